@@ -1,0 +1,1 @@
+"""Random-forest experiments, tracked in MLflow."""

@@ -1,0 +1,5 @@
+"""The one exception that users are meant to see."""
+
+
+class ForestlabError(Exception):
+    """A refusal whose message names the cause and the remedy. The command line shows it and exits with status 2."""
