@@ -1,0 +1,1 @@
+"""What surrounds every page: its address, its selection of runs, its controls and the navigation."""

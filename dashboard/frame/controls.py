@@ -1,0 +1,105 @@
+"""Controls whose values live in the address, and buttons that start jobs.
+
+A control writes its value to the address, and the sections that read that name are drawn again. The control itself
+does not count as reading it, so it keeps the focus as long as it has a section apart from those that it drives.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import html
+
+from dashboard.frame.view import View
+
+TYPING_PAUSE_MS = 250
+
+
+def bound(name: str, default: object) -> dict[str, str]:
+    """The id that ties any component's `value` to a name in the address. The default is left out of the address."""
+    if isinstance(default, bool):
+        default = int(default)
+    return {"param": name, "default": "" if default is None else str(default)}
+
+
+def toolbar(*controls: Any) -> html.Div:
+    return html.Div([control for control in controls if control is not None], className="toolbar")
+
+
+def segmented(view: View, name: str, label: str, options: Mapping[str, str], default: str | None = None) -> Any:
+    """One of a few `options` (value: label). Read it with `view.choice`."""
+    default = next(iter(options)) if default is None else default
+    value = _one_of(view, name, options, default)
+    return _group(label, dbc.RadioItems(id=bound(name, default), value=value, **_buttons(options)))
+
+
+def toggles(view: View, name: str, label: str, options: Mapping[str, str], default: Iterable[str]) -> Any:
+    """Any of a few `options`. Read it with `view.choices`."""
+    initial = ",".join(default)
+    value = [part for part in view.query.get(name, initial).split(",") if part in options]
+    return _group(label, dbc.Checklist(id=bound(name, initial), value=value, **_buttons(options)))
+
+
+def select(view: View, name: str, label: str, options: Mapping[str, str], default: str | None = None) -> Any:
+    """One of many `options`. Read it with `view.choice`."""
+    default = next(iter(options)) if default is None else default
+    value = _one_of(view, name, options, default)
+    return labelled(label, dbc.Select(id=bound(name, default), value=value, options=as_options(options), size="sm"))
+
+
+def switch(view: View, name: str, label: str, default: bool = False) -> Any:
+    """Read it with `view.flag`."""
+    value = view.query.get(name, str(int(default))) == "1"
+    return dbc.Switch(id=bound(name, default), value=value, label=label, class_name="control-switch")
+
+
+def number(view: View, name: str, label: str, default: float | None = None, **attributes: Any) -> Any:
+    """Read it with `view.number`. `attributes` are dbc.Input's: min, max, step, placeholder."""
+    return _input(view, name, label, default, {"type": "number", "step": "any", **attributes})
+
+
+def search(view: View, name: str, label: str, placeholder: str = "") -> Any:
+    """Read it with `view.text`."""
+    return _input(view, name, label, None, {"type": "search", "placeholder": placeholder})
+
+
+def job_button(label: str, kind: str, *, primary: bool = False, title: str | None = None, **arguments: Any) -> Any:
+    """Queues a job of one of `dashboard.jobs.kinds.KINDS`; the tray shows the rest."""
+    job: dict[str, Any] = {"data-job": json.dumps({"kind": kind, "arguments": arguments})}
+    return html.Button(label, className=button_class(primary), title=title, type="button", **job)
+
+
+def link_button(label: str, href: str, *, primary: bool = False, **attributes: Any) -> html.A:
+    return html.A(label, href=href, className=button_class(primary), **attributes)
+
+
+def button_class(primary: bool = False) -> str:
+    return "btn btn-sm " + ("btn-primary" if primary else "btn-quiet")
+
+
+def labelled(label: str, control: Any) -> html.Label:
+    return html.Label([html.Span(label, className="control-label"), control], className="control")
+
+
+def as_options(options: Mapping[str, str]) -> Any:
+    return [{"value": value, "label": label} for value, label in options.items()]
+
+
+def _one_of(view: View, name: str, options: Mapping[str, str], default: str) -> str:
+    value = view.query.get(name, default)
+    return value if value in options else default
+
+
+def _input(view: View, name: str, label: str, default: float | None, attributes: dict[str, Any]) -> Any:
+    tie = bound(name, default)
+    value = view.query.get(name, tie["default"])
+    return labelled(label, dbc.Input(id=tie, value=value, debounce=TYPING_PAUSE_MS, size="sm", **attributes))
+
+
+def _buttons(options: Mapping[str, str]) -> dict[str, Any]:
+    return {"options": as_options(options), "class_name": "segmented", "input_class_name": "btn-check"}
+
+
+def _group(label: str, control: Any) -> html.Fieldset:
+    return html.Fieldset([html.Legend(label, className="control-label"), control], className="control")

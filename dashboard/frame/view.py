@@ -1,0 +1,94 @@
+"""What a section may know: the store, the chosen runs and the values in the address."""
+
+import math
+import zlib
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from urllib.parse import parse_qsl, urlencode
+
+from dashboard.frame import selection
+from dashboard.frame.selection import Selection
+from experiments.records import Run, Sweep
+from experiments.tracking import Store
+
+SELECTION = "@selection"
+STORE = "@store"
+
+
+class View:
+    """One request. It notes what is read from it, so that the frame knows when to draw a section again."""
+
+    def __init__(self, store: Store, search: str = "", *, mlflow: bool = False) -> None:
+        self.store = store
+        self.mlflow = mlflow  # whether there is an MLflow UI to link to
+        self.query: Mapping[str, str] = dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
+        self.read: set[str] = set()
+
+    @property
+    def selection(self) -> Selection:
+        self.read.add(SELECTION)
+        return self._selection
+
+    @property
+    def runs(self) -> list[Run]:
+        """The chosen runs, sweep by sweep in grid order."""
+        return list(self.selection.runs)
+
+    @property
+    def sweeps(self) -> list[Sweep]:
+        """The sweeps that the chosen runs belong to."""
+        return list(self.selection.sweeps)
+
+    def all_sweeps(self) -> list[Sweep]:
+        """Every sweep and study, newest first. The section that asks follows the store from then on."""
+        self.read.add(STORE)
+        return self.store.sweeps()
+
+    def text(self, name: str, default: str = "") -> str:
+        self.read.add(name)
+        return self.query.get(name, default)
+
+    def choice(self, name: str, allowed: Collection[str], default: str | None = None) -> str:
+        """One of `allowed`; for anything else the default, which is the first unless given."""
+        value = self.text(name)
+        if value in allowed:
+            return value
+        return next(iter(allowed)) if default is None else default
+
+    def choices(self, name: str, allowed: Collection[str], default: Iterable[str]) -> list[str]:
+        """Some of `allowed`, in its order. Values hold no comma."""
+        chosen = self.text(name, ",".join(default)).split(",")
+        return [value for value in allowed if value in chosen]
+
+    def flag(self, name: str, default: bool = False) -> bool:
+        return self.text(name, "1" if default else "0") == "1"
+
+    def number(self, name: str, low: float = -math.inf, high: float = math.inf) -> float | None:
+        """A number brought within the bounds, or None if the address holds none."""
+        try:
+            value = float(self.text(name))
+        except ValueError:
+            return None
+        return min(max(value, low), high) if math.isfinite(value) else None
+
+    def link(self, path: str, chosen: Iterable[Sweep | Run] | None = None, **values: object) -> str:
+        """The address of a page, with the present selection or with `chosen`. Use it as an `html.A`'s href."""
+        runs = self.selection.text if chosen is None else selection.encode(chosen)
+        query = urlencode({**({"runs": runs} if runs else {}), **values}, safe=",")
+        return f"{path}?{query}" if query else path
+
+    def mlflow_link(self, item: Sweep | Run) -> str | None:
+        """An address that waits for the MLflow UI to be up, then leads to the item's page there."""
+        if not self.mlflow:
+            return None
+        return f"/mlflow/{item.sweep_id if isinstance(item, Sweep) else item.run_id}"
+
+    def state(self, name: str) -> str | None:
+        """The present value of something that a section has read."""
+        if name == SELECTION:
+            return str(zlib.crc32(f"{self._selection.text} {self._selection.signature}".encode()))
+        return self.store.revision() if name == STORE else self.query.get(name)
+
+    @cached_property
+    def _selection(self) -> Selection:
+        return selection.resolve(self.store, self.query.get("runs"))
