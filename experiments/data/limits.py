@@ -1,0 +1,60 @@
+"""The stated limits, and the check that a job fits in memory."""
+
+import sys
+from pathlib import Path
+
+from experiments.errors import ForestlabError
+
+MAX_FILE_BYTES = 8 * 2**30  # on disk, and again after unpacking
+MAX_EXPANSION = 250  # unpacked size over packed size; tables reach about 10, and sparse ones about 100
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 100_000
+MAX_CLASSES = 1_000
+MAX_TREES = 100_000
+MAX_REPEATS = 1_000
+MAX_GRID = 2_000  # configurations in one sweep
+
+# A container's limit and use, under control groups version 2 and version 1.
+CGROUP_FILES = (
+    ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory.stat", "anon"),
+    ("/sys/fs/cgroup/memory/memory.limit_in_bytes", "/sys/fs/cgroup/memory/memory.stat", "total_rss"),
+)
+
+
+def size_text(n_bytes: float) -> str:
+    return f"{n_bytes / 2**30:,.1f} GB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:,.0f} MB"
+
+
+def available_memory() -> int:
+    """The bytes that this process can still take: the least of the machine's, a container's and `ulimit -v`'s."""
+    import psutil
+
+    room = [psutil.virtual_memory().available]
+    if sys.platform == "linux":
+        process = psutil.Process()
+        ceiling, _ = process.rlimit(psutil.RLIMIT_AS)
+        if ceiling != psutil.RLIM_INFINITY:
+            room.append(ceiling - process.memory_info().vms)
+        for limit_file, stat_file, key in CGROUP_FILES:
+            try:
+                stat = dict(line.split() for line in Path(stat_file).read_text().splitlines())
+                room.append(int(Path(limit_file).read_text()) - int(stat[key]))
+            except (OSError, ValueError, KeyError):  # no such group, or a limit of "max"
+                continue
+    return max(min(room), 0)
+
+
+def require_memory(n_bytes: float, what: str) -> None:
+    """Refuse a job that cannot fit. `what` starts the sentence, as in "Reading sales.csv"."""
+    available = available_memory()
+    if n_bytes > available:
+        raise ForestlabError(
+            f"{what} needs about {size_text(n_bytes)} of memory, and {size_text(available)} is available. "
+            "Use fewer rows or columns, or a machine with more memory."
+        )
+
+
+def require_shape(rows: int, columns: int, name: str) -> None:
+    for count, limit, noun in ((rows, MAX_ROWS, "rows"), (columns, MAX_COLUMNS, "columns")):
+        if count > limit:
+            raise ForestlabError(f"{name} has more than {limit:,} {noun}, which is the limit. Use a part of it.")

@@ -1,0 +1,41 @@
+"""Column names: tidying those of a header, and finding the one that a user means."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from experiments.errors import ForestlabError
+
+NAMES_SHOWN = 12
+
+
+def fold(name: str) -> str:
+    """A name without the differences that nobody means: letter case, spaces, underscores and Unicode form."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def listed(names: Iterable[str], most: int = NAMES_SHOWN) -> str:
+    """The first few names, quoted, for a message."""
+    every = list(names)
+    shown = ", ".join(repr(name) for name in every[:most])
+    return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def find_column(name: str, names: Sequence[str]) -> str:
+    """The one of `names` that `name` means: itself, or else the only one that differs in case or spacing."""
+    if name in names:
+        return name
+    wanted = fold(name)
+    folded = [fold(other) for other in names]
+    matches = [other for other, key in zip(names, folded, strict=True) if key == wanted]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise ForestlabError(f"{name!r} could be any of the columns {listed(matches)}. Type the one you mean exactly.")
+    nearest = difflib.get_close_matches(wanted, folded, n=1) or [key for key in folded if wanted and wanted in key]
+    hint = f" Did you mean {names[folded.index(nearest[0])]!r}?" if nearest else ""
+    raise ForestlabError(f"There is no column {name!r}.{hint} The columns are {listed(names)}.")
