@@ -1,0 +1,208 @@
+// Brings rendered sections to life, in the dashboard and in the report: draws each chart as it nears the screen,
+// follows the theme, and turns controls and buttons into window events.
+(() => {
+  "use strict";
+
+  const CONFIG = {
+    displaylogo: false,
+    showSendToCloud: false,
+    showTips: false,
+    modeBarButtons: [["resetScale2d", "toImage"]],
+    toImageButtonOptions: { scale: 2 },
+  };
+  const TYPING_PAUSE_MS = 180;
+  const plots = new Map(); // key → { element, figure, source, near, stale, hidden }
+  const markup = new WeakMap(); // a block's element → the HTML that it was made from
+  let templates, plotlyLoading, drawing;
+
+  const announce = (name, detail) => window.dispatchEvent(new CustomEvent(`forestlab:${name}`, { detail }));
+  const theme = () => (document.documentElement.dataset.bsTheme === "dark" ? "dark" : "light");
+  const afterPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+
+  function loadPlotly() {
+    plotlyLoading ??= window.Plotly ?? new Promise((onload, onerror) => {
+      document.head.append(Object.assign(document.createElement("script"), { src: window._dashPlotlyJSURL, onload, onerror }));
+    });
+    return plotlyLoading;
+  }
+
+  async function draw(plot) {
+    plot.stale = false;
+    plot.width = plot.element.clientWidth;
+    // Plotly writes into what it is given, so it gets a fresh copy each time.
+    const { data, layout } = JSON.parse(plot.source);
+    for (const trace of data) if (plot.hidden.has(trace.legendgroup)) trace.visible = false;
+    // On a touch screen, a drag must scroll the page rather than zoom the chart.
+    if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false;
+    await Plotly.react(plot.element, data, { ...layout, width: plot.width, template: templates[theme()] }, CONFIG);
+    plot.element.dataset.drawn = plot.stale ? "false" : "true";
+  }
+
+  // One chart per frame, from the top, so that the page answers input in between.
+  async function drawPending() {
+    if (drawing) return;
+    drawing = true;
+    try {
+      for (let plot; (plot = [...plots.values()].find((each) => each.stale && each.near && each.element.isConnected)); ) {
+        if (window.Plotly) await draw(plot);
+        else await afterPaint().then(loadPlotly);
+        await afterPaint();
+      }
+    } finally {
+      drawing = false;
+    }
+  }
+
+  function invalidate(plot) {
+    plot.stale = true;
+    plot.element.dataset.drawn = "false";
+  }
+
+  function watching(update) {
+    return (entries) => {
+      for (const entry of entries) {
+        const plot = plots.get(entry.target.dataset.plot);
+        if (plot?.element === entry.target) update(plot, entry);
+      }
+      drawPending();
+    };
+  }
+
+  const nearScreen = new IntersectionObserver(watching((plot, entry) => (plot.near = entry.isIntersecting)), { rootMargin: "120px" });
+  const resized = new ResizeObserver(watching((plot) => plot.width !== plot.element.clientWidth && invalidate(plot)));
+  new MutationObserver(() => {
+    plots.forEach(invalidate);
+    drawPending();
+  }).observe(document.documentElement, { attributeFilter: ["data-bs-theme"] });
+  window.addEventListener("beforeprint", () => window.Plotly && plots.forEach((plot) => plot.stale && draw(plot)));
+
+  function forgetDetached() {
+    for (const [key, { element }] of plots) {
+      if (element.isConnected) continue;
+      nearScreen.unobserve(element);
+      resized.unobserve(element);
+      window.Plotly?.purge(element);
+      plots.delete(key);
+    }
+  }
+
+  // A chart that was already on the page keeps its element, so it never blinks and is redrawn only if it changed.
+  function attach(root, figures, newTemplates) {
+    templates = newTemplates;
+    for (const slot of root.querySelectorAll("[data-plot]")) {
+      const key = slot.dataset.plot;
+      if (!plots.has(key)) {
+        plots.set(key, { element: slot, hidden: new Set() });
+        nearScreen.observe(slot);
+        resized.observe(slot);
+      }
+      const plot = plots.get(key);
+      if (plot.element !== slot) {
+        plot.element.style.minHeight = slot.style.minHeight;
+        plot.element.ariaLabel = slot.ariaLabel;
+        slot.replaceWith(plot.element);
+      }
+      for (const entry of plot.element.parentNode.querySelectorAll("[data-series]")) {
+        entry.ariaPressed = !plot.hidden.has(entry.dataset.series);
+      }
+      const source = JSON.stringify(figures[key]);
+      if (source !== plot.source) invalidate(Object.assign(plot, { source }));
+    }
+    forgetDetached();
+    drawPending();
+  }
+
+  // Replaces only the blocks that changed, and leaves the focus, and anything half typed, where it was.
+  let focused;
+  function render(root, html) {
+    const parsed = Object.assign(document.createElement("template"), { innerHTML: html });
+    const old = new Map([...root.children].map((child) => [markup.get(child), child]));
+    const blocks = [...parsed.content.children].map((child) => {
+      const kept = old.get(child.outerHTML) ?? child;
+      old.delete(child.outerHTML);
+      markup.set(kept, child.outerHTML);
+      return kept;
+    });
+    const active = root.contains(document.activeElement) ? document.activeElement : focused;
+    focused = null;
+    for (const child of [...root.children]) if (!blocks.includes(child)) child.remove();
+    blocks.forEach((block, index) => root.children[index] === block || root.insertBefore(block, root.children[index] ?? null));
+    const twin = active?.id && document.getElementById(active.id);
+    if (twin && twin !== active) {
+      if (active.matches(".fl-field input") && active.dataset.typed) twin.replaceWith(active);
+      document.getElementById(active.id).focus({ preventScroll: true });
+    }
+  }
+
+  function Sections({ html, figures, templates }) {
+    const root = React.useRef();
+    React.useLayoutEffect(() => {
+      const element = root.current;
+      render(element, html);
+      attach(element, figures, templates);
+      return () => (focused = element.contains(document.activeElement) ? document.activeElement : null);
+    }, [html, figures]);
+    return React.createElement("div", { ref: root, className: "fl-sections" });
+  }
+
+  let typing;
+  document.addEventListener("input", ({ target }) => {
+    if (!target.closest(".fl-controls")) return;
+    clearTimeout(typing);
+    if (target.type === "checkbox") {
+      const chosen = [...target.closest(".fl-segments").querySelectorAll(":checked")];
+      if (chosen.length) announce("params", { [target.name]: chosen.map((box) => box.value).join(",") });
+      else target.checked = true;
+    } else if (target.closest(".fl-field")) {
+      target.dataset.typed = "true";
+      if (target.validity.valid) typing = setTimeout(announce, TYPING_PAUSE_MS, "params", { [target.name]: target.value });
+    } else {
+      announce("params", { [target.name]: target.value });
+    }
+  });
+  // After Back, a field must show the address's value rather than what was last typed.
+  window.addEventListener("popstate", (event) => event.isTrusted && delete document.activeElement.dataset.typed);
+
+  function csvAddress(key) {
+    const query = new URLSearchParams(location.search);
+    query.set("page", location.pathname);
+    query.set("chart", key);
+    return `/csv?${query}`;
+  }
+
+  function toggleSeries(button) {
+    const plot = plots.get(button.closest("[data-card]").dataset.card);
+    const shown = plot.hidden.delete(button.dataset.series);
+    if (!shown) plot.hidden.add(button.dataset.series);
+    button.ariaPressed = shown;
+    invalidate(plot);
+    drawPending();
+  }
+
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest(".fl-sections button");
+    if (!button) return;
+    const { csv, action, series } = button.dataset;
+    if (csv) Object.assign(document.createElement("a"), { href: window.forestlab.csvAddress(csv), download: `${csv}.csv` }).click();
+    else if (action) announce("action", JSON.parse(action));
+    else if (series) toggleSeries(button);
+  });
+
+  // One tooltip for all terms, placed on the page so that no scrolling table clips it.
+  const tip = Object.assign(document.createElement("div"), { className: "fl-tip", ariaHidden: "true" });
+  function showHelp({ target }) {
+    const term = target.closest?.(".term");
+    if (!term) return tip.remove();
+    tip.textContent = term.getAttribute("aria-description");
+    document.body.append(tip);
+    const box = term.getBoundingClientRect();
+    const below = box.bottom + tip.offsetHeight + 12 < innerHeight;
+    tip.style.left = `${scrollX + Math.max(8, Math.min(box.left, document.documentElement.clientWidth - tip.offsetWidth - 8))}px`;
+    tip.style.top = `${scrollY + (below ? box.bottom + 6 : box.top - tip.offsetHeight - 6)}px`;
+  }
+  document.addEventListener("mouseover", showHelp);
+  document.addEventListener("focusin", showHelp);
+  document.addEventListener("keydown", ({ key }) => key === "Escape" && tip.remove());
+
+  window.forestlab = Object.assign(window.forestlab ?? {}, { Sections, attach, csvAddress });
+})();

@@ -1,0 +1,152 @@
+"""What a page says, as plain records that the dashboard and the report both render. All their text is plain text."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+from dashboard.figures.theme import Figure
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Width = Literal["full", "half", "third"]
+Tone = Literal["neutral", "good", "warning", "danger"]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The sentence that a page leads with."""
+
+    sentence: str
+    question: str = ""
+    details: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Button:
+    """Fires the window event "forestlab:action" with `detail`. The report leaves it out."""
+
+    label: str
+    detail: Mapping[str, str | int]
+
+
+@dataclass(frozen=True)
+class Callout:
+    """A notice, or the reason why something is absent."""
+
+    text: str
+    tone: Tone = "neutral"
+    title: str = ""
+    button: Button | None = None
+
+
+@dataclass(frozen=True)
+class Stat:
+    label: str
+    value: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Stats:
+    items: Sequence[Stat]
+
+
+@dataclass(frozen=True)
+class Swatch:
+    """A name beside its colour, in a legend or a table's cell."""
+
+    text: str
+    colour: str
+    shape: Literal["dot", "line", "dash", "dotted", "ring", "diamond", "band"] = "dot"
+
+
+@dataclass(frozen=True)
+class Badge:
+    text: str
+    tone: Tone = "neutral"
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A table's cell: a value with its spread in smaller type."""
+
+    text: str
+    spread: str = ""
+
+
+Cell = str | Swatch | Badge | Estimate
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A card with a figure. `key` is unique on its page; `data` is called only when the numbers are downloaded."""
+
+    key: str
+    title: str
+    figure: Figure
+    data: Callable[[], pd.DataFrame]
+    _: KW_ONLY
+    caption: str = ""
+    legend: Sequence[Swatch] = ()  # a click on an entry hides the traces whose `legendgroup` is its text
+    width: Width = "full"
+    lead: str = ""  # a sentence above the figure
+    link: tuple[str, str] | None = None  # text and address
+
+
+@dataclass(frozen=True)
+class Table:
+    """A card with a small table of worded cells. The first `text_columns` are aligned left, the others right."""
+
+    key: str
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    data: Callable[[], pd.DataFrame] | None = None
+    _: KW_ONLY
+    caption: str = ""
+    text_columns: int = 1
+    width: Width = "full"
+
+
+@dataclass(frozen=True)
+class Control:
+    """An input bound to the URL's query parameter `name`. `options` maps values to their labels."""
+
+    name: str
+    label: str
+    kind: Literal["segments", "toggles", "select", "number", "search"]
+    value: str  # for toggles, the chosen values joined by commas
+    options: Mapping[str, str] = field(default_factory=dict)
+    _: KW_ONLY
+    unit: str = ""
+    limits: tuple[float, float] | None = None
+    step: float | Literal["any"] = "any"
+
+
+@dataclass(frozen=True)
+class Controls:
+    """A toolbar. The report leaves it out."""
+
+    items: Sequence[Control]
+
+
+Block = Answer | Text | Callout | Stats | Chart | Table | Controls
+
+
+@dataclass(frozen=True)
+class Section:
+    blocks: Sequence[Block]
+    title: str = ""
+    lead: str = ""
+
+
+def cards(sections: Sequence[Section]) -> Iterator[Chart | Table]:
+    return (block for section in sections for block in section.blocks if isinstance(block, Chart | Table))

@@ -1,0 +1,1 @@
+"""Pure figure functions: a table in, a Plotly figure out."""

@@ -1,0 +1,104 @@
+"""The one look of every chart: templates, colours, and the escaping of users' text."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+from experiments.settings import Settings
+
+# Figures are plain dicts, because graph_objects spends longer validating one than the browser does drawing it.
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+Scale = Sequence[str]
+
+# Every colour here has a middling luminance, so that one figure serves both themes. Blue against orange survives each
+# kind of colour blindness, and the single tree also differs in line style and marker.
+MODEL_COLOURS = {"tree": "#cc4f8c", "bagging": "#e08a00", "forest": "#2f80d8"}
+ACCENT = MODEL_COLOURS["forest"]
+MUTED = "#848d97"
+M_SCALE: Scale = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7340bf")
+# Okabe and Ito's palette, for classes and features.
+CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#8a6fd1")
+
+FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", "Noto Sans", "Liberation Sans", sans-serif'
+CLEAR = "rgba(0,0,0,0)"
+
+
+def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> dict[str, Any]:
+    axis = {
+        "automargin": True,
+        "gridcolor": grid,
+        "linecolor": line,
+        "zerolinecolor": line,
+        "zeroline": False,
+        "tickfont": {"color": soft, "size": 11},
+        "title": {"font": {"color": soft, "size": 12}, "standoff": 10},
+    }
+    layout = {
+        "font": {"family": FONT, "size": 12, "color": text},
+        "paper_bgcolor": CLEAR,
+        "plot_bgcolor": CLEAR,
+        "colorway": CATEGORY_COLOURS,
+        "margin": {"l": 56, "r": 16, "t": 20, "b": 44},
+        "xaxis": axis | {"showline": True, "showgrid": False},
+        "yaxis": axis,
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": surface, "bordercolor": line, "font": {"family": FONT, "color": text, "size": 12}},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": {"size": 11}, "bgcolor": CLEAR},
+        "modebar": {"bgcolor": CLEAR, "color": soft, "activecolor": text},
+        "annotationdefaults": {"showarrow": False, "font": {"size": 11, "color": soft}},
+        "coloraxis": {"colorbar": {"outlinewidth": 0, "thickness": 10, "tickfont": {"color": soft, "size": 11}}},
+    }
+    return {"layout": layout}
+
+
+TEMPLATES = {
+    "light": _template(text="#1f2328", soft="#59636e", grid="#eceff2", line="#cfd6dd", surface="#ffffff"),
+    "dark": _template(text="#e6edf3", soft="#a3adb8", grid="#2c333b", line="#48515b", surface="#22272e"),
+}
+
+
+def label(text: object, limit: int | None = None) -> str:
+    """Users' text as Plotly must get it, since it reads tags in labels and `%{...}` in templates.
+
+    Text longer than `limit` loses its middle, because related names tend to differ at their ends.
+    """
+    plain = str(text)
+    if limit is not None and len(plain) > limit:
+        tail = (limit - 1) // 3
+        plain = f"{plain[: limit - 1 - tail]}…{plain[len(plain) - tail :]}"
+    return html.escape(plain, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def _channels(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:]))
+
+
+def translucent(colour: str, alpha: float) -> str:
+    red, green, blue = _channels(colour)
+    return f"rgba({red},{green},{blue},{alpha})"
+
+
+def scale_colour(position: float, scale: Scale = M_SCALE) -> str:
+    """The colour at `position`, from 0 to 1, along an ordered scale."""
+    place = position * (len(scale) - 1)
+    index = min(int(place), len(scale) - 2)
+    ends = zip(_channels(scale[index]), _channels(scale[index + 1]), strict=True)
+    return "#" + bytes(round(low + (high - low) * (place - index)) for low, high in ends).hex()
+
+
+def run_colours(settings: Sequence[Settings]) -> list[str]:
+    """A colour for each configuration: its model's, with forests of several m spread along the ordered scale."""
+    values = sorted({each.m for each in settings if each.model == "forest"})
+    by_m = {m: scale_colour(index / (len(values) - 1)) for index, m in enumerate(values)} if len(values) > 1 else {}
+    return [by_m.get(each.m, ACCENT) if each.model == "forest" else MODEL_COLOURS[each.model] for each in settings]
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    """An axis with a name. The title must already have been through `label` if it holds users' text."""
+    return {"title": {"text": title}, **options}
+
+
+def figure(traces: Sequence[Trace], *, height: int = 340, **layout: Any) -> Figure:
+    """A figure without a template: the browser adds that of the current theme."""
+    return {"data": list(traces), "layout": {"height": height, "showlegend": False, **layout}}
