@@ -1,5 +1,5 @@
 // Brings rendered sections to life, in the dashboard and in the report: draws each chart as it nears the screen,
-// follows the theme, and turns controls and buttons into window events.
+// follows the theme, and serves legends, downloads and help.
 (() => {
   "use strict";
 
@@ -10,12 +10,9 @@
     modeBarButtons: [["resetScale2d", "toImage"]],
     toImageButtonOptions: { scale: 2 },
   };
-  const TYPING_PAUSE_MS = 180;
   const plots = new Map(); // key → { element, figure, source, near, stale, hidden }
-  const markup = new WeakMap(); // a block's element → the HTML that it was made from
   let templates, plotlyLoading, drawing;
 
-  const announce = (name, detail) => window.dispatchEvent(new CustomEvent(`forestlab:${name}`, { detail }));
   const theme = () => (document.documentElement.dataset.bsTheme === "dark" ? "dark" : "light");
   const afterPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 
@@ -108,60 +105,19 @@
       const source = JSON.stringify(figures[key]);
       if (source !== plot.source) invalidate(Object.assign(plot, { source }));
     }
-    forgetDetached();
+    // Another section of the same update may still claim a detached chart.
+    setTimeout(forgetDetached, 1000);
     drawPending();
-  }
-
-  // Replaces only the blocks that changed, and leaves the focus, and anything half typed, where it was.
-  let focused;
-  function render(root, html) {
-    const parsed = Object.assign(document.createElement("template"), { innerHTML: html });
-    const old = new Map([...root.children].map((child) => [markup.get(child), child]));
-    const blocks = [...parsed.content.children].map((child) => {
-      const kept = old.get(child.outerHTML) ?? child;
-      old.delete(child.outerHTML);
-      markup.set(kept, child.outerHTML);
-      return kept;
-    });
-    const active = root.contains(document.activeElement) ? document.activeElement : focused;
-    focused = null;
-    for (const child of [...root.children]) if (!blocks.includes(child)) child.remove();
-    blocks.forEach((block, index) => root.children[index] === block || root.insertBefore(block, root.children[index] ?? null));
-    const twin = active?.id && document.getElementById(active.id);
-    if (twin && twin !== active) {
-      if (active.matches(".fl-field input") && active.dataset.typed) twin.replaceWith(active);
-      document.getElementById(active.id).focus({ preventScroll: true });
-    }
   }
 
   function Sections({ html, figures, templates }) {
     const root = React.useRef();
     React.useLayoutEffect(() => {
-      const element = root.current;
-      render(element, html);
-      attach(element, figures, templates);
-      return () => (focused = element.contains(document.activeElement) ? document.activeElement : null);
+      root.current.innerHTML = html;
+      attach(root.current, figures, templates);
     }, [html, figures]);
     return React.createElement("div", { ref: root, className: "fl-sections" });
   }
-
-  let typing;
-  document.addEventListener("input", ({ target }) => {
-    if (!target.closest(".fl-controls")) return;
-    clearTimeout(typing);
-    if (target.type === "checkbox") {
-      const chosen = [...target.closest(".fl-segments").querySelectorAll(":checked")];
-      if (chosen.length) announce("params", { [target.name]: chosen.map((box) => box.value).join(",") });
-      else target.checked = true;
-    } else if (target.closest(".fl-field")) {
-      target.dataset.typed = "true";
-      if (target.validity.valid) typing = setTimeout(announce, TYPING_PAUSE_MS, "params", { [target.name]: target.value });
-    } else {
-      announce("params", { [target.name]: target.value });
-    }
-  });
-  // After Back, a field must show the address's value rather than what was last typed.
-  window.addEventListener("popstate", (event) => event.isTrusted && delete document.activeElement.dataset.typed);
 
   function csvAddress(key) {
     const query = new URLSearchParams(location.search);
@@ -179,12 +135,11 @@
     drawPending();
   }
 
-  document.addEventListener("click", ({ target }) => {
+  document.addEventListener("click", async ({ target }) => {
     const button = target.closest(".fl-sections button");
     if (!button) return;
-    const { csv, action, series } = button.dataset;
-    if (csv) Object.assign(document.createElement("a"), { href: window.forestlab.csvAddress(csv), download: `${csv}.csv` }).click();
-    else if (action) announce("action", JSON.parse(action));
+    const { csv, series } = button.dataset;
+    if (csv) Object.assign(document.createElement("a"), { href: await window.forestlab.csvAddress(csv), download: `${csv}.csv` }).click();
     else if (series) toggleSeries(button);
   });
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal
 
 from dashboard.figures.theme import Figure
@@ -17,7 +17,7 @@ Tone = Literal["neutral", "good", "warning", "danger"]
 
 @dataclass(frozen=True)
 class Answer:
-    """The sentence that a page leads with."""
+    """The sentence that a page leads with. Its question is the page's heading."""
 
     sentence: str
     question: str = ""
@@ -31,10 +31,11 @@ class Text:
 
 @dataclass(frozen=True)
 class Button:
-    """Fires the window event "forestlab:action" with `detail`. The report leaves it out."""
+    """Queues a job of one of `dashboard.jobs.kinds.KINDS`. The report leaves it out."""
 
     label: str
-    detail: Mapping[str, str | int]
+    kind: str
+    arguments: Mapping[str, str | int]
 
 
 @dataclass(frozen=True)
@@ -116,29 +117,7 @@ class Table:
     width: Width = "full"
 
 
-@dataclass(frozen=True)
-class Control:
-    """An input bound to the URL's query parameter `name`. `options` maps values to their labels."""
-
-    name: str
-    label: str
-    kind: Literal["segments", "toggles", "select", "number", "search"]
-    value: str  # for toggles, the chosen values joined by commas
-    options: Mapping[str, str] = field(default_factory=dict)
-    _: KW_ONLY
-    unit: str = ""
-    limits: tuple[float, float] | None = None
-    step: float | Literal["any"] = "any"
-
-
-@dataclass(frozen=True)
-class Controls:
-    """A toolbar. The report leaves it out."""
-
-    items: Sequence[Control]
-
-
-Block = Answer | Text | Callout | Stats | Chart | Table | Controls
+Block = Answer | Text | Callout | Stats | Chart | Table
 
 
 @dataclass(frozen=True)
@@ -148,5 +127,5 @@ class Section:
     lead: str = ""
 
 
-def cards(sections: Sequence[Section]) -> Iterator[Chart | Table]:
+def cards(sections: Iterable[Section]) -> Iterator[Chart | Table]:
     return (block for section in sections for block in section.blocks if isinstance(block, Chart | Table))

@@ -1,7 +1,9 @@
 """One line of help for each term of art, attached wherever a caption, label or column heading uses it."""
 
 import re
+from typing import Any
 
+from dash import html
 from markupsafe import Markup, escape
 
 TERMS = {
@@ -52,3 +54,9 @@ def explain(text: str) -> Markup:
         line = unexplained.pop(piece.lower(), None) if index % 2 else None
         pieces.append(_TERM.format(line, piece) if line else escape(piece))
     return Markup().join(pieces)
+
+
+def term(name: str, text: str | None = None) -> html.Span:
+    """A known term with its help, for use among Dash components."""
+    description: dict[str, Any] = {"aria-description": TERMS[name]}
+    return html.Span(text or name, className="term", tabIndex=0, **description)
