@@ -58,11 +58,13 @@ class Sweep:
     rerun_kind: Literal["repeat", "variation", "reveal", "top_features"] | None = None
     identical: bool | None = None
     differences: tuple[str, ...] = ()
+    summary: tuple[str, ...] = ()  # the conclusions in sentences, as they stood when it finished
     error: str | None = None
     note: str = ""
     deleted: bool = False
     params: Mapping[str, str] = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
+    tables: tuple[str, ...] = ()  # the names that `table` takes
     load_details: Callable[[], SweepDetails] = field(repr=False)
     table: Callable[[str], pd.DataFrame] = field(repr=False)
 
@@ -80,9 +82,11 @@ class Run:
     name: str
     settings: Settings
     repeats: int
+    position: int = 0  # in the sweep's grid
     metrics: Mapping[str, float]
     note: str = ""
     deleted: bool = False
+    tables: tuple[str, ...] = ()  # the names that `table` takes
     table: Callable[[str], pd.DataFrame] = field(repr=False)
 
 

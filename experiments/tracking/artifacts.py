@@ -1,0 +1,101 @@
+"""A run's files: by path where they are local, otherwise through MLflow and a cache on disk."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from experiments.errors import ForestlabError
+from experiments.tracking.connection import Connection
+from experiments.tracking.disk import replacing
+from experiments.tracking.errors import MissingArtifactError
+from experiments.tracking.library import load_mlflow
+from experiments.tracking.location import cache_folder, path_of
+
+if TYPE_CHECKING:
+    from mlflow.store.artifact.artifact_repo import ArtifactRepository
+
+CACHE_BYTES = 2 * 2**30
+
+Write = Callable[[Path], object]
+
+
+class Artifacts:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._cache = cache_folder() / "artifacts"
+        self._fetched = CACHE_BYTES  # bytes since the cache was last trimmed
+
+    def put(self, uri: str, files: Mapping[str, Write]) -> None:
+        """Store files under `uri`. Each value writes its file to the path that it is given."""
+        with self._connection.explained():
+            if folder := _folder(uri):
+                for name, write in files.items():
+                    with replacing(folder / name) as draft:
+                        write(draft)
+                return
+            with tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
+                for name, write in files.items():
+                    write(Path(scratch, name))
+                self._repository(uri).log_artifacts(scratch)
+
+    def has(self, uri: str, name: str) -> bool:
+        if folder := _folder(uri):
+            return (folder / name).is_file()
+        with self._connection.explained():
+            return any(posixpath.basename(file.path) == name for file in self._repository(uri).list_artifacts())
+
+    def get(self, uri: str, name: str, version: str = "") -> Path:
+        """A local path to the file. `version` tells apart the contents of one that can be rewritten."""
+        if folder := _folder(uri):
+            if not (folder / name).is_file():
+                raise MissingArtifactError(f"The store has no file {folder / name}.")
+            return folder / name
+        key = "\n".join([self._connection.location.shown, uri, name, version])
+        path = self._cache / hashlib.sha256(key.encode()).hexdigest()[:32]
+        with self._connection.explained():
+            if path.exists():
+                path.touch()
+            else:
+                self._download(uri, name, path)
+        return path
+
+    def _download(self, uri: str, name: str, path: Path) -> None:
+        if not self.has(uri, name):
+            raise MissingArtifactError(f"The store has no file {self._connection.location.scrub(uri)}/{name}.")
+        self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of the data
+        if self._fetched >= CACHE_BYTES // 8:
+            self._trim()
+        with tempfile.TemporaryDirectory(dir=self._cache) as scratch:
+            Path(self._repository(uri).download_artifacts(name, scratch)).replace(path)
+        self._fetched += path.stat().st_size
+
+    def _trim(self) -> None:
+        """Drop the files that were used longest ago."""
+        self._fetched, total = 0, 0
+        with suppress(OSError):  # another process is trimming too
+            files = [(path.stat(), path) for path in self._cache.iterdir() if path.is_file()]
+            for stat, path in sorted(files, key=lambda file: -file[0].st_mtime):
+                total += stat.st_size
+                if total > CACHE_BYTES:
+                    path.unlink()
+
+    def _repository(self, uri: str) -> ArtifactRepository:
+        load_mlflow()
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        try:
+            return get_artifact_repository(uri, tracking_uri=self._connection.location.uri)
+        except ImportError as error:
+            raise ForestlabError(f"The store's artifacts need the package {error.name}. Install it with pip.") from None
+
+
+def _folder(uri: str) -> Path | None:
+    if uri.startswith("file:"):
+        return path_of(uri)
+    return Path(uri) if Path(uri).is_absolute() else None

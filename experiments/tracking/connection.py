@@ -1,0 +1,142 @@
+"""The way to MLflow's own store object, with its failures turned into refusals that hold no credentials."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from experiments.errors import ForestlabError
+from experiments.tracking import local
+from experiments.tracking.errors import StoreUnavailableError
+from experiments.tracking.library import load_mlflow, schema_is_current
+from experiments.tracking.location import Location, state_folder
+
+if TYPE_CHECKING:
+    from mlflow.store.tracking.abstract_store import AbstractStore
+
+CONNECT_SECONDS = 4
+OUTAGE = re.compile(r"API request to .* failed with (timeout )?exception|error code 50[234]|OperationalError", re.S)
+DENIED = re.compile(r"error code 40[13]|UNAUTHENTICATED|PERMISSION_DENIED|authentication failed")
+
+
+class Connection:
+    def __init__(self, location: Location) -> None:
+        self.location = location
+        self._lock = threading.Lock()
+        self._store: AbstractStore | None = None
+
+    @contextmanager
+    def api(self) -> Iterator[AbstractStore]:
+        """MLflow's store, created first if it is not there."""
+        with self.explained():
+            with self._lock:
+                if self._store is None or (self.location.database and not self.location.database.exists()):
+                    self._store = self._open()
+            yield self._store
+
+    def exists(self) -> bool:
+        """Whether `api` would find a store rather than create one."""
+        if self.location.database:
+            return self.location.database.is_file()
+        if self._store is not None or self.location.is_server:
+            return True
+        with self.explained():
+            return self._database_schema() is not None
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except ForestlabError:
+            raise
+        except Exception as error:
+            libraries = ("mlflow", "sqlalchemy", "requests", "urllib3")
+            if not isinstance(error, OSError) and not type(error).__module__.startswith(libraries):
+                raise
+            # The cause is dropped because its text may quote the address, password and all.
+            raise self._refusal(error) from None
+
+    def _refusal(self, error: Exception) -> ForestlabError:
+        shown, text = self.location.shown, self.location.scrub(str(error))
+        reason = text.strip().partition("\n")[0][:300].rstrip(".")
+        if self.location.database:
+            full = re.search("disk is full|No space left|disk I/O|too large|quota", text)
+            remedy = " Free some disk space and try again." if full else ""
+            return ForestlabError(f"Cannot write to the store {shown}: {reason}.{remedy}")
+        if DENIED.search(text):
+            return ForestlabError(
+                f"The store {shown} refused these credentials. Check those in its address, or for a server set "
+                "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
+            )
+        if OUTAGE.search(f"{type(error).__name__} {text}") or type(error).__module__.startswith("requests"):
+            cause = re.search(r"Connection refused|timed out|Failed to resolve|certificate verify failed", text)
+            return StoreUnavailableError(
+                f"Cannot reach the store {shown}: {cause[0].lower() if cause else reason}. "
+                "Check the address and that the server is running."
+            )
+        return ForestlabError(f"The store {shown} refused a request: {reason}.")
+
+    def _open(self) -> AbstractStore:
+        if self.location.is_server:
+            return self._open_server()
+        if self.location.database:
+            local.prepare(self.location.database)
+            return self._open_database()
+        from filelock import FileLock
+
+        with FileLock(state_folder() / self.location.key / "store.lock"):
+            schema = self._database_schema()
+            if schema is not None and not schema_is_current(schema, self.location.shown):
+                raise ForestlabError(
+                    f"The database {self.location.shown} has the schema of an older MLflow. "
+                    "Back it up, then run: mlflow db upgrade URI"
+                )
+            return self._open_database()
+
+    def _open_database(self) -> AbstractStore:
+        load_mlflow()
+        from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+        # MLflow keeps one pool for each address, whose connections may be to a file that was since replaced.
+        if engine := SqlAlchemyStore._engine_map.get(self.location.uri):
+            engine.dispose()
+        return SqlAlchemyStore(self.location.uri, self.location.artifact_root.as_uri())
+
+    def _open_server(self) -> AbstractStore:
+        load_mlflow()
+        from mlflow.store.tracking.rest_store import RestStore
+        from mlflow.utils.credentials import get_default_host_creds
+        from mlflow.utils.rest_utils import http_request
+
+        uri = self.location.uri
+        endpoint = "/api/2.0/mlflow/experiments/search"
+        answer = http_request(
+            get_default_host_creds(uri), endpoint, "POST", 0, timeout=CONNECT_SECONDS, json={"max_results": 1}
+        )
+        if answer.status_code in (401, 403):
+            raise self._refusal(OSError(f"error code {answer.status_code}"))
+        if not answer.ok or "json" not in answer.headers.get("Content-Type", ""):
+            raise ForestlabError(
+                f"{self.location.shown} does not answer as an MLflow tracking server (HTTP {answer.status_code}). "
+                "Check the address."
+            )
+        return RestStore(lambda: get_default_host_creds(uri))
+
+    def _database_schema(self) -> str | None:
+        """Ask before MLflow does: it would retry a dead server for minutes and migrate a live one unasked."""
+        import sqlalchemy
+        from alembic.migration import MigrationContext
+
+        os.environ.setdefault("PGCONNECT_TIMEOUT", str(CONNECT_SECONDS))
+        try:
+            engine = sqlalchemy.create_engine(self.location.uri, poolclass=sqlalchemy.NullPool)
+        except ImportError as error:
+            raise ForestlabError(
+                f"The store {self.location.shown} needs the database driver {error.name}. Install it with pip."
+            ) from None
+        with engine.connect() as connection:
+            return MigrationContext.configure(connection).get_current_revision()

@@ -1,0 +1,137 @@
+"""Keep a local store's SQLite file fit for MLflow: create it whole, back it up before a migration, follow a move."""
+
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from experiments.errors import ForestlabError
+from experiments.tracking import rows
+from experiments.tracking.disk import replacing
+from experiments.tracking.library import load_mlflow, mlflow_version, schema_is_current
+from experiments.tracking.location import cache_folder, sqlite_uri
+
+BUSY_SECONDS = 60
+BLANK_ROOT = "file:///forestlab/artifacts"  # the blank database's artifact root; a new store counts as moved from there
+ADDRESS_COLUMNS = {
+    "experiments": ["artifact_location"],
+    "runs": ["artifact_uri"],
+    "logged_models": ["artifact_location"],
+    "model_versions": ["source", "storage_location"],
+}
+
+
+def connect(database: Path) -> sqlite3.Connection:
+    # "rw" never creates the file and, unlike "ro", can roll back what a killed writer left half done.
+    uri = f"{database.as_uri()}?mode=rw"
+    return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, check_same_thread=False, isolation_level=None)
+
+
+@contextmanager
+def explained(database: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        raise ForestlabError(
+            f"Cannot use the store's database {database}: {error}. "
+            "Check the file, its permissions and the free disk space, or name another store with --store."
+        ) from error
+
+
+def schema_of(db: sqlite3.Connection) -> str | None:
+    """MLflow's schema revision, or None for a database with nothing in it."""
+    if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        return None
+    found = db.execute("SELECT version_num FROM alembic_version").fetchone()
+    return found[0] if found else None
+
+
+def moves(db: sqlite3.Connection, database: Path) -> dict[str, str]:
+    """The artifact roots of the store's earlier places, each mapped to today's."""
+    here = (database.parent / "artifacts").as_uri() + "/"
+    query = "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
+    roots = {uri.rpartition("/")[0] + "/" for (uri,) in db.execute(query, [rows.PORTABLE])}
+    return dict.fromkeys(roots - {here}, here)
+
+
+def prepare(database: Path) -> None:
+    """Make the database one that the installed MLflow can open and write to, whoever else is doing the same."""
+    from filelock import FileLock
+
+    with explained(database):
+        database.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(locks_folder(database) / "store.lock"):
+            if not database.exists() or database.stat().st_size == 0:
+                with replacing(database, durable=True) as draft:
+                    draft.write_bytes(_blank_database())
+            with closing(connect(database)) as db:
+                schema = schema_of(db)
+            if not schema_is_current(schema, str(database)):
+                _migrate(database, schema)
+            with closing(connect(database)) as db:
+                _relocate(db, database)
+
+
+def locks_folder(database: Path) -> Path:
+    return database.parent / ".locks"
+
+
+def _blank_database() -> bytes:
+    """An empty store, built by MLflow once per version: its migrations take longer than a small sweep."""
+    cached = cache_folder() / f"blank-{mlflow_version()}.db"
+    with suppress(OSError):
+        return cached.read_bytes()
+    load_mlflow()
+    from mlflow.entities import ExperimentTag
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    # In memory, since every step of every migration would wait for the disk.
+    name = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
+    with closing(sqlite3.connect(name, uri=True)) as db:
+        store = SqlAlchemyStore(f"sqlite:///{name}&uri=true", BLANK_ROOT)
+        store.set_experiment_tag("0", ExperimentTag(rows.PORTABLE, "true"))
+        store.engine.dispose()
+        blank = db.serialize()
+    with suppress(OSError), replacing(cached, durable=True) as draft:
+        draft.write_bytes(blank)
+    return blank
+
+
+def _migrate(database: Path, schema: str | None) -> None:
+    """Migrate a copy and swap it in, because MLflow's migrations are not atomic on SQLite."""
+    load_mlflow()
+    import sqlalchemy
+    from mlflow.store.db.utils import _initialize_tables
+
+    with replacing(database.parent / "backups" / f"{database.stem}-{schema}.db", durable=True) as backup:
+        _copy(database, backup)
+    trial = database.with_name(f".{database.name}.migrating")
+    try:
+        _copy(database, trial)
+        engine = sqlalchemy.create_engine(sqlite_uri(trial), poolclass=sqlalchemy.NullPool)
+        _initialize_tables(engine)
+        _copy(trial, database)
+    except sqlalchemy.exc.SQLAlchemyError as error:
+        raise ForestlabError(f"MLflow could not migrate {database}, which is unchanged: {error}") from error
+    finally:
+        trial.unlink(missing_ok=True)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with closing(connect(source)) as old, closing(sqlite3.connect(target, timeout=BUSY_SECONDS)) as new:
+        old.backup(new)
+
+
+def _relocate(db: sqlite3.Connection, database: Path) -> None:
+    """MLflow stores absolute addresses and has no call that changes them."""
+    for old, new in moves(db, database).items():
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            for table, columns in ADDRESS_COLUMNS.items():
+                for column in columns:
+                    db.execute(
+                        f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                        f"WHERE substr({column}, 1, length(:old)) = :old",
+                        {"old": old, "new": new},
+                    )

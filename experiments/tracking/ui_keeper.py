@@ -1,0 +1,67 @@
+"""The process that runs the MLflow UI until its own standard input closes, and then stops all of it."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+from experiments.errors import ForestlabError
+from experiments.tracking import local
+from experiments.tracking.connection import Connection
+from experiments.tracking.location import locate
+
+POLL_SECONDS = 0.3
+
+
+def main(host: str, port: str) -> int:
+    stop = threading.Event()
+
+    def wait_for_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        stop.set()
+
+    threading.Thread(target=wait_for_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    location = locate(None)
+    connection = Connection(location)
+    while not connection.exists():
+        if stop.wait(POLL_SECONDS):
+            return 0
+    # Left to itself the UI would migrate with no backup, and show a moved store without its files.
+    if location.database:
+        local.prepare(location.database)
+    else:
+        with connection.api():
+            pass
+    # The address goes in the environment: any user of the machine can read a command line.
+    settings = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    options = ["--host", host, "--port", port, "--workers", "1", "--no-serve-artifacts"]
+    options += ["--default-artifact-root", location.artifact_root.as_uri(), "--uvicorn-opts", "--log-level warning"]
+    command = [sys.executable, "-P", "-m", "mlflow", "server", *options]
+    server = subprocess.Popen(command, env=os.environ | settings, stdin=subprocess.DEVNULL)
+    try:
+        while server.poll() is None and not stop.wait(POLL_SECONDS):
+            pass
+    finally:
+        _stop_children()
+    return server.returncode or 0
+
+
+def _stop_children() -> None:
+    children = psutil.Process().children(recursive=True)
+    for end in (psutil.Process.terminate, psutil.Process.kill):
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                end(child)
+        children = psutil.wait_procs(children, timeout=2)[1]
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(*sys.argv[1:]))
+    except ForestlabError as error:
+        sys.exit(str(error))
