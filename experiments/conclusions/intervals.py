@@ -1,0 +1,91 @@
+"""A run's metrics with 95% intervals, which show the luck of the rows. The seeds' share is the SD beside them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from experiments.conclusions import wording
+from experiments.conclusions.classes import class_rates, confusion_counts
+from experiments.conclusions.losses import Loss, losses
+from experiments.conclusions.stats import Floats, ratio, t_quantile, wilson
+from experiments.conclusions.tables import Part, per_run
+from experiments.records import Run
+
+Span = tuple[float, float]
+UNKNOWN = math.nan, math.nan
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN stands for an end or an SD that cannot be worked out."""
+
+    value: float
+    low: float
+    high: float
+    sd: float  # over repeats
+
+
+def _scaled(value: float, relative: Floats, n: float) -> Span:
+    """Losses are skewed and never negative, so the interval is symmetric in their logarithm."""
+    if n < 2:
+        return UNKNOWN
+    factor = math.exp(min(700, t_quantile(n - 1) * float(relative.std(ddof=1)) / math.sqrt(n)))
+    return value / factor, value * factor
+
+
+def _loss_span(run: Run, part: Part, loss: Loss, metric: str) -> Span:
+    found = losses(run, part, loss)
+    if found is None or not found.mean:
+        return UNKNOWN
+    return _scaled(run.metrics.get(f"{part}_{metric}", math.nan), found.by_row / found.mean, found.n)
+
+
+def _auc_span(auc: Floats, positives: Floats, negatives: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval, at the number of rows that gives a rate the Hanley–McNeil variance of an AUC."""
+    others = (positives + negatives) / 2 - 1
+    return wilson(auc, ratio(positives * negatives, 1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))))
+
+
+def _class_spans(run: Run, part: Part) -> dict[str, Span]:
+    counts, details = confusion_counts(run, part), run.sweep.details
+    if counts is None:
+        return {}
+    actual, classes = counts.sum(axis=1), details.report.classes
+    low, high = map(float, wilson(run.metrics[f"{part}_error"], actual.sum()))
+    spans = {"error": (low, high), "accuracy": (1 - high, 1 - low), "brier": _loss_span(run, part, "squared", "brier")}
+    auc = np.full(actual.size, run.metrics.get(f"{part}_auc", math.nan))
+    rates = class_rates(counts) | {"auc": (auc, *_auc_span(auc, actual, actual.sum() - actual))}
+    chosen = slice(None) if details.positive is None else [classes.index(details.positive)]
+    for metric, by_class in rates.items():
+        each, lows, highs = (column[chosen] for column in by_class)
+        if known := np.isfinite(lows).sum():
+            # The classes' distances to their own limits add like independent errors.
+            below, above = (math.sqrt(np.nansum(np.square(end - each))) / known for end in (lows, highs))
+            value = run.metrics.get(f"{part}_{metric}", math.nan)
+            spans[metric] = max(0.0, value - below), min(1.0, value + above)
+    return spans
+
+
+def _regression_spans(run: Run, part: Part) -> dict[str, Span]:
+    low, high = _loss_span(run, part, "error", "error")
+    spans = {"error": (low, high), "mse": (low, high), "rmse": (low**0.5, high**0.5)}
+    spans["mae"] = _loss_span(run, part, "absolute", "mae")
+    own, guess = losses(run, part, "error"), losses(run, part, "baseline")
+    if own and guess and own.mean and guess.mean:
+        # 1 − R² is a ratio of two means over the same rows, so their relative errors partly cancel.
+        unexplained = 1 - run.metrics.get(f"{part}_r2", math.nan)
+        low, high = _scaled(unexplained, own.by_row / own.mean - guess.by_row / guess.mean, own.n)
+        spans["r2"] = 1 - high, 1 - low
+    return spans
+
+
+@per_run
+def estimates(run: Run, part: Part) -> dict[str, Estimate]:
+    """By metric; empty where the part was not scored."""
+    spans = _regression_spans(run, part) if run.sweep.task == "regression" else _class_spans(run, part)
+    return {
+        metric: Estimate(run.metrics[key], *spans.get(metric, UNKNOWN), run.metrics.get(f"{key}_sd", math.nan))
+        for metric in wording.METRIC_NAMES
+        if (key := f"{part}_{metric}") in run.metrics
+    }

@@ -1,0 +1,73 @@
+"""The few statistical tools that conclusions need, without the import time of scipy.stats."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+
+ALPHA = 0.05
+Z = float(special.ndtri(1 - ALPHA / 2))
+
+
+def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
+    """top / bottom, NaN where the bottom is zero."""
+    return np.divide(top, np.where(np.equal(bottom, 0), np.nan, bottom))
+
+
+def holm(p: ArrayLike) -> Floats:
+    """Holm's step-down adjustment for making several tests at once."""
+    raw = np.asarray(p, dtype=float)
+    order = np.argsort(raw, kind="stable")
+    adjusted = np.empty_like(raw)
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(raw[order] * np.arange(raw.size, 0, -1)))
+    return adjusted
+
+
+def wilson(rate: ArrayLike, n: ArrayLike) -> tuple[Floats, Floats]:
+    """The 95% score interval of a rate seen on n rows; NaN where there are none."""
+    share, pull = np.asarray(rate, dtype=float), ratio(Z * Z, n)
+    centre = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
+    return np.clip(centre - half, 0, share), np.clip(centre + half, share, 1)
+
+
+def t_above(value: ArrayLike, se: ArrayLike, df: ArrayLike) -> Floats:
+    """The one-sided p-value of `value` > 0. A value of exactly zero with no spread is no evidence either way."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        t = np.where(np.equal(value, 0), 0.0, np.divide(value, se))
+    return np.nan_to_num(special.stdtr(df, -t), nan=1.0)
+
+
+def t_quantile(df: float) -> float:
+    """The half-width of a 95% interval, in standard errors."""
+    return float(special.stdtrit(df, 1 - ALPHA / 2))
+
+
+def mean_variance(values: Floats) -> tuple[float, float]:
+    """The squared standard error of the mean of two or more values, and its degrees of freedom."""
+    return float(values.var(ddof=1)) / values.size, values.size - 1
+
+
+def pool(terms: Sequence[tuple[float, float]]) -> tuple[float, float]:
+    """The standard error of a sum of (variance, df) terms, and Satterthwaite's degrees of freedom."""
+    total = sum(variance for variance, _ in terms)
+    if total == 0:
+        return 0.0, terms[0][1]
+    return total**0.5, 1 / sum((variance / total) ** 2 / df for variance, df in terms)
+
+
+def mcnemar(only_a: int, only_b: int) -> float:
+    """The exact two-sided p-value, from the counts of rows that just one of two fits gets wrong."""
+    if only_a == only_b:
+        return 1.0
+    return min(1.0, 2 * float(special.bdtr(min(only_a, only_b), only_a + only_b, 0.5)))
+
+
+def rank_span(scores: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The first and last place, from 1, that each score shares with its ties. The highest score comes first."""
+    _, group, size = np.unique(-scores, return_inverse=True, return_counts=True)
+    last = np.cumsum(size)
+    return (last - size + 1)[group], last[group]

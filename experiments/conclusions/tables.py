@@ -1,0 +1,86 @@
+"""A run's tables as arrays, and a cache for what is worked out from them."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from experiments.conclusions.stats import Floats
+from experiments.errors import ForestlabError
+from experiments.records import Run, Sweep
+
+Part = Literal["oob", "test"]
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def per_run(reduce: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[Run, P], T]:
+    """Remember a result while its run lives. The result must not refer to the run, or neither is ever freed."""
+    cache: WeakKeyDictionary[Run, dict[Hashable, T]] = WeakKeyDictionary()
+
+    @wraps(reduce)
+    def cached(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        results, key = cache.setdefault(run, {}), (args, *kwargs.items())
+        if key not in results:
+            results[key] = reduce(run, *args, **kwargs)
+        return results[key]
+
+    return cached
+
+
+def read(owner: Run | Sweep, name: str) -> pd.DataFrame | None:
+    """A table, or None if it is missing or empty: one lost file must not cost the other answers."""
+    try:
+        frame = owner.table(name)
+    except ForestlabError:
+        return None
+    return frame if len(frame) else None
+
+
+def floats(frame: pd.DataFrame, column: str) -> Floats:
+    return frame[column].to_numpy(dtype=float, na_value=np.nan)
+
+
+def codes(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+    """A text column as positions in a list of its values."""
+    positions, values = pd.factorize(column)
+    return positions, values.tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One part of a run's predictions, with every repeat. Columns are read when asked for."""
+
+    frame: pd.DataFrame
+    chosen: NDArray[np.intp]
+    classes: tuple[str, ...]
+
+    def column(self, name: str) -> NDArray[Any]:
+        return self.frame[name].to_numpy()[self.chosen]
+
+    def outcome(self, name: Literal["truth", "prediction"]) -> NDArray[Any]:
+        """Positions in `classes`, or values in regression."""
+        if not self.classes:
+            return self.column(name)
+        labels = pd.Categorical(self.frame[name])
+        position = {label: k for k, label in enumerate(self.classes)}
+        return np.array([position[label] for label in labels.categories.tolist()])[labels.codes[self.chosen]]
+
+    def probability(self, label: str) -> Floats:
+        return self.column(f"p_{label}").astype(float, copy=False)
+
+    def probabilities(self) -> Iterator[Floats]:
+        return map(self.probability, self.classes)
+
+
+def predictions(run: Run, part: Part) -> Predictions | None:
+    frame = read(run, "predictions") if f"{part}_error" in run.metrics else None
+    if frame is None:
+        return None
+    chosen = np.flatnonzero(np.asarray(frame["part"].array == part))
+    return Predictions(frame, chosen, run.sweep.details.report.classes) if chosen.size else None

@@ -1,0 +1,162 @@
+"""How many trees are enough?"""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from experiments.conclusions import wording
+from experiments.conclusions.stats import Floats, ratio
+from experiments.conclusions.tables import floats, per_run, read
+from experiments.errors import ForestlabError
+from experiments.records import Run
+from experiments.settings import Task
+
+FIT_FROM = 10  # below this, many rows have no OOB vote and the curve is not yet a + c/B
+FIT_NEEDS = 20
+
+
+def default_tolerance(task: Task | None) -> float:
+    """Half a point of error rate; in regression, 1% of the error."""
+    return 0.01 if task == "regression" else 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The OOB error at each B, averaged over repeats, and its fit floor + c/B."""
+
+    trees: Floats
+    error: Floats
+    floor: float = math.nan
+    c: float = math.nan
+    c_range: tuple[float, float] | None = None  # over single repeats
+
+
+def _fit(trees: Floats, error: Floats) -> tuple[float, float]:
+    """Least squares for floor + c/B, with neither below zero."""
+    used = (trees >= FIT_FROM) & np.isfinite(error)
+    x, y = 1 / trees[used], error[used]
+    if x.size <= FIT_NEEDS - FIT_FROM:
+        return math.nan, math.nan
+    centred = x - x.mean()
+    c = max(0.0, float(centred @ (y - y[0]) / (centred @ centred)))
+    floor = float(y.mean() - c * x.mean())
+    return (floor, c) if floor >= 0 else (0.0, float(x @ y / (x @ x)))
+
+
+@per_run
+def _curve(run: Run) -> Curve | None:
+    frame = read(run, "curves") if "oob_error" in run.metrics else None
+    if frame is None:
+        return None
+    repeat, trees = frame["repeat"].to_numpy(), frame["trees"].to_numpy()
+    errors = np.full((repeat.max() + 1, trees.max() + 1), np.nan)
+    errors[repeat, trees] = floats(frame, "oob_error")
+    scored = np.flatnonzero(np.isfinite(errors).any(axis=0))
+    by_repeat, sizes = errors[:, scored], scored.astype(float)
+    if not sizes.size:
+        return None
+    mean = np.nanmean(by_repeat, axis=0)
+    each = [c for one in by_repeat if math.isfinite(c := _fit(sizes, one)[1])]
+    return Curve(sizes, mean, *_fit(sizes, mean), (min(each), max(each)) if len(each) > 1 else None)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class EnoughTrees:
+    """`enough` trees bring the expected OOB error within the tolerance of an endless forest's."""
+
+    run_id: str
+    name: str
+    task: Task | None
+    grown: int
+    tolerance: float
+    enough: int | None = None  # may exceed `grown`; None, with a `reason`, where it cannot be estimated
+    spread: tuple[int, int] | None = None  # the least and the most that single repeats give
+    stable: int | None = None  # the first B that no later B beats by more than the tolerance
+    doubling_gain: float | None = None  # the error that twice the grown trees would save
+    predict_seconds: float | None = None  # per 1,000 rows, with all the grown trees
+    reason: str | None = None
+    curve: Curve | None = field(default=None, repr=False)
+
+    @property
+    def needs_more(self) -> bool:
+        return self.enough is not None and self.enough > self.grown
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """By B: oob_error, fitted_error, gain and fitted_gain (of the B-th tree), doubling_gain, predict_seconds."""
+        curve = self.curve or Curve(np.empty(0), np.empty(0))
+        trees = curve.trees
+        c = np.where(trees >= FIT_FROM, curve.c, np.nan)
+        return pd.DataFrame(
+            {
+                "trees": trees.astype(int),
+                "oob_error": curve.error,
+                "fitted_error": curve.floor + c / trees,
+                "gain": -np.diff(curve.error, prepend=np.nan),
+                "fitted_gain": ratio(c, trees * (trees - 1)),
+                "doubling_gain": c / (2 * trees),
+                "predict_seconds": (self.predict_seconds or np.nan) * trees / self.grown,
+            }
+        )
+
+    @property
+    def sentence(self) -> str:
+        if self.enough is None:
+            return f"There is no estimate of enough trees for {self.name}: {self.reason}."
+        within = wording.tolerance_text(self.tolerance, self.task)
+        goal = f"to come within {within} of an endless forest's {wording.error_name(self.task, 'oob')}"
+        if self.spread and self.spread[0] != self.spread[1]:
+            goal += f" (single repeats give {self.spread[0]:,} to {self.spread[1]:,})"
+        if self.needs_more:
+            return (
+                f"{self.name} needs about {self.enough:,} trees {goal}; rerun with more than the {self.grown:,} grown."
+            )
+        if not self.doubling_gain:
+            return f"{self.name} shows no gain from more than {self.enough} trees, of the {self.grown:,} grown."
+        gain = wording.gap_text(self.doubling_gain, self.task)
+        return (
+            f"About {self.enough:,} trees are enough for {self.name} {goal}; "
+            f"doubling the {self.grown:,} grown would gain about {gain}."
+        )
+
+
+def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
+    """`tolerance` is an error rate (0.005 is half a point), or in regression a share of the error.
+
+    It defaults to the one that the sweep was given.
+    """
+    task = run.sweep.task
+    if tolerance is None:
+        tolerance = run.sweep.details.spec.get("tolerance") or default_tolerance(task)
+    if not 0 < tolerance < math.inf:
+        raise ForestlabError(f"The tolerance must be above 0, such as {default_tolerance(task)}; got {tolerance}.")
+    curve = _curve(run)
+    known = EnoughTrees(
+        run_id=run.run_id,
+        name=run.name,
+        task=task,
+        grown=run.settings.trees,
+        tolerance=tolerance,
+        predict_seconds=run.metrics.get("predict_seconds"),
+        curve=curve,
+    )
+    if curve is None:
+        return replace(known, reason="it is a single tree" if run.settings.model == "tree" else "it has no OOB curve")
+    if math.isnan(curve.c):
+        return replace(known, reason=f"the curve is too short, so grow at least {FIT_NEEDS} trees")
+    slack = tolerance * float(curve.error[-1]) if task == "regression" else tolerance
+
+    def needed(c: float) -> int:
+        return max(FIT_FROM, math.ceil(c / slack)) if slack else FIT_FROM
+
+    best_later = np.minimum.accumulate(curve.error[::-1])[::-1]
+    return replace(
+        known,
+        enough=needed(curve.c),
+        spread=(needed(curve.c_range[0]), needed(curve.c_range[1])) if curve.c_range else None,
+        stable=int(curve.trees[np.argmax(curve.error - best_later <= slack)]),
+        doubling_gain=curve.c / (2 * known.grown),
+    )

@@ -1,0 +1,244 @@
+"""Which value of m, or of another swept setting? Chosen on OOB losses alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from experiments.conclusions import wording
+from experiments.conclusions.groups import group_by, rivals
+from experiments.conclusions.losses import losses
+from experiments.conclusions.paired import Comparison, compare_pair, difference
+from experiments.conclusions.stats import ALPHA
+from experiments.errors import ForestlabError
+from experiments.records import Run
+
+# m comes last, so that its curve passes through the run that is finally recommended.
+TUNABLE = ("max_depth", "min_samples_leaf", "ccp_alpha", "max_samples", "criterion", "class_weight", "replace", "m")
+DEFAULTS = {
+    "max_depth": None,
+    "min_samples_leaf": 1,
+    "ccp_alpha": 0.0,
+    "max_samples": 1.0,
+    "criterion": "gini",
+    "class_weight": None,
+    "replace": True,
+}
+LARGER_IS_SIMPLER = ("min_samples_leaf", "ccp_alpha")
+FIGURES = ("oob_error", "test_error", "similarity", "strength", "correlation", "bound", "tree_error", "fit_seconds")
+
+
+def textbook_m(run: Run) -> dict[str, int]:
+    """The values of m that textbooks name, for this run's number of features."""
+    p = len(run.sweep.details.features)
+    return {"√p": math.isqrt(p), "p/3": max(1, p // 3), "p": p}
+
+
+def oob_loss(run: Run) -> float:
+    """What choices minimise: the Brier score, or the MSE. Infinite for a run that has no OOB predictions."""
+    found = losses(run, "oob", "squared")
+    return found.mean if found else math.inf
+
+
+def _order(value: Any) -> tuple[float, str]:
+    return (value, "") if isinstance(value, int | float) else (math.inf, str(value))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tuning:
+    """Runs that differ in one setting, in its order. Without OOB figures nothing is chosen."""
+
+    setting: str
+    runs: tuple[Run, ...] = field(repr=False)
+    held: dict[str, Any]  # the other swept settings, and their values in these runs
+    default: Any
+    p_values: dict[str, float]  # by run id: against the best, allowing for its being picked from many
+    best_run: Run | None
+    recommended_run: Run | None
+
+    def value(self, run: Run) -> Any:
+        return getattr(run.settings, self.setting)
+
+    def is_tied(self, run: Run) -> bool:
+        return self.p_values.get(run.run_id, 0) >= ALPHA
+
+    @property
+    def tied(self) -> tuple[Any, ...]:
+        """The values that cannot be told from the best, which is among them."""
+        return tuple(dict.fromkeys(self.value(run) for run in self.runs if self.is_tied(run)))
+
+    @property
+    def best(self) -> Any:
+        return self.best_run and self.value(self.best_run)
+
+    @property
+    def recommended(self) -> Any:
+        """None is also a value of max_depth, so ask `recommended_run` whether there is a recommendation."""
+        return self.recommended_run and self.value(self.recommended_run)
+
+    @property
+    def marks(self) -> dict[str, int]:
+        return textbook_m(self.runs[0]) if self.setting == "m" and self.runs else {}
+
+    @cached_property
+    def gain(self) -> Comparison | None:
+        """The recommended run against bagging (or against another setting's default), on OOB error."""
+        plain = self.marks.get("p", self.default)
+        rival = next((run for run in self.runs if self.value(run) == plain), None)
+        if rival is None or self.recommended_run is None or self.recommended == plain:
+            return None
+        return compare_pair(self.recommended_run, rival, "oob", wording.run_labels(self.runs))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each run: its value, whether it is tied, best or recommended, and its figures with their SDs."""
+        runs = self.runs
+        columns: dict[str, Any] = {
+            "run_id": [run.run_id for run in runs],
+            "name": [run.name for run in runs],
+            "model": [run.settings.model for run in runs],
+            "value": pd.Series([self.value(run) for run in runs], dtype=int if self.setting == "m" else object),
+            "label": [wording.value_text(self.value(run)) for run in runs],
+            "oob_loss": [oob_loss(run) if run.run_id in self.p_values else math.nan for run in runs],
+            "p": [self.p_values.get(run.run_id, math.nan) for run in runs],
+            "tied": [self.is_tied(run) for run in runs],
+            "best": [run is self.best_run for run in runs],
+            "recommended": [run is self.recommended_run for run in runs],
+        }
+        for name in (figure + suffix for figure in FIGURES for suffix in ("", "_sd")):
+            columns[name] = [run.metrics.get(name, math.nan) for run in runs]
+        return pd.DataFrame(columns)
+
+    @property
+    def sentence(self) -> str:
+        name, run = wording.SETTING_NAMES[self.setting], self.recommended_run
+        if run is None:
+            if any(one.settings.model == "tree" for one in self.runs):
+                return f"No {name} is recommended: a single tree has no OOB error to choose by."
+            return f"No {name} is recommended: there are no OOB predictions to choose by."
+        choice = f"{name} = {wording.value_text(self.recommended)}"
+        tried = {self.value(one) for one in self.runs if one.run_id in self.p_values}
+        if len(tried) == 1:
+            return f"Only {choice} was tried; sweep more values to compare them."
+        held = wording.listing(f"{wording.SETTING_NAMES[k]} = {wording.value_text(v)}" for k, v in self.held.items())
+        advice = f"Use {choice}" + (f" (with {held})" if held else "")
+        loss = "OOB MSE" if run.sweep.task == "regression" else "OOB Brier score"
+        if len(self.tied) == 1:
+            return f"{advice}: its {loss} is clearly the lowest of the {len(tried)} values tried."
+        if self.recommended == self.default:
+            why = "the textbook default" if self.setting == "m" else "the default"
+        else:
+            why = "the smallest of them" if self.setting == "m" else "the simplest of them"
+        tied = f"{name} = {wording.listing(map(wording.value_text, self.tied), 12)}"
+        if len(self.tied) == len(tried):
+            tied = f"all {len(tried)} values tried" if len(tried) > 2 else "both values tried"
+        best = wording.value_text(self.best)
+        return f"{advice}: {tied} are within noise of the lowest {loss} (at {best}), and it is {why}."
+
+    @property
+    def explanation(self) -> str | None:
+        """Why m matters here: what it does to each tree's quality and to the trees' correlation."""
+        if self.setting != "m" or not self.runs:
+            return None
+        quality = "tree_error" if self.runs[0].sweep.task == "regression" else "strength"
+        runs = [run for run in self.runs if {quality, "correlation"} <= run.metrics.keys()]
+        if not runs or runs[0].settings.m == runs[-1].settings.m:
+            return None
+        first, last = runs[0], runs[-1]
+
+        def change(metric: str) -> str:
+            return f"from {wording.number(first.metrics[metric], 2)} to {wording.number(last.metrics[metric], 2)}"
+
+        subject = "a single tree's MSE" if quality == "tree_error" else "the trees' strength"
+        return (
+            f"From m = {first.settings.m} to {last.settings.m}, {subject} goes {change(quality)} and the correlation "
+            f"between trees {change('correlation')}; a forest gains from better trees and loses from more alike ones."
+        )
+
+
+def _p_values(best: Run, runs: Sequence[Run]) -> dict[str, float]:
+    """The truly best value is dropped only if one of the k − 1 others beats it, hence k − 1 one-sided tests."""
+    p_values, lowest = {}, losses(best, "oob", "squared")
+    for run in runs:
+        own = losses(run, "oob", "squared")
+        found = difference(own, lowest, run.sweep, "oob") if own and lowest and run is not best else None
+        p_values[run.run_id] = min(1.0, found.p / 2 * (len(runs) - 1)) if found and found.value > 0 else 1.0
+    return p_values
+
+
+def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuning:
+    ordered = tuple(sorted(runs, key=lambda run: _order(getattr(run.settings, setting))))
+    default = DEFAULTS.get(setting)
+    if setting == "m" and runs:
+        default = textbook_m(runs[0])["p/3" if runs[0].sweep.task == "regression" else "√p"]
+    scored = [run for run in ordered if oob_loss(run) < math.inf]
+    best = min(scored, key=oob_loss, default=None)
+    p_values = _p_values(best, scored) if best else {}
+    tied = [run for run in scored if p_values[run.run_id] >= ALPHA]
+    choice = [run for run in tied if getattr(run.settings, setting) == default]
+    choice = choice or (tied[::-1] if setting in LARGER_IS_SIMPLER else tied)
+    return Tuning(
+        setting=setting,
+        runs=ordered,
+        held={name: getattr(runs[0].settings, name) for name in swept if name != setting},
+        default=default,
+        p_values=p_values,
+        best_run=best,
+        recommended_run=choice[0] if choice else None,
+    )
+
+
+def _candidates(runs: Sequence[Run]) -> list[Run]:
+    return rivals([run for run in runs if run.settings.model != "tree"] or runs)
+
+
+def _varied(runs: Sequence[Run]) -> list[str]:
+    return [name for name in ("trees", *TUNABLE) if len({getattr(run.settings, name) for run in runs}) > 1]
+
+
+def _slices(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> list[list[Run]]:
+    return group_by(runs, lambda run: tuple(getattr(run.settings, name) for name in swept if name != setting))
+
+
+def tuning_slices(runs: Sequence[Run], setting: str) -> list[Tuning]:
+    """One tuning of `setting` for each combination of the other swept settings."""
+    if setting not in TUNABLE:
+        raise ForestlabError(f"'{setting}' is not a setting that can be tuned. Choose from {', '.join(TUNABLE)}.")
+    pool = _candidates(runs)
+    swept = _varied(pool)
+    return [_tune_slice(own, setting, swept) for own in _slices(pool, setting, swept)]
+
+
+def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
+    """Every swept setting's tuning, m first, and the recommended run.
+
+    Start from the run with the lowest OOB loss; settle one setting at a time, holding the others where they are.
+    """
+    pool = _candidates(runs)
+    if not pool:
+        return {}, None
+    swept, tunings = _varied(pool), {}
+    current = min(pool, key=oob_loss)
+    for setting in (name for name in TUNABLE if name in swept or name == "m"):
+        slices = _slices(pool, setting, swept)
+        own = next(one for one in slices if current in one)
+        if len({getattr(run.settings, setting) for run in own}) > 1:
+            tunings[setting] = _tune_slice(own, setting, swept)
+            current = tunings[setting].recommended_run or current
+        else:
+            # Runs gathered from several sweeps need not form a grid.
+            tunings[setting] = _tune_slice(max(own, *slices, key=len), setting, swept)
+    return {"m": tunings.pop("m"), **tunings}, current if oob_loss(current) < math.inf or len(runs) == 1 else None
+
+
+def best_setting(runs: Sequence[Run], setting: str = "m") -> Tuning:
+    """The tied values of one setting and the one to use, with any other swept settings held at their choices."""
+    return tune(runs)[0].get(setting) or next(iter(tuning_slices(runs, setting)), _tune_slice([], setting, []))
+
+
+def lead_run(runs: Sequence[Run]) -> Run | None:
+    """The run that stands for the others: the recommended one, else a tree pruned by cross-validation, else the first."""
+    return tune(runs)[1] or max(runs, key=lambda run: run.settings.ccp_alpha == "cv", default=None)
