@@ -66,8 +66,14 @@ def search(view: View, name: str, label: str, placeholder: str = "") -> Any:
 
 def job_button(label: str, kind: str, *, primary: bool = False, title: str | None = None, **arguments: Any) -> Any:
     """Queues a job of one of `dashboard.jobs.kinds.KINDS`; the tray shows the rest."""
-    job: dict[str, Any] = {"data-job": json.dumps({"kind": kind, "arguments": arguments})}
-    return html.Button(label, className=button_class(primary), title=title, type="button", **job)
+    return action_button(label, "job", {"kind": kind, "arguments": arguments}, primary=primary, title=title)
+
+
+def action_button(label: Any, action: str, detail: Any = None, *, primary: bool = False, **attributes: Any) -> Any:
+    """Calls `forestlab.actions[action](detail)` in the browser, with no Dash callback."""
+    attributes = {"className": button_class(primary), **attributes}
+    attributes |= {"data-action": action, "data-detail": json.dumps(detail)}
+    return html.Button(label, type="button", **attributes)
 
 
 def link_button(label: str, href: str, *, primary: bool = False, **attributes: Any) -> html.A:

@@ -23,6 +23,8 @@ class Page:
     title: str
     sections: Sequence[Section]
     compares: bool = True  # shows the selection bar, and an empty state in place of the sections when no run is chosen
+    listed: bool = True  # appears in the navigation
+    grid: bool = False  # uses AG Grid, whose 2 MB of script are fetched only for such pages
     setup: Callable[[Dash, Store], None] | None = None  # registers the page's own callbacks and routes
 
     def __post_init__(self) -> None:

@@ -7,11 +7,11 @@ look-up to that sweep, however large the store is. A run's own id, or a prefix o
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from dashboard.addresses import SWEEP_DIGITS
 from experiments.errors import ForestlabError
 from experiments.records import Run, Sweep
 from experiments.tracking import Store
 
-SWEEP_DIGITS = 8
 RUN_DIGITS = 6
 
 

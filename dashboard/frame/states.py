@@ -7,9 +7,10 @@ from dash import html
 Tone = Literal["info", "good", "warning", "danger"]
 
 
-def empty(title: str, text: str, *actions: Any) -> html.Div:
+def empty(title: str, text: str, *actions: Any, whole_page: bool = False) -> html.Div:
+    heading = html.H1 if whole_page else html.H2
     buttons = html.Div(list(actions), className="actions") if actions else None
-    return html.Div([html.H2(title), html.P(text), buttons], className="empty")
+    return html.Div([heading(title), html.P(text), buttons], className="empty")
 
 
 def notice(children: Any, tone: Tone = "info", *actions: Any) -> html.Div:

@@ -39,10 +39,11 @@ class View:
         """The sweeps that the chosen runs belong to."""
         return list(self.selection.sweeps)
 
-    def all_sweeps(self) -> list[Sweep]:
+    def all_sweeps(self, *, deleted: bool = False) -> list[Sweep]:
         """Every sweep and study, newest first. The section that asks follows the store from then on."""
         self.read.add(STORE)
-        return self.store.sweeps()
+        self.state(STORE)  # Taken before the reading, so that a change in between is seen next time.
+        return self.store.sweeps(deleted=deleted)
 
     def text(self, name: str, default: str = "") -> str:
         self.read.add(name)
@@ -87,7 +88,11 @@ class View:
         """The present value of something that a section has read."""
         if name == SELECTION:
             return str(zlib.crc32(f"{self._selection.text} {self._selection.signature}".encode()))
-        return self.store.revision() if name == STORE else self.query.get(name)
+        return self._revision if name == STORE else self.query.get(name)
+
+    @cached_property
+    def _revision(self) -> str:
+        return self.store.revision()
 
     @cached_property
     def _selection(self) -> Selection:

@@ -1,0 +1,51 @@
+// Buttons that act without a Dash callback, requests to the server, and messages about them.
+(() => {
+  const toast = document.getElementById("toast");
+  let toastTimer;
+
+  forestlab.say = (text, seconds = 6) => {
+    toast.textContent = text;
+    clearTimeout(toastTimer);
+    toastTimer = setTimeout(() => (toast.textContent = ""), seconds * 1000);
+  };
+
+  forestlab.send = async (address, body = {}) => {
+    const response = await fetch(address, {
+      method: "POST",
+      headers: { "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+    });
+    const answer = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+    if (!response.ok) throw new Error(answer.error);
+    return answer;
+  };
+
+  forestlab.actions.reload = async () => {
+    await forestlab.send("/api/reload");
+    forestlab.go(location.href);
+    forestlab.say("The store was read again.", 2);
+  };
+
+  document.addEventListener("click", async (event) => {
+    const button = event.target.closest("[data-action]");
+    // The second click of a double click would start the same job twice.
+    if (!button || (event.detail > 1 && ["job", "startSweep"].includes(button.dataset.action))) return;
+    try {
+      await forestlab.actions[button.dataset.action](JSON.parse(button.dataset.detail ?? "null"), button);
+    } catch (error) {
+      forestlab.say(error.message, 10);
+    }
+  });
+
+  // S opens the run picker, N a new sweep, and 1 to 9 the pages in their order.
+  document.addEventListener("keydown", (event) => {
+    const busy = event.target.closest("input, select, textarea, dialog, .ag-root-wrapper");
+    if (busy || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "s") {
+      event.preventDefault();
+      forestlab.actions.pick();
+    }
+    if (event.key === "n") document.querySelector(".new-sweep").click();
+    if (/^[1-9]$/.test(event.key)) document.querySelectorAll(".side nav a")[event.key - 1]?.click();
+  });
+})();

@@ -1,0 +1,123 @@
+// The address is the only state. Links and controls change it, and the `route` store tells the server.
+(() => {
+  const main = document.getElementById("main");
+  const { gridScript, gridPages } = document.body.dataset;
+  let gridLoading;
+  let visit = 0; // Goes up when the whole page has to be drawn, controls included.
+  let turn = 0; // Goes up with every request.
+  let shownPath = location.pathname;
+  let started = false;
+
+  function loadGrid() {
+    return (gridLoading ??= new Promise((onload, onerror) =>
+      document.head.append(Object.assign(document.createElement("script"), { src: gridScript, onload, onerror })),
+    ));
+  }
+
+  async function route({ quietly = false } = {}) {
+    markNavigation();
+    if (!quietly) main.setAttribute("aria-busy", "true");
+    if (gridPages.split(" ").includes(location.pathname)) await loadGrid();
+    return { path: location.pathname, search: location.search, visit, turn: ++turn };
+  }
+
+  async function request(options) {
+    if (started) dash_clientside.set_props("route", { data: await route(options) });
+  }
+
+  function markNavigation() {
+    const runs = new URLSearchParams(location.search).get("runs");
+    for (const link of document.querySelectorAll("[data-keeps-selection]")) {
+      link.search = runs === null ? "" : queryText(new URLSearchParams({ runs }));
+      if (link.closest("nav")) link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
+    }
+  }
+
+  function queryText(query) {
+    return query.toString().replaceAll("%2C", ",").replaceAll("%3A", ":");
+  }
+
+  function addressWith(values) {
+    const query = new URLSearchParams(location.search);
+    for (const [name, value] of Object.entries(values)) value === null ? query.delete(name) : query.set(name, value);
+    return location.pathname + (query.size ? `?${queryText(query)}` : "");
+  }
+
+  forestlab.go = (address) => {
+    if (new URL(address, location).href !== location.href) history.pushState(null, "", address);
+    visit++;
+    request();
+  };
+
+  // Changes values in the address (null removes one). With `replace`, Back skips the step.
+  forestlab.set = (values, { replace = false } = {}) => {
+    history[replace ? "replaceState" : "pushState"](null, "", addressWith(values));
+    request();
+  };
+
+  forestlab.actions.set = (values) => forestlab.go(addressWith(values));
+
+  // Draws whatever the store has changed, unless an answer is on its way. Returns whether it asked.
+  forestlab.refresh = ({ force = false } = {}) => {
+    if (!started || (!force && main.dataset.turn !== String(turn))) return false;
+    request({ quietly: true });
+    return true;
+  };
+
+  addEventListener("popstate", () => {
+    visit++;
+    request();
+  });
+
+  document.addEventListener("click", (event) => {
+    const link = event.target.closest("a[href]");
+    if (!link || link.origin !== location.origin || link.target || link.hasAttribute("download") || link.hash) return;
+    if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+    event.preventDefault();
+    forestlab.go(link.href);
+  });
+
+  function asText(value) {
+    return typeof value === "boolean" ? String(Number(value)) : String(value ?? "");
+  }
+
+  window.dash_clientside ??= {};
+  dash_clientside.frame = {
+    start() {
+      started = true;
+      return route();
+    },
+
+    controlChanged() {
+      const query = new URLSearchParams(location.search);
+      const changes = {};
+      for (const { prop_id: key, value } of dash_clientside.callback_context.triggered) {
+        if (!key.startsWith("{")) continue;
+        const id = JSON.parse(key.slice(0, key.lastIndexOf(".")));
+        const text = asText(value);
+        // Dash also reports controls that have only just been drawn.
+        if (text !== (query.get(id.param) ?? id.default)) changes[id.param] = text === id.default ? null : text;
+      }
+      const typing = document.activeElement.matches("input:is([type=text], [type=number], [type=search])");
+      if (Object.keys(changes).length) forestlab.set(changes, { replace: typing });
+    },
+
+    arrived(drawn) {
+      main.dataset.turn = drawn.turn;
+      if (drawn.turn !== turn) return;
+      main.setAttribute("aria-busy", "false");
+      document.title = `${drawn.title} · forestlab`;
+      // Naming the default selection keeps a pasted link, and this page, on it when a newer sweep arrives.
+      if (drawn.runs && !new URLSearchParams(location.search).has("runs")) {
+        history.replaceState(null, "", addressWith({ runs: drawn.runs }));
+        markNavigation();
+      }
+      if (shownPath !== location.pathname) {
+        shownPath = location.pathname;
+        scrollTo(0, 0);
+        main.focus({ preventScroll: true });
+      }
+    },
+  };
+  markNavigation();
+})();

@@ -1,0 +1,86 @@
+// One small request keeps the tray of jobs, and the page itself, up to date.
+(() => {
+  const BUSY_MS = 400;
+  const IDLE_MS = 2000;
+  const tray = document.getElementById("tray");
+  const list = document.getElementById("jobs");
+  const offline = document.getElementById("offline");
+  const isActive = (job) => ["queued", "running", "cancelling"].includes(job.state);
+  let revision;
+  let following = null; // A job whose sweep opens by itself, as long as the visitor stays on the page that started it.
+  let timer;
+
+  function show(job) {
+    let item = document.getElementById(`job-${job.id}`);
+    if (!item) {
+      item = document.getElementById("job").content.firstElementChild.cloneNode(true);
+      item.id = `job-${job.id}`;
+      list.prepend(item);
+    }
+    const [title, open, drop, bar, text] = ["strong", "a", "button", "progress", "p"].map((s) => item.querySelector(s));
+    item.dataset.state = job.state;
+    item.dataset.tone = job.tone;
+    title.textContent = bar.ariaLabel = job.title;
+    text.textContent = job.message;
+    open.hidden = !job.link;
+    open.href = job.link ?? "/";
+    drop.textContent = isActive(job) ? "Cancel" : "Dismiss";
+    drop.disabled = job.state === "cancelling";
+    drop.dataset.detail = JSON.stringify(`${job.id}/${isActive(job) ? "cancel" : "dismiss"}`);
+    bar.hidden = job.state !== "running";
+    if (job.share === null) bar.removeAttribute("value");
+    else bar.value = job.share;
+  }
+
+  function showAll(jobs) {
+    jobs.forEach(show);
+    for (const item of [...list.children]) if (!jobs.some((job) => item.id === `job-${job.id}`)) item.remove();
+    const active = jobs.filter(isActive).length;
+    const summary = document.getElementById("tray-summary");
+    const text = active ? `${active} ${active === 1 ? "job" : "jobs"} in progress` : "Jobs";
+    if (summary.textContent !== text) summary.textContent = text;
+    tray.hidden = !jobs.length;
+    const followed = jobs.find((job) => job.id === following?.id && job.link);
+    if (followed) {
+      if (location.pathname === following.path) forestlab.go(followed.link);
+      following = null;
+    }
+  }
+
+  async function pulse() {
+    let pause = IDLE_MS;
+    try {
+      const answer = await (await fetch("/api/pulse")).json();
+      if (answer.error) throw new RangeError(answer.error);
+      showAll(answer.jobs);
+      const force = !offline.hidden;
+      offline.hidden = true;
+      if ((force || answer.revision !== revision) && forestlab.refresh({ force })) revision = answer.revision;
+      if (answer.jobs.some(isActive)) pause = BUSY_MS;
+    } catch (error) {
+      const silent = "The server does not answer. This page carries on once forestlab serve runs again.";
+      offline.textContent = error instanceof RangeError ? error.message : silent;
+      offline.hidden = false;
+    }
+    clearTimeout(timer);
+    if (!document.hidden) timer = setTimeout(pulse, pause);
+  }
+
+  forestlab.startJob = async (address, request, { follow }) => {
+    const { id } = await forestlab.send(address, request);
+    if (follow) following = { id, path: location.pathname };
+    tray.firstElementChild.open = true;
+    await pulse();
+  };
+
+  Object.assign(forestlab.actions, {
+    job: (request) => forestlab.startJob("/api/jobs", request, { follow: request.kind === "demo" }),
+    async dropJob(path) {
+      await forestlab.send(`/api/jobs/${path}`);
+      await pulse();
+    },
+  });
+
+  document.addEventListener("visibilitychange", () => document.hidden || pulse());
+  pulse();
+})();

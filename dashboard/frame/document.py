@@ -1,0 +1,51 @@
+"""The HTML document. The navigation and the tray are plain HTML in it, so they paint before any script has run."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from dash import Dash
+from flask import Flask, render_template, request
+from markupsafe import Markup
+
+from dashboard.frame.page import Page
+from dashboard.workspace import Workspace
+
+PACKAGE = Path(__file__).parent.parent
+SCRIPT = re.compile(r'<script src="([^"]+)"></script>\n?')
+
+
+class Document(Dash):
+    def __init__(self, pages: Sequence[Page], workspace: Workspace) -> None:
+        super().__init__(
+            "dashboard",
+            server=Flask("dashboard", static_folder=None),
+            assets_folder=str(PACKAGE / "assets"),
+            assets_path_ignore=["early", "vendor"],  # the template places these itself
+            title="forestlab",
+            update_title=None,
+            suppress_callback_exceptions=True,
+            include_pages_meta=False,
+            add_log_handler=False,
+            shared_storage=None,
+            enable_mcp=False,
+        )
+        self._pages = pages
+        self._workspace = workspace
+
+    def interpolate_index(self, **parts: Any) -> str:  # type: ignore[override]
+        sources = SCRIPT.findall(parts["scripts"])
+        grid = next(source for source in sources if "/dash_ag_grid/" in source)
+        # Dash would load every component library on every page.
+        parts["scripts"] = SCRIPT.sub(
+            lambda tag: "" if tag[1] == grid or "/dash_table/" in tag[1] else tag[0], parts["scripts"]
+        )
+        return render_template(
+            "document.html",
+            pages=self._pages,
+            path=request.path,
+            workspace=self._workspace,
+            grid_script=grid,
+            dash={name: Markup(part) for name, part in parts.items()},
+        )

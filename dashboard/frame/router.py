@@ -1,0 +1,97 @@
+"""Turns an address into a page with one callback, which sends only the sections that have to change.
+
+The browser keeps, in the `drawn` store, what each section read when it was last drawn, and sends it back with the
+next address. The server keeps nothing about a visitor.
+"""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
+
+from dashboard.frame import states, welcome
+from dashboard.frame.controls import link_button
+from dashboard.frame.page import MAX_SECTIONS, Page, Section
+from dashboard.frame.selection_bar import selection_bar
+from dashboard.frame.view import SELECTION, View
+from dashboard.workspace import Workspace
+from experiments.errors import ForestlabError
+
+logger = logging.getLogger(__name__)
+
+SLOTS = [f"slot-{number}" for number in range(1 + MAX_SECTIONS)]
+
+
+def register(app: Dash, pages: Sequence[Page], workspace: Workspace) -> None:
+    by_path = {page.path: page for page in pages}
+    slots = [html.Div(id=slot, className="slot") for slot in SLOTS]
+    app.layout = html.Div([dcc.Store(id="route"), dcc.Store(id="drawn"), *slots], id="page")
+    app.clientside_callback(ClientsideFunction("frame", "start"), Output("route", "data"), Input("page", "id"))
+    app.clientside_callback(ClientsideFunction("frame", "arrived"), Input("drawn", "data"), prevent_initial_call=True)
+    app.clientside_callback(
+        ClientsideFunction("frame", "controlChanged"),
+        Input({"param": ALL, "default": ALL}, "value"),
+        prevent_initial_call=True,
+    )
+
+    @app.callback(
+        Output("drawn", "data"),
+        *(Output(slot, "children") for slot in SLOTS),
+        Input("route", "data"),
+        State("drawn", "data"),
+        prevent_initial_call=True,
+    )
+    def draw(route: dict[str, Any], drawn: dict[str, Any] | None) -> list[Any]:
+        view = View(workspace.store, route["search"], mlflow=workspace.mlflow is not None)
+        page = by_path.get(route["path"], NOT_FOUND)
+        sections, shape = _sections(page, view)
+        key = [route["path"], route["visit"], shape]
+        before = drawn["read"] if drawn and drawn["key"] == key else [None] * len(SLOTS)
+        padded = [*sections, *[_nothing] * (len(SLOTS) - len(sections))]
+        children, read = zip(*(_draw(*pair, view) for pair in zip(padded, before, strict=True)), strict=True)
+        runs = view.selection.text if any(SELECTION in names for names in read) else ""
+        return [{"key": key, "read": read, "title": page.title, "runs": runs, "turn": route["turn"]}, *children]
+
+
+def _sections(page: Page, view: View) -> tuple[list[Section], str]:
+    """What to draw, and a name for that shape of page."""
+    try:
+        chosen = view.runs
+    except Exception as error:
+        failure = _failure(error)
+        return [lambda _: failure], "unreadable"
+    if not page.compares:
+        return [_nothing, *page.sections], "plain"
+    return ([selection_bar, *page.sections], "runs") if chosen else ([selection_bar, welcome.no_runs], "empty")
+
+
+def _draw(section: Section, before: dict[str, str | None] | None, view: View) -> tuple[Any, dict[str, str | None]]:
+    if before is not None and all(view.state(name) == value for name, value in before.items()):
+        return no_update, before
+    view.read.clear()
+    try:
+        children = section(view)
+    except Exception as error:  # One missing artifact must not take the rest of the page with it.
+        children = _failure(error)
+    return children, {name: view.state(name) for name in view.read}
+
+
+def _failure(error: Exception) -> html.Div:
+    if isinstance(error, ForestlabError):
+        return states.notice(str(error), "warning")
+    logger.error("A part of the page could not be drawn.", exc_info=error)
+    text = f"This part could not be drawn ({type(error).__name__}). The terminal that runs forestlab has the details."
+    return states.notice(text, "danger")
+
+
+def _nothing(_: View) -> None:
+    return None
+
+
+def _not_found(view: View) -> html.Div:
+    home = link_button("Go to the overview", view.link("/"), primary=True)
+    return states.empty("There is no such page", "The address may be mistyped.", home, whole_page=True)
+
+
+NOT_FOUND = Page(path="", title="Not found", sections=[_not_found], compares=False)

@@ -1,0 +1,149 @@
+"""The queue of jobs. They run one at a time, because a sweep already uses every core."""
+
+import json
+import logging
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from typing import IO, Any, Literal, Self
+
+from dashboard.jobs.kinds import Order
+from experiments.errors import ForestlabError
+from experiments.tracking import Store
+
+logger = logging.getLogger(__name__)
+
+MOST_WAITING = 50
+MOST_ENDED = 20
+GRACE_SECONDS = 10
+WORKER = (sys.executable, "-P", "-m", "dashboard.jobs.worker")
+
+State = Literal["queued", "running", "cancelling", "finished", "failed", "cancelled"]
+
+
+@dataclass
+class Job:
+    id: str
+    title: str
+    state: State = "queued"
+    message: str = "Waiting for its turn."
+    tone: str = "plain"
+    share: float | None = None
+    link: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("finished", "failed", "cancelled")
+
+
+class JobQueue:
+    """Leaving the block cancels whatever has not ended, and waits for it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._jobs: dict[str, Job] = {}
+        self._processes: dict[str, subprocess.Popen[str]] = {}
+        self._lock = threading.RLock()
+        self._runner = ThreadPoolExecutor(max_workers=1, thread_name_prefix="jobs")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for job_id in list(self._jobs):
+            self.cancel(job_id)
+        self._runner.shutdown()
+
+    def submit(self, order: Order) -> str:
+        with self._lock:
+            ended = [job.id for job in self._jobs.values() if job.ended]
+            if len(self._jobs) - len(ended) >= MOST_WAITING:
+                raise ForestlabError(f"{MOST_WAITING} jobs are waiting already. Let some finish, or cancel them.")
+            for job_id in ended[:-MOST_ENDED]:
+                del self._jobs[job_id]
+            job = Job(secrets.token_hex(6), order.title)
+            self._jobs[job.id] = job
+            self._runner.submit(self._run, job, order)
+        return job.id
+
+    def snapshot(self) -> list[dict[str, Any]]:
+        """Every job, oldest first."""
+        with self._lock:
+            return [asdict(job) for job in self._jobs.values()]
+
+    def cancel(self, job_id: str) -> None:
+        with self._lock:
+            job = self._jobs.get(job_id)
+            if job and job.state == "queued":
+                job.state, job.message = "cancelled", "Cancelled."
+            elif job and job.state == "running":
+                job.state, job.message = "cancelling", "Stopping…"
+                self._processes[job_id].terminate()
+                last_resort = threading.Timer(GRACE_SECONDS, self._processes[job_id].kill)
+                last_resort.daemon = True
+                last_resort.start()
+
+    def dismiss(self, job_id: str) -> None:
+        with self._lock:
+            if job_id in self._jobs and self._jobs[job_id].ended:
+                del self._jobs[job_id]
+
+    def _run(self, job: Job, order: Order) -> None:
+        try:
+            with tempfile.TemporaryFile() as errors:
+                if process := self._start(job, errors):
+                    self._follow(job, process, order)
+                    errors.seek(0)
+                    self._settle(job, self._cause(process.returncode, errors.read().decode(errors="replace")))
+        except OSError as error:
+            self._settle(job, f"The job's process could not be run: {error}.")
+        finally:
+            self._processes.pop(job.id, None)
+
+    def _start(self, job: Job, errors: IO[bytes]) -> subprocess.Popen[str] | None:
+        with self._lock:
+            if job.state != "queued":
+                return None
+            self._processes[job.id] = subprocess.Popen(
+                WORKER,
+                env=os.environ | self._store.child_env(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
+                start_new_session=True,  # Ctrl-C reaches the server alone, which then cancels the job once.
+            )
+            job.state, job.message = "running", "Starting…"
+            return self._processes[job.id]
+
+    def _follow(self, job: Job, process: subprocess.Popen[str], order: Order) -> None:
+        assert process.stdin and process.stdout
+        with process:
+            json.dump({"task": order.task, "arguments": order.arguments}, process.stdin)
+            process.stdin.close()
+            # A compiled library may print past Python's streams.
+            for news in (json.loads(line) for line in process.stdout if line.startswith('{"') and line.endswith("\n")):
+                with self._lock:
+                    if job.state == "running" or "state" in news:
+                        vars(job).update(news)
+
+    def _cause(self, status: int, errors: str) -> str:
+        if status < 0:
+            return f"The job was killed (signal {-status}). The machine may have run out of memory."
+        lines = self._store.address.scrub(errors).strip().splitlines()
+        return "\n".join(lines) if lines else f"The job stopped with status {status}."
+
+    def _settle(self, job: Job, cause: str) -> None:
+        """For a process that ended without saying how."""
+        with self._lock:
+            if job.state == "cancelling":
+                kept = " Its finished runs are kept, and it can be resumed." if job.link else ""
+                job.state, job.message = "cancelled", f"Cancelled.{kept}"
+            elif not job.ended:
+                logger.error("The job %r failed:\n%s", job.title, cause)
+                job.state, job.tone, job.message = "failed", "danger", cause.splitlines()[-1]

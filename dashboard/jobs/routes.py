@@ -1,0 +1,43 @@
+"""What the tray asks of the server."""
+
+from typing import Any
+
+from flask import Blueprint, abort, request
+
+from dashboard import workspace
+from dashboard.jobs import kinds
+
+routes = Blueprint("jobs", __name__, url_prefix="/api")
+
+
+@routes.get("/pulse")
+def pulse() -> dict[str, Any]:
+    here = workspace.current()
+    return {"jobs": here.jobs.snapshot(), "revision": here.store.revision()}
+
+
+@routes.post("/reload")
+def reload() -> dict[str, Any]:
+    workspace.current().store.reload()
+    return {}
+
+
+@routes.post("/jobs")
+def submit() -> dict[str, Any]:
+    here = workspace.current()
+    match request.get_json():
+        case {"kind": str(kind), "arguments": dict(arguments)}:
+            return {"id": here.jobs.submit(kinds.place(here.store, kind, arguments))}
+    abort(400, "A job has a kind and arguments.")
+
+
+@routes.post("/jobs/<job_id>/cancel")
+def cancel(job_id: str) -> dict[str, Any]:
+    workspace.current().jobs.cancel(job_id)
+    return {}
+
+
+@routes.post("/jobs/<job_id>/dismiss")
+def dismiss(job_id: str) -> dict[str, Any]:
+    workspace.current().jobs.dismiss(job_id)
+    return {}

@@ -1,0 +1,5 @@
+"""The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
+
+from dashboard.pages import overview
+
+PAGES = (overview.PAGE,)

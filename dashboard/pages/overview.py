@@ -1,0 +1,66 @@
+"""The home page: the chosen runs' four answers, what to be wary of, and the latest sweeps."""
+
+from typing import Any
+
+from dash import html
+
+from dashboard.addresses import home_of
+from dashboard.components.blocks import Section
+from dashboard.components.content import content
+from dashboard.frame import sweep_parts
+from dashboard.frame.markup import rendered
+from dashboard.frame.page import Page
+from dashboard.frame.sweep_parts import count
+from dashboard.frame.view import View
+from dashboard.pages.answers import answer_cards
+from experiments.records import Sweep
+
+RECENT = 8
+MOST_NOTICES = 4
+
+
+def heading(view: View) -> html.Div:
+    sweeps = view.sweeps
+    targets = list(dict.fromkeys(f"{sweep.target} in {sweep.data_name}" for sweep in sweeps))
+    title = f"Predicting {targets[0]}" if len(targets) == 1 else f"Comparing {len(targets)} targets"
+    facts = _facts(sweeps[0]) if len(sweeps) == 1 else [count(len(sweeps), "sweep"), count(len(view.runs), "run")]
+    note = html.P(sweeps[0].note, className="note") if len(sweeps) == 1 and sweeps[0].note else None
+    return html.Div([html.H1(title), html.P(" · ".join(facts)), note], className="page-head")
+
+
+def notices(view: View) -> Any:
+    found = dict.fromkeys(notice.message for sweep in view.sweeps for notice in sweep.details.report.notices)
+    return rendered("notices.html", notices=list(found), shown=MOST_NOTICES) if found else None
+
+
+@content
+def answers(view: View) -> list[Section]:
+    return [Section(answer_cards(view))]
+
+
+def recent(view: View) -> Any:
+    sweeps = view.all_sweeps()
+    return rendered(
+        "recent.html",
+        sweeps=sweeps[:RECENT],
+        total=len(sweeps),
+        chosen=view.sweeps,
+        everything=view.link("/runs"),
+        home_of=home_of,
+        parts=sweep_parts,
+    )
+
+
+def _facts(sweep: Sweep) -> list[str]:
+    details = sweep.details
+    classes = details.report.classes
+    rows = f"{details.n_train:,} training and {details.n_test:,} test rows"
+    return [
+        count(len(classes), "class", "classes") if classes else "Regression",
+        rows if details.n_test else count(details.n_train, "training row"),
+        count(len(details.features), "feature"),
+        sweep_parts.started(sweep),
+    ]
+
+
+PAGE = Page(path="/", title="Overview", sections=[heading, notices, answers, recent])

@@ -1,0 +1,1 @@
+"""The web server around the app: who may ask, and where it listens."""

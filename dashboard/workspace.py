@@ -1,0 +1,27 @@
+"""What one running dashboard works with, for the routes and sections that need more than the store."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from flask import Flask, current_app
+
+from dashboard.jobs.queue import JobQueue
+from experiments.tracking import Store
+from experiments.tracking.ui import MlflowUi
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workspace:
+    store: Store
+    jobs: JobQueue
+    uploads: Path
+    upload_mb: int
+    mlflow: MlflowUi | None
+
+    def attach(self, server: Flask) -> None:
+        server.extensions["forestlab"] = self
+
+
+def current() -> Workspace:
+    """The workspace of the app that is answering this request."""
+    return current_app.extensions["forestlab"]
