@@ -1,0 +1,145 @@
+"""Growing whole trees: draw the rows, then split node after node, left to right."""
+
+import numpy as np
+
+from experiments.forest.arrays import Counts, Floats, Indices, Words
+from experiments.forest.batch import LEAF, Batch, Tree, tree_at
+from experiments.forest.jit import inlined, kernel
+from experiments.forest.native.ranking import Ranking
+from experiments.forest.native.splitting import best_split, partition, threshold
+from experiments.forest.native.workspace import ENTROPY, SQUARED_ERROR, Rules, Workspace
+from experiments.forest.randomness import below, draw_next
+
+
+@kernel
+def grow_trees(ranking: Ranking, y: Floats, rules: Rules, seeds: Words, work: Workspace, batch: Batch) -> None:
+    for t in range(len(seeds)):
+        work.random[0] = seeds[t]
+        for feature in range(len(work.features)):
+            work.features[feature] = feature
+            work.constant_until[feature] = 0
+        _draw_rows(rules, work, batch.in_bag[t])
+        rows = _weigh_rows(y, rules, work, batch.in_bag[t])
+        batch.starts[t + 1] = len(batch.nodes)  # lend the tree all the room that is left
+        batch.starts[t + 1] = batch.starts[t] + _grow_tree(ranking, y, rules, work, rows, tree_at(batch, t))
+
+
+@inlined
+def _draw_rows(rules: Rules, work: Workspace, in_bag: Counts) -> None:
+    if rules.replace:
+        for _ in range(rules.draws):
+            in_bag[below(work.random, len(in_bag))] += 1
+    else:
+        for row in range(len(in_bag)):
+            work.spare[row] = row
+        for drawn in range(rules.draws):
+            in_bag[draw_next(work.random, work.spare, drawn)] = 1
+
+
+@inlined
+def _weigh_rows(y: Floats, rules: Rules, work: Workspace, in_bag: Counts) -> int:
+    """List the distinct in-bag rows with their weights, and count them."""
+    rows = 0
+    for row in range(len(in_bag)):
+        work.weight[row] = in_bag[row]
+        work.rows[np.uint32(rows)] = row
+        rows += in_bag[row] > 0
+    if rules.balanced:
+        present = _sum_classes(y, work.weight, work.rows[:rows], work.class_total)
+        for row in work.rows[:rows]:
+            work.weight[row] *= rules.draws / (present * work.class_total[np.uint32(y[row])])
+    return rows
+
+
+@inlined
+def _grow_tree(ranking: Ranking, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
+    """Fill `tree`, and return its number of nodes. The stack is an array, so depth has no limit."""
+    size = 1
+    waiting = _push(work, 0, 0, 0, in_bag, 0)
+    while waiting:
+        waiting -= 1
+        index, start, end, depth = work.pending[waiting]
+        rows, node = work.rows[start:end], tree.nodes[index]
+        if rules.n_classes:
+            mixed = _describe_classes(y, rules, work, rows, tree, index)
+        else:
+            mixed = _describe_numbers(y, work, rows, tree, index)
+        tree.samples[index] = len(rows)
+        node.feature, node.threshold, node.left, node.missing_right = LEAF, 0.0, 0, 0
+
+        if mixed and depth < rules.max_depth and len(rows) >= 2 * rules.min_leaf:
+            _centre(y, work, rows, tree.value[index, -1] if rules.scoring == SQUARED_ERROR else 0.0)
+            split = best_split(ranking, rules, work, start, end, tree.weight[index])
+            if split.feature != LEAF:
+                left = partition(ranking.ranks[split.feature], split, rows, work.spare)
+                node.feature, node.left = split.feature, size
+                node.threshold = threshold(ranking.values[ranking.starts[split.feature] :], split)
+                # Where training saw no missing value, scikit-learn sends one to the larger side.
+                node.missing_right = split.lowest > 0 if split.has_missing else 2 * left <= len(rows)
+                waiting = _push(work, waiting, size + 1, start + left, end, depth + 1)
+                waiting = _push(work, waiting, size, start, start + left, depth + 1)
+                size += 2
+                continue
+        for row in rows:
+            tree.leaf[row] = index
+    return size
+
+
+@inlined
+def _push(work: Workspace, waiting: int, node: int, start: int, end: int, depth: int) -> int:
+    entry = work.pending[waiting]
+    entry[0], entry[1], entry[2], entry[3] = node, start, end, depth
+    return waiting + 1
+
+
+@inlined
+def _sum_classes(y: Floats, weight: Floats, rows: Indices, class_total: Floats) -> int:
+    """Add up each class's weight, and count the classes present."""
+    for k in range(len(class_total)):
+        class_total[k] = 0.0
+    for row in rows:
+        class_total[np.uint32(y[row])] += weight[row]
+    present = 0
+    for k in range(len(class_total)):
+        present += class_total[k] > 0
+    return present
+
+
+@inlined
+def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int) -> bool:
+    """Record a node's weight, class shares and impurity, and say whether it holds more than one class."""
+    present = _sum_classes(y, work.weight, rows, work.class_total)
+    total, impurity = 0.0, 0.0
+    for k in range(rules.n_classes):
+        total += work.class_total[k]
+    for k in range(rules.n_classes):
+        share = work.class_total[k] / total
+        tree.value[node, k] = share
+        if rules.scoring != ENTROPY:
+            impurity += share * (1 - share)
+        elif share > 0:
+            impurity -= share * np.log2(share)
+    tree.weight[node], tree.impurity[node] = total, impurity
+    return present > 1
+
+
+@inlined
+def _describe_numbers(y: Floats, work: Workspace, rows: Indices, tree: Tree, node: int) -> bool:
+    """Record a node's weight, mean and variance, and say whether its targets differ."""
+    origin = y[rows[0]]  # measuring from one of the rows keeps a large offset out of the squares
+    total, first, second = 0.0, 0.0, 0.0
+    for row in rows:
+        distance = y[row] - origin
+        total += work.weight[row]
+        first += work.weight[row] * distance
+        second += work.weight[row] * distance * distance
+    tree.weight[node], tree.value[node, 0] = total, origin + first / total
+    tree.impurity[node] = max(second / total - (first / total) ** 2, 0.0)
+    return second > 0
+
+
+@inlined
+def _centre(y: Floats, work: Workspace, rows: Indices, mean: float) -> None:
+    for i in range(len(rows)):
+        work.sums[i, 0] = work.weight[rows[i]]
+        work.sums[i, 1] = work.weight[rows[i]] * (y[rows[i]] - mean)
