@@ -48,6 +48,11 @@ class Features:
         """The lead run's ranking by the first of `methods` that it has."""
         return next((self._own[method] for method in self.methods if method in self._own), None)
 
+    @property
+    def order(self) -> tuple[str, ...]:
+        """Every feature, most important first."""
+        return self.lead.top(len(self.lead.features)) if self.lead else ()
+
     def top(self, k: int = LEADERS) -> tuple[str, ...]:
         return self.lead.top(k) if self.lead else ()
 

@@ -240,5 +240,5 @@ def best_setting(runs: Sequence[Run], setting: str = "m") -> Tuning:
 
 
 def lead_run(runs: Sequence[Run]) -> Run | None:
-    """The run that stands for the others: the recommended one, else a tree pruned by cross-validation, else the first."""
+    """The run that stands for the rest: the recommended one, else a tree pruned by CV, else the first."""
     return tune(runs)[1] or max(runs, key=lambda run: run.settings.ccp_alpha == "cv", default=None)

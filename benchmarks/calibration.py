@@ -1,0 +1,257 @@
+"""Are the conclusions calibrated? Seeded simulations on the real engine, printed as Markdown tables.
+
+    python benchmarks/calibration.py --data FOLDER [--share 0.1] [verdicts noise bias best_m trees intervals]
+
+FOLDER holds sonar.csv, spam_esl_train.csv and spam_esl_test.csv; without it, their rows are left out.
+The tests run the same simulations with fewer trials.
+"""
+
+import argparse
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from experiments.conclusions import best_setting, compare_runs, enough_trees, estimates, rank_features
+from experiments.conclusions.ranking import Ranking
+from experiments.conclusions.stats import ALPHA, holm, t_above
+from experiments.data import load
+from experiments.data.dataset import Dataset
+from experiments.records import Run, Sweep
+from experiments.sweeps.fitting import fit_repeat, join_repeats
+from experiments.sweeps.job import Task, prepare
+from experiments.sweeps.spec import make_spec
+
+Row = dict[str, object]
+_IDS = itertools.count()
+
+
+def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
+    """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store."""
+    job = prepare(make_spec(options), dataset)
+    bench, spec = job.bench, job.bench.spec
+    sweep = Sweep(
+        sweep_id=f"sweep{next(_IDS)}",
+        experiment_id="0",
+        experiment=dataset.report.name,
+        name=spec.name or dataset.report.name,
+        status="finished",
+        started=datetime.now(UTC),
+        data_name=dataset.report.name,
+        target=dataset.report.target,
+        task=dataset.report.task,
+        fingerprint=dataset.fingerprint,
+        split_key=bench.split_key,
+        blind=spec.blind,
+        load_details=job.details,
+        table=lambda name: pd.DataFrame(),
+    )
+    runs = []
+    for position, settings in enumerate(job.grid):
+        repeats = [fit_repeat(bench, Task(position, settings, repeat)) for repeat in range(spec.repeats)]
+        fields = vars(join_repeats(settings, repeats, spec.seed))
+        tables = fields.pop("tables")
+        runs.append(Run(run_id=f"run{next(_IDS)}", sweep=sweep, table=tables.__getitem__, **fields))
+    return runs
+
+
+def fit_forest(dataset: Dataset, **options: Any) -> Run:
+    """One forest, with the textbook m unless told otherwise."""
+    textbook = "sqrt" if dataset.report.classes else "p/3"
+    return fit_runs(dataset, **({"models": "forest", "m": textbook} | options))[0]
+
+
+def planted(seed: int, rows: int, features: int, useful: int, *, classes: int = 2, levels: int = 0) -> Dataset:
+    """The target is the sum of the first `useful` features plus unit noise, cut into equally likely classes.
+
+    `classes` 0 leaves it a number; `levels` rounds each feature to that many values.
+    """
+    random = np.random.default_rng([seed, rows, features])
+    X = random.integers(levels, size=(rows, features)) if levels else random.normal(size=(rows, features))
+    y = (X[:, :useful] - X[:, :useful].mean(axis=0)).sum(axis=1) / X.std() + random.normal(size=rows)
+    frame = pd.DataFrame(X.astype(float)).add_prefix("x")
+    return load(frame.assign(y=pd.qcut(y, classes, labels=False) if classes else y), target="y", name="planted")
+
+
+def share(outcomes: Sequence[bool]) -> str:
+    return f"{sum(outcomes)} of {len(outcomes)} ({np.mean(outcomes):.1%})"
+
+
+def seed_only_verdicts(data: Callable[[int], Dataset], trials: int, **options: Any) -> list[bool]:
+    """Whether two models that differ only by seed are called different, on a new table or split each time."""
+    called = []
+    for trial in range(trials):
+        dataset = data(trial)
+        pair = [fit_forest(dataset, seed=2 * trial + side, split_seed=trial, **options) for side in (0, 1)]
+        called.append(compare_runs(pair).pairs[0].different)
+    return called
+
+
+def verdicts(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
+    cancer = public["breast cancer"]
+    large = {"test_size": 0.9, "trees": 30}
+    cases: list[tuple[str, Callable[[int], Dataset], dict[str, Any]]] = [
+        ("breast cancer, 114 test rows", lambda _: cancer, {"trees": 50}),
+        ("breast cancer, blind (OOB)", lambda _: cancer, {"trees": 50, "blind": True}),
+        ("breast cancer, 10 resplits", lambda _: cancer, {"trees": 20, "resplit": True, "repeats": 10}),
+        ("two classes, 4,500 test rows", lambda t: planted(t, 5000, 8, 3), large),
+        ("the same, 2 repeats", lambda t: planted(t, 5000, 8, 3), large | {"repeats": 2}),
+        ("the same, 1 repeat", lambda t: planted(t, 5000, 8, 3), large | {"repeats": 1}),
+        ("regression, 4,500 test rows", lambda t: planted(t, 5000, 8, 3, classes=0), large),
+        ("the same, 2 repeats", lambda t: planted(t, 5000, 8, 3, classes=0), large | {"repeats": 2}),
+        ("the same, 1 repeat", lambda t: planted(t, 5000, 8, 3, classes=0), large | {"repeats": 1}),
+        ("regression, 19,600 test rows", lambda t: planted(t, 20_000, 8, 3, classes=0), large | {"test_size": 0.98}),
+    ]
+    for name, data, options in cases:
+        yield {"Two seeds on": name, "Called different": share(seed_only_verdicts(data, trials(300), **options))}
+    if spam := public.get("spam"):
+        pairs = (fit_runs(spam, models="tree,bagging", trees=50, seed=seed) for seed in range(trials(10)))
+        wins = [(pair := compare_runs(runs).pairs[0]).winner == pair.a for runs in pairs]
+        yield {"Two seeds on": "(not seeds) bagging beats one full tree on spam", "Called different": share(wins)}
+
+
+def noise_rankings(trials: int, rows: int, features: int, useful: int, trees: int, **kind: int) -> Iterator[Ranking]:
+    for trial in range(trials):
+        run = fit_forest(planted(trial, rows, features, useful, **kind), trees=trees, seed=trial, test_size=0)
+        yield rank_features([run]).rankings[0]
+
+
+def noise(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
+    cases: list[tuple[str, int, int, int, dict[str, int]]] = [
+        ("two classes", 200, 10, 200, {}),
+        ("two classes", 200, 3, 200, {}),
+        ("two classes", 60, 10, 1000, {}),
+        ("two classes", 100, 200, 200, {}),
+        ("two classes, binary features", 200, 10, 200, {"levels": 2}),
+        ("five classes", 200, 10, 200, {"classes": 5}),
+        ("regression", 200, 10, 200, {"classes": 0}),
+        ("regression", 1000, 10, 100, {"classes": 0}),
+    ]
+    for name, rows, features, trees, kind in cases:
+        pure = list(noise_rankings(trials(200), rows, features, 0, trees, **kind))
+        three = noise_rankings(trials(100), rows, features, 3, trees, **kind)
+        yield {
+            "Table": f"{name}, {rows:,} × {features}, {trees:,} trees",
+            "Pure noise: any flagged": share([bool(one.signal) for one in pure]),
+            "Without the allowance": share([holm(t_above(one.value, one.se, one.df)).min() < ALPHA for one in pure]),
+            "Three planted: all flagged": share([{"x0", "x1", "x2"} <= set(one.signal) for one in three]),
+        }
+
+
+def strobl_importances(trials: int) -> dict[str, np.ndarray]:
+    """By method, (trials, 5): a normal feature, then 2, 4, 10 and 20 levels, none of which tells the target."""
+    found: dict[str, list[np.ndarray]] = {}
+    for trial in range(trials):
+        random = np.random.default_rng(trial)
+        levels = {f"c{k}": random.integers(k, size=120) for k in (2, 4, 10, 20)}
+        frame = pd.DataFrame({"normal": random.normal(size=120), **levels, "y": random.integers(2, size=120)})
+        run = fit_forest(load(frame, target="y"), trees=100, repeats=1, seed=trial, test_size=0)
+        for ranking in rank_features([run], ["mdi", "oob_permutation", "mdi_oob"]).rankings:
+            found.setdefault(ranking.method, []).append(ranking.value)
+    return {method: np.array(values) for method, values in found.items()}
+
+
+def bias(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
+    names = "Normal", "2 levels", "4 levels", "10 levels", "20 levels"
+    for method, values in strobl_importances(trials(500)).items():
+        means, errors = values.mean(axis=0), values.std(axis=0) / math.sqrt(len(values))
+        yield {"Method": method} | {n: f"{m:.4f} ± {e:.4f}" for n, m, e in zip(names, means, errors, strict=True)}
+
+
+def recommended_m(data: Callable[[int], Dataset], seeds: int, **options: Any) -> list[int]:
+    sweeps = (fit_runs(data(seed), models="bagging,forest", seed=seed, **options) for seed in range(seeds))
+    return [best_setting(runs, "m").recommended for runs in sweeps]
+
+
+def best_m(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
+    needles = load("needles")
+    cases: list[tuple[str, Callable[[int], Dataset], int]] = [
+        ("breast cancer (√p = 5)", lambda _: public["breast cancer"], 30),
+        ("needles: 3 useful of 100 (p/3 = 33)", lambda _: needles, 10),
+        ("3 useful of 100, a new 500-row table each time", lambda seed: planted(seed, 500, 100, 3), 10),
+    ]
+    for name, data, seeds in cases:
+        chosen = Counter(recommended_m(data, trials(seeds)))
+        yield {"Data": name, "Recommended m (seeds)": ", ".join(f"{m} ({n})" for m, n in sorted(chosen.items()))}
+
+
+def tree_counts(dataset: Dataset, seeds: int) -> list[int]:
+    return [enough_trees(fit_forest(dataset, seed=seed)).enough or 0 for seed in range(seeds)]
+
+
+def excess_error(dataset: Dataset, sizes: Sequence[int], forests: int, large: int) -> dict[str, np.ndarray]:
+    """By part: the mean error of fresh forests of each size, less that of 2,000 trees, each on many splits."""
+
+    def curves(trees: int, repeats: int) -> pd.DataFrame:
+        runs = (fit_forest(dataset, trees=trees, repeats=repeats, seed=trees + s, split_seed=s) for s in range(large))
+        return pd.concat(run.table("curves") for run in runs).groupby("trees").mean()
+
+    small, endless = curves(max(sizes), math.ceil(forests / large)), curves(2000, 1).iloc[-1]
+    return {part: small.loc[sizes, f"{part}_error"].to_numpy() - endless[f"{part}_error"] for part in ("oob", "test")}
+
+
+def trees(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
+    for name, dataset in public.items():
+        sizes = tree_counts(dataset, 10)
+        excess = excess_error(dataset, sizes, *map(trials, (50, 5) if name == "spam" else (200, 40)))
+        yield {
+            "Data": name,
+            "Enough trees, ten seeds": f"{min(sizes)} to {max(sizes)} (× {max(sizes) / min(sizes):.1f})",
+            **{
+                f"Excess {part} error: mean, worst seed": f"{100 * gap.mean():.2f}, {100 * gap.max():.2f}"
+                for part, gap in excess.items()
+            },
+        }
+
+
+def interval_coverage(trials: int, classes: int, test_rows: int = 150) -> dict[str, list[bool]]:
+    """Whether the interval from a few test rows holds the same forest's metric on 20,000 rows."""
+    frame = pd.DataFrame((pool := planted(0, 20_300, 6, 3, classes=classes)).X).add_prefix("x")
+    frame["y"] = pool.y.astype(int) if classes else pool.y
+    train, rest = frame[:300], frame[300:]
+    options = {"trees": 30, "repeats": 1} | ({"positive": "1"} if classes == 2 else {})
+    truth = fit_forest(load(train, target="y", test=rest), **options).metrics
+    held: dict[str, list[bool]] = {}
+    for trial in range(trials):
+        run = fit_forest(load(train, target="y", test=rest.sample(test_rows, random_state=trial)), **options)
+        for metric, one in estimates(run, "test").items():
+            held.setdefault(metric, []).append(one.low <= truth[f"test_{metric}"] <= one.high)
+    return held
+
+
+def intervals(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
+    for name, classes in {"two classes": 2, "four classes, averaged": 4, "regression": 0}.items():
+        held = interval_coverage(trials(500), classes)
+        covered = ", ".join(f"{metric} {np.mean(outcomes):.0%}" for metric, outcomes in held.items())
+        yield {"Task": name, "95% intervals that hold the truth": covered}
+
+
+def main() -> None:
+    checks = {check.__name__: check for check in (verdicts, noise, bias, best_m, trees, intervals)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
+    parser.add_argument("--data", type=Path, help="the folder of public tables")
+    parser.add_argument("--share", type=float, default=1.0, help="run this share of the trials")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.checks) - set(checks):
+        parser.error(f"no such check: {', '.join(sorted(unknown))}")
+    public = {"breast cancer": load("breast_cancer")}
+    if folder := arguments.data:
+        public["sonar"] = load(folder / "sonar.csv", target="Class")
+        public["spam"] = load(folder / "spam_esl_train.csv", target="type", test=folder / "spam_esl_test.csv")
+    for name in arguments.checks or checks:
+        print(f"\n## {name}\n")
+        for i, row in enumerate(checks[name](public, lambda full: max(2, round(full * arguments.share)))):
+            if i == 0:
+                print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
