@@ -1,1 +1,53 @@
-"""Random-forest experiments, tracked in MLflow."""
+"""Random-forest experiments, tracked in MLflow.
+
+    import experiments as fl
+
+    result = fl.sweep("breast_cancer")
+    print(result)
+
+Names are imported on first use, so that `forestlab --help` loads nothing heavy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from experiments.api import compare as compare
+    from experiments.api import inspect as inspect
+    from experiments.api import rerun as rerun
+    from experiments.api import resume as resume
+    from experiments.api import reveal as reveal
+    from experiments.api import runs as runs
+    from experiments.api import show as show
+    from experiments.api import sweep as sweep
+    from experiments.errors import ForestlabError as ForestlabError
+    from experiments.sweeps.progress import Progress as Progress
+    from experiments.sweeps.result import SweepResult as SweepResult
+    from experiments.sweeps.spec import SweepSpec as SweepSpec
+
+_MODULES = {
+    "ForestlabError": "errors",
+    "Progress": "sweeps.progress",
+    "SweepResult": "sweeps.result",
+    "SweepSpec": "sweeps.spec",
+    "compare": "api",
+    "inspect": "api",
+    "rerun": "api",
+    "resume": "api",
+    "reveal": "api",
+    "runs": "api",
+    "show": "api",
+    "sweep": "api",
+}
+
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,174 @@
+"""The public functions. Each command of the same name calls one of them.
+
+The code that grows trees is imported by the functions that need it, so that reading results never loads Numba.
+"""
+
+from __future__ import annotations
+
+import os
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+
+from experiments.conclusions import contenders
+from experiments.data import Dataset, Source, load
+from experiments.errors import ForestlabError
+from experiments.records import Run
+from experiments.report import DataReport
+from experiments.sweeps.job import prepare
+from experiments.sweeps.listing import catalogue
+from experiments.sweeps.lookup import as_store, locate
+from experiments.sweeps.progress import OnProgress
+from experiments.sweeps.result import SweepResult
+from experiments.sweeps.spec import SweepSpec, make_spec
+
+if TYPE_CHECKING:
+    from experiments.tracking import Store
+
+StoreLike: TypeAlias = "Store | str | Path | None"
+Id: TypeAlias = str | SweepResult | Run
+
+IN_MEMORY = "a DataFrame"  # stands for the file name in the stored spec
+
+
+def sweep(
+    data: Source | SweepSpec,
+    target: str | None = None,
+    *,
+    store: StoreLike = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: OnProgress | None = None,
+    study: str | None = None,
+    **options: Any,
+) -> SweepResult:
+    """Fit a grid of trees, bagging and forests, log it, and answer the four questions.
+
+    `data` is a file, a built-in name, a DataFrame or a `SweepSpec`, and `options` are `SweepSpec`'s fields.
+    `store` is a folder or an MLflow URI, `jobs` the number of cores, and `scheduler` a Dask scheduler's address.
+    `progress` is called with a `Progress` several times a second. `study` labels the sweep as part of a study.
+    """
+    job = prepare(*_read(data, target, options))
+    from experiments.sweeps.runner import Runner
+
+    return Runner(store=store, jobs=jobs, scheduler=scheduler, progress=progress).start(job, study=study)
+
+
+def inspect(data: Source | SweepSpec, target: str | None = None, **options: Any) -> DataReport:
+    """How a sweep would read a table: its task, each column's role, and any notices. Nothing is fitted or stored."""
+    return _read(data, target, options)[1].report
+
+
+def rerun(
+    id: Id,
+    *,
+    store: StoreLike = None,
+    top_features: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> SweepResult:
+    """Repeat a sweep or one run from the store alone. With `options` it is a variation.
+
+    `top_features=k` refits on the k leading features, and the result's `answers` say what that costs.
+    """
+    from experiments.sweeps import rerun as again
+
+    opened, key = _open(id, store)
+    source = locate(opened, key)
+    if source.sweep.kind == "study":
+        if options or top_features is not None:
+            raise ForestlabError(f"{source.id[:8]} holds a study's own tables, so its rerun takes no sweep options.")
+        return show(import_module("experiments.studies").rerun_study(source.sweep, opened).sweep_id, store=opened)
+    runner = again.Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress)
+    return again.rerun(runner, opened, source, options, top_features)
+
+
+def reveal(
+    id: Id,
+    *,
+    store: StoreLike = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: OnProgress | None = None,
+) -> SweepResult:
+    """Record what a blind sweep recommended, then rerun it with its test results."""
+    from experiments.sweeps import rerun as again
+
+    opened, key = _open(id, store)
+    return again.reveal(
+        again.Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress), opened, locate(opened, key)
+    )
+
+
+def resume(
+    id: Id,
+    *,
+    store: StoreLike = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: OnProgress | None = None,
+) -> SweepResult:
+    """Fit the runs that an interrupted or failed sweep lacks. A finished sweep is returned as it is."""
+    from experiments.sweeps import rerun as again
+
+    opened, key = _open(id, store)
+    return again.resume(
+        again.Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress), opened, locate(opened, key)
+    )
+
+
+def show(
+    id: Id, *, store: StoreLike = None, tolerance: float | None = None, cost_ratio: float | None = None
+) -> SweepResult:
+    """A stored sweep or run. `tolerance` and `cost_ratio` replace the sweep's own in its conclusions."""
+    return compare(id, store=store, tolerance=tolerance, cost_ratio=cost_ratio)
+
+
+def compare(
+    *ids: Id, store: StoreLike = None, tolerance: float | None = None, cost_ratio: float | None = None
+) -> SweepResult:
+    """The conclusions over any sweeps and runs together."""
+    if not ids:
+        raise ForestlabError("Name the sweeps or runs to compare.")
+    asked = make_spec({"tolerance": tolerance, "cost_ratio": cost_ratio})
+    opened, _ = _open(ids[0], store)
+    found = [locate(opened, _open(id, opened)[1]) for id in ids]
+    chosen = list({run.run_id: run for source in found for run in source.runs}.values())
+    named = [run for source in found for run in contenders(source.runs)] if len(found) > 1 else []
+    return SweepResult(found[0].sweep, chosen, opened, asked.tolerance, asked.cost_ratio, named)
+
+
+def runs(*, store: StoreLike = None) -> pd.DataFrame:
+    """Every finished run in the store, newest sweep first. A sweep that has none gets a row of its own."""
+    opened = as_store(store)
+    return catalogue(opened, opened.sweeps())
+
+
+def _read(data: Source | SweepSpec, target: str | None, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
+    if not isinstance(data, str | os.PathLike | pd.DataFrame | SweepSpec):
+        raise ForestlabError(f"The data must be a file, a built-in name or a DataFrame; got {type(data).__name__}.")
+    given = data.model_dump() if isinstance(data, SweepSpec) else {"data": data}
+    given |= options | ({} if target is None else {"target": target})
+    frames = {key: given[key] for key in ("data", "test_file") if isinstance(given.get(key), pd.DataFrame)}
+    spec = make_spec(given | dict.fromkeys(frames, IN_MEMORY))
+    if spec.data is None:
+        raise ForestlabError("Name the data: a file, or a built-in data set such as breast_cancer.")
+    dataset = load(
+        frames.get("data", spec.data),
+        target=spec.target,
+        options=spec.read_options,
+        test=frames.get("test_file", spec.test_file),
+        name=spec.name if "data" in frames else None,
+    )
+    return spec, dataset
+
+
+def _open(id: Id, store: StoreLike) -> tuple[Store, str]:
+    """A result remembers its store, so that `rerun(result)` needs nothing more."""
+    if isinstance(id, SweepResult):
+        return id.store if store is None else as_store(store), id.sweep_id
+    return as_store(store), id.run_id if isinstance(id, Run) else id

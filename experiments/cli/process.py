@@ -1,0 +1,53 @@
+"""Run the command line as a process: messages in place of tracebacks, and a prompt exit."""
+
+import gc
+import io
+import logging
+import os
+import sys
+import threading
+from typing import NoReturn
+
+import typer
+
+from experiments.errors import ForestlabError
+
+REFUSED = 2
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from experiments.cli.terminal import tell
+
+        tell(record.getMessage(), style="dim")
+
+
+def run(app: typer.Typer) -> NoReturn:
+    # Importing MLflow, Numba and scikit-learn makes objects by the million, and none of them is garbage.
+    gc.set_threshold(200_000)
+    # Fits take the GIL for a moment between batches of trees, and would wait 5 ms for it while MLflow is imported.
+    sys.setswitchinterval(0.0005)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a narrow code page cannot print ± or a user's labels
+    logger = logging.getLogger("forestlab")
+    logger.addHandler(_Messages(logging.WARNING))
+    logger.propagate = False
+    status: int | str | None = 0
+    try:
+        app()
+    except SystemExit as stop:
+        status = stop.code
+    except (ForestlabError, MemoryError) as error:
+        from experiments.cli.terminal import tell
+
+        message = "Out of memory. Use fewer --jobs, rows or columns." if isinstance(error, MemoryError) else str(error)
+        tell("\n".join([message, *getattr(error, "__notes__", [])]), label="Error:", style="red")
+        status = REFUSED
+    if status and isinstance(status, int) and any(t.name.startswith("forestlab-fit") for t in threading.enumerate()):
+        # Python would wait for the fits under way, and one scikit-learn tree can take minutes.
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
+    gc.freeze()  # spares the collection at exit
+    sys.exit(status)

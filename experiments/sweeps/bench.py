@@ -1,0 +1,103 @@
+"""The rows and columns that a sweep's fits work on."""
+
+import hashlib
+import threading
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from experiments.data.dataset import Dataset
+from experiments.data.splitting import Split, split
+from experiments.sweeps.grid import feature_names
+from experiments.sweeps.spec import SweepSpec
+
+if TYPE_CHECKING:
+    from experiments.forest import Table
+
+FOLD_CACHE_BYTES = 256 * 2**20
+
+
+def repeat_seed(seed: int, repeat: int) -> int:
+    """Repeat 0 uses the seed itself. Later ones are derived, so that neighbouring seeds share no forest."""
+    return seed if repeat == 0 else int(np.random.SeedSequence([seed, repeat]).generate_state(1)[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """One split, ready for growing. In a blind sweep it has no test rows."""
+
+    split: Split
+    table: "Table"
+    X_test: NDArray[np.float32]
+
+
+class Bench:
+    """A spec and its data. It prepares each split once for all threads, and is what a cluster's workers are sent."""
+
+    def __init__(self, spec: SweepSpec, dataset: Dataset) -> None:
+        self.spec = spec
+        self.dataset = dataset
+        self.report = dataset.report
+        self.features = feature_names(spec, dataset.report)
+        used = set(self.features)
+        self._positions = [index for index, column in enumerate(self.report.features) if column.name in used]
+        self.columns = [column for column in self.report.features if column.name in used]
+        self.first_split = self._draw(0)
+        self._folds: dict[int, Fold] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Bench, (self.spec, self.dataset)
+
+    @property
+    def n_classes(self) -> int:
+        """0 in regression."""
+        return len(self.report.classes)
+
+    @property
+    def fold_bytes(self) -> int:
+        """The rows' values and their ranks."""
+        return 8 * len(self.dataset.y) * len(self.features)
+
+    @property
+    def split_key(self) -> str:
+        """Equal for two sweeps whose per-row losses can be paired. The features play no part in it."""
+        later = (self.spec.split_seed, self.spec.repeats) if self.spec.resplit else None
+        target = self.report.target_column
+        digest = hashlib.sha256(repr((self.report.classes, target.offset, target.scale, later)).encode())
+        for rows in self.first_split:
+            digest.update(self.dataset.rows[rows].data)
+            digest.update(self.dataset.y[rows].data)
+        return digest.hexdigest()[:32]
+
+    def visible(self, repeat: int) -> Split:
+        """A repeat's split, less the test rows that a blind sweep may not look at."""
+        train, test = self._draw(repeat) if self.spec.resplit and repeat else self.first_split
+        return Split(train, test[:0] if self.spec.blind else test)
+
+    def matrix(self, rows: NDArray[np.intp]) -> NDArray[np.float32]:
+        """The sweep's features for some rows."""
+        if len(self._positions) == self.dataset.X.shape[1]:
+            return self.dataset.X.take(rows, axis=0)
+        return self.dataset.X[np.ix_(rows, self._positions)]
+
+    def fold(self, repeat: int) -> Fold:
+        from experiments.forest import Table
+
+        key = repeat if self.spec.resplit else 0
+        with self._lock:
+            if key not in self._folds:
+                if len(self._folds) * self.fold_bytes > FOLD_CACHE_BYTES:
+                    self._folds.popitem()
+                rows = self.visible(key)
+                scale = self.report.target_column.scale
+                table = Table(self.matrix(rows.train), self.dataset.y[rows.train], self.n_classes, scale)
+                self._folds[key] = Fold(rows, table, self.matrix(rows.test))
+            return self._folds[key]
+
+    def _draw(self, repeat: int) -> Split:
+        spec = self.spec
+        seed = repeat_seed(spec.split_seed, repeat)
+        return split(self.dataset, test_size=spec.test_size, seed=seed, stratify=spec.stratify)

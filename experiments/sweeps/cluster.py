@@ -1,0 +1,110 @@
+"""Run fits on an existing Dask cluster. Workers return tables; only this process writes to the store."""
+
+import logging
+import uuid
+from concurrent.futures import Future
+from functools import partial
+
+from experiments.errors import ForestlabError
+from experiments.sweeps.bench import Bench
+from experiments.sweeps.fitting import Repeat, fit_repeat
+from experiments.sweeps.job import Task, versions
+from experiments.sweeps.progress import Meter
+
+try:
+    import distributed
+except ImportError:
+    raise ForestlabError("--scheduler needs Dask. Install it with: pip install 'forestlab[dask]'") from None
+
+CONNECT_SECONDS = 5
+FIRST_WORKER_SECONDS = 120
+_SHAPE_THE_NUMBERS = ("forestlab", "numpy", "numba", "scikit-learn")
+
+log = logging.getLogger("forestlab")
+
+
+class _Delivery(distributed.WorkerPlugin):
+    """Carries the table. The scheduler hands a plugin once to every worker, also to one that joins or restarts."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+
+
+def _fit(delivery: str, task: Task) -> Repeat:
+    plugin = distributed.get_worker().plugins[delivery]
+    assert isinstance(plugin, _Delivery)
+    return fit_repeat(plugin.bench, task)
+
+
+class Cluster:
+    def __init__(self, bench: Bench, address: str, meter: Meter) -> None:
+        self._address, self._meter = address, meter
+        self._delivery = f"forestlab-{uuid.uuid4().hex}"
+        meter.report("Connecting to the cluster")
+        try:
+            self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise ForestlabError(
+                f"Cannot reach a Dask scheduler at {address} ({error}). "
+                "Check that it is running, and give its address as tcp://HOST:8786."
+            ) from None
+        try:
+            self._check_workers()
+            self._client.register_plugin(_Delivery(bench), name=self._delivery)
+            # Twice the threads, so that a worker has its next fit while its last result travels.
+            self.width = 2 * sum(self._client.nthreads().values())
+        except BaseException:
+            self._client.close()
+            raise
+
+    def submit(self, task: Task) -> Future[Repeat]:
+        outcome: Future[Repeat] = Future()
+        if self._client.status != "running":
+            raise self._lost()
+        remote = self._client.submit(_fit, self._delivery, task, pure=False)
+        remote.add_done_callback(partial(self._collect, task, outcome))
+        return outcome
+
+    def start(self) -> None:
+        """The workers need nothing more."""
+
+    def close(self) -> None:
+        with self._client:
+            if self._client.status == "running":
+                self._client.unregister_worker_plugin(self._delivery)
+
+    def _collect(self, task: Task, outcome: Future[Repeat], remote: distributed.Future) -> None:
+        try:
+            repeat = remote.result()
+        except distributed.KilledWorker:
+            outcome.set_exception(
+                ForestlabError("One fit lost several Dask workers in a row. They may need more memory for this table.")
+            )
+        except Exception as error:
+            outcome.set_exception(error if remote.status == "error" else self._lost())
+        else:
+            self._meter.count(task.settings, task.settings.trees)
+            outcome.set_result(repeat)
+
+    def _lost(self) -> ForestlabError:
+        return ForestlabError(f"The Dask scheduler at {self._address} went away.")
+
+    def _check_workers(self) -> None:
+        self._meter.report("Waiting for a Dask worker")
+        try:
+            self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+        except TimeoutError:
+            raise ForestlabError(f"The Dask cluster at {self._address} has no workers. Start some and retry.") from None
+        ours = versions()
+        try:
+            found = self._client.run(versions)
+        except Exception as error:
+            raise ForestlabError(
+                f"The Dask workers cannot run forestlab ({error}). Install forestlab {ours['forestlab']} on each."
+            ) from None
+        for library in _SHAPE_THE_NUMBERS:
+            if others := sorted({theirs[library] for theirs in found.values()} - {ours[library]}):
+                mismatch = f"The Dask workers have {library} {', '.join(others)}, and this machine has {ours[library]}."
+                if library == "forestlab":
+                    raise ForestlabError(f"{mismatch} Install the same version on both.")
+                log.warning("%s Numbers may differ from a local run.", mismatch)

@@ -1,0 +1,29 @@
+"""The memory that a sweep needs."""
+
+from collections.abc import Collection
+
+from experiments.data.limits import require_memory
+from experiments.measure import fit_bytes
+from experiments.settings import Settings
+from experiments.sweeps.bench import Bench
+
+# A run's repeats are held three times over while it is logged: apart, joined, and as Parquet.
+COPIES_WHILE_LOGGING = 3
+
+
+def growing_bytes(bench: Bench, settings: Settings, threads: int) -> int:
+    return fit_bytes(len(bench.dataset.y), len(bench.features), bench.n_classes, settings, threads)
+
+
+def result_bytes(bench: Bench) -> int:
+    """The tables of one fit: predictions, importances, curves and the confusion matrix."""
+    k = bench.n_classes
+    return len(bench.dataset.y) * (32 + 8 * k) + 400 * len(bench.features) + 64 * bench.spec.trees + 32 * k * k
+
+
+def check_memory(bench: Bench, grid: Collection[Settings], threads: int) -> None:
+    """Refuse a sweep that cannot fit even one fit at a time. `threads` is 0 when a cluster does the growing."""
+    needed = COPIES_WHILE_LOGGING * bench.spec.repeats * result_bytes(bench)
+    if threads and grid:
+        needed += bench.dataset.X.nbytes + max(growing_bytes(bench, settings, threads) for settings in grid)
+    require_memory(needed, f"This sweep of {len(bench.dataset.y):,} rows and {len(bench.features):,} features")

@@ -1,0 +1,80 @@
+"""What a rerun says about the sweep it came from."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from experiments.conclusions import Answer, compare_runs, wording
+from experiments.errors import ForestlabError
+from experiments.records import Run, Sweep
+from experiments.sweeps.lookup import locate
+
+if TYPE_CHECKING:
+    from experiments.tracking import Store
+
+
+def answers(store: Store, sweep: Sweep, lead: Run | None) -> list[Answer]:
+    found = []
+    if selection := _selection(store, sweep, lead):
+        found.append(Answer("selection", "What do fewer features cost?", selection["sentence"], selection["notes"]))
+    if reveal := _reveal(store, sweep):
+        sentence = f"Before any test result was computed, the recommendation was {reveal['recommended'] or 'none'}."
+        found.append(Answer("reveal", "What was recommended blind?", sentence))
+    if sweep.identical is not None and sweep.rerun_of and (sweep.rerun_kind == "repeat" or not sweep.identical):
+        relation = "are identical to" if sweep.identical else "differ from"
+        sentence = f"The numbers {relation} those of {sweep.rerun_of[:8]}, timings aside."
+        found.append(Answer("rerun", "The same as before?", sentence, sweep.differences))
+    return found
+
+
+def to_json(store: Store, sweep: Sweep, lead: Run | None) -> dict[str, Any]:
+    parts = {"selection": _selection(store, sweep, lead), "reveal": _reveal(store, sweep)}
+    return {name: part for name, part in parts.items() if part}
+
+
+def _reveal(store: Store, sweep: Sweep) -> dict[str, Any] | None:
+    return store.document(sweep, "reveal") if sweep.rerun_kind == "reveal" else None
+
+
+def _selection(store: Store, sweep: Sweep, small: Run | None) -> dict[str, Any] | None:
+    """A refit on the leading features against the model that chose them, on test rows only."""
+    record = store.document(sweep, "selection") if small and sweep.rerun_of else None
+    if record is None or small is None:
+        return None
+    features = record["features"]
+    notes = [
+        f"The features kept are {wording.listing(features)}.",
+        "They were chosen on the training rows, which flatters this sweep's OOB error.",
+    ]
+    if sweep.details.resplit:
+        notes.append("With --resplit the choice saw other repeats' test rows, which flatters the test error too.")
+    full = _with_test_results(store, record["original_run_id"])
+    if "test_error" not in small.metrics or full is None:
+        remedy = (
+            "Reveal this sweep and its original to see it." if sweep.blind or small.sweep.rerun_kind == "reveal" else ""
+        )
+        sentence = f"The cost is measured on test rows, and there are no test results to compare. {remedy}".strip()
+        return record | {"test_cost": None, "sentence": sentence, "notes": tuple(notes)}
+
+    pair = compare_runs([small, full]).pairs[0]
+    after, before = small.metrics["test_error"], full.metrics["test_error"]
+    sentence = (
+        f"With {len(features):,} of {wording.count(len(full.sweep.details.features), 'feature')}, {small.name} has "
+        f"{wording.error_name(sweep.task, 'test')} {wording.error_text(after, sweep.task)}, against "
+        f"{wording.error_text(before, sweep.task)} for {full.name} with all of them."
+    )
+    measured = {"test_error": after, "original_test_error": before, "test_cost": after - before}
+    paired = {"p": pair.p, "different": pair.different}
+    return record | measured | paired | {"sentence": sentence, "notes": (pair.sentence, *notes)}
+
+
+def _with_test_results(store: Store, run_id: str) -> Run | None:
+    """The run, or its counterpart in a reveal of its sweep. None if neither has test results."""
+    try:
+        (run,) = locate(store, run_id).runs
+    except ForestlabError:  # deleted since
+        return None
+    if not run.sweep.blind:
+        return run if "test_error" in run.metrics else None
+    reveals = [s.sweep_id for s in store.sweeps() if s.rerun_kind == "reveal" and s.rerun_of == run.sweep.sweep_id]
+    return next((r for r in store.runs(reveals) if r.settings == run.settings and "test_error" in r.metrics), None)

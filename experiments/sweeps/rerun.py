@@ -1,0 +1,100 @@
+"""Go on from a stored sweep: repeat it, vary it, refit it on its leading features, reveal it or resume it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from experiments.conclusions import conclude
+from experiments.errors import ForestlabError
+from experiments.records import Run
+from experiments.sweeps.job import prepare
+from experiments.sweeps.lookup import Located, stored_spec
+from experiments.sweeps.result import SweepResult
+from experiments.sweeps.runner import Runner
+from experiments.sweeps.spec import SweepSpec
+from experiments.sweeps.variation import FILES, narrowed, varied, varied_data
+
+if TYPE_CHECKING:
+    from experiments.tracking import Store
+
+# Options that change no fitted number, so a rerun with only these still says whether it is identical.
+_LABELS = {"name", "experiment", "tolerance", "cost_ratio"}
+
+
+def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, Any], top: int | None) -> SweepResult:
+    original = stored_spec(source.sweep)
+    if source.run:
+        original = narrowed(original, source.run.settings)
+    spec = varied(original, options)
+    if original.blind and not spec.blind:
+        raise ForestlabError(
+            f"A blind sweep's reruns stay blind. To see its test results: forestlab reveal {source.id[:8]}"
+        )
+    files = [name for name in FILES if options.get(name)]
+    same = not files and spec.model_dump(exclude=_LABELS) == original.model_dump(exclude=_LABELS)
+    kind = "repeat" if same else "variation"
+    documents = {}
+    if top is not None:
+        if "features" in options:
+            raise ForestlabError("Give --top-features or --features, not both.")
+        lead, leaders = _leaders(source, top)
+        spec = spec.changed(features=leaders, m=spec.m if "m" in options else _smaller_m(spec, source, top))
+        kind = "top_features"
+        documents["selection"] = {"features": leaders, "original_run_id": lead.run_id}
+    spec, dataset = varied_data(original, spec, store.dataset(source.sweep), files)
+    return runner.start(prepare(spec, dataset), documents=documents, rerun_of=source.id, rerun_kind=kind)
+
+
+def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:
+    """The recommendation is written down before any test result reaches the store."""
+    sweep = source.sweep
+    spec = stored_spec(sweep)
+    if not sweep.blind:
+        raise ForestlabError(
+            f"{sweep.sweep_id[:8]} is not blind. Its results are in: forestlab show {sweep.sweep_id[:8]}"
+        )
+    if sweep.status != "finished":
+        raise ForestlabError(
+            f"{sweep.sweep_id[:8]} is {sweep.status}, so it has no recommendation yet. Let it finish, "
+            f"or run: forestlab resume {sweep.sweep_id[:8]}"
+        )
+    blind = conclude(store.runs([sweep.sweep_id]))
+    record = {
+        "recommended_run_id": blind.recommended_run_id,
+        "recommended": blind.recommended_run.name if blind.recommended_run else None,
+        "sentences": blind.sentences(),
+    }
+    documents = {"reveal": record}
+    if selection := store.document(sweep, "selection"):
+        documents["selection"] = selection
+    job = prepare(spec.changed(blind=False), store.dataset(sweep))
+    return runner.start(job, documents=documents, rerun_of=sweep.sweep_id, rerun_kind="reveal")
+
+
+def resume(runner: Runner, store: Store, source: Located) -> SweepResult:
+    sweep = source.sweep
+    spec = stored_spec(sweep)
+    if sweep.status == "finished":
+        return SweepResult(sweep, store.runs([sweep.sweep_id]), store)
+    return runner.resume(prepare(spec, store.dataset(sweep)), sweep)
+
+
+def _leaders(source: Located, count: int) -> tuple[Run, list[str]]:
+    """The run that the features are ranked by, and its first `count`."""
+    p = len(source.sweep.details.features)
+    if not 1 <= count < p:
+        raise ForestlabError(f"--top-features must be at least 1 and fewer than the {p} features in use; got {count}.")
+    conclusions = conclude(source.runs)
+    leaders = conclusions.features.top(count)
+    if conclusions.lead_run is None or not leaders:
+        raise ForestlabError(f"{source.id[:8]} has no finished run to rank the features by. Resume it first.")
+    return conclusions.lead_run, list(leaders)
+
+
+def _smaller_m(spec: SweepSpec, source: Located, count: int) -> int | None:
+    """A sweep searches m afresh. One forest keeps its share of the features, but takes no fewer than √p."""
+    if source.run is None or source.run.settings.model != "forest" or "forest" not in spec.models:
+        return None
+    return max(math.isqrt(count), round(source.run.settings.m * count / len(source.sweep.details.features)))

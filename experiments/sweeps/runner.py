@@ -1,0 +1,122 @@
+"""Run a job and log it as it goes."""
+
+from __future__ import annotations
+
+import signal
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from experiments.errors import ForestlabError
+from experiments.records import Run, Sweep
+from experiments.sweeps.correlations import correlations
+from experiments.sweeps.differences import differences
+from experiments.sweeps.job import Job, Task
+from experiments.sweeps.lookup import as_store, locate
+from experiments.sweeps.pipeline import Fits, fitting
+from experiments.sweeps.plane import points
+from experiments.sweeps.progress import Meter, OnProgress
+from experiments.sweeps.result import SweepResult
+from experiments.tracking import Store, StoreUnavailableError, SweepWriter
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    """Where and how to run. None of it changes a result."""
+
+    store: Store | str | Path | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: OnProgress | None = None
+
+    def start(self, job: Job, *, documents: Mapping[str, dict[str, Any]] | None = None, **links: Any) -> SweepResult:
+        """Run a new sweep. `links` are its `study`, `rerun_of` and `rerun_kind`."""
+        bench, spec, store, meter = job.bench, job.bench.spec, as_store(self.store), Meter(self.progress)
+        with _stoppable(meter), self._fitting(job, job.tasks(), meter) as fits:
+            # Importing MLflow and creating a store take seconds, which the fits that are under way put to use.
+            meter.report("Opening the store")
+            with store.start_sweep(
+                name=spec.name or bench.report.name,
+                experiment=spec.experiment or bench.report.name,
+                dataset=bench.dataset,
+                details=job.details(),
+                split_key=bench.split_key,
+                blind=spec.blind,
+                planned_runs=len(job.grid),
+                **links,
+            ) as writer:
+                meter.sweep_id = writer.sweep_id
+                for name, document in (documents or {}).items():
+                    writer.log_document(name, document)
+                result = _finish(job, store, writer, _log(fits, writer), meter)
+        return result.with_sweep(writer.sweep)
+
+    def resume(self, job: Job, sweep: Sweep) -> SweepResult:
+        """Fit only the runs that a sweep lacks. One that was deleted stays so."""
+        store, meter = as_store(self.store), Meter(self.progress)
+        with _stoppable(meter), store.resume_sweep(sweep) as writer:
+            meter.sweep_id = writer.sweep_id
+            earlier = store.runs([sweep.sweep_id], deleted=True)
+            with self._fitting(job, job.tasks({run.settings for run in earlier}), meter) as fits:
+                runs = [run for run in earlier if not run.deleted] + _log(fits, writer)
+            result = _finish(job, store, writer, runs, meter)
+        return result.with_sweep(writer.sweep)
+
+    def _fitting(self, job: Job, tasks: list[Task], meter: Meter) -> AbstractContextManager[Fits]:
+        return fitting(job.bench, tasks, meter, jobs=self.jobs, scheduler=self.scheduler)
+
+
+def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
+    runs = []
+    try:
+        while fits.pending:
+            runs.append(writer.log_run(*fits.next_run()))
+    except StoreUnavailableError:
+        while fits.next_run_is_ready:
+            writer.keep(*fits.next_run())
+        raise
+    return runs
+
+
+def _finish(job: Job, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter) -> SweepResult:
+    meter.report("Drawing conclusions")
+    if runs:
+        writer.log_table("correlations", correlations(job.bench, runs))
+    if len(job.bench.features) == 2:
+        writer.log_table("points", points(job.bench))
+    result = SweepResult(writer.sweep, sorted(runs, key=lambda run: run.position), store).with_sweep(writer.sweep)
+    original, kind = result.sweep.rerun_of, result.sweep.rerun_kind
+    if original and kind in ("repeat", "reveal"):
+        # The original may have been deleted in the meantime, which is no reason to fail the rerun.
+        with suppress(ForestlabError):
+            found = differences(locate(store, original).runs, result.runs, oob_only=kind == "reveal")
+            if found is not None:
+                writer.log_match(not found, found)
+    errors = result.recommended.metrics if result.recommended else {}
+    headline = {f"recommended_{name}": errors[name] for name in ("oob_error", "test_error") if name in errors}
+    writer.log_summary([line for answer in result.answers for line in (answer.sentence, *answer.notes)], headline)
+    return result
+
+
+@contextmanager
+def _stoppable(meter: Meter) -> Iterator[None]:
+    """Let SIGTERM unwind as Ctrl-C does, and add to whatever stops the sweep a note on how to go on."""
+    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if ours:
+        signal.signal(signal.SIGTERM, _exit)
+    try:
+        yield
+    except BaseException as error:
+        if meter.sweep_id and not isinstance(error, StoreUnavailableError):  # that one says it already
+            error.add_note(f"Finished runs are kept. To fit the rest: forestlab resume {meter.sweep_id[:8]}")
+        raise
+    finally:
+        if ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _exit(number: int, _: object) -> None:
+    raise SystemExit(128 + number)

@@ -1,0 +1,101 @@
+"""The ways to spell an option's values: lists, ranges, shares and keywords."""
+
+import csv
+import math
+import re
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+from experiments.data.limits import MAX_GRID
+
+_RANGE = re.compile(r"(.+?)\.\.(.+?)(?::([1-9]\d*))?")
+_PART_OF_P = re.compile(r"(\d*)\*?p(?:/([1-9]\d*))?")
+_NO_LIMIT = ("none", "full", "unlimited")
+
+
+def items(value: Any) -> list[Any]:
+    """A list from text with commas (quoted as in CSV), from any collection, or from one value."""
+    if isinstance(value, str):
+        cells = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True), [])
+        return [cell.strip() for cell in cells if cell.strip()]
+    if isinstance(value, Iterable) and not isinstance(value, Mapping):
+        return list(value)
+    return [value]
+
+
+def names(value: Any) -> list[str]:
+    return [] if value is None else [str(item) for item in items(value)]
+
+
+def words(value: Any) -> list[str]:
+    """Keywords in lower case and without spaces."""
+    return ["".join(str(item).lower().split()) for item in items(value)]
+
+
+def whole_numbers(value: Any) -> list[int | None]:
+    """Numbers and ranges such as `1,2,5..8` or `10..50:10`; `none` means no limit."""
+    numbers: list[int | None] = []
+    for word in words(value):
+        if word in _NO_LIMIT:
+            numbers.append(None)
+        elif match := _RANGE.fullmatch(word):
+            numbers.extend(_span(word, _whole(match[1]), _whole(match[2]), match[3]))
+        else:
+            numbers.append(_whole(word))
+    return numbers
+
+
+def share(value: Any) -> Any:
+    """A number, where `20%` means 0.2."""
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return float(Fraction(value.strip()[:-1]) / 100)
+    return value
+
+
+def m_values(word: str, p: int) -> range:
+    """What one item of `--m` means on a table of p features."""
+    if match := _RANGE.fullmatch(word):
+        return _span(word, _m(match[1], p), _m(match[2], p), match[3])
+    return range(_m(word, p), _m(word, p) + 1)
+
+
+def check_m(word: str) -> None:
+    """Refuse an item of `--m` that would be wrong on any table."""
+    match = _RANGE.fullmatch(word)
+    for end in match.group(1, 2) if match else [word]:
+        _m(end, 1)
+
+
+def _m(word: str, p: int) -> int:
+    """Keywords and shares round down, as scikit-learn's `max_features` does."""
+    if word in ("sqrt", "sqrt(p)", "√p"):
+        return math.isqrt(p)
+    if word in ("log2", "log2(p)"):
+        return max(1, p.bit_length() - 1)
+    if word == "all":
+        return p
+    if match := _PART_OF_P.fullmatch(word):
+        return max(1, int(match[1] or 1) * p // int(match[2] or 1))
+    if word.isdecimal() and int(word) >= 1:
+        return int(word)
+    if re.fullmatch(r"\d*\.\d+|\d+(\.\d+)?%", word) and 0 < float(share(word)) <= 1:
+        return max(1, int(float(share(word)) * p))
+    raise ValueError(
+        f"{word!r} is not a number of features. Use a whole number from 1, a range such as 5..8, "
+        "a share such as 0.5, or sqrt, log2, p/3, 2p/3 or p"
+    )
+
+
+def _whole(word: str) -> int:
+    if not re.fullmatch(r"-?\d+(\.0*)?", word):
+        raise ValueError(f"{word!r} is not a whole number or a range such as 5..8")
+    return int(word.partition(".")[0])
+
+
+def _span(word: str, first: int, last: int, step: str | None) -> range:
+    if last < first:
+        raise ValueError(f"the range {word} runs backwards, from {first} to {last}")
+    if (last - first) // int(step or 1) >= MAX_GRID:
+        raise ValueError(f"the range {word} has more than {MAX_GRID:,} values. Give it a step, as in 10..100:10")
+    return range(first, last + 1, int(step or 1))

@@ -1,0 +1,86 @@
+"""Run fits on this machine's cores."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from importlib import import_module
+
+from experiments.data.limits import available_memory
+from experiments.errors import ForestlabError
+from experiments.sweeps.bench import Bench
+from experiments.sweeps.fitting import Repeat, fit_repeat
+from experiments.sweeps.footprint import growing_bytes
+from experiments.sweeps.job import Task
+from experiments.sweeps.progress import Meter
+
+SIDE_BY_SIDE_BYTES = 384 * 2**20
+
+
+def thread_count(jobs: int | None) -> int:
+    """None and −1 mean every core that this process may use."""
+    if jobs is None or jobs == -1:
+        from joblib import cpu_count  # unlike os.cpu_count, it heeds a container's quota
+
+        return int(cpu_count())
+    if not isinstance(jobs, int) or jobs < 1:
+        raise ForestlabError(f"--jobs is a number of cores from 1, or -1 for all of them; got {jobs!r}.")
+    return jobs
+
+
+class Threads:
+    """Small fits run side by side with a core each. Large ones, and the last few, each take several cores."""
+
+    def __init__(self, bench: Bench, tasks: Sequence[Task], jobs: int, meter: Meter) -> None:
+        self.width = jobs
+        self._bench, self._meter = bench, meter
+        self._needs_sklearn = any(task.settings.engine == "sklearn" for task in tasks)
+        self._memory = min(SIDE_BY_SIDE_BYTES, available_memory() // 4)
+        ensembles = [task for task in tasks if task.settings.model != "tree"]
+        self._last_round = set(ensembles[len(ensembles) - len(ensembles) % jobs :])
+        self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="forestlab-fit")
+        self._cores = threading.Semaphore(jobs)
+        self._turn = threading.Lock()
+        self._imported = threading.Event()
+        self._stopped = False
+
+    def submit(self, task: Task) -> Future[Repeat]:
+        return self._pool.submit(self._fit, task)
+
+    def start(self) -> None:
+        """Import scikit-learn on the calling thread: two threads that import one package can deadlock."""
+        if self._needs_sklearn:
+            import_module("sklearn.ensemble")
+        self._imported.set()
+
+    def close(self) -> None:
+        self._stopped = True
+        self._imported.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _fit(self, task: Task) -> Repeat:
+        def on_trees(count: int) -> None:
+            if self._stopped:
+                raise CancelledError
+            self._meter.count(task.settings, count)
+
+        if task.settings.engine == "sklearn":
+            self._imported.wait()
+        side_by_side = len(self._last_round) if task in self._last_round else self.width
+        side_by_side = min(side_by_side, max(1, self._memory // growing_bytes(self._bench, task.settings, 1)))
+        threads = self.width // side_by_side
+        with self._holding(threads):
+            if self._stopped:
+                raise CancelledError
+            return fit_repeat(self._bench, task, threads, on_trees)
+
+    @contextmanager
+    def _holding(self, cores: int) -> Iterator[None]:
+        # One fit collects cores at a time, or two could each hold half and wait for ever.
+        with self._turn:
+            for _ in range(cores):
+                self._cores.acquire()
+        try:
+            yield
+        finally:
+            self._cores.release(cores)
