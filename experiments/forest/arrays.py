@@ -1,7 +1,9 @@
 """Short names for the array types of the numerical code."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Features = NDArray[np.float32]
@@ -11,3 +13,8 @@ Indices = NDArray[np.uint32]
 Words = NDArray[np.uint64]
 Counts = NDArray[np.uint8]
 Nodes = NDArray[np.void]
+
+
+def plain(values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
+    """A writable C-ordered array, copied only if need be. Numba would compile again for any other kind."""
+    return np.require(values, dtype, ("C", "W", "E"))

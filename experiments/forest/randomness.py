@@ -14,7 +14,7 @@ GROWING, PERMUTING = 0, 1
 
 def tree_seeds(seed: int, purpose: int, trees: int) -> Words:
     """A seed for each tree. Asking for more trees leaves the earlier seeds as they were."""
-    return np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(trees, np.uint64)
+    return np.random.SeedSequence(seed, spawn_key=(purpose,)).generate_state(trees, np.uint64).astype(np.uint64)
 
 
 @inlined

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from experiments.forest.arrays import Features, Floats, Indices, Nodes
+from experiments.forest.arrays import Features, Floats, Indices, Nodes, plain
 from experiments.forest.batch import LEAF, Batch, tree_at
 from experiments.forest.jit import inlined, kernel
 
@@ -50,7 +50,7 @@ def _descend(batch: Batch, X: Features, leaves: Indices, moving: Indices) -> Non
 def find_leaves(batch: Batch, X: Features) -> Indices:
     """The leaf of every row in every tree, as (trees, rows)."""
     leaves = np.empty((batch.trees, len(X)), np.uint32)
-    _descend(batch, np.require(X, np.float32, "CWE"), leaves, np.empty(BLOCK, np.uint32))
+    _descend(batch, plain(X, np.float32), leaves, np.empty(BLOCK, np.uint32))
     return leaves
 
 

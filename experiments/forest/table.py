@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from experiments.forest.arrays import plain
 from experiments.forest.native.ranking import Ranking, rank_columns
 
 
@@ -16,8 +17,8 @@ class Table:
     """
 
     def __init__(self, X: ArrayLike, y: ArrayLike, n_classes: int, target_scale: float = 1.0) -> None:
-        self.X = np.require(X, np.float32, "CWE")
-        self.y = np.require(y, np.float64, "CWE")
+        self.X = plain(X, np.float32)
+        self.y = plain(y, np.float64)
         self.n_classes = n_classes
         self.target_scale = target_scale
         self._rankings: dict[bool, Ranking] = {}

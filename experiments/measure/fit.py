@@ -6,7 +6,7 @@ from time import perf_counter
 import numpy as np
 
 from experiments.forest import Grower, Table, grow
-from experiments.forest.arrays import Features, Floats
+from experiments.forest.arrays import Features, Floats, plain
 from experiments.forest.batch import batch_size
 from experiments.forest.randomness import PERMUTING, tree_seeds
 from experiments.forest.routing import find_leaves
@@ -62,7 +62,7 @@ def measure_grower(
     on_trees: Callable[[int], None] | None = None,
 ) -> Fit:
     """Measure any model's trees. Batches are measured on any thread and added up in order."""
-    X_test, y_test = np.require(X_test, np.float32, "CWE"), np.require(y_test, np.float64, "CWE")
+    X_test, y_test = plain(X_test, np.float32), plain(y_test, np.float64)
     size = batch_size(len(table.y), table.outputs)
     seeds = tree_seeds(seed, PERMUTING, size * len(grower.batches)).reshape(-1, size)
     groups = row_groups(len(table.y))
@@ -75,7 +75,9 @@ def measure_grower(
         leaves = find_leaves(batch, timed_rows)
         predicted = perf_counter()
         labels = node_labels(batch)
-        oob = walk_out_of_bag(table, batch, labels, seeds[index, : batch.trees], groups)
+        oob = walk_out_of_bag(
+            table, batch, labels, seeds[index, : batch.trees], groups, np.empty(len(groups) + 1, np.uint32)
+        )
         per_thousand = 1000 * (predicted - grown) / len(timed_rows)
         test_leaves = leaves if len(X_test) else np.empty((batch.trees, 0), np.uint32)
         return Measured(batch, labels, oob, read_structure(table, batch), test_leaves, grown - started, per_thousand)

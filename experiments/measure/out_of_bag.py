@@ -29,8 +29,13 @@ def row_groups(rows: int) -> Indices:
     return (np.random.default_rng(0).permutation(rows) % ROW_GROUPS).astype(np.uint32)
 
 
-def walk_out_of_bag(table: Table, batch: Batch, labels: Floats, seeds: Words, groups: Indices) -> OutOfBag:
-    """Measure the batch, and complete `batch.leaf` with the leaves of the OOB rows."""
+def walk_out_of_bag(
+    table: Table, batch: Batch, labels: Floats, seeds: Words, groups: Indices, order: Indices
+) -> OutOfBag:
+    """Measure the batch, and complete `batch.leaf` with the leaves of the OOB rows.
+
+    `order` has room for one more than the rows, and is left holding the last tree's ring of donors.
+    """
     rows, features = table.X.shape
     n_groups = min(rows, ROW_GROUPS)
     result = OutOfBag(
@@ -39,13 +44,12 @@ def walk_out_of_bag(table: Table, batch: Batch, labels: Floats, seeds: Words, gr
         np.zeros((n_groups, features)),
         np.zeros(n_groups),
     )
-    order = np.empty(rows + 1, np.uint32)
     _walk_trees(table.X, table.y, batch, labels, seeds.copy(), groups, order, empty_detours(features), result)
     return result
 
 
 @inlined
-def shuffle_out_of_bag(tree: Tree, random: Words, order: Indices) -> int:
+def _shuffle_out_of_bag(tree: Tree, random: Words, order: Indices) -> int:
     """List the OOB rows in a random ring, closed by repeating the first. Each row's donor is the next one."""
     count = 0
     for row in range(len(tree.in_bag)):
@@ -72,7 +76,7 @@ def _walk_trees(
     outputs = batch.value.shape[1]
     for t in range(len(seeds)):
         tree, label = tree_at(batch, t), labels[batch.starts[t] :]
-        count = shuffle_out_of_bag(tree, seeds[t:], order)
+        count = _shuffle_out_of_bag(tree, seeds[t:], order)
         share, error = 1 / count, 0.0
         for first in range(0, count, len(detours.leaf)):
             last = min(first + len(detours.leaf), count)

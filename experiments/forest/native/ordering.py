@@ -50,10 +50,10 @@ def _take_slot(slots: Slots, rank: np.uint32, groups: Groups, place: np.uint32) 
 @inlined
 def count_rows(column: Column, rows: Indices, slots: Slots, groups: Groups, found: int) -> None:
     for i in range(len(rows)):
-        slots.count[column[rows[i]]] += 1
+        slots.size[column[rows[i]]] += 1
     for g in range(found):
-        groups.count[g] = slots.count[groups.rank[g]]
-        slots.count[groups.rank[g]] = 0
+        groups.size[g] = slots.size[groups.rank[g]]
+        slots.size[groups.rank[g]] = 0
 
 
 @inlined
@@ -63,4 +63,4 @@ def repeat_at_end(groups: Groups, missing: int, found: int) -> None:
         groups.rank[found + g] = groups.rank[g]
         groups.sums[found + g, 0] = groups.sums[g, 0]
         groups.sums[found + g, 1] = groups.sums[g, 1]
-        groups.count[found + g] = groups.count[g]
+        groups.size[found + g] = groups.size[g]

@@ -33,7 +33,7 @@ def best_split(ranking: Ranking, rules: Rules, work: Workspace, start: int, end:
     for drawn in range(len(work.features)):
         if drawn >= rules.m and any_varied:
             break
-        feature = np.int64(draw_next(work.random, work.features, drawn))
+        feature = int(draw_next(work.random, work.features, drawn))
         if start < work.constant_until[feature]:
             continue
         varied, best = _try_feature(ranking, rules, work, feature, work.rows[start:end], total, best)
@@ -64,7 +64,7 @@ def _try_feature(
     for side in range(2 if missing else 1):  # the missing values on the left, then on the right
         scanned = slice(side * missing, side * missing + found)
         rank, sums = groups.rank[scanned], groups.sums[scanned]
-        first, last = allowed_cuts(groups.count[scanned], rules.min_leaf) if rules.min_leaf > 1 else (0, found - 1)
+        first, last = allowed_cuts(groups.size[scanned], rules.min_leaf) if rules.min_leaf > 1 else (0, found - 1)
         if side == 0:
             first = max(first, missing)  # missing against the rest is the other side's last cut
         if rules.scoring == SQUARED_ERROR:
@@ -84,8 +84,8 @@ def _try_feature(
                 best.score,
             )
         if cut != NO_CUT:
-            lowest = np.int64(rank[0]) if side else 0
-            best = Split(score, feature, lowest, np.int64(rank[cut]), np.int64(rank[cut + 1]), missing > 0)
+            lowest = int(rank[0]) if side else 0
+            best = Split(score, feature, lowest, int(rank[cut]), int(rank[cut + 1]), missing > 0)
     return True, best
 
 

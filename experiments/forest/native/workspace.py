@@ -25,7 +25,7 @@ class Slots(NamedTuple):
     """Sums indexed by rank, with a two-level bitmap of the ranks in use. All zero between uses."""
 
     sums: Floats  # (ranks, 2): weight, weighted target
-    count: Indices
+    size: Indices
     used: Words
     used_words: Words
 
@@ -35,7 +35,7 @@ class Groups(NamedTuple):
 
     rank: Indices
     sums: Floats
-    count: Indices  # filled only when leaves have a least size
+    size: Indices  # filled only when leaves have a least size
 
 
 class Workspace(NamedTuple):

@@ -1,0 +1,63 @@
+"""Small tables and shortcuts shared by the engine and measuring tests."""
+
+import numpy as np
+
+from experiments.forest import Table, grow
+from experiments.forest.batch import Tree
+from experiments.measure import measure_fit
+from experiments.settings import Settings
+
+
+def settings_for(table, **options):
+    defaults = {
+        "model": "forest",
+        "engine": "native",
+        "trees": 20,
+        "m": table.X.shape[1],
+        "criterion": "gini" if table.n_classes else "squared_error",
+    }
+    return Settings(**defaults | options)
+
+
+def problem(n_classes, *, rows=160, features=6, missing=0.0, seed=0):
+    """A table whose first two features matter, and 80 test rows."""
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(rows + 80, features)).astype(np.float32)
+    y = 2 * X[:, 0] + X[:, 1] + random.normal(size=len(X))
+    if n_classes:
+        y = np.searchsorted(np.quantile(y, np.arange(1, n_classes) / n_classes), y).astype(float)
+    X[random.random(X.shape) < missing] = np.nan
+    return Table(X[:rows], y[:rows], n_classes), X[rows:], y[rows:]
+
+
+def fit(table, X_test, y_test, *, seed=1, threads=1, test_permutation=False, **options):
+    settings = settings_for(table, **options)
+    return measure_fit(
+        table, settings, seed, X_test=X_test, y_test=y_test, threads=threads, test_permutation=test_permutation
+    )
+
+
+def batches(table, seed=1, **options):
+    return [batch() for batch in grow(table, settings_for(table, **options), seed).batches]
+
+
+def trees_of(batch):
+    for t in range(batch.trees):
+        own = batch.keeping(slice(batch.starts[t], batch.starts[t + 1]))
+        yield Tree(own.nodes, own.value, own.weight, own.impurity, own.samples, batch.in_bag[t], batch.leaf[t])
+
+
+def trees(table, seed=1, **options):
+    return [tree for batch in batches(table, seed, **options) for tree in trees_of(batch)]
+
+
+def goes_right(node, values):
+    return np.where(np.isnan(values), node["missing_right"] != 0, values > node["threshold"])
+
+
+def path(tree, row):
+    """The nodes that a row visits, found the slow and obvious way."""
+    nodes = [0]
+    while (node := tree.nodes[nodes[-1]])["feature"] >= 0:
+        nodes.append(int(node["left"] + goes_right(node, row[node["feature"]])))
+    return nodes

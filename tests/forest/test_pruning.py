@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from experiments.forest import Table, predict
+from experiments.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
+from tests.forest.models import batches, fit, problem
+
+TREE = {"model": "tree", "engine": "sklearn", "trees": 1}
+
+
+@pytest.mark.parametrize(("n_classes", "estimator"), [(3, DecisionTreeClassifier), (0, DecisionTreeRegressor)])
+def test_every_subtree_is_the_one_scikit_learn_prunes_to(n_classes, estimator):
+    table, X_test, y_test = problem(n_classes)
+    (tree,) = batches(table, **TREE)
+    alphas = candidate_alphas(tree)
+    leaves, _ = pruning_path(tree, alphas)
+    losses = held_out_losses(tree, alphas, X_test, y_test, np.ones(len(y_test)))
+    assert leaves[-1] == 1
+    for alpha, count, loss in zip(alphas, leaves, losses, strict=True):
+        model = estimator(ccp_alpha=alpha, random_state=1).fit(table.X, table.y)
+        expected = model.predict(X_test)
+        output = predict([prune(tree, alpha)], X_test)
+        assert count == model.get_n_leaves()
+        assert np.allclose(output.argmax(axis=1) if n_classes else output[:, 0], expected)
+        assert loss == pytest.approx(np.sum(expected != y_test if n_classes else (expected - y_test) ** 2))
+
+
+def test_cross_validation_prunes_a_noisy_step_to_a_few_leaves():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(900, 4))
+    y = (X[:, 0] > 0) ^ (random.random(900) < 0.2)
+    data = Table(X[:500], y[:500], 2), X[500:], y[500:]
+    full, pruned = fit(*data, **TREE), fit(*data, ccp_alpha="cv", **TREE)
+    assert pruned.scalars["leaves"] <= 4 < 50 < full.scalars["leaves"]
+    assert pruned.curves["test_error"][0] < full.curves["test_error"][0] - 0.05
+    assert pruned.extras["nodes"]["feature"][0] == 0
+    assert pruned.scalars["ccp_alpha"] in pruned.extras["pruning"]["ccp_alpha"][1:]
