@@ -1,0 +1,25 @@
+# Usage: Rscript peers.R LIBRARY FILE ROWS CLASSES TREES M THREADS REPEATS
+# FILE holds doubles by column, the target last. Prints the least seconds and the OOB error.
+arguments <- commandArgs(trailingOnly = TRUE)
+peer <- arguments[1]
+numbers <- setNames(as.list(as.integer(arguments[-(1:2)])), c("rows", "classes", "trees", "m", "threads", "repeats"))
+suppressMessages(library(peer, character.only = TRUE))
+
+cells <- matrix(readBin(arguments[2], "double", file.size(arguments[2]) / 8), nrow = numbers$rows)
+x <- cells[, -ncol(cells)]
+colnames(x) <- paste0("x", seq_len(ncol(x)))
+y <- if (numbers$classes > 0) factor(cells[, ncol(cells)]) else cells[, ncol(cells)]
+
+fit <- function() {
+  if (peer == "ranger") {
+    ranger(x = x, y = y, num.trees = numbers$trees, mtry = numbers$m, min.node.size = 1, importance = "permutation",
+           num.threads = numbers$threads, verbose = FALSE)$prediction.error
+  } else {
+    model <- randomForest(x, y, ntree = numbers$trees, mtry = numbers$m, nodesize = 1, importance = TRUE)
+    if (numbers$classes > 0) model$err.rate[numbers$trees, 1] else model$mse[numbers$trees]
+  }
+}
+
+times <- c()
+while (length(times) < numbers$repeats && sum(times) < 3) times <- c(times, system.time(error <- fit())[["elapsed"]])
+cat(min(times), error, "\n")
