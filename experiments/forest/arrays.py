@@ -1,6 +1,7 @@
 """Short names for the array types of the numerical code."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,9 @@ Indices = NDArray[np.uint32]
 Words = NDArray[np.uint64]
 Counts = NDArray[np.uint8]
 Nodes = NDArray[np.void]
+
+# In compiled code `int(x)` keeps an unsigned type, and this does not.
+signed: Callable[[Any], int] = cast(Any, np.int64)
 
 
 def plain(values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:

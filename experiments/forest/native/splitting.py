@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from experiments.forest.arrays import Features, Indices
+from experiments.forest.arrays import Features, Indices, signed
 from experiments.forest.batch import LEAF
 from experiments.forest.jit import inlined
 from experiments.forest.native.ordering import Column, count_rows, group_by_rank, repeat_at_end
@@ -33,7 +33,7 @@ def best_split(ranking: Ranking, rules: Rules, work: Workspace, start: int, end:
     for drawn in range(len(work.features)):
         if drawn >= rules.m and any_varied:
             break
-        feature = int(draw_next(work.random, work.features, drawn))
+        feature = signed(draw_next(work.random, work.features, drawn))
         if start < work.constant_until[feature]:
             continue
         varied, best = _try_feature(ranking, rules, work, feature, work.rows[start:end], total, best)
@@ -84,8 +84,8 @@ def _try_feature(
                 best.score,
             )
         if cut != NO_CUT:
-            lowest = int(rank[0]) if side else 0
-            best = Split(score, feature, lowest, int(rank[cut]), int(rank[cut + 1]), missing > 0)
+            lowest = signed(rank[0]) if side else 0
+            best = Split(score, feature, lowest, signed(rank[cut]), signed(rank[cut + 1]), missing > 0)
     return True, best
 
 
