@@ -7,13 +7,14 @@ import posixpath
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from experiments.errors import ForestlabError
 from experiments.tracking.connection import Connection
 from experiments.tracking.disk import replacing
-from experiments.tracking.errors import MissingArtifactError
+from experiments.tracking.errors import MissingArtifactError, StoreUnavailableError
 from experiments.tracking.library import load_mlflow
 from experiments.tracking.location import cache_folder, path_of
 
@@ -29,6 +30,7 @@ class Artifacts:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._cache = cache_folder() / "artifacts"
+        self._repository = cache(self._open_repository)
         self._fetched = CACHE_BYTES  # bytes since the cache was last trimmed
 
     def put(self, uri: str, files: Mapping[str, Write]) -> None:
@@ -42,13 +44,15 @@ class Artifacts:
             with tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
                 for name, write in files.items():
                     write(Path(scratch, name))
-                self._repository(uri).log_artifacts(scratch)
+                root, inside = _split(uri)
+                self._repository(root).log_artifacts(scratch, inside)
 
     def has(self, uri: str, name: str) -> bool:
         if folder := _folder(uri):
             return (folder / name).is_file()
         with self._connection.explained():
-            return any(posixpath.basename(file.path) == name for file in self._repository(uri).list_artifacts())
+            root, inside = _split(uri)
+            return any(posixpath.basename(file.path) == name for file in self._repository(root).list_artifacts(inside))
 
     def get(self, uri: str, name: str, version: str = "") -> Path:
         """A local path to the file. `version` tells apart the contents of one that can be rewritten."""
@@ -66,13 +70,20 @@ class Artifacts:
         return path
 
     def _download(self, uri: str, name: str, path: Path) -> None:
-        if not self.has(uri, name):
-            raise MissingArtifactError(f"The store has no file {self._connection.location.scrub(uri)}/{name}.")
         self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of the data
         if self._fetched >= CACHE_BYTES // 8:
             self._trim()
-        with tempfile.TemporaryDirectory(dir=self._cache) as scratch:
-            Path(self._repository(uri).download_artifacts(name, scratch)).replace(path)
+        root, inside = _split(uri)
+        try:
+            with self._connection.explained(), tempfile.TemporaryDirectory(dir=self._cache) as scratch:
+                Path(self._repository(root).download_artifacts(f"{inside}/{name}", scratch)).replace(path)
+        except StoreUnavailableError:
+            raise
+        except ForestlabError:
+            if self.has(uri, name):
+                raise
+            shown = self._connection.location.scrub(uri)
+            raise MissingArtifactError(f"The store has no file {shown}/{name}.") from None
         self._fetched += path.stat().st_size
 
     def _trim(self) -> None:
@@ -85,7 +96,7 @@ class Artifacts:
                 if total > CACHE_BYTES:
                     path.unlink()
 
-    def _repository(self, uri: str) -> ArtifactRepository:
+    def _open_repository(self, uri: str) -> ArtifactRepository:
         load_mlflow()
         from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
@@ -93,6 +104,12 @@ class Artifacts:
             return get_artifact_repository(uri, tracking_uri=self._connection.location.uri)
         except ImportError as error:
             raise ForestlabError(f"The store's artifacts need the package {error.name}. Install it with pip.") from None
+
+
+def _split(uri: str) -> tuple[str, str]:
+    """The experiment's root and the path below it. Each new repository costs a request, so its runs share one."""
+    root, *inside = uri.rsplit("/", 2 if uri.endswith("/artifacts") else 1)
+    return root, "/".join(inside)
 
 
 def _folder(uri: str) -> Path | None:

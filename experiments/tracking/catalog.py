@@ -127,7 +127,7 @@ class Catalog:
         entries = {}
         for row in sorted(listing.parents, key=lambda row: (row.start, row.id), reverse=True):
             layout.check_format(row, self._location.shown)
-            if row.tags[rows.KIND] not in ("sweep", "study") or row.experiment_id not in listing.experiments:
+            if row.tags.get(rows.KIND) not in ("sweep", "study") or row.experiment_id not in listing.experiments:
                 continue
             if rows.HEARTBEAT in row.tags:  # a heartbeat is no news
                 row = replace(row, tags={key: value for key, value in row.tags.items() if key != rows.HEARTBEAT})

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from experiments.errors import ForestlabError
 from experiments.tracking import local
 from experiments.tracking.errors import StoreUnavailableError
-from experiments.tracking.library import load_mlflow, schema_is_current
+from experiments.tracking.library import SQL_STORE, load_mlflow, schema_is_current
 from experiments.tracking.location import Location, state_folder
 
 if TYPE_CHECKING:
@@ -28,18 +28,23 @@ class Connection:
         self.location = location
         self._lock = threading.Lock()
         self._store: AbstractStore | None = None
+        self._identity: int | None = None
 
     @contextmanager
-    def api(self) -> Iterator[AbstractStore]:
-        """MLflow's store, created first if it is not there."""
+    def api(self, *, create: bool = False) -> Iterator[AbstractStore]:
+        """MLflow's store. Errors inside the block become refusals."""
         with self.explained():
             with self._lock:
-                if self._store is None or (self.location.database and not self.location.database.exists()):
+                file = self.location.database
+                if file and not create and local.identity(file) is None:
+                    raise ForestlabError(f"The store {self.location.shown} is gone: it was moved or deleted.")
+                if self._store is None or (file and local.identity(file) != self._identity):
                     self._store = self._open()
+                    self._identity = local.identity(file) if file else None
             yield self._store
 
     def exists(self) -> bool:
-        """Whether `api` would find a store rather than create one."""
+        """Readers ask first, because opening an empty database creates MLflow's tables in it."""
         if self.location.database:
             return self.location.database.is_file()
         if self._store is not None or self.location.is_server:
@@ -63,6 +68,8 @@ class Connection:
     def _refusal(self, error: Exception) -> ForestlabError:
         shown, text = self.location.shown, self.location.scrub(str(error))
         reason = text.strip().partition("\n")[0][:300].rstrip(".")
+        if "must be in the 'active' state" in text:
+            return ForestlabError("The sweep or its experiment was deleted meanwhile. Restore it, then resume it.")
         if self.location.database:
             full = re.search("disk is full|No space left|disk I/O|too large|quota", text)
             remedy = " Free some disk space and try again." if full else ""
@@ -98,7 +105,7 @@ class Connection:
             return self._open_database()
 
     def _open_database(self) -> AbstractStore:
-        load_mlflow()
+        load_mlflow(SQL_STORE)
         from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
         # MLflow keeps one pool for each address, whose connections may be to a file that was since replaced.

@@ -1,9 +1,13 @@
 """Import MLflow, late and quietly."""
 
+import gc
+import importlib
 import logging
 import os
+import sys
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 
 from experiments.errors import ForestlabError
@@ -18,18 +22,38 @@ ENVIRONMENT = {
     "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "1",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
 }
+SQL_STORE = "mlflow.store.tracking.sqlalchemy_store"
 _importing = threading.Lock()
 
 
-def load_mlflow() -> None:
+def load_mlflow(module: str = "mlflow") -> None:
     """Call before any import from mlflow."""
     with _importing:
         for name, value in ENVIRONMENT.items():
             os.environ.setdefault(name, value)
-        import mlflow  # noqa: F401
+        if module not in sys.modules:
+            with _collector_paused():
+                importlib.import_module(module)
 
     # It logs each database error with a traceback before raising it; we report the error in a sentence.
     logging.getLogger("mlflow.store.db.utils").setLevel(logging.CRITICAL)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A quarter of the import's time goes to searching its new modules for garbage."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        if gc.get_freeze_count() == 0:
+            # Together these move everything to the oldest generation without a search.
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
 
 
 @cache
@@ -46,7 +70,7 @@ def schema_is_current(schema: str | None, shown: str) -> bool:
     with suppress(OSError):
         if known.read_text() == schema:
             return True
-    load_mlflow()
+    load_mlflow(SQL_STORE)
     from alembic.script import ScriptDirectory
     from mlflow.store.db.utils import _get_alembic_config
 

@@ -2,6 +2,7 @@
 
 import sqlite3
 import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from experiments.errors import ForestlabError
 from experiments.tracking import rows
 from experiments.tracking.disk import replacing
-from experiments.tracking.library import load_mlflow, mlflow_version, schema_is_current
+from experiments.tracking.library import SQL_STORE, load_mlflow, mlflow_version, schema_is_current
 from experiments.tracking.location import cache_folder, sqlite_uri
 
 BUSY_SECONDS = 60
@@ -73,6 +74,18 @@ def prepare(database: Path) -> None:
                 _relocate(db, database)
 
 
+def analyze(database: Path) -> None:
+    """Without statistics SQLite picks the wrong index for the MLflow UI's charts."""
+    with explained(database), closing(connect(database)) as db:
+        db.executescript("PRAGMA analysis_limit = 1000; ANALYZE metrics;")
+
+
+def identity(database: Path) -> int | None:
+    """Changes when the file is replaced by another; None if there is none."""
+    with explained(database):
+        return database.stat().st_ino if database.is_file() else None
+
+
 def locks_folder(database: Path) -> Path:
     return database.parent / ".locks"
 
@@ -82,12 +95,13 @@ def _blank_database() -> bytes:
     cached = cache_folder() / f"blank-{mlflow_version()}.db"
     with suppress(OSError):
         return cached.read_bytes()
-    load_mlflow()
+    load_mlflow(SQL_STORE)
     from mlflow.entities import ExperimentTag
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
     # In memory, since every step of every migration would wait for the disk.
     name = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
+    warnings.filterwarnings("ignore", "Selection of the SingletonThreadPool")  # either pool serves
     with closing(sqlite3.connect(name, uri=True)) as db:
         store = SqlAlchemyStore(f"sqlite:///{name}&uri=true", BLANK_ROOT)
         store.set_experiment_tag("0", ExperimentTag(rows.PORTABLE, "true"))
@@ -100,7 +114,7 @@ def _blank_database() -> bytes:
 
 def _migrate(database: Path, schema: str | None) -> None:
     """Migrate a copy and swap it in, because MLflow's migrations are not atomic on SQLite."""
-    load_mlflow()
+    load_mlflow(SQL_STORE)
     import sqlalchemy
     from mlflow.store.db.utils import _initialize_tables
 

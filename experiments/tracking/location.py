@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
@@ -124,4 +125,8 @@ def _remote(uri: str) -> Location:
         )
     if scheme.startswith("http"):
         rest = parts.netloc + parts.path.rstrip("/")  # drops the #/experiments/... of a pasted browser address
-    return Location(f"{scheme}://{rest}", f"{scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}")
+    # SQLAlchemy's default driver is psycopg 3, while MLflow's manual has people install psycopg2.
+    driver = "+psycopg2" if scheme == "postgresql" and not find_spec("psycopg") and find_spec("psycopg2") else ""
+    return Location(
+        f"{scheme}{driver}://{rest}", f"{scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+    )

@@ -9,6 +9,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from experiments.errors import ForestlabError
 from experiments.records import Sweep
 from experiments.tracking.artifacts import Artifacts
 from experiments.tracking.errors import MissingArtifactError
@@ -37,7 +38,7 @@ def load(artifacts: Artifacts, experiment: Experiment, sweep: Sweep) -> Dataset:
     )
     try:
         dataset = read_snapshot(path, report)
-    except (OSError, ValueError, KeyError) as error:
+    except ForestlabError as error:
         raise damaged from error
     if dataset.fingerprint != sweep.fingerprint:
         raise damaged

@@ -50,7 +50,8 @@ class SqliteSource:
     def children(self, parents: Sequence[Row]) -> list[Row]:
         query = f"SELECT link.run_uuid {CHILDREN} AND link.value IN (SELECT value FROM json_each(?))"
         with self._reading() as db:
-            return self._rows(db, db.execute(query, [json.dumps([parent.id for parent in parents])]))
+            ids = db.execute(query, [json.dumps([parent.id for parent in parents])])
+            return self._rows(db, ids, params="key = 'repeats'")  # the others repeat the settings tag
 
     def parents_of(self, prefix: str) -> set[str]:
         query = f"SELECT link.value {CHILDREN} AND link.run_uuid >= ? AND link.run_uuid < ?"
@@ -60,7 +61,7 @@ class SqliteSource:
     def _follow_file(self) -> None:
         """A store may appear, vanish or be replaced while the dashboard runs."""
         with local.explained(self._database):
-            inode = self._database.stat().st_ino if self._database.is_file() else None
+            inode = local.identity(self._database)
             if inode != self._inode:
                 self._close()
                 self._connection = None if inode is None else local.connect(self._database)
@@ -87,14 +88,14 @@ class SqliteSource:
                 "SELECT experiment_id, name, artifact_location, lifecycle_stage FROM experiments"
             )
         }
-        parents = self._rows(db, db.execute("SELECT run_uuid FROM tags WHERE key = ? AND value != 'run'", [rows.KIND]))
+        parents = self._rows(db, db.execute("SELECT run_uuid FROM tags WHERE key = ?", [rows.FORMAT]))
         stamps = db.execute(
             "SELECT link.value, group_concat(runs.name || runs.lifecycle_stage || coalesce(note.value, '')) "
             f"{CHILDREN} GROUP BY link.value"
         )
         return Listing(experiments, parents, dict(stamps))
 
-    def _rows(self, db: sqlite3.Connection, ids: sqlite3.Cursor) -> list[Row]:
+    def _rows(self, db: sqlite3.Connection, ids: sqlite3.Cursor, params: str = "TRUE") -> list[Row]:
         chosen = [json.dumps([run_id for (run_id,) in ids])]
         columns = "run_uuid, experiment_id, name, status, start_time, end_time, lifecycle_stage, artifact_uri"
         found = {
@@ -105,11 +106,14 @@ class SqliteSource:
         }
         for run_id, key, value in db.execute(f"SELECT run_uuid, key, value FROM tags WHERE {CHOSEN}", chosen):
             found[run_id].tags[key] = value or ""
-        for run_id, key, value in db.execute(f"SELECT run_uuid, key, value FROM params WHERE {CHOSEN}", chosen):
+        for run_id, key, value in db.execute(
+            f"SELECT run_uuid, key, value FROM params WHERE {CHOSEN} AND {params}", chosen
+        ):
             found[run_id].params[key] = value
-        metrics = f"SELECT run_uuid, key, value FROM latest_metrics WHERE {CHOSEN} AND NOT is_nan"
-        for run_id, key, value in db.execute(metrics, chosen):
-            found[run_id].metrics[key] = value
+        # By run, since a run has dozens of metrics and its id would be decoded for each.
+        metrics = "SELECT key, value FROM latest_metrics WHERE run_uuid = ? AND NOT is_nan"
+        for row in found.values():
+            row.metrics = dict(db.execute(metrics, [row.id]))
         return list(found.values())
 
     def _here(self, uri: str | None) -> str:

@@ -61,7 +61,7 @@ class Store:
     def prepare(self) -> None:
         """Import MLflow and create or reach the store, so that the first write need not."""
         self._catalog.entries()  # refuses a newer format before anything is written
-        with self.connection.api():
+        with self.connection.api(create=True):
             pass
 
     def child_env(self) -> dict[str, str]:

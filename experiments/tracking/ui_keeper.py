@@ -34,6 +34,7 @@ def main(host: str, port: str) -> int:
     # Left to itself the UI would migrate with no backup, and show a moved store without its files.
     if location.database:
         local.prepare(location.database)
+        local.analyze(location.database)
     else:
         with connection.api():
             pass
@@ -47,12 +48,15 @@ def main(host: str, port: str) -> int:
         while server.poll() is None and not stop.wait(POLL_SECONDS):
             pass
     finally:
-        _stop_children()
-    return server.returncode or 0
+        _stop(server)
+    return 0 if stop.is_set() else 1
 
 
-def _stop_children() -> None:
+def _stop(server: subprocess.Popen[bytes]) -> None:
+    if server.poll() is None:
+        psutil.Process(server.pid).suspend()  # or it could start its worker just after the children are listed
     children = psutil.Process().children(recursive=True)
+    server.kill()
     for end in (psutil.Process.terminate, psutil.Process.kill):
         for child in children:
             with suppress(psutil.NoSuchProcess):

@@ -1,11 +1,19 @@
 """Small sweeps with made-up numbers, for tests of the store itself."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 
 from experiments.data import load
 from experiments.records import RunResult, SweepDetails
 from experiments.settings import Settings
+
+ODD_NAME = "my runs 100%20 é#'" + ("" if sys.platform == "win32" else "?x=1")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def dataset(seed=0):

@@ -1,0 +1,132 @@
+"""What is particular to a team's server: passwords, the cache, outages, and writers on other machines."""
+
+import socket
+import traceback
+
+import pandas as pd
+import pytest
+
+from experiments.errors import ForestlabError
+from experiments.tracking import StoreUnavailableError, artifacts, connection, liveness, open_store, rows
+from experiments.tracking.spool import Spool
+from tests.tracking.samples import dataset, log_sweep, result, start
+from tests.tracking.servers import PASSWORD, free_port, wait_for
+
+
+@pytest.fixture
+def location(gate, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    return gate.url
+
+
+def told(refusal):
+    return "".join(traceback.format_exception(refusal.value))
+
+
+def test_files_are_downloaded_once_and_the_snapshot_uploaded_once(store, gate):
+    data = dataset(seed=gate.server_port)
+    sweep_id = log_sweep(store, data=data).sweep_id
+    log_sweep(store, data=data)
+    for _ in range(2):
+        reader = open_store(gate.url)
+        run = reader.runs([sweep_id])[0]
+        assert len(run.table("curves")) == 400
+        assert reader.dataset(run.sweep).fingerprint == data.fingerprint
+    for name in (f"{run.run_id}/artifacts/curves.parquet", f"data/{data.fingerprint}.parquet"):
+        assert sum(path.endswith(name) for path in gate.paths) == 2  # up, and down
+
+
+def test_the_cache_is_bounded(store, gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("FORESTLAB_HOME", str(tmp_path))
+    monkeypatch.setattr(artifacts, "CACHE_BYTES", 1)
+    for run in open_store(gate.url).runs([log_sweep(store).sweep_id]):
+        assert len(run.table("curves")) == 400
+    assert len(list((tmp_path / "cache" / "artifacts").iterdir())) == 1
+
+
+def test_credentials_come_from_the_address_or_the_environment(gate, monkeypatch):
+    for url in (gate.bare_url, gate.url.replace("s3cr3t", "wr0ng")):
+        with pytest.raises(ForestlabError, match="refused these credentials") as refusal:
+            open_store(url).sweeps()
+        assert "wr0ng" not in str(refusal.value)
+    monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "ana")
+    monkeypatch.setenv("MLFLOW_TRACKING_PASSWORD", PASSWORD)
+    assert log_sweep(open_store(gate.bare_url)).status == "finished"
+
+
+def test_a_failure_that_quotes_the_address_is_stored_without_the_password(store, gate):
+    with pytest.raises(RuntimeError), start(store) as writer:
+        raise RuntimeError(f"{gate.url} and {PASSWORD}")
+    assert store.find(writer.sweep_id).error == f"RuntimeError: {gate.bare_url} and ***"
+
+
+@pytest.mark.parametrize("scheme", ["http", "postgresql"])
+def test_a_closed_port_is_a_clear_error(scheme):
+    with pytest.raises(StoreUnavailableError, match=r"Cannot reach the store .*connection refused") as refusal:
+        open_store(f"{scheme}://ana:{PASSWORD[:6]}@127.0.0.1:{free_port()}/runs").sweeps()
+    assert PASSWORD[:6] not in told(refusal)
+
+
+def test_a_server_that_never_answers_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(StoreUnavailableError, match="timed out"):
+        open_store(f"http://127.0.0.1:{silent.getsockname()[1]}", create=True)
+
+
+def test_a_wrong_path_is_not_taken_for_an_empty_store(gate):
+    with pytest.raises(ForestlabError, match="does not answer as an MLflow tracking server"):
+        open_store(f"{gate.url}/wrong").sweeps()
+
+
+def test_results_outlive_an_outage_and_resume_logs_them(store, gate, caplog, capfd):
+    with pytest.raises(StoreUnavailableError, match=r"2 unsent runs .* forestlab resume") as refusal, start(store) as w:
+        w.log_run(result(1), 0)
+        gate.down = True
+        w.keep(result(3), 2)
+        w.log_run(result(2), 1)
+    with pytest.raises(StoreUnavailableError):
+        store.sweeps()
+    assert "s3cr3t" not in told(refusal) + caplog.text + "".join(capfd.readouterr())
+
+    gate.down = False
+    sweep = store.find(w.sweep_id)
+    assert sweep.status == "interrupted"
+    w.keep(result(1), 0)  # as when the server took the run but its answer was lost
+    with store.resume_sweep(sweep):
+        runs = store.runs([sweep.sweep_id])
+    assert [run.settings for run in runs] == [result(m).settings for m in (1, 2, 3)]
+    pd.testing.assert_frame_equal(runs[1].table("curves").drop(columns="run_id"), result(2).tables["curves"])
+    assert sum(path.endswith("runs/create") for path in gate.paths) == 5  # the sweep, three runs, one failed try
+    assert not Spool(sweep.sweep_id).folder.exists()
+
+
+def test_an_outage_during_a_download_is_not_a_missing_file(store, gate):
+    run = open_store(gate.url).runs([log_sweep(store).sweep_id])[0]
+    gate.down = True
+    with pytest.raises(StoreUnavailableError) as refusal:
+        run.table("curves")
+    assert "s3cr3t" not in told(refusal)
+
+
+def test_another_machine_goes_by_the_heartbeat(store, client, gate, tmp_path, monkeypatch):
+    def beat():
+        return client.get_run(writer.sweep_id).data.tags[rows.HEARTBEAT]
+
+    monkeypatch.setattr(liveness, "HEARTBEAT_SECONDS", 0.2)
+    with pytest.raises(StoreUnavailableError), start(store) as writer:
+        monkeypatch.setenv("FORESTLAB_HOME", str(tmp_path))  # from here on the writer's lock cannot be seen
+        other = open_store(gate.url)
+        assert other.find(writer.sweep_id).status == "running"
+        revision, first = other.revision(), beat()
+        wait_for(lambda: beat() != first, "a heartbeat")
+        assert other.revision() == revision
+        with pytest.raises(ForestlabError, match="still running"), other.resume_sweep(writer.sweep):
+            pass
+        gate.down = True
+    gate.down = False
+    assert other.find(writer.sweep_id).status == "running"
+    monkeypatch.setattr(liveness, "SILENCE_SECONDS", 0.5)
+    wait_for(lambda: other.find(writer.sweep_id).status == "interrupted", "the silence to be noticed")
+    with other.resume_sweep(writer.sweep):
+        pass
+    assert other.find(writer.sweep_id).status == "finished"
