@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict
 from experiments.settings import Task
 
 Role = Literal["numeric", "categorical", "date", "target", "ignored"]
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy"]
 
 
 class ReadOptions(BaseModel):
@@ -18,8 +20,8 @@ class ReadOptions(BaseModel):
     sheet: str | None = None
     header_row: int | None = None  # counted from 1, as a spreadsheet shows it
     no_header: bool = False
-    decimal: Literal[".", ","] | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
     encoding: str | None = None
     na: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
@@ -28,16 +30,24 @@ class ReadOptions(BaseModel):
 
 
 class Column(BaseModel):
-    """A column's role and encoding. The trees see (value − offset) / scale, or a level's position in `levels`."""
+    """A column's role and encoding. The trees see (value − offset) / scale, or a level's position in `levels`.
+
+    A date's value is its seconds since 1970 in UTC, or since midnight if `clock` is set.
+    """
 
     name: str
     role: Role
-    missing: int = 0
+    missing: int = 0  # over all of the source's rows, with or without a target
     reason: str | None = None
     identifier: bool = False
     levels: tuple[str, ...] = ()
     offset: float = 0.0
     scale: float = 1.0
+    clock: bool = False
+    # How the training file spelled it. They settle what a test or prediction file leaves open.
+    unit: str = ""
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
 
 
 class Notice(BaseModel):
@@ -52,8 +62,11 @@ class DataReport(BaseModel):
     """How a table became a data set. `columns` holds every source column, in the source's order."""
 
     name: str
-    rows: int
+    rows: int  # usable ones, a test file's aside
     dropped_rows: int = 0
+    test_rows: int = 0  # usable rows of a test file
+    has_header: bool = True
+    decimal: DecimalMark | None = None  # the mark that the file as a whole shows
     task: Task
     task_reason: str = ""
     target: str

@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from experiments.data.builtin import Builtin as Builtin
     from experiments.data.dataset import Dataset as Dataset
     from experiments.data.decoding import decode as decode
+    from experiments.data.decoding import decode_values as decode_values
     from experiments.data.loading import load as load
     from experiments.data.loading import preview as preview
     from experiments.data.loading import read_features as read_features
     from experiments.data.names import find_column as find_column
+    from experiments.data.reloading import reload as reload
     from experiments.data.snapshot import read_snapshot as read_snapshot
     from experiments.data.snapshot import write_snapshot as write_snapshot
     from experiments.data.sources import Source as Source
@@ -28,11 +30,13 @@ _MODULES = {
     "Source": "sources",
     "Split": "splitting",
     "decode": "decoding",
+    "decode_values": "decoding",
     "find_column": "names",
     "load": "loading",
     "preview": "loading",
     "read_features": "loading",
     "read_snapshot": "snapshot",
+    "reload": "reloading",
     "split": "splitting",
     "write_snapshot": "snapshot",
 }

@@ -1,34 +1,45 @@
-"""Turn a clean table into a data set."""
+"""The reader's entry points."""
 
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from experiments.data.builtin import BUILTIN
+from experiments.data.cells import visible
 from experiments.data.dataset import Dataset
-from experiments.data.names import find_column
-from experiments.data.sources import Source
+from experiments.data.features import ignored, read_feature
+from experiments.data.findings import Findings
+from experiments.data.frames import cell_text
+from experiments.data.hints import suggests
+from experiments.data.layout import Request
+from experiments.data.matching import NewFile
+from experiments.data.names import counted, find_column, listed
+from experiments.data.notices import add_notices
+from experiments.data.precision import feature_matrix
+from experiments.data.reading import Reading
+from experiments.data.roles import LeftOut
+from experiments.data.sheet import Sheet
+from experiments.data.sources import Source, builtin_of, open_source, source_name
+from experiments.data.target import read_target
 from experiments.errors import ForestlabError
-from experiments.report import Column, DataReport, Notice, ReadOptions
+from experiments.report import DataReport, Notice, ReadOptions
 
 DEFAULTS = ReadOptions()
+MANY_DROPPED = 0.05
 
 
-def _frame(source: Source) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return source.rename(columns=str)
-    if source in BUILTIN:
-        return BUILTIN[str(source)].frame()
-    if not Path(source).is_file():
-        raise ForestlabError(f"There is no file {source}.")
-    return pd.read_csv(source)
-
-
-def _encode(frame: pd.DataFrame, column: Column) -> np.ndarray:
-    if not column.levels:
-        return frame[column.name].to_numpy(float)
-    return frame[column.name].astype(str).map({v: i for i, v in enumerate(column.levels)}).to_numpy(float)
+@contextmanager
+def _within_memory(name: str) -> Iterator[None]:
+    """The estimates made beforehand can fall short."""
+    try:
+        yield
+    except MemoryError:
+        raise ForestlabError(
+            f"Memory ran out while reading {name}. Use fewer rows or columns, or a machine with more memory."
+        ) from None
 
 
 def load(
@@ -39,45 +50,139 @@ def load(
     test: Source | None = None,
     name: str | None = None,
 ) -> Dataset:
-    frame = _frame(source)
-    name = name or ("table" if isinstance(source, pd.DataFrame) else Path(source).name)
-    target = find_column(target or (BUILTIN[name].target if name in BUILTIN else ""), list(frame))
-    frame = frame.dropna(subset=target)
-    few = frame[target].dtype.kind != "f" and frame[target].nunique() <= 30
-    task = options.task or ("classification" if few else "regression")
-    columns = []
-    for key, values in frame.items():
-        text = task == "classification" if key == target else values.dtype.kind not in "iuf"
-        levels = tuple(map(str, pd.Categorical(values).categories)) if text else ()
-        role = "target" if key == target else "ignored" if key in options.drop else "categorical" if text else "numeric"
-        columns.append(Column(name=key, role=role, levels=levels, missing=int(values.isna().sum())))
-    goal = columns[list(frame).index(target)]
-    counts = np.bincount(_encode(frame, goal).astype(int)).tolist() if goal.levels else ()
-    report = DataReport(
-        name=name,
-        rows=len(frame),
-        task=task,
-        target=target,
-        classes=goal.levels,
-        class_counts=counts,
-        columns=columns,
-        options=options,
-    )
-    parts = [frame] if test is None else [frame, _frame(test)]
-    whole = pd.concat(parts)
-    return Dataset(
-        report=report,
-        X=read_features(whole, report)[0],
-        y=_encode(whole, goal),
-        rows=np.concatenate([np.arange(len(part)) for part in parts]),
-        held_out=np.arange(len(whole)) >= len(frame),
-    )
+    """Read a table, give its columns their roles and encode it. The rows of `test` are added as held out."""
+    own_name = source_name(source)
+    name = name or own_name
+    if target is None and (builtin := builtin_of(source)):
+        target = builtin.target
+    findings = Findings()
+    with _within_memory(name):
+        request = Request(name, options, findings, expected=[] if target is None else [str(target)])
+        return completed(training_rows(open_source(source, request), target, options, findings), test, findings)
+
+
+def completed(dataset: Dataset, test: Source | None, findings: Findings) -> Dataset:
+    """The training rows with those of `test` after them, and with all that there is to say in the report."""
+    if test is not None:
+        dataset = _with_test(dataset, test, findings)
+    add_notices(dataset, findings)
+    report = dataset.report.model_copy(update={"notices": findings.notices, "steps": findings.steps})
+    return replace(dataset, report=report)
 
 
 def preview(source: Source, *, options: ReadOptions = DEFAULTS, rows: int = 20) -> pd.DataFrame:
-    return _frame(source).head(rows).astype(str)
+    """The cleaned header and first rows, as text, for choosing a target."""
+    name = source_name(source)
+    with _within_memory(name):
+        sheet = open_source(source, Request(name, options, Findings()))
+    cells = [[visible(cell_text(cell)) for cell in column[:rows].to_pylist()] for column in sheet.columns.values()]
+    return pd.DataFrame(np.array(cells, dtype=object).T, columns=list(sheet.columns), dtype=object)
 
 
-def read_features(source: Source, report: DataReport) -> tuple[np.ndarray, pd.DataFrame, tuple[Notice, ...]]:
-    frame = _frame(source)
-    return np.column_stack([_encode(frame, c) for c in report.features]).astype(np.float32), frame[[]], ()
+def read_features(source: Source, report: DataReport) -> tuple[NDArray[np.float32], pd.DataFrame, tuple[Notice, ...]]:
+    """A new file's features under the training file's roles, with its identifier columns as text, and notices."""
+    findings = Findings()
+    with _within_memory(source_name(source)):
+        file = NewFile(source, report, findings)
+        return file.features(), file.identifiers(), findings.notices
+
+
+def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:
+    names = list(sheet.columns)
+    try:
+        return {name if name in sheet.columns else find_column(name, names) for name in wanted}
+    except ForestlabError as error:
+        hint = "" if sheet.has_header else " No header row was found; if there is one, give --header-row."
+        raise ForestlabError(f"{option}: {error}{hint}") from None
+
+
+def training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findings: Findings) -> Dataset:
+    if len(sheet.columns) < 2:
+        raise ForestlabError(
+            f"{sheet.name} has only one column, {listed(name[:60] for name in sheet.columns)}, and a table needs a "
+            "target and a feature. Cells may be separated by commas, semicolons, tabs, vertical bars or spaces."
+        )
+    if target is None:
+        raise ForestlabError(
+            f"Name the column to predict with --target. The columns of {sheet.name} are {listed(sheet.columns, 40)}."
+        )
+    (target,) = _named([str(target)], sheet, "--target")
+    drop, keep, categorical = (
+        _named(getattr(options, key), sheet, f"--{key}") for key in ("drop", "keep", "categorical")
+    )
+    if both := drop & (keep | {target}):
+        raise ForestlabError(f"--drop names {listed(sorted(both))}, which --target or --keep asks for. Choose one.")
+
+    reading = Reading(sheet, options, findings)
+    goal = read_target(reading, target, keep=target in keep, categorical=target in categorical)
+    usable = ~np.isnan(goal.y)
+    rows = usable if goal.column.missing else slice(None)
+    _report_dropped(goal.column.missing, sheet, findings)
+    columns, values = [], []
+    for name, cells in sheet.columns.items():
+        if name == target:
+            column, feature = goal.column, None
+        elif name in drop:
+            column, feature = ignored(name, cells.null_count, LeftOut("--drop", suggests(name, "identifier")))
+        else:
+            column, feature = read_feature(reading, name, rows, keep=name in keep, categorical=name in categorical)
+        columns.append(column)
+        if feature is not None:
+            values.append(feature)
+    if not values:
+        reasons = "; ".join(f"{column.name!r} ({column.reason})" for column in columns[:8] if column.reason)
+        raise ForestlabError(f"{sheet.name} has no usable feature: {reasons}. To use a column anyway, give --keep.")
+
+    y = goal.y[rows]
+    report = DataReport(
+        name=sheet.name,
+        rows=len(y),
+        dropped_rows=goal.column.missing,
+        has_header=sheet.has_header,
+        decimal=reading.decimal,
+        task=goal.task,
+        task_reason=goal.reason,
+        target=target,
+        classes=goal.column.levels,
+        class_counts=tuple(np.bincount(y.astype(np.intp)).tolist()) if goal.column.levels else (),
+        columns=tuple(columns),
+        options=options,
+    )
+    sheet.columns.clear()  # the cells are not needed again, and take more memory than the matrix will
+    held_out = np.zeros(len(y), dtype=bool)
+    return Dataset(report=report, X=feature_matrix(values), y=y, rows=np.flatnonzero(usable), held_out=held_out)
+
+
+def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:
+    message = f"Dropped {counted(dropped, 'row')} of {sheet.name} with no target."
+    if dropped > MANY_DROPPED * sheet.rows:
+        findings.notice("dropped_rows", f"{message} That is {dropped / sheet.rows:.0%} of its rows.")
+    elif dropped:
+        findings.step(message)
+
+
+def _with_test(dataset: Dataset, test: Source, findings: Findings) -> Dataset:
+    report = dataset.report
+    own = Findings()
+    file = NewFile(test, report, own)
+    if report.target not in file.sheet.columns:
+        raise ForestlabError(
+            f"{file.sheet.name} has no column {report.target!r}, so it cannot measure a test error. "
+            "Leave out --test-file; to predict its rows, use `forestlab predict`."
+        )
+    X, y = file.features(), file.values(report.target_column)
+    rows = np.flatnonzero(~np.isnan(y))
+    if not len(rows):
+        raise ForestlabError(f"No row of {file.sheet.name} has a target, so it cannot measure a test error.")
+    for step in own.steps:
+        findings.step(f"Test file: {step[0].lower()}{step[1:]}")
+    for notice in own.notices:
+        findings.notice(notice.kind, notice.message, *notice.columns)
+    _report_dropped(len(y) - len(rows), file.sheet, findings)
+    return Dataset(
+        report=report.model_copy(update={"test_rows": len(rows)}),
+        X=np.concatenate([dataset.X, X[rows]]),
+        y=np.concatenate([dataset.y, y[rows]]),
+        rows=np.concatenate([dataset.rows, rows]),
+        held_out=np.arange(report.rows + len(rows)) >= report.rows,
+    )

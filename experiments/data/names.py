@@ -1,4 +1,4 @@
-"""Column names: tidying those of a header, and finding the one that a user means."""
+"""Column names: finding the one that a user means, and listing them in messages."""
 
 import difflib
 import unicodedata
@@ -25,17 +25,22 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
+def nearest(name: str, names: Sequence[str]) -> str | None:
+    """The likeliest of `names` to have been meant by a mistyped or shortened one."""
+    wanted, folded = fold(name), [fold(other) for other in names]
+    close = difflib.get_close_matches(wanted, folded, n=1) or [key for key in folded if wanted and wanted in key]
+    return names[folded.index(close[0])] if close else None
+
+
 def find_column(name: str, names: Sequence[str]) -> str:
     """The one of `names` that `name` means: itself, or else the only one that differs in case or spacing."""
     if name in names:
         return name
     wanted = fold(name)
-    folded = [fold(other) for other in names]
-    matches = [other for other, key in zip(names, folded, strict=True) if key == wanted]
+    matches = [other for other in names if fold(other) == wanted]
     if len(matches) == 1:
         return matches[0]
     if matches:
         raise ForestlabError(f"{name!r} could be any of the columns {listed(matches)}. Type the one you mean exactly.")
-    nearest = difflib.get_close_matches(wanted, folded, n=1) or [key for key in folded if wanted and wanted in key]
-    hint = f" Did you mean {names[folded.index(nearest[0])]!r}?" if nearest else ""
+    hint = f" Did you mean {close!r}?" if (close := nearest(name, names)) else ""
     raise ForestlabError(f"There is no column {name!r}.{hint} The columns are {listed(names)}.")

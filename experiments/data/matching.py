@@ -1,0 +1,114 @@
+"""Read a test or prediction file under the training file's roles, levels and spellings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from experiments.data.cells import Floats
+from experiments.data.findings import Findings
+from experiments.data.frames import cell_text
+from experiments.data.layout import Request
+from experiments.data.levels import level_codes
+from experiments.data.names import counted, fold, listed, nearest
+from experiments.data.precision import as_float32, encoded, feature_matrix
+from experiments.data.reading import Reading
+from experiments.data.sheet import Sheet
+from experiments.data.sources import Source, open_source, source_name
+from experiments.data.values import is_readable, values_like
+from experiments.errors import ForestlabError
+from experiments.report import Column, DataReport
+
+
+class NewFile:
+    def __init__(self, source: Source, report: DataReport, findings: Findings) -> None:
+        self.report, self.findings = report, findings
+        # The spellings are the training file's; they count only where this file shows none of its own.
+        options = report.options.model_copy(
+            update={"decimal": None, "date_order": None, "header_row": None, "no_header": not report.has_header}
+        )
+        request = Request(
+            "the test table" if isinstance(source, pd.DataFrame) else source_name(source),
+            options,
+            findings,
+            expected=[column.name for column in report.columns],
+            as_text=[column.name for column in report.columns if column.identifier],
+            follows=True,
+        )
+        self.sheet = _with_training_names(open_source(source, request), report)
+        self.reading = Reading(self.sheet, options, findings, training=report)
+
+    def require(self, columns: Sequence[Column]) -> None:
+        present = self.sheet.columns
+        absent = [column.name for column in columns if column.name not in present]
+        if absent:
+            spare = list(present.keys() - {column.name for column in self.report.columns})
+            close = nearest(absent[0], sorted(spare))
+            raise ForestlabError(
+                f"{self.sheet.name} lacks {counted(len(absent), 'column')} of {self.report.name}: {listed(absent)}. "
+                + (f"If {close!r} is meant as {absent[0]!r}, rename it." if close else "Columns are matched by name.")
+            )
+
+    def values(self, column: Column) -> Floats:
+        """The column, encoded as in training."""
+        name = column.name
+        if not is_readable(self.sheet.columns[name]):
+            raise ForestlabError(f"{name!r} in {self.sheet.name} holds lists or binary data, unlike in training.")
+        if not column.levels:
+            numbers = values_like(self.reading, column)
+            if numbers.unit != column.unit and ((numbers.unit and column.unit) or "%" in (numbers.unit, column.unit)):
+                now, then = (repr(unit) if unit else "no unit" for unit in (numbers.unit, column.unit))
+                message = f"{name!r} has {now} in {self.sheet.name} and had {then} in training. Nothing was converted."
+                self.findings.notice("other_unit", message, name)
+            return encoded(numbers.values, column)
+        text = self.reading.text(name)
+        codes = level_codes(text, column.levels, guess=False)
+        if (unseen := np.isnan(codes) & (text.counts > 0)).any():
+            labels = listed((text.distinct[index] for index in np.flatnonzero(unseen)), 4)
+            rows = int(text.counts[unseen].sum())
+            if column.role == "target" and rows * 5 > text.counts.sum():
+                raise ForestlabError(
+                    f"The target in {self.sheet.name} has classes that training lacks: {labels}. "
+                    f"Spell them as in {self.report.name}, which has {listed(column.levels, 6)}."
+                )
+            self.findings.notice(
+                "unseen_levels",
+                f"{name!r} has levels in {self.sheet.name} that training lacks, read as missing in "
+                f"{counted(rows, 'row')}: {labels}.",
+                name,
+            )
+        return text.spread(codes)
+
+    def features(self) -> NDArray[np.float32]:
+        columns = self.report.features
+        self.require(columns)
+        return feature_matrix([as_float32(self.values(column)) for column in columns])
+
+    def identifiers(self) -> pd.DataFrame:
+        names = [
+            column.name for column in self.report.columns if column.identifier and column.name in self.sheet.columns
+        ]
+        cells = {name: list(map(cell_text, self.sheet.columns[name].to_pylist())) for name in names}
+        return pd.DataFrame(cells, index=pd.RangeIndex(self.sheet.rows))
+
+
+def _with_training_names(sheet: Sheet, report: DataReport) -> Sheet:
+    names = [column.name for column in report.columns]
+    if not sheet.has_header and not report.has_header:
+        if len(sheet.columns) == len(names) - 1:
+            names.remove(report.target)
+        if len(sheet.columns) != len(names):
+            raise ForestlabError(
+                f"{sheet.name} has {len(sheet.columns)} columns and {report.name} has {len(names)}. "
+                "With no header they are matched by position, so only the target may be absent."
+            )
+        return replace(sheet, columns=dict(zip(names, sheet.columns.values(), strict=True)))
+    alike = defaultdict(list)
+    for name in sheet.columns.keys() - set(names):
+        alike[fold(name)].append(name)
+    absent = (name for name in names if name not in sheet.columns)
+    renamed = {matches[0]: name for name in absent if len(matches := alike[fold(name)]) == 1}
+    return replace(sheet, columns={renamed.get(name, name): cells for name, cells in sheet.columns.items()})

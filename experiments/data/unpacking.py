@@ -1,0 +1,74 @@
+"""From a text file's bytes, compressed or not, to UTF-8."""
+
+import bz2
+import gzip
+import lzma
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from experiments.data.layout import Request
+from experiments.data.limits import MAX_EXPANSION, MAX_FILE_BYTES, require_memory, require_shape, size_text
+from experiments.errors import ForestlabError
+
+CHUNK = 2**24
+FREE_EXPANSION = 2**28  # up to this size, how well a file was packed does not matter
+TEXT_COPIES = 3  # the bytes, the parser's cells and the columns are in memory together
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+def require_size(size: int, packed: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ForestlabError(
+            f"{name} holds more than {size_text(MAX_FILE_BYTES)}, which is the limit. Use a part of it."
+        )
+    if packed and size > max(FREE_EXPANSION, MAX_EXPANSION * packed):
+        raise ForestlabError(
+            f"{name} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If it really is a table, unpack it or save it as CSV, and give that file."
+        )
+
+
+def chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(CHUNK), b"")
+
+
+def read_utf8(stream: IO[bytes], packed: int, request: Request) -> tuple[bytes | bytearray, int]:
+    """The text and about how many lines it has. Limits are checked on the way, so that a refusal comes early."""
+    name = request.name
+    data, lines = bytearray(), 0
+    for chunk in chunks(stream):
+        data += chunk
+        lines += chunk.count(b"\n") or chunk.count(b"\r")
+        require_size(len(data), packed, name)
+        require_shape(lines - 1, 0, name)
+        if len(chunk) == CHUNK:
+            require_memory((TEXT_COPIES - 1) * len(data), f"Reading {name}")
+    # Plain ASCII is UTF-8 already, and converting it would take as long as parsing it.
+    if not request.options.encoding and data.isascii() and data.find(0) < 0:
+        return data, lines
+    return _decoded(data, request).removeprefix("\ufeff").encode(), lines
+
+
+def _decoded(data: bytearray, request: Request) -> str:
+    import chardet
+
+    given = request.options.encoding
+    encoding = given or chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise ForestlabError(
+            f"{request.name} is a binary file, not a table. Give a CSV, TSV, Excel or Parquet file; "
+            "if it is text, name its encoding with --encoding."
+        )
+    if not encoding.lower().startswith("utf-8"):
+        request.findings.step(f"Read the text as {encoding} (--encoding).")
+    try:
+        return data.decode(encoding)
+    except LookupError:
+        raise ForestlabError(f"--encoding {encoding!r} is unknown. Try a name such as utf-8 or cp1251.") from None
+    except UnicodeError:
+        raise ForestlabError(f"{request.name} is not {encoding} text. Name its encoding with --encoding.") from None

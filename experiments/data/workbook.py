@@ -1,0 +1,100 @@
+"""Excel workbooks, old and new."""
+
+import re
+from typing import IO
+from zipfile import ZipFile
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from experiments.data.frames import cell_text, column_of
+from experiments.data.layout import HEAD_ROWS, Request, find_layout
+from experiments.data.limits import require_memory, require_shape
+from experiments.data.names import fold, listed
+from experiments.data.sheet import Sheet, make_sheet
+from experiments.data.unpacking import chunks, require_size
+from experiments.errors import ForestlabError
+
+BYTES_PER_CELL = 120  # the library's cell, a Python object and the column's entry
+HEAD_CELLS = 50_000
+SPARSEST = 100  # cells of the sheet's rectangle per filled cell, once the rectangle is large
+_FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
+
+
+def require_room(archive: ZipFile, packed: int, name: str) -> None:
+    """Refuse an .xlsx that cannot fit. The library fills in each sheet's whole rectangle, and aborts if it cannot."""
+    unpacked = sum(member.file_size for member in archive.infolist())
+    require_size(unpacked, packed, name)
+    require_memory(unpacked * 2, f"Reading {name}")
+    cells = 0
+    for member in archive.infolist():
+        height = width = filled = 0
+        with archive.open(member) as stream:
+            rest = b""
+            for chunk in chunks(stream):
+                if found := _FILLED_CELL.findall(rest + chunk):
+                    filled += len(found)
+                    height = max(height, *(int(row) for row in {row for _, row in found}))
+                    width = max(width, *map(_column_number, {letters for letters, _ in found}))
+                rest = chunk[-200:]
+        if height * width > max(SPARSEST * filled, 10**7):
+            raise ForestlabError(
+                f"A sheet of {name} reaches to row {height:,} and column {width:,} but is nearly empty. "
+                "Delete the stray cells far from the table, or save the table as CSV."
+            )
+        require_shape(height, width, name)
+        cells += height * width
+    require_memory(unpacked + BYTES_PER_CELL * cells, f"Reading {name}")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _holds(sheet: CalamineSheet, names: set[str]) -> bool:
+    return any(fold(cell_text(cell)) in names for row in sheet.to_python(nrows=30) for cell in row)
+
+
+def _choose_sheet(book: CalamineWorkbook, request: Request, *, must_exist: bool) -> CalamineSheet:
+    """The named sheet, or else the first sizeable one among those that hold the expected names."""
+    if (wanted := request.options.sheet) is not None:
+        names = book.sheet_names
+        matches = [name for name in names if name == wanted] or [name for name in names if fold(name) == fold(wanted)]
+        matches = matches or [name for number, name in enumerate(names, start=1) if str(number) == wanted]
+        if matches:
+            return book.get_sheet_by_name(matches[0])
+        if must_exist:
+            raise ForestlabError(f"{request.name} has no sheet {wanted!r}. Its sheets are {listed(names)}.")
+    tables = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
+    tables = [about for about in tables if about.visible == SheetVisibleEnum.Visible] or tables
+    sheets = [sheet for about in tables if (sheet := book.get_sheet_by_name(about.name)).height]
+    if not sheets:
+        raise ForestlabError(f"{request.name} is empty: none of its sheets has a cell.")
+    if len(sheets) == 1:
+        return sheets[0]
+    expected = set(map(fold, request.expected))
+    likely = [sheet for sheet in sheets if _holds(sheet, expected)] or sheets
+    largest = max(sheet.height * sheet.width for sheet in likely)
+    chosen, *rivals = (sheet for sheet in likely if sheet.height * sheet.width * 4 >= largest)
+    others = listed(sheet.name for sheet in sheets if sheet is not chosen)
+    message = f"Read the sheet {chosen.name!r}, and not {others} (--sheet)."
+    if rivals:
+        request.findings.notice("other_sheets", message)
+    else:
+        request.findings.step(message)
+    return chosen
+
+
+def read_workbook(stream: IO[bytes], request: Request) -> Sheet:
+    stream.seek(0)
+    try:
+        sheet = _choose_sheet(CalamineWorkbook.from_filelike(stream), request, must_exist=not request.follows)
+        rows = sheet.to_python(skip_empty_area=False)
+    except CalamineError as error:
+        raise ForestlabError(
+            f"{request.name} could not be read as a workbook: it is damaged, cut off or protected by a password. "
+            "Save it again, or as CSV."
+        ) from error
+    judged = max(request.options.header_row or 0, 0) + min(HEAD_ROWS, 16 + HEAD_CELLS // max(sheet.width, 1))
+    layout = find_layout([list(map(cell_text, row)) for row in rows[:judged]], request)
+    columns = [column_of(cells) for cells in zip(*rows[layout.start :], strict=True)]
+    return make_sheet(layout.names, columns, request, typed_by_hand=True)
