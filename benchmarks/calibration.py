@@ -117,7 +117,8 @@ def verdicts(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterat
 
 
 def noise_rankings(trials: int, rows: int, features: int, useful: int, trees: int, **kind: int) -> Iterator[Ranking]:
-    for trial in range(trials):
+    # The allowance for dependent rows was set on the seeds below 1,000, so it is judged on others.
+    for trial in range(1000, 1000 + trials):
         run = fit_forest(planted(trial, rows, features, useful, **kind), trees=trees, seed=trial, test_size=0)
         yield rank_features([run]).rankings[0]
 
@@ -128,6 +129,7 @@ def noise(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
         ("two classes", 200, 3, 200, {}),
         ("two classes", 60, 10, 1000, {}),
         ("two classes", 100, 200, 200, {}),
+        ("two classes", 500, 50, 200, {}),
         ("two classes, binary features", 200, 10, 200, {"levels": 2}),
         ("five classes", 200, 10, 200, {"classes": 5}),
         ("regression", 200, 10, 200, {"classes": 0}),

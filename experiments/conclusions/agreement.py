@@ -18,6 +18,7 @@ class Agreement:
     """Square tables with a row and a column for each ranking. Each pair is compared on the features it shares."""
 
     k: int
+    features: int  # in the longest ranking
     correlation: pd.DataFrame  # Spearman's
     overlap: pd.DataFrame  # the share of the top k that both hold
 
@@ -28,11 +29,12 @@ class Agreement:
         known = np.isfinite(correlation)
         if not known.any():
             return "There are no two rankings of the same features to compare."
-        low, high = (wording.number(end, 2) for end in (correlation[known].min(), correlation[known].max()))
-        return (
-            f"The rankings have a rank correlation of {low if low == high else f'{low} to {high}'}, "
-            f"and on average two of them share {overlap[known].mean():.0%} of their top {self.k}."
+        low, middle, high = (wording.number(one, 2) for one in np.quantile(correlation[known], (0, 0.5, 1)))
+        agree = (
+            f"a rank correlation of {low}" if low == high else f"rank correlations of {low} to {high} (median {middle})"
         )
+        share = f", and on average two of them share {overlap[known].mean():.0%} of their top {self.k}"
+        return f"The rankings have {agree}{share if self.k < self.features else ''}."
 
 
 def _profiles(rankings: Sequence[Ranking], shared: Sequence[str], k: int) -> tuple[Floats, Floats]:
@@ -61,8 +63,10 @@ def agreement(rankings: Sequence[Ranking], labels: Sequence[str], k: int) -> Agr
             blocks = np.clip(ranks @ other_ranks.T, -1, 1), top @ other_top.T / min(k, len(shared))
             for matrix, block in zip((correlation, overlap), blocks, strict=True):
                 matrix[np.ix_(one, other)], matrix[np.ix_(other, one)] = block, block.T
+    features = max((len(ranking.features) for ranking in rankings), default=0)
     return Agreement(
-        k=min(k, max((len(ranking.features) for ranking in rankings), default=k)),
+        k=min(k, features),
+        features=features,
         correlation=pd.DataFrame(correlation, index=labels, columns=labels),
         overlap=pd.DataFrame(overlap, index=labels, columns=labels),
     )

@@ -14,6 +14,7 @@ from experiments.records import Run, Sweep
 from experiments.settings import Task
 
 Method = Literal["paired t over rows and seeds", "paired t", "exact McNemar", "Nadeau–Bengio corrected t"]
+ONE_REPEAT = "with one repeat this compares these fits only, and other seeds may disagree"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,9 +108,11 @@ class Comparison:
         gap = f"{error} is {wording.gap_text(abs(value), self.task)} lower" if value else f"{error} is the same"
         low_text, high_text = (wording.gap_text(end, self.task, unit=False) for end in (low, high))
         claim = "beats" if self.different else "cannot be told from"
-        scope = "; one repeat, so this compares these two fits only" if self.difference.fits_only else ""
-        evidence = f"95% interval {low_text} to {high_text}, {wording.p_text(self.p)}{scope}"
-        return f"{ahead} {claim} {behind}: its {gap} ({evidence})."
+        scope = f"; {ONE_REPEAT}" if self.difference.fits_only else ""
+        # Without this, an interval clear of zero beside a large p would look like a contradiction.
+        allowing = " allowing for the other pairs" if self.difference.p < ALPHA <= self.p else ""
+        evidence = f"95% interval {low_text} to {high_text}, {wording.p_text(self.p)}{allowing}"
+        return f"{ahead} {claim} {behind}: its {gap} ({evidence}){scope}."
 
 
 def _why_not(a: Run, b: Run, part: Part) -> str | None:

@@ -12,8 +12,8 @@ from experiments.conclusions.tables import codes, floats, per_run, read
 from experiments.records import Run
 
 # Rows are not independent: when two rows agree by chance, each is predicted by trees that saw the other, so the
-# same piece of luck is counted in both. That doubles the variance that the spread across rows shows.
-NOISE_ALLOWANCE = 2**0.5
+# same piece of luck is counted in both. On pure noise, this factor brings tables with a false flag down to ALPHA.
+NOISE_ALLOWANCE = 1.25
 
 
 def _mean(values: Floats) -> Floats:

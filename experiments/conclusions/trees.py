@@ -8,59 +8,16 @@ import numpy as np
 import pandas as pd
 
 from experiments.conclusions import wording
-from experiments.conclusions.stats import Floats, ratio
-from experiments.conclusions.tables import floats, per_run, read
+from experiments.conclusions.curve import FIT_FROM, FIT_NEEDS, Curve, oob_curve
+from experiments.conclusions.stats import ratio
 from experiments.errors import ForestlabError
 from experiments.records import Run
 from experiments.settings import Task
-
-FIT_FROM = 10  # below this, many rows have no OOB vote and the curve is not yet a + c/B
-FIT_NEEDS = 20
 
 
 def default_tolerance(task: Task | None) -> float:
     """Half a point of error rate; in regression, 1% of the error."""
     return 0.01 if task == "regression" else 0.005
-
-
-@dataclass(frozen=True, eq=False)
-class Curve:
-    """The OOB error at each B, averaged over repeats, and its fit floor + c/B."""
-
-    trees: Floats
-    error: Floats
-    floor: float = math.nan
-    c: float = math.nan
-    c_range: tuple[float, float] | None = None  # over single repeats
-
-
-def _fit(trees: Floats, error: Floats) -> tuple[float, float]:
-    """Least squares for floor + c/B, with neither below zero."""
-    used = (trees >= FIT_FROM) & np.isfinite(error)
-    x, y = 1 / trees[used], error[used]
-    if x.size <= FIT_NEEDS - FIT_FROM:
-        return math.nan, math.nan
-    centred = x - x.mean()
-    c = max(0.0, float(centred @ (y - y[0]) / (centred @ centred)))
-    floor = float(y.mean() - c * x.mean())
-    return (floor, c) if floor >= 0 else (0.0, float(x @ y / (x @ x)))
-
-
-@per_run
-def _curve(run: Run) -> Curve | None:
-    frame = read(run, "curves") if "oob_error" in run.metrics else None
-    if frame is None:
-        return None
-    repeat, trees = frame["repeat"].to_numpy(), frame["trees"].to_numpy()
-    errors = np.full((repeat.max() + 1, trees.max() + 1), np.nan)
-    errors[repeat, trees] = floats(frame, "oob_error")
-    scored = np.flatnonzero(np.isfinite(errors).any(axis=0))
-    by_repeat, sizes = errors[:, scored], scored.astype(float)
-    if not sizes.size:
-        return None
-    mean = np.nanmean(by_repeat, axis=0)
-    each = [c for one in by_repeat if math.isfinite(c := _fit(sizes, one)[1])]
-    return Curve(sizes, mean, *_fit(sizes, mean), (min(each), max(each)) if len(each) > 1 else None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -133,7 +90,7 @@ def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
         tolerance = run.sweep.details.spec.get("tolerance") or default_tolerance(task)
     if not 0 < tolerance < math.inf:
         raise ForestlabError(f"The tolerance must be above 0, such as {default_tolerance(task)}; got {tolerance}.")
-    curve = _curve(run)
+    curve = oob_curve(run)
     known = EnoughTrees(
         run_id=run.run_id,
         name=run.name,

@@ -124,7 +124,7 @@ class Tuning:
         if len(tried) == 1:
             return f"Only {choice} was tried; sweep more values to compare them."
         held = wording.listing(f"{wording.SETTING_NAMES[k]} = {wording.value_text(v)}" for k, v in self.held.items())
-        advice = f"Use {choice}" + (f" (with {held})" if held else "")
+        advice = f"Use {choice}" + (f" (compared at {held})" if held else "")
         loss = "OOB MSE" if run.sweep.task == "regression" else "OOB Brier score"
         if len(self.tied) == 1:
             return f"{advice}: its {loss} is clearly the lowest of the {len(tried)} values tried."

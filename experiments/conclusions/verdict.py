@@ -12,7 +12,7 @@ from experiments.conclusions import wording
 from experiments.conclusions.groups import group_by
 from experiments.conclusions.intervals import estimates
 from experiments.conclusions.losses import losses
-from experiments.conclusions.paired import Comparison, compare_pair, difference
+from experiments.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference
 from experiments.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
 from experiments.conclusions.tables import Part
 from experiments.conclusions.tuning import TUNABLE, lead_run
@@ -162,12 +162,16 @@ class Verdict:
             "loses to": [pair for pair in tested if pair.winner == pair.b],
             "cannot be told from": [pair for pair in tested if pair.winner is None],
         }
-        claims = [f"{claim} {wording.listing(map(named, pairs), 4)}" for claim, pairs in outcomes.items() if pairs]
+        claims = [
+            f"{claim} {wording.listing(map(named, pairs), 4, 'and' if pairs[0].different else 'or')}"
+            for claim, pairs in outcomes.items()
+            if pairs
+        ]
         own = wording.error_text(lead.metrics[f"{part}_error"], task)
         once = any(pair.difference and pair.difference.fits_only for pair in tested)
         return (
             f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {', and '.join(claims)}"
-            f"{'; with one repeat, this compares these fits only' if once else ''}."
+            f"{'; ' + ONE_REPEAT if once else ''}."
         )
 
     @property

@@ -124,12 +124,12 @@ def count(n: float, noun: str) -> str:
     return f"{n:,.10g} {noun}{'' if n == 1 else 's'}"
 
 
-def listing(items: Iterable[str], most: int = 8) -> str:
+def listing(items: Iterable[str], most: int = 8, word: str = "and") -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
     names = list(items)
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def run_labels(runs: Sequence[Run]) -> dict[str, str]:
