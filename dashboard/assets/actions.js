@@ -3,8 +3,13 @@
   const toast = document.getElementById("toast");
   let toastTimer;
 
-  forestlab.say = (text, seconds = 6) => {
+  forestlab.say = (text, seconds = 6, offer = null) => {
     toast.textContent = text;
+    if (offer) {
+      const button = Object.assign(document.createElement("button"), { textContent: offer.label });
+      Object.assign(button.dataset, { action: offer.action, detail: JSON.stringify(offer.detail) });
+      toast.append(button);
+    }
     clearTimeout(toastTimer);
     toastTimer = setTimeout(() => (toast.textContent = ""), seconds * 1000);
   };
@@ -28,8 +33,8 @@
 
   document.addEventListener("click", async (event) => {
     const button = event.target.closest("[data-action]");
-    // The second click of a double click would start the same job twice.
-    if (!button || (event.detail > 1 && ["job", "startSweep"].includes(button.dataset.action))) return;
+    // The second click of a double click would start a job twice, or delete the next row too.
+    if (!button || (event.detail > 1 && ["job", "startSweep", "curate"].includes(button.dataset.action))) return;
     try {
       await forestlab.actions[button.dataset.action](JSON.parse(button.dataset.detail ?? "null"), button);
     } catch (error) {

@@ -117,6 +117,7 @@
         scrollTo(0, 0);
         main.focus({ preventScroll: true });
       }
+      dispatchEvent(new Event("pagedrawn"));
     },
   };
   markNavigation();

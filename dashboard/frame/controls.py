@@ -76,6 +76,11 @@ def action_button(label: Any, action: str, detail: Any = None, *, primary: bool 
     return html.Button(label, type="button", **attributes)
 
 
+def upload_button(label: str, name: str, *, primary: bool = False) -> Any:
+    """Uploads a file, and opens New sweep with it as `name` in the address."""
+    return action_button(label, "upload", name, primary=primary)
+
+
 def link_button(label: str, href: str, *, primary: bool = False, **attributes: Any) -> html.A:
     return html.A(label, href=href, className=button_class(primary), **attributes)
 
@@ -84,8 +89,9 @@ def button_class(primary: bool = False) -> str:
     return "btn btn-sm " + ("btn-primary" if primary else "btn-quiet")
 
 
-def labelled(label: str, control: Any) -> html.Label:
-    return html.Label([html.Span(label, className="control-label"), control], className="control")
+def labelled(label: str, control: Any, hint: str = "") -> html.Label:
+    below = [html.Span(hint, className="control-hint")] if hint else []
+    return html.Label([html.Span(label, className="control-label"), control, *below], className="control")
 
 
 def as_options(options: Mapping[str, str]) -> Any:

@@ -6,8 +6,8 @@ from dash import html
 
 from dashboard.frame import states, sweep_parts
 from dashboard.frame.controls import action_button, job_button, link_button
-from dashboard.frame.sweep_parts import count
 from dashboard.frame.view import View
+from experiments.conclusions.wording import count
 
 
 def selection_bar(view: View) -> list[Any]:

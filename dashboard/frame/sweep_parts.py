@@ -7,14 +7,15 @@ from dash import html
 from dashboard.frame import states
 from dashboard.frame.controls import job_button, link_button
 from dashboard.frame.view import View
+from experiments.conclusions.wording import count
 from experiments.records import Run, Sweep
 
 STATUS_TONES = {"running": "info", "failed": "danger", "interrupted": "warning"}
 RERUN_KINDS = {"repeat": "rerun", "variation": "variation", "reveal": "revealed", "top_features": "top features"}
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def subject(sweep: Sweep) -> str:
+    return f"{sweep.target} · {count(sweep.planned_runs, 'run')}" if sweep.kind == "sweep" else "study"
 
 
 def started(sweep: Sweep) -> str:
@@ -56,7 +57,9 @@ def standing(sweep: Sweep) -> html.Div | None:
     if sweep.status in ("interrupted", "failed"):
         cause = f"failed: {sweep.error}" if sweep.error else "was interrupted."
         resume = job_button("Resume", "resume", primary=True, title="Grow only the missing runs", id=sweep.sweep_id)
-        return states.notice([html.Strong(sweep.name), f" {cause} Only its finished runs are shown."], "warning", resume)
+        return states.notice(
+            [html.Strong(sweep.name), f" {cause} Only its finished runs are shown."], "warning", resume
+        )
     if sweep.identical is False and sweep.rerun_kind == "repeat":
         return states.notice(f"This rerun differs from the original. {' '.join(sweep.differences)}", "warning")
     return None

@@ -13,6 +13,7 @@ from experiments.tracking import Store
 
 SELECTION = "@selection"
 STORE = "@store"
+ANY = "*"
 
 
 class View:
@@ -72,6 +73,11 @@ class View:
             return None
         return min(max(value, low), high) if math.isfinite(value) else None
 
+    def group(self, prefix: str) -> dict[str, str]:
+        """The values whose names begin with `prefix`, by the rest of their names."""
+        self.read.add(prefix + ANY)
+        return self._group(prefix)
+
     def link(self, path: str, chosen: Iterable[Sweep | Run] | None = None, **values: object) -> str:
         """The address of a page, with the present selection or with `chosen`. Use it as an `html.A`'s href."""
         runs = self.selection.text if chosen is None else selection.encode(chosen)
@@ -88,7 +94,12 @@ class View:
         """The present value of something that a section has read."""
         if name == SELECTION:
             return str(zlib.crc32(f"{self._selection.text} {self._selection.signature}".encode()))
+        if name.endswith(ANY):
+            return repr(self._group(name.removesuffix(ANY)))
         return self._revision if name == STORE else self.query.get(name)
+
+    def _group(self, prefix: str) -> dict[str, str]:
+        return {name.removeprefix(prefix): value for name, value in self.query.items() if name.startswith(prefix)}
 
     @cached_property
     def _revision(self) -> str:

@@ -3,7 +3,7 @@
 from dash import html
 
 from dashboard.frame import states
-from dashboard.frame.controls import action_button, job_button, link_button
+from dashboard.frame.controls import action_button, job_button, link_button, upload_button
 from dashboard.frame.view import View
 
 QUESTIONS = {
@@ -29,8 +29,9 @@ def _first_visit() -> html.Div:
     start = states.empty(
         "From a table to a defended answer",
         "This store has no sweeps yet. Upload a table, or look around with the demo studies first.",
-        link_button("Upload a table", "/new", primary=True),
+        upload_button("Upload a table", "data", primary=True),
         job_button("Run the demo", "demo"),
+        link_button("Pick a built-in table", "/new"),
         whole_page=True,
     )
     questions = [html.Div([html.H2(title), html.P(text)], className="panel") for title, text in QUESTIONS.items()]

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, request
 
 from dashboard import workspace
 from dashboard.jobs import kinds
+from experiments.errors import ForestlabError
 
 routes = Blueprint("jobs", __name__, url_prefix="/api")
 
@@ -28,7 +29,7 @@ def submit() -> dict[str, Any]:
     match request.get_json():
         case {"kind": str(kind), "arguments": dict(arguments)}:
             return {"id": here.jobs.submit(kinds.place(here.store, kind, arguments))}
-    abort(400, "A job has a kind and arguments.")
+    raise ForestlabError("A job has a kind and arguments.")
 
 
 @routes.post("/jobs/<job_id>/cancel")

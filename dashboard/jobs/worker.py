@@ -1,6 +1,7 @@
 """One job's process. It reads an order on standard input, and writes a line of JSON for each change in its state."""
 
 import json
+import os
 import signal
 import sys
 import time
@@ -75,6 +76,8 @@ def main() -> None:
             result = TASKS[order["task"]](**order["arguments"], progress=reporter.progress)
     except ForestlabError as error:
         reporter.send(state="failed", message=str(error), tone="danger")
+    except KeyboardInterrupt:
+        os._exit(1)  # The store is in order by now, and a plain exit would wait for the fits under way.
     else:
         reporter.finish(result if isinstance(result, Sweep) else result.sweep)
 

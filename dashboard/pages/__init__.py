@@ -1,5 +1,5 @@
 """The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
 
-from dashboard.pages import overview
+from dashboard.pages import new, overview, run, runs
 
-PAGES = (overview.PAGE,)
+PAGES = (overview.PAGE, runs.PAGE, run.PAGE, new.PAGE)

@@ -5,15 +5,17 @@ from typing import Any
 from dash import html
 
 from dashboard.addresses import home_of
-from dashboard.components.blocks import Section
+from dashboard.components.blocks import Callout, Section
 from dashboard.components.content import content
 from dashboard.frame import sweep_parts
 from dashboard.frame.markup import rendered
 from dashboard.frame.page import Page
-from dashboard.frame.sweep_parts import count
 from dashboard.frame.view import View
 from dashboard.pages.answers import answer_cards
+from experiments.conclusions import conclude
+from experiments.conclusions.wording import count
 from experiments.records import Sweep
+from experiments.sweeps import lineage
 
 RECENT = 8
 MOST_NOTICES = 4
@@ -35,7 +37,7 @@ def notices(view: View) -> Any:
 
 @content
 def answers(view: View) -> list[Section]:
-    return [Section(answer_cards(view))]
+    return [Section([*_lineage(view), *answer_cards(view)])]
 
 
 def recent(view: View) -> Any:
@@ -51,12 +53,20 @@ def recent(view: View) -> Any:
     )
 
 
+def _lineage(view: View) -> list[Callout]:
+    """What a refit on fewer features cost, and what was recommended before a reveal."""
+    if len(view.sweeps) != 1 or view.sweeps[0].rerun_kind not in ("top_features", "reveal"):
+        return []
+    found = lineage.answers(view.store, view.sweeps[0], conclude(view.runs).lead_run)
+    return [Callout(" ".join([answer.sentence, *answer.notes]), title=answer.question) for answer in found]
+
+
 def _facts(sweep: Sweep) -> list[str]:
     details = sweep.details
     classes = details.report.classes
     rows = f"{details.n_train:,} training and {details.n_test:,} test rows"
     return [
-        count(len(classes), "class", "classes") if classes else "Regression",
+        f"{len(classes)} classes" if classes else "Regression",
         rows if details.n_test else count(details.n_train, "training row"),
         count(len(details.features), "feature"),
         sweep_parts.started(sweep),

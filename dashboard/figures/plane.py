@@ -1,0 +1,102 @@
+"""Decision regions over a table of two features."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dashboard.components.blocks import Swatch
+from dashboard.figures.theme import CATEGORY_COLOURS, Figure, Trace, axis, figure, label, translucent
+from experiments.records import SweepDetails
+from experiments.report import Column
+
+MOST_LEGEND_CLASSES = 30
+SINGLE_PRECISION_DIGITS = 6
+DAY_SECONDS = 86_400
+SYMBOLS = ("circle", "square", "triangle-up", "diamond", "cross")
+
+
+def class_colour(code: int) -> str:
+    return CATEGORY_COLOURS[code % len(CATEGORY_COLOURS)]
+
+
+def class_swatches(classes: Sequence[str]) -> list[Swatch]:
+    return [Swatch(name, class_colour(code)) for code, name in enumerate(classes[:MOST_LEGEND_CLASSES])]
+
+
+def value_text(value: float, column: Column) -> str:
+    """A feature's value as its column would show it, with no more digits than the trees could see."""
+    if column.role == "date":
+        moment = pd.Timestamp(round(value), unit="s")
+        return f"{moment:%H:%M:%S}" if 0 <= value < DAY_SECONDS else f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    seen = abs(value - column.offset)
+    hidden = max(0, math.ceil(math.log10(abs(value) / seen))) if value and seen else 0
+    whole = len(str(int(abs(value)))) + 1 if abs(value) < 1e15 else 0
+    return f"{value:.{min(15, max(SINGLE_PRECISION_DIGITS + hidden, whole))}g}"
+
+
+def regions_figure(regions: pd.DataFrame, points: pd.DataFrame, details: SweepDetails) -> tuple[Figure, list[Swatch]]:
+    report = details.report
+    columns = [column for column in report.features if column.name in details.features]
+    xs, ys = np.unique(regions["x"]), np.unique(regions["y"])
+    ordered = regions.sort_values(["y", "x"])
+    grid = {"type": "heatmap", "x": xs.tolist(), "y": ys.tolist(), "hoverinfo": "skip"}
+    if report.classes:
+        traces = [grid | _class_shades(ordered, len(report.classes), len(ys)), *_class_points(points, report.classes)]
+        layout: dict[str, Any] = {}
+    else:
+        values = ordered["prediction"].to_numpy().reshape(len(ys), -1).tolist()
+        dots = {"color": points["truth"].tolist(), "coloraxis": "coloraxis", "line": {"color": "#fff", "width": 0.7}}
+        traces = [grid | {"z": values, "coloraxis": "coloraxis"}, _points(points, dots, "%{marker.color:.4g}")]
+        layout = {"coloraxis": {"colorscale": "Cividis", "colorbar": {"title": {"text": label(report.target, 16)}}}}
+    axes = {"xaxis": _axis(columns[0], xs), "yaxis": _axis(columns[1], ys)}
+    return figure(traces, height=440, **axes, **layout), class_swatches(report.classes)
+
+
+def _class_shades(regions: pd.DataFrame, n_classes: int, rows: int) -> Trace:
+    """Each class takes one unit of the colour scale, and grows stronger along it with the model's confidence."""
+    chance = 1 / n_classes
+    confidence = ((regions["probability"].to_numpy() - chance) / (1 - chance)).clip(0, 1)
+    z = regions["prediction"].cat.codes.to_numpy() + 0.01 + 0.98 * confidence
+    scale = [
+        [(code + end) / n_classes, translucent(class_colour(code), alpha)]
+        for code in range(n_classes)
+        for end, alpha in ((0, 0.08), (1, 0.4))
+    ]
+    return {
+        "z": z.round(2).reshape(rows, -1).tolist(),
+        "zmin": 0,
+        "zmax": n_classes,
+        "colorscale": scale,
+        "showscale": False,
+    }
+
+
+def _class_points(points: pd.DataFrame, classes: Sequence[str]) -> list[Trace]:
+    traces = []
+    for code, name in enumerate(classes):
+        marker = {"color": class_colour(code), "symbol": SYMBOLS[code % len(SYMBOLS)]}
+        traces.append(_points(points[points["truth"] == name], marker, label(name)) | {"legendgroup": name})
+    return traces
+
+
+def _points(points: pd.DataFrame, marker: dict[str, Any], truth: str) -> Trace:
+    return {
+        "x": points["x"].tolist(),
+        "y": points["y"].tolist(),
+        "text": points["part"].tolist(),
+        "mode": "markers",
+        "marker": {"size": 6, **marker},
+        "hovertemplate": f"{truth}<br>%{{text}} row at %{{x:.4g}}, %{{y:.4g}}<extra></extra>",
+    }
+
+
+def _axis(column: Column, grid: np.ndarray) -> dict[str, Any]:
+    options: dict[str, Any] = {"showgrid": False}
+    if column.levels or column.role == "date":
+        ticks = grid[:: math.ceil(len(grid) / (12 if column.levels else 4))].tolist()
+        names = [column.levels[round(tick)] if column.levels else value_text(tick, column) for tick in ticks]
+        options |= {"tickvals": ticks, "ticktext": [label(name, 18) for name in names]}
+    return axis(label(column.name, 40), **options)

@@ -1,0 +1,187 @@
+"""The sweep that the address describes. The form shows it, and Start orders the very same thing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dashboard import workspace
+from dashboard.frame.view import View
+from dashboard.jobs.kinds import Order
+from dashboard.pages.new import fields, uploads
+from experiments import data
+from experiments.data.dataset import Dataset
+from experiments.errors import ForestlabError
+from experiments.records import Sweep
+from experiments.report import DataReport, ReadOptions
+from experiments.sweeps.grid import feature_names
+from experiments.sweeps.lookup import locate, stored_spec
+from experiments.sweeps.spec import SweepSpec, make_spec
+from experiments.sweeps.variation import narrowed, varied, varied_data
+from experiments.tracking import Store
+
+ROLE = "role."
+PREVIEW_ROWS = 6
+ROLE_OPTIONS = {"drop": ("ignored",), "keep": ("feature", "categorical"), "categorical": ("categorical",)}
+
+
+@dataclass(frozen=True)
+class Fresh:
+    """An upload or a built-in table, read from the start."""
+
+    view: View
+    location: str  # a built-in name, or the path of an upload
+
+    @property
+    def name(self) -> str:
+        return Path(self.location).name
+
+    @property
+    def base(self) -> SweepSpec:
+        builtin = data.BUILTIN.get(self.location)
+        return SweepSpec(target=builtin.target if builtin else None)
+
+    def preview(self) -> pd.DataFrame:
+        return _preview(self.location, make_spec(self._reading()).read_options)
+
+    def report(self) -> DataReport:
+        return self._dataset().report
+
+    def used(self) -> tuple[str, ...]:
+        return feature_names(self.base, self.report())
+
+    def resolve(self) -> tuple[SweepSpec, Dataset]:
+        return make_spec(self._options()), self._dataset()
+
+    def order(self) -> Order:
+        return Order(f"Sweep {self.view.text('name') or self.name}", "sweep", self._options())
+
+    def _reading(self) -> dict[str, Any]:
+        return _typed(self.view, [field.name for field in fields.READING], self.base)
+
+    def _table(self) -> dict[str, Any]:
+        roles = _roles(self.view)
+        options = {option: [name for name in roles if roles[name] in kinds] for option, kinds in ROLE_OPTIONS.items()}
+        token = self.view.text("test")
+        test = str(uploads.find(workspace.current().uploads, token)) if token else None
+        chosen = _typed(self.view, ["target", "task"], self.base)
+        return (
+            {"data": self.location, "target": self.base.target, "test_file": test} | self._reading() | options | chosen
+        )
+
+    def _options(self) -> dict[str, Any]:
+        return self._table() | _typed(self.view, fields.OPTION_NAMES, self.base)
+
+    def _dataset(self) -> Dataset:
+        spec = make_spec(self._table())
+        return _load(self.location, spec.target, spec.read_options, spec.test_file)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A stored sweep or run with changes: a rerun, which needs no file and is linked to its original."""
+
+    view: View
+    item_id: str
+    sweep: Sweep
+    base: SweepSpec
+
+    @property
+    def name(self) -> str:
+        return self.sweep.data_name
+
+    def preview(self) -> pd.DataFrame:
+        return _snapshot_preview(self.view.store, self.sweep)
+
+    def report(self) -> DataReport:
+        return self._varied(self._table())[1].report
+
+    def used(self) -> tuple[str, ...]:
+        spec, dataset = self._varied(self._table())
+        return feature_names(spec, dataset.report)
+
+    def resolve(self) -> tuple[SweepSpec, Dataset]:
+        return self._varied(self._options())
+
+    def order(self) -> Order:
+        options = self._options()
+        title = f"Rerun {self.sweep.name}" + (" with changes" if options else "")
+        return Order(title, "rerun", {"id": self.item_id, **options})
+
+    def _table(self) -> dict[str, Any]:
+        options, roles = _typed(self.view, ["target", "task"], self.base), _roles(self.view)
+        if categorical := [name for name, role in roles.items() if role == "categorical"]:
+            options["categorical"] = categorical
+        if roles or (self.base.features and "target" in options):
+            names = dict.fromkeys([*self.sweep.details.features, *roles])
+            target = options.get("target", self.base.target)
+            options["features"] = [name for name in names if roles.get(name) != "ignored" and name != target]
+            if not options["features"]:
+                raise ForestlabError("Every column is left out, so there is nothing to grow trees on.")
+        return options
+
+    def _options(self) -> dict[str, Any]:
+        return self._table() | _typed(self.view, fields.OPTION_NAMES, self.base)
+
+    def _varied(self, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
+        dataset = _varied_data(self.view.store, self.sweep, self.base, varied(self.base, self._table()))
+        return varied(self.base, options), dataset
+
+
+Draft = Fresh | Stored
+
+
+def draft(view: View) -> Draft | None:
+    """`data` in the address is `upload:TOKEN`, `builtin:NAME` or `stored:ID`. It is never a path."""
+    kind, _, key = view.text("data").partition(":")
+    if kind == "upload":
+        return Fresh(view, str(uploads.find(workspace.current().uploads, key)))
+    if kind == "builtin" and key in data.BUILTIN:
+        return Fresh(view, key)
+    if kind == "stored":
+        source = locate(view.store, key)
+        spec = stored_spec(source.sweep)
+        return Stored(view, source.id, source.sweep, narrowed(spec, source.run.settings) if source.run else spec)
+    if kind:
+        raise ForestlabError("The address names no upload, built-in table or stored sweep. Choose one here.")
+    return None
+
+
+def _typed(view: View, names: Sequence[str], base: SweepSpec) -> dict[str, Any]:
+    """The options that differ from `base`. An emptied field goes back to a sweep's own default."""
+    texts = {name: view.text(name, fields.as_text(getattr(base, name))) for name in names}
+    changed = {name: text for name, text in texts.items() if text != fields.as_text(getattr(base, name))}
+    if changed.get("models") == "":
+        raise ForestlabError("Choose at least one model.")
+    return {name: text if text.strip() else SweepSpec.model_fields[name].default for name, text in changed.items()}
+
+
+def _roles(view: View) -> dict[str, str]:
+    """The columns whose role was set by hand. The target's is not one of them."""
+    roles = view.group(ROLE)
+    roles.pop(view.text("target"), None)
+    return roles
+
+
+# Every keystroke in the form asks again, so the latest readings are kept. An upload never changes under its path.
+@lru_cache(maxsize=2)
+def _load(location: str, target: str | None, options: ReadOptions, test: str | None) -> Dataset:
+    return data.load(location, target=target, options=options, test=test)
+
+
+@lru_cache(maxsize=8)
+def _preview(location: str, options: ReadOptions) -> pd.DataFrame:
+    return data.preview(location, options=options, rows=PREVIEW_ROWS)
+
+
+@lru_cache(maxsize=8)
+def _snapshot_preview(store: Store, sweep: Sweep) -> pd.DataFrame:
+    return data.preview(data.decode(store.dataset(sweep)).head(PREVIEW_ROWS), rows=PREVIEW_ROWS)
+
+
+@lru_cache(maxsize=2)
+def _varied_data(store: Store, sweep: Sweep, old: SweepSpec, new: SweepSpec) -> Dataset:
+    return varied_data(old, new, store.dataset(sweep))[1]

@@ -1,0 +1,92 @@
+"""The form's fields. Each is named after the option of `SweepSpec` that it sets, in the address too."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import html
+
+from dashboard.frame import controls
+from dashboard.frame.view import View
+from experiments.settings import Task
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str
+    hint: str = ""
+    placeholder: str = ""
+    options: Mapping[str, str] | None = None  # makes it a list to choose from
+    task: Task | None = None  # the only task that it applies to
+
+
+YES_NO = {"1": "Yes", "0": "No"}
+AUTOMATIC = {"": "Automatic"}
+
+READING = (
+    Field("header_row", "Header row", "The row with the names, from 1", "automatic"),
+    Field("no_header", "First row is data", options={"0": "Automatic", "1": "Yes"}),
+    Field("na", "Missing marks", "Besides the usual ones, as in -200", "none"),
+    Field("sheet", "Sheet", "Of a workbook", "automatic"),
+    Field("decimal", "Decimal mark", options={**AUTOMATIC, ".": "Point", ",": "Comma"}),
+    Field("date_order", "Dates", options={**AUTOMATIC, "dmy": "Day first", "mdy": "Month first"}),
+    Field("encoding", "Encoding", "As in cp1250", "automatic"),
+)
+TASK = Field("task", "Read it as", options={**AUTOMATIC, "classification": "Classes", "regression": "A number"})
+MODELS = {"tree": "Single tree", "bagging": "Bagging", "forest": "Forest"}
+GRID = (
+    Field("trees", "Trees (B)", "Every smaller size is measured too"),
+    Field("m", "Features per split (m)", "As in 1, 2, 5..8, sqrt, p/3", "automatic"),
+    Field("repeats", "Repeats", "Fits with different seeds"),
+    Field("test_size", "Test share", "Rows kept out of training"),
+    Field("name", "Name", placeholder="the table's"),
+)
+MORE = (
+    Field("max_depth", "Max depth", "As in 3, 5..8, none"),
+    Field("min_samples_leaf", "Min rows in a leaf", "As in 1, 5, 20"),
+    Field("criterion", "Criterion", "gini, entropy or both", "gini", task="classification"),
+    Field("ccp_alpha", "Pruning (ccp_alpha)", "cv prunes the single tree", "automatic"),
+    Field("max_samples", "Row share", "Drawn for each tree, as in 0.5, 1", "automatic"),
+    Field("replace", "Draw with replacement", options=YES_NO),
+    Field("class_weight", "Class weight", options={"": "None", "balanced": "Balanced"}, task="classification"),
+    Field("stratify", "Stratify the split", options=YES_NO, task="classification"),
+    Field("resplit", "New split each repeat", options=YES_NO),
+    Field("blind", "Blind", "No test result until you reveal it", options=YES_NO),
+    Field("test_permutation", "Test permutation", "One more importance measure", options=YES_NO),
+    Field("seed", "Seed"),
+    Field("split_seed", "Split seed"),
+    Field("engine", "Engine", options={"native": "Native (fast)", "sklearn": "scikit-learn"}),
+)
+OPTION_NAMES = ("target", "task", "positive", "models", *(field.name for field in (*GRID, *MORE)))
+LABELS = {field.name: f"“{field.label}”" for field in (*READING, TASK, *GRID, *MORE)} | {
+    "target": "“Column to predict”",
+    "positive": "“Positive class”",
+    "models": "“Models”",
+    "test_file": "a test file",
+    "drop": "the role “ignored”",
+    "keep": "the role “feature”",
+    "categorical": "the role “categorical”",
+}
+
+
+def as_text(value: Any) -> str:
+    """An option as it would be typed."""
+    if isinstance(value, tuple):
+        return ",".join("none" if item is None else as_text(item) for item in value)
+    if isinstance(value, bool):
+        return str(int(value))
+    return "" if value is None else str(value)
+
+
+def control(view: View, field: Field, default: Any, *, as_you_type: bool = True) -> html.Label:
+    tie = controls.bound(field.name, as_text(default))
+    value = view.query.get(field.name, tie["default"])
+    entry: Any
+    if field.options is None:
+        pause = controls.TYPING_PAUSE_MS if as_you_type else True
+        entry = dbc.Input(id=tie, value=value, type="text", placeholder=field.placeholder, debounce=pause, size="sm")
+    else:
+        entry = dbc.Select(id=tie, value=value, options=controls.as_options(field.options), size="sm")
+    return controls.labelled(field.label, entry, field.hint)
