@@ -10,23 +10,15 @@
     modeBarButtons: [["resetScale2d", "toImage"]],
     toImageButtonOptions: { scale: 2 },
   };
-  const plots = new Map(); // key → { element, figure, source, near, stale, hidden }
-  let templates, plotlyLoading, drawing;
+  const plots = new Map(); // key → { element, source, width, near, stale, hidden }
+  let templates, drawing;
 
   const theme = () => (document.documentElement.dataset.bsTheme === "dark" ? "dark" : "light");
   const afterPaint = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 
-  function loadPlotly() {
-    plotlyLoading ??= window.Plotly ?? new Promise((onload, onerror) => {
-      document.head.append(Object.assign(document.createElement("script"), { src: window._dashPlotlyJSURL, onload, onerror }));
-    });
-    return plotlyLoading;
-  }
-
   async function draw(plot) {
     plot.stale = false;
     plot.width = plot.element.clientWidth;
-    // Plotly writes into what it is given, so it gets a fresh copy each time.
     const { data, layout } = JSON.parse(plot.source);
     for (const trace of data) if (plot.hidden.has(trace.legendgroup)) trace.visible = false;
     // On a touch screen, a drag must scroll the page rather than zoom the chart.
@@ -42,7 +34,7 @@
     try {
       for (let plot; (plot = [...plots.values()].find((each) => each.stale && each.near && each.element.isConnected)); ) {
         if (window.Plotly) await draw(plot);
-        else await afterPaint().then(loadPlotly);
+        else await window._dashPlotlyJSLoad; // The router started it.
         await afterPaint();
       }
     } finally {
@@ -102,8 +94,7 @@
       for (const entry of plot.element.parentNode.querySelectorAll("[data-series]")) {
         entry.ariaPressed = !plot.hidden.has(entry.dataset.series);
       }
-      const source = JSON.stringify(figures[key]);
-      if (source !== plot.source) invalidate(Object.assign(plot, { source }));
+      if (figures[key] !== plot.source) invalidate(Object.assign(plot, { source: figures[key] }));
     }
     // Another section of the same update may still claim a detached chart.
     setTimeout(forgetDetached, 1000);
@@ -142,6 +133,17 @@
     if (csv) Object.assign(document.createElement("a"), { href: await window.forestlab.csvAddress(csv), download: `${csv}.csv` }).click();
     else if (series) toggleSeries(button);
   });
+
+  // Pointing at a legend's entry fades the other series. Styling the drawn lines is instant, where a redraw is not.
+  function spotlight({ type, target }) {
+    const entry = target.closest?.("[data-series]");
+    if (!entry) return;
+    const lit = (type === "mouseover" || type === "focusin") && entry.ariaPressed === "true";
+    for (const trace of entry.closest("[data-card]").querySelectorAll(".scatterlayer .trace")) {
+      trace.classList.toggle("fl-faded", lit && trace.__data__[0].trace.legendgroup !== entry.dataset.series);
+    }
+  }
+  for (const type of ["mouseover", "mouseout", "focusin", "focusout", "click"]) document.addEventListener(type, spotlight);
 
   // One tooltip for all terms, placed on the page so that no scrolling table clips it.
   const tip = Object.assign(document.createElement("div"), { className: "fl-tip", ariaHidden: "true" });

@@ -46,6 +46,8 @@ class Callout:
     tone: Tone = "neutral"
     title: str = ""
     button: Button | None = None
+    link: tuple[str, str] | None = None  # text and address
+    in_report: bool = True  # False for an invitation that makes no sense without its button
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Swatch:
 
     text: str
     colour: str
-    shape: Literal["dot", "line", "dash", "dotted", "ring", "diamond", "band"] = "dot"
+    shape: str = "point"  # point, ring, target, diamond, band, or a line: solid, dash or dot
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,7 @@ class Estimate:
 
     text: str
     spread: str = ""
+    stacked: bool = False  # the spread goes on a line of its own
 
 
 Cell = str | Swatch | Badge | Estimate
@@ -103,6 +106,18 @@ class Chart:
 
 
 @dataclass(frozen=True)
+class Note:
+    """A card with a sentence, in the place of a chart that there is nothing to draw from."""
+
+    title: str
+    lead: str
+    _: KW_ONLY
+    caption: str = ""
+    width: Width = "full"
+    link: tuple[str, str] | None = None
+
+
+@dataclass(frozen=True)
 class Table:
     """A card with a small table of worded cells. The first `text_columns` are aligned left, the others right."""
 
@@ -114,10 +129,11 @@ class Table:
     _: KW_ONLY
     caption: str = ""
     text_columns: int = 1
+    wrap: bool = False  # for cells that hold sentences
     width: Width = "full"
 
 
-Block = Answer | Text | Callout | Stats | Chart | Table
+Block = Answer | Text | Callout | Stats | Note | Chart | Table
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from dashboard.components.blocks import Chart, Section, cards
 from dashboard.components.glossary import explain
-from dashboard.figures.theme import Figure
 
 templates = Environment(
     loader=PackageLoader("dashboard.components"),
@@ -24,5 +24,7 @@ def sections_html(sections: Sequence[Section], *, live: bool = True, level: int 
     return templates.get_template("blocks.html").render(sections=sections, live=live, level=level)
 
 
-def sections_figures(sections: Sequence[Section]) -> dict[str, Figure]:
-    return {card.key: card.figure for card in cards(sections) if isinstance(card, Chart)}
+def sections_figures(sections: Sequence[Section]) -> dict[str, str]:
+    """Each figure as JSON text, which Dash need not walk through and the browser parses only when it draws it."""
+    charts = (card for card in cards(sections) if isinstance(card, Chart))
+    return {chart.key: orjson.dumps(chart.figure, option=orjson.OPT_SERIALIZE_NUMPY).decode() for chart in charts}

@@ -15,12 +15,14 @@ Scale = Sequence[str]
 # kind of colour blindness, and the single tree also differs in line style and marker.
 MODEL_COLOURS = {"tree": "#cc4f8c", "bagging": "#e08a00", "forest": "#2f80d8"}
 ACCENT = MODEL_COLOURS["forest"]
-MUTED = "#848d97"
+MUTED = "#828c86"
 M_SCALE: Scale = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7340bf")
 # Okabe and Ito's palette, for classes and features.
 CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#8a6fd1")
 
-FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Helvetica Neue", "Noto Sans", "Liberation Sans", sans-serif'
+DASHES = ("solid", "dash", "dot")
+
+FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif'
 CLEAR = "rgba(0,0,0,0)"
 
 
@@ -49,12 +51,12 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
         "annotationdefaults": {"showarrow": False, "font": {"size": 11, "color": soft}},
         "coloraxis": {"colorbar": {"outlinewidth": 0, "thickness": 10, "tickfont": {"color": soft, "size": 11}}},
     }
-    return {"layout": layout}
+    return {"layout": layout, "data": {"heatmap": [{"textfont": {"color": text, "size": 11}}]}}
 
 
 TEMPLATES = {
-    "light": _template(text="#1f2328", soft="#59636e", grid="#eceff2", line="#cfd6dd", surface="#ffffff"),
-    "dark": _template(text="#e6edf3", soft="#a3adb8", grid="#2c333b", line="#48515b", surface="#22272e"),
+    "light": _template(text="#1a211d", soft="#58635c", grid="#eceeeb", line="#c3cac3", surface="#ffffff"),
+    "dark": _template(text="#e7ece8", soft="#a0ada5", grid="#262e29", line="#46524b", surface="#232a26"),
 }
 
 
@@ -89,9 +91,17 @@ def scale_colour(position: float, scale: Scale = M_SCALE) -> str:
 
 def run_colours(settings: Sequence[Settings]) -> list[str]:
     """A colour for each configuration: its model's, with forests of several m spread along the ordered scale."""
-    values = sorted({each.m for each in settings if each.model == "forest"})
-    by_m = {m: scale_colour(index / (len(values) - 1)) for index, m in enumerate(values)} if len(values) > 1 else {}
-    return [by_m.get(each.m, ACCENT) if each.model == "forest" else MODEL_COLOURS[each.model] for each in settings]
+    forests = [each for each in settings if each.model == "forest"]
+    # With a single m the scale is free to show the grid's order, such as that of the depths.
+    several_m = len({each.m for each in forests}) > 1
+    steps: list[Any] = sorted({each.m for each in forests}) if several_m else list(dict.fromkeys(forests))
+
+    def colour(each: Settings) -> str:
+        if each.model != "forest" or len(steps) == 1:
+            return MODEL_COLOURS[each.model]
+        return scale_colour(steps.index(each.m if several_m else each) / (len(steps) - 1))
+
+    return [colour(each) for each in settings]
 
 
 def axis(title: str, **options: Any) -> dict[str, Any]:

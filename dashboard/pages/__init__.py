@@ -1,5 +1,5 @@
 """The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
 
-from dashboard.pages import new, overview, run, runs
+from dashboard.pages import features, new, overview, run, runs, trajectories, tuning, verdict
 
-PAGES = (overview.PAGE, runs.PAGE, run.PAGE, new.PAGE)
+PAGES = (overview.PAGE, runs.PAGE, trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE, run.PAGE, new.PAGE)

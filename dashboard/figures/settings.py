@@ -1,0 +1,137 @@
+"""Error, and the reasons for it, against m or another swept setting."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dashboard.figures.marks import (
+    Series,
+    Unit,
+    column_axis,
+    dots,
+    line,
+    row_axis,
+    rule,
+    shade_scale,
+    shades,
+    top_note,
+    whiskers,
+)
+from dashboard.figures.theme import MUTED, Figure, Trace, axis, figure, label, translucent
+
+HEAT_COLUMNS = 14
+
+
+def m_axis(values: Sequence[int], marks: Mapping[str, int]) -> dict[str, Any]:
+    """Layout entries for an axis of m, with the textbook values marked. It is logarithmic when m spans a lot."""
+    shown = sorted({*values, *marks.values()})
+    log = shown[-1] >= 12 * shown[0]
+    places = np.log10(shown) if log else np.array(shown, dtype=float)
+    margin = 0.05 * (np.ptp(places) or 1)
+    ticks, last = [], -np.inf
+    for value, place in zip(shown, places, strict=True):
+        if place - last >= 0.9 * margin:
+            ticks.append(value)
+            last = place
+    names = {m: " = ".join(name for name in marks if marks[name] == m) for m in marks.values()}
+    return {
+        "xaxis": axis(
+            "Features per split (m)" + (", log scale" if log else ""),
+            type="log" if log else "linear",
+            tickvals=ticks,
+            tickangle=0,
+            range=[places[0] - margin, places[-1] + margin],
+        ),
+        "shapes": [rule(x=m) for m in names],
+        "annotations": [top_note(np.log10(m) if log else m, name) for m, name in names.items()],
+    }
+
+
+def value_axis(title: str, names: Sequence[str]) -> dict[str, Any]:
+    """Layout entries for a setting whose values stand at 0, 1, 2..., since some, like "none", are not numbers."""
+    return {"xaxis": axis(title, **column_axis(names, showline=True))}
+
+
+def _joined(series: Series, column: str, unit: Unit, text: str, **style: Any) -> Trace:
+    trace = line(series.table["x"], series.table[column], series, f"{text} %{{y:{unit.format}}}", **style)
+    return trace | {"mode": "lines+markers", "marker": {"size": 5}}
+
+
+def error_by_setting(
+    table: pd.DataFrame,
+    metric: str,
+    unit: Unit,
+    across: dict[str, Any],
+    others: Sequence[Series] = (),
+    height: int = 340,
+) -> Figure:
+    """`table` has a run per row: x, name, colour, tied, recommended, and `metric` with each part's prefix and `_sd`.
+
+    `others` are tables of the same kind for runs outside the comparison, and stay in the background.
+    """
+    oob, test = f"oob_{metric}", f"test_{metric}"
+    traces = [
+        _joined(other, oob, unit, "OOB", width=1) | {"opacity": 0.45, "legendgroup": "Other runs"} for other in others
+    ]
+    if table[test].notna().any():
+        traces.append(_joined(Series("Test", MUTED, table, "dash"), test, unit, "Test", width=1.4))
+    scored = table[table[oob].notna()]
+    if len(scored):
+        value, sd = scored[oob], scored[f"{oob}_sd"]
+        path = line(scored["x"], value, Series("OOB", translucent(MUTED, 0.7), scored), "")
+        del path["hovertemplate"]
+        hover = [
+            f"<b>{label(name, 60)}</b><br>OOB {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
+            for name, mean, tied in zip(scored["name"], value, scored["tied"], strict=True)
+        ]
+        symbols = ["circle" if tied else "circle-open" for tied in scored["tied"]]
+        points = dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
+        points["marker"]["line"] = {"width": [0 if tied else 2 for tied in scored["tied"]]}
+        traces.append(path | {"hoverinfo": "skip", "error_y": whiskers(value, (value - sd).clip(0), value + sd)})
+        traces.append(points | {"legendgroup": "OOB"})
+        chosen = scored[scored["recommended"]]
+        ring = dots(chosen["x"], chosen[oob], [], color=list(chosen["colour"]), symbol="circle-open", size=20)
+        ring["marker"]["line"] = {"width": 1.5}
+        traces.append(ring | {"hoverinfo": "skip", "legendgroup": "OOB"})
+    return figure(traces, height=height, yaxis=unit.axis(), **across)
+
+
+def figures_by_setting(lines: Mapping[str, Series], unit: Unit, across: dict[str, Any]) -> Figure:
+    """Columns of one table that share a unit; `lines` is keyed by column."""
+    traces = [_joined(series, column, unit, "m = %{x}:") for column, series in lines.items()]
+    return figure(traces, height=300, yaxis=unit.axis(rangemode="tozero"), **across)
+
+
+def heat_table(curves: Sequence[Series], column: str) -> pd.DataFrame:
+    """A row for each run and a column for each of a few B, closer together where the error falls fastest."""
+    largest = max(len(series.table) for series in curves)
+    round_sizes = np.outer(10 ** np.arange(6), [1, 2, 3, 5, 7.5] if largest <= 300 else [1, 2, 5]).ravel()
+    sizes = [*(int(size) for size in round_sizes if size < largest and size % 1 == 0), largest][-HEAT_COLUMNS:]
+    rows = [
+        [values[size - 1] if size <= len(values) else np.nan for size in sizes]
+        for values in (series.table[column].to_numpy() for series in curves)
+    ]
+    return pd.DataFrame(rows, index=pd.Index([series.name for series in curves], name="run"), columns=sizes)
+
+
+def heat_map(table: pd.DataFrame, row_names: Sequence[str], unit: Unit) -> Figure:
+    values = table.to_numpy()
+    hover = [
+        [
+            f"<b>{label(name, 60)}</b><br>{unit.text(value)} at {size:,} trees"
+            for size, value in zip(table, row, strict=True)
+        ]
+        for name, row in zip(table.index, values, strict=True)
+    ]
+    # The first few trees' errors would take up the whole scale.
+    scale = shade_scale(np.nanmin(values), np.nanquantile(values, 0.8), unit)
+    return figure(
+        [shades(values, hover)],
+        height=int(np.clip(90 + 26 * len(table), 220, 760)),
+        xaxis=axis("Trees (B)", **column_axis([f"{size:,}" for size in table])),
+        yaxis=axis("Features per split (m)", **row_axis(row_names)),
+        coloraxis=scale,
+        margin={"t": 8},
+    )

@@ -1,0 +1,269 @@
+"""Which features? Rankings across runs or methods, and how far they agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dashboard.components.blocks import (
+    Answer,
+    Badge,
+    Block,
+    Button,
+    Callout,
+    Cell,
+    Chart,
+    Estimate,
+    Section,
+    Table,
+    Width,
+)
+from dashboard.components.content import content
+from dashboard.figures import rankings as draw
+from dashboard.figures.marks import Series, Unit
+from dashboard.figures.theme import CATEGORY_COLOURS, DASHES
+from dashboard.frame import controls
+from dashboard.frame.page import Page
+from dashboard.frame.view import View
+from dashboard.pages.scope import Scope, line_legend, scope_of, stacked, switcher
+from experiments.conclusions import METHODS, Features, Ranking, compare_runs, conclude, wording
+from experiments.conclusions.agreement import agreement
+from experiments.conclusions.ranking import rankings
+from experiments.errors import ForestlabError
+from experiments.records import Run
+
+QUESTION = "Which features?"
+ACROSS = {"runs": "Runs", "methods": "Methods"}
+USUAL_TOP, MOST_TOP = 10, 50
+MOST_PANELS = 6
+MOST_FLOWS = len(CATEGORY_COLOURS) * len(DASHES)
+
+
+def method_name(method: str) -> str:
+    name = wording.METHOD_NAMES[method]
+    return name[0].upper() + name[1:]
+
+
+def importance_unit(scope: Scope, method: str) -> Unit:
+    if method.endswith("permutation"):
+        return Unit(
+            "Rise in error" if scope.unit.percent else f"Rise in MSE ({scope.lead.sweep.target}²)", scope.unit.percent
+        )
+    units = {"mdi": Unit("Share of the impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
+    return units.get(method, Unit("OOB impurity decrease"))
+
+
+def _methods(scope: Scope) -> dict[str, str]:
+    found = {method for run in scope.runs for method in rankings(run)}
+    return {method: method_name(method) for method in METHODS if method in found}
+
+
+def _default_across(scope: Scope) -> str:
+    return "runs" if len(scope.runs) > 1 else "methods"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What the controls ask for. `lead` orders the features; `columns` are the rankings to compare, by name."""
+
+    scope: Scope
+    run: Run
+    lead: Ranking
+    across: str
+    columns: dict[str, Ranking]
+    top: int
+    search: str
+
+    def rows(self, ranking: Ranking) -> pd.DataFrame:
+        """The ranking's leaders, among the features that match the search."""
+        table = ranking.table
+        if self.search:
+            table = table[table["feature"].str.contains(self.search, case=False, regex=False)]
+        return table.head(self.top)
+
+
+def _ranking(run: Run, method: str) -> Ranking | None:
+    """By `method`, or else by the best that the run has: a single tree has no OOB rows."""
+    own = rankings(run)
+    return next((own[name] for name in (method, *METHODS) if name in own), None)
+
+
+def _choice(view: View) -> Choice | None:
+    scope = scope_of(view)
+    methods = _methods(scope)
+    if not methods:
+        return None
+    method, run = view.choice("method", methods), scope.chosen_run(view)
+    run = next(one for one in (run, *scope.runs) if rankings(one))
+    lead = _ranking(run, method)
+    if lead is None:
+        return None
+    across = view.choice("across", ACROSS, _default_across(scope))
+    if across == "runs":
+        columns = {scope.names[one.run_id]: own for one in scope.runs if (own := rankings(one).get(lead.method))}
+    else:
+        columns = {method_name(name): rankings(run)[name] for name in METHODS if name in rankings(run)}
+    top = int(view.number("top", 1, MOST_TOP) or USUAL_TOP)
+    return Choice(scope, run, lead, across, columns, top, view.text("search").strip())
+
+
+@content
+def answer(view: View) -> list[Section]:
+    scope = scope_of(view)
+    features = scope.conclusions.features
+    return [Section([Answer(features.sentence, QUESTION, features.notes), *_refit_costs(view, scope)])]
+
+
+def _refit_costs(view: View, scope: Scope) -> list[Block]:
+    """For each refit on the leaders among the chosen runs: what it lost against the model with every feature."""
+    blocks: list[Block] = []
+    for sweep in dict.fromkeys(run.sweep for run in scope.runs if run.sweep.rerun_kind == "top_features"):
+        try:
+            source = view.store.find(sweep.rerun_of or "")
+        except ForestlabError:
+            continue
+        full = source if isinstance(source, Run) else conclude(view.store.runs([source.sweep_id])).lead_run
+        small = conclude([run for run in scope.runs if run.sweep is sweep]).lead_run
+        if full and small:
+            title = f"Refit on {wording.count(len(sweep.details.features), 'feature')}."
+            caution = "The refit's OOB error is flattered, because its features were chosen on the same rows."
+            blocks.append(Callout(f"{compare_runs([full, small]).pairs[0].sentence} {caution}", title=title))
+    return blocks
+
+
+def toolbar(view: View) -> Any:
+    scope = scope_of(view)
+    if not (methods := _methods(scope)):
+        return None
+    return controls.toolbar(
+        controls.segmented(view, "across", "Compare", ACROSS, "runs") if len(scope.runs) > 1 else None,
+        scope.run_select(view, scope.runs),
+        controls.select(view, "method", "Method", methods),
+        controls.number(view, "top", "Top", USUAL_TOP, min=1, max=MOST_TOP, step=1),
+        controls.search(view, "search", "Search", "Feature name"),
+    )
+
+
+@content
+def evidence(view: View) -> list[Section]:
+    choice = _choice(view)
+    if choice is None:
+        return []
+    if choice.rows(choice.lead).empty:
+        return [Section([Callout(f"No feature's name contains “{choice.search}”.")])]
+    sections = [Section([*_panels(choice), _table(choice), *_refit(choice)])]
+    if len(choice.columns) > 1:
+        sections.append(_agreement(choice))
+    return sections
+
+
+def _panels(choice: Choice) -> list[Chart]:
+    scope, shown = choice.scope, [choice.lead, *choice.columns.values()]
+    if choice.across == "runs":
+        runs = scope.runs if len(scope.runs) <= MOST_PANELS else scope.conclusions.verdict.runs
+        shown = [choice.lead, *filter(None, (_ranking(run, choice.lead.method) for run in runs))]
+    shown = [one for one in dict.fromkeys(shown) if len(choice.rows(one))][:MOST_PANELS]
+    width: Width = "full" if len(shown) == 1 else "half" if len(shown) in (2, 4) else "third"
+    charts = []
+    for one in shown:
+        run, method = scope.names[one.run_id], method_name(one.method)
+        title, subject = (run, method) if choice.across == "runs" else (method, run)
+        caption = f"{subject}." + (" Whiskers span the repeats." if len(one.by_repeat) > 1 else "")
+        rows = choice.rows(one)
+        if not rows["signal"].fillna(True).all():
+            caption += " Pale bars may be noise."
+        figure = draw.importance_bars(rows, scope.colours[one.run_id], importance_unit(scope, one.method))
+        key = f"importance-{one.method}-{one.run_id[:8]}"
+        charts.append(Chart(key, title, figure, one.table.copy, caption=caption, width=width))
+    return charts
+
+
+def _ranks(ranking: Ranking, features: Sequence[str]) -> list[float]:
+    position = dict(zip(ranking.features, ranking.rank.tolist(), strict=True))
+    return [position.get(name, np.nan) for name in features]
+
+
+def _table(choice: Choice) -> Table:
+    lead, rows = choice.lead, choice.rows(choice.lead).to_dict("records")
+    findings = Features(runs=(choice.run,), methods=METHODS, lead_run=choice.run)
+    unit, signal = importance_unit(choice.scope, lead.method), findings.signal
+    others = [one for method in METHODS if (one := rankings(choice.run).get(method)) and one is not lead]
+    ranks = [_ranks(one, [row["feature"] for row in rows]) for one in others]
+
+    def finding(name: str) -> Cell:
+        if name in findings.overrated:
+            return Badge("MDI overrates it", "warning")
+        if signal is None:
+            return ""
+        return Badge("above noise", "good") if name in signal else Badge("may be noise")
+
+    def cells(row: dict[str, Any], *other_ranks: float) -> list[Cell]:
+        spread = f"± {unit.text(row['se'])} SE" if np.isfinite(row["se"]) else ""
+        if not spread and np.isfinite(row["sd"]):
+            spread = f"± {unit.text(row['sd'])} SD"
+        span = f"{row['best_rank']:,} to {row['worst_rank']:,}" if row["best_rank"] != row["worst_rank"] else ""
+        own = [Estimate(f"{row['rank']:,}", span), Estimate(unit.text(row["value"]), spread)]
+        return [row["feature"], finding(row["feature"]), *own, *(f"{rank:,}" for rank in other_ranks)]
+
+    header = ["Feature", "Finding", "Rank", method_name(lead.method)]
+    header += [f"Rank by {wording.METHOD_NAMES[one.method]}" for one in others]
+    caption = (
+        f"{len(rows):,} of {wording.count(len(lead.features), 'feature')} in {choice.scope.names[lead.run_id]}, "
+        "with each rank's range over repeats. SE is across rows and SD across trees. The CSV has every feature."
+    )
+    body = [cells(*each) for each in zip(rows, *ranks, strict=True)]
+    return Table("features", "Each feature", header, body, lambda: findings.table, caption=caption, text_columns=2)
+
+
+def _refit(choice: Choice) -> list[Block]:
+    total = len(choice.lead.features)
+    if choice.top >= total or choice.search:
+        return []
+    arguments: dict[str, str | int] = {"id": choice.run.run_id, "top_features": choice.top}
+    ranking = _ranking(choice.run, METHODS[0]) or choice.lead
+    text = (
+        f"A refit of {choice.scope.names[choice.run.run_id]} on its top {choice.top} of {total:,} features by "
+        f"{wording.METHOD_NAMES[ranking.method]} shows what the smaller model costs."
+    )
+    button = Button(f"Refit on the top {choice.top}", "top-features", arguments)
+    return [Callout(text, title="Would fewer do?", button=button, in_report=False)]
+
+
+def _agreement(choice: Choice) -> Section:
+    names, compared = list(choice.columns), list(choice.columns.values())
+    features = list(choice.rows(choice.lead)["feature"])[:MOST_FLOWS]
+    ranks = np.array([_ranks(one, features) for one in compared], dtype=float).T
+    colours = len(CATEGORY_COLOURS)
+    flows = [
+        Series(name, CATEGORY_COLOURS[i % colours], pd.DataFrame({"ranking": names, "rank": own}), DASHES[i // colours])
+        for i, (name, own) in enumerate(zip(features, ranks, strict=True))
+    ]
+    subject = method_name(choice.lead.method) if choice.across == "runs" else choice.scope.names[choice.run.run_id]
+    flow = Chart(
+        "rank-flow",
+        f"Rank flow across {choice.across}",
+        draw.rank_flow(flows, names),
+        partial(stacked, flows, "feature"),
+        caption=f"{subject}. A level line is a feature that every ranking places alike.",
+        legend=line_legend(flows),
+    )
+    found = agreement(compared, names, choice.top)
+
+    def heat(key: str, matrix: pd.DataFrame, unit: Unit, caption: str) -> Chart:
+        figure, data = draw.agreement_map(matrix, names, unit), partial(matrix.reset_index, names="ranking")
+        return Chart(key, unit.title, figure, data, caption=caption)
+
+    maps = [
+        heat("rank-correlation", found.correlation, Unit("Rank correlation"), "Spearman, over all shared features."),
+        heat(
+            "top-overlap", found.overlap, Unit(f"Top {found.k} overlap", True), "The share of leaders that both hold."
+        ),
+    ]
+    maps = [replace(chart, width="half" if len(names) <= 24 else "full") for chart in maps]
+    return Section([flow, *maps], "Do the rankings agree?", found.sentence)
+
+
+PAGE = Page(path="/features", title="Features", sections=[switcher, answer, toolbar, evidence])

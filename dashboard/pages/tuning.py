@@ -1,0 +1,217 @@
+"""Which m? Error against m and any other swept setting, and the reason for its shape."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from dashboard.components.blocks import Answer, Badge, Block, Cell, Chart, Estimate, Section, Swatch, Table
+from dashboard.components.content import content
+from dashboard.figures import settings as draw
+from dashboard.figures.marks import Series, Unit
+from dashboard.figures.theme import CATEGORY_COLOURS, MUTED
+from dashboard.frame import controls
+from dashboard.frame.page import Page
+from dashboard.frame.view import View
+from dashboard.pages.scope import Scope, line_legend, scope_of, switcher
+from dashboard.pages.trajectories import readable_curves
+from experiments.conclusions import Tuning, wording
+from experiments.conclusions.groups import group_by
+from experiments.conclusions.tuning import TUNABLE
+from experiments.records import Run
+
+QUESTION = "Which m?"
+BRIER = Unit("Brier score")
+CAUSES = {"strength": "Strength", "correlation": "Correlation", "similarity": "Prediction similarity"}
+EFFECTS = {"bound": "Breiman's bound", "tree_error": "One tree", "oob_error": "The ensemble"}
+
+
+def _metrics(scope: Scope, runs: Sequence[Run], places: Sequence[float]) -> pd.DataFrame:
+    names = [f"{part}_{metric}{sd}" for part in ("oob", "test") for metric in ("error", "brier") for sd in ("", "_sd")]
+    columns = {name: [run.metrics.get(name, math.nan) for run in runs] for name in names}
+    looks = {"name": [scope.names[run.run_id] for run in runs], "colour": [scope.colours[run.run_id] for run in runs]}
+    return pd.DataFrame({"x": places, **looks, **columns})
+
+
+def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: int = 340) -> Chart:
+    setting, name = tuning.setting, wording.SETTING_NAMES[tuning.setting]
+    rest = [run for run in scope.runs if run not in tuning.runs and "oob_error" in run.metrics]
+    values = list(dict.fromkeys(tuning.value(run) for run in tuning.runs))
+    if setting == "m":
+        across = draw.m_axis([run.settings.m for run in (*tuning.runs, *rest)], tuning.marks)
+    else:
+        across = draw.value_axis(name[0].upper() + name[1:], [wording.value_text(value) for value in values])
+        rest = [run for run in rest if tuning.value(run) in values]
+
+    def place(run: Run) -> int:
+        return run.settings.m if setting == "m" else values.index(tuning.value(run))
+
+    def held(run: Run) -> tuple[object, ...]:
+        return run.sweep.sweep_id, *(getattr(run.settings, other) for other in TUNABLE if other != setting)
+
+    slices = [sorted(own, key=place) for own in group_by(rest, held)]
+    others = [
+        Series(f"{scope.names[own[0].run_id]} and its like", MUTED, _metrics(scope, own, list(map(place, own))))
+        for own in slices
+    ]
+    table = _metrics(scope, tuning.runs, list(map(place, tuning.runs)))
+    table = table.assign(tied=tuning.table["tied"], recommended=tuning.table["recommended"])
+    figure = draw.error_by_setting(table, metric, BRIER if metric == "brier" else scope.unit, across, others, height)
+    colour = scope.colours[(tuning.recommended_run or tuning.runs[0]).run_id]
+    entries = [
+        (tuning.best_run, Swatch("OOB, tied with the best", colour)),
+        (tuning.best_run and not table["tied"].all(), Swatch("OOB, worse", colour, "ring")),
+        (tuning.recommended_run, Swatch("Recommended", colour, "target")),
+        (table[f"test_{metric}"].notna().any(), Swatch("Test", MUTED, "dash")),
+        (others, Swatch("Other runs", MUTED, "solid")),
+    ]
+
+    def data() -> pd.DataFrame:
+        runs = [*tuning.runs, *rest]
+        numbers = _metrics(scope, runs, list(map(tuning.value, runs))).drop(columns="colour")
+        return numbers.rename(columns={"x": setting}).assign(tied=list(map(tuning.is_tied, runs)))
+
+    title = f"{wording.METRIC_NAMES[metric]} against {name}"
+    return Chart(f"{metric}-by-{setting}", title, figure, data, legend=[entry for shown, entry in entries if shown])
+
+
+def _evidence(scope: Scope, tuning: Tuning) -> list[Block]:
+    """The error beside the loss that the choice was made on, where they differ."""
+    whiskers = " Whiskers are ± 1 SD over repeats." if any(run.repeats > 1 for run in tuning.runs) else ""
+    error = setting_chart(scope, tuning)
+    if tuning.best_run is None:
+        return [error]
+    error = replace(error, caption=f"The choice uses OOB rows only.{whiskers}")
+    if scope.task == "regression":
+        return [error]
+    caption = "Ties are judged on the Brier score, which is less noisy than the error rate."
+    return [replace(error, width="half"), replace(setting_chart(scope, tuning, "brier"), caption=caption, width="half")]
+
+
+def _table(scope: Scope, tuning: Tuning) -> Table:
+    def error(row: dict[str, Any], name: str) -> Cell:
+        sd = row[f"{name}_sd"]
+        return Estimate(scope.unit.text(row[name]), f"± {scope.unit.text(sd)}" if math.isfinite(sd) else "")
+
+    def standing(row: dict[str, Any]) -> Cell:
+        if row["recommended"]:
+            return Badge("recommended", "good")
+        return Badge("lowest loss") if row["best"] else Badge("tied") if row["tied"] else ""
+
+    columns: dict[str, Any] = {
+        "OOB error": lambda row: error(row, "oob_error"),
+        "Test error": lambda row: error(row, "test_error"),
+        "OOB Brier score": lambda row: wording.number(row["oob_loss"] if scope.task == "classification" else None),
+        "p-value against the best": lambda row: wording.ABSENT if row["best"] else p_value(row["p"]),
+        "Fit time": lambda row: wording.seconds_text(row["fit_seconds"]),
+    }
+    records = tuning.table.to_dict("records")
+    cells = {name: [write(row) for row in records] for name, write in columns.items()}
+    cells = {name: own for name, own in cells.items() if set(own) - {wording.ABSENT, Estimate(wording.ABSENT)}}
+    rows = list(zip(map(scope.swatch, tuning.runs), map(standing, records), *cells.values(), strict=True))
+    header = ["Run", "Standing", *cells]
+    return Table(f"values-of-{tuning.setting}", "Each value", header, rows, lambda: tuning.table, text_columns=2)
+
+
+def p_value(p: float) -> str:
+    return wording.p_text(p).removeprefix("p ").removeprefix("= ") if math.isfinite(p) else wording.ABSENT
+
+
+def _notes(tuning: Tuning) -> list[str]:
+    return [tuning.gain.sentence] if tuning.gain else []
+
+
+def m_tuning(scope: Scope) -> Tuning | None:
+    """None if there are only single trees, which always have m = p."""
+    tuning = scope.conclusions.tuning["m"]
+    return tuning if any(run.settings.model != "tree" for run in tuning.runs) else None
+
+
+@content
+def choice_of_m(view: View) -> list[Section]:
+    scope = scope_of(view)
+    tuning = scope.conclusions.tuning["m"]
+    answer = Answer(tuning.sentence, QUESTION, _notes(tuning))
+    if m_tuning(scope) is None:
+        return [Section([answer])]
+    sections = [Section([answer, *_evidence(scope, tuning), _table(scope, tuning)])]
+    if tuning.explanation:
+        sections.append(Section(_reasons(scope, tuning), "Why m matters", tuning.explanation))
+    return [*sections, Section([], "Trees and m together")]
+
+
+def _reasons(scope: Scope, tuning: Tuning) -> list[Block]:
+    table = tuning.table.assign(x=tuning.table["value"])
+    across = draw.m_axis(list(table["x"]), tuning.marks)
+
+    def chart(key: str, title: str, caption: str, names: dict[str, str], unit: Unit) -> Chart:
+        # Green, grey and violet belong to no model.
+        looks = zip((CATEGORY_COLOURS[2], CATEGORY_COLOURS[7], MUTED), ("solid", "dash", "dot"), strict=True)
+        lines = {
+            column: Series(name, colour, table, dash)
+            for (column, name), (colour, dash) in zip(names.items(), looks, strict=True)
+            if table[column].notna().any()
+        }
+        figure, legend = draw.figures_by_setting(lines, unit, across), line_legend(lines.values())
+        data = table[["name", "value", *lines]].rename(columns={"value": "m"})
+        return Chart(key, title, figure, lambda: data, caption=caption, legend=legend, width="half")
+
+    causes = "Strength and correlation come from OOB votes, and similarity from the trees' test predictions."
+    effects = "OOB errors. Breiman's bound, from strength and correlation, is loose but shows their balance."
+    if scope.task == "regression":
+        causes = "A tree's quality is its OOB R², and correlation is that of two trees' residuals."
+        effects = "OOB errors. The gap between them is what averaging removes."
+    named = CAUSES | ({"strength": "One tree's R²"} if scope.task == "regression" else {})
+    return [
+        chart("strength-and-correlation", "Strength and correlation", causes, named, Unit("Value (no unit)")),
+        chart(
+            "tree-and-ensemble", "One tree against the ensemble", effects, dict(reversed(EFFECTS.items())), scope.unit
+        ),
+    ]
+
+
+def _heat_errors(tuning: Tuning) -> dict[str, str]:
+    names = {"oob": "OOB", "test": "Test"}
+    return {key: name for key, name in names.items() if any(f"{key}_error" in run.metrics for run in tuning.runs)}
+
+
+def heat_toolbar(view: View) -> Any:
+    tuning = m_tuning(scope_of(view))
+    if tuning is None or len(errors := _heat_errors(tuning)) < 2:
+        return None
+    return controls.toolbar(controls.segmented(view, "heat", "Error", errors))
+
+
+@content
+def heat_map(view: View) -> list[Section]:
+    scope = scope_of(view)
+    tuning = m_tuning(scope)
+    if tuning is None or not (errors := _heat_errors(tuning)):
+        return []
+    error = view.choice("heat", errors)
+    by_run, blocks = readable_curves(scope, [run for run in tuning.runs if f"{error}_error" in run.metrics])
+    if by_run:
+        table = draw.heat_table(list(by_run.values()), f"{error}_error")
+        figure = draw.heat_map(table, [str(run.settings.m) for run in by_run], scope.unit)
+        caption = f"{errors[error]} error, averaged over repeats. Fainter is better; the worst fifth share one shade."
+        blocks.append(Chart("trees-by-m", "Error by B and m", figure, table.reset_index, caption=caption))
+    return [Section(blocks)]
+
+
+@content
+def other_settings(view: View) -> list[Section]:
+    scope = scope_of(view)
+    return [
+        Section(
+            [*_evidence(scope, tuning), _table(scope, tuning)],
+            f"Which {wording.SETTING_NAMES[setting]}?",
+            " ".join([tuning.sentence, *_notes(tuning)]),
+        )
+        for setting, tuning in scope.conclusions.tuning.items()
+        if setting != "m"
+    ]
+
+
+PAGE = Page(path="/tuning", title="Tuning", sections=[switcher, choice_of_m, heat_toolbar, heat_map, other_settings])

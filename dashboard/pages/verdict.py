@@ -1,0 +1,195 @@
+"""Is the difference real? Metrics with their intervals, and paired tests."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, cast
+
+import pandas as pd
+
+from dashboard.components.blocks import Answer, Badge, Block, Button, Callout, Cell, Chart, Estimate, Section, Table
+from dashboard.components.content import content
+from dashboard.figures import scores as draw
+from dashboard.figures.marks import Unit
+from dashboard.frame import controls
+from dashboard.frame.page import Page
+from dashboard.frame.view import View
+from dashboard.pages import mistakes
+from dashboard.pages.scope import Scope, scope_of, switcher
+from dashboard.pages.tuning import p_value
+from experiments.conclusions import Comparison, Part, Verdict, compare_runs, estimates, wording
+from experiments.conclusions.verdict import ALL_PAIRS_UP_TO
+
+QUESTION = "Is the difference real?"
+AMONG = {"best": "Best of each model", "all": "All chosen runs"}
+RATES = ("accuracy", "precision", "recall")
+
+
+@lru_cache(maxsize=32)
+def _everyone(scope: Scope) -> Verdict:
+    return compare_runs(scope.runs)
+
+
+def _default_among(scope: Scope) -> str:
+    # A few runs were most likely picked in order to compare exactly those.
+    return "all" if len(scope.runs) <= ALL_PAIRS_UP_TO else "best"
+
+
+def usual_verdict(scope: Scope) -> Verdict:
+    return _everyone(scope) if _default_among(scope) == "all" else scope.conclusions.verdict
+
+
+def _verdict(view: View) -> tuple[Scope, Verdict]:
+    scope = scope_of(view)
+    everyone = view.choice("among", AMONG, _default_among(scope)) == "all"
+    return scope, _everyone(scope) if everyone else scope.conclusions.verdict
+
+
+def _metrics(scope: Scope) -> dict[str, str]:
+    """In regression, the error is the MSE, which has its own entry."""
+    known = {name for run in scope.runs for name in run.metrics}
+    names = {key: name for key, name in wording.METRIC_NAMES.items() if {f"oob_{key}", f"test_{key}"} & known}
+    return {key: name for key, name in names.items() if key != "error" or scope.task == "classification"}
+
+
+@content
+def answer(view: View) -> list[Section]:
+    scope, verdict = _verdict(view)
+    return [Section([Answer(verdict.sentence, QUESTION, verdict.notes), *_reveals(view, scope)])]
+
+
+def _reveals(view: View, scope: Scope) -> list[Block]:
+    blocks: list[Block] = []
+    for sweep in dict.fromkeys(run.sweep for run in scope.runs if run.sweep.blind):
+        reruns = (one for one in view.all_sweeps() if one.rerun_of == sweep.sweep_id and one.rerun_kind == "reveal")
+        revealed = next((one for one in reruns if one.status == "finished"), None)
+        title = f"{sweep.name} is blind."
+        if revealed:
+            link = "See the test results", view.link("/verdict", [revealed])
+            blocks.append(Callout("It has been revealed in a linked rerun.", title=title, link=link))
+        else:
+            text = "No test result exists yet. Reveal records what is recommended now, then reruns with the test rows."
+            blocks.append(Callout(text, "warning", title, Button("Reveal", "reveal", {"id": sweep.sweep_id})))
+    return blocks
+
+
+def toolbar(view: View) -> Any:
+    scope = scope_of(view)
+    parts, metrics = mistakes.parts(scope), _metrics(scope)
+    if not parts:
+        return None
+    narrowed = len(scope.conclusions.verdict.runs) < len(scope.runs)
+    return controls.toolbar(
+        controls.segmented(view, "among", "Compare", AMONG, _default_among(scope)) if narrowed else None,
+        controls.segmented(view, "rows", "Scored on", parts) if len(parts) > 1 else None,
+        controls.select(view, "metric", "Metric", metrics),
+    )
+
+
+def metric_unit(scope: Scope, metric: str) -> Unit:
+    if metric in ("error", "mse"):
+        return scope.unit
+    name = wording.METRIC_NAMES[metric]
+    return Unit(f"{name} ({scope.lead.sweep.target})" if metric in ("rmse", "mae") else name, metric in RATES)
+
+
+def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, height: int | None = None) -> Chart | None:
+    rows = [
+        {"name": scope.names[run.run_id], "colour": scope.colours[run.run_id], "solid": True, **vars(found)}
+        for run in verdict.runs
+        if (found := estimates(run, part).get(metric))
+    ]
+    if not rows:
+        return None
+    table, guess, reference = pd.DataFrame(rows), verdict.baseline, None
+    caption = "With 95% intervals. Overlap does not mean a tie: the paired test decides."
+    if guess and guess.part == part and metric in ("error", "mse"):
+        # A distant baseline would squeeze the intervals into a corner.
+        if guess.error <= 2 * table[["value", "high"]].max(axis=None):
+            reference = guess.error, "baseline"
+        caption += f" The baseline is {scope.unit.text(guess.error)}."
+    figure = draw.intervals(table, metric_unit(scope, metric), reference, height)
+    title = f"{wording.METRIC_NAMES[metric]} on the {wording.PART_NAMES[part]} rows"
+    return Chart(
+        "intervals", title, figure, lambda: table.drop(columns=["colour", "solid"]), caption=caption, width="half"
+    )
+
+
+def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
+    table = verdict.table[verdict.table["difference"].notna()]
+    if table.empty:
+        return None
+    names = [f"{scope.names[a]} − {scope.names[b]}" for a, b in zip(table["a"], table["b"], strict=True)]
+    scale, unit = (100, "points") if scope.unit.percent else (1, f"{scope.lead.sweep.target}²")
+    rows = (table[["difference", "low", "high"]] * scale).rename(columns={"difference": "value"})
+    rows = rows.assign(name=names, colour=[scope.colours[b] for b in table["b"]], solid=table["different"])
+    figure = draw.intervals(rows, Unit(f"Difference in error ({unit})"), (0, "no difference"))
+    caption = "Left of zero favours the first run. A hollow dot is a difference within noise."
+    return Chart("differences", "Paired differences", figure, lambda: verdict.table, caption=caption, width="half")
+
+
+def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
+    metrics = {key: name for key, name in _metrics(scope).items() if key != "accuracy"}
+
+    def cell(found: Any, metric: str) -> Cell:
+        if found is None:
+            return wording.ABSENT
+        value, low, high = (
+            wording.metric_text(metric, end, scope.task) for end in (found.value, found.low, found.high)
+        )
+        return Estimate(value, f"{low} to {high}" if math.isfinite(found.low) else "", stacked=True)
+
+    rows = [
+        [scope.swatch(run), *(cell(estimates(run, part).get(metric), metric) for metric in metrics)]
+        for run in verdict.runs
+    ]
+    caption = f"On the {wording.PART_NAMES[part]} rows, averaged over repeats, with 95% intervals."
+    if scope.task == "classification":
+        positives = {run.sweep.details.positive for run in verdict.runs}
+        subjects = [f"for the class {name}" if name is not None else "averaged over classes" for name in positives]
+        caption += f" Precision, recall, F1 and AUC are {' or '.join(sorted(subjects))}."
+    return Table("metrics", "Metrics", ["Run", *metrics.values()], rows, lambda: verdict.metrics, caption=caption)
+
+
+def _pair_table(scope: Scope, verdict: Verdict) -> Table:
+    by_id = {run.run_id: run for run in verdict.runs}
+
+    def cells(pair: Comparison) -> Sequence[Cell]:
+        runs, found = [scope.swatch(by_id[pair.a]), scope.swatch(by_id[pair.b])], pair.difference
+        if found is None or pair.p is None:
+            return [*runs, Badge("not paired", "warning"), pair.reason or "", wording.ABSENT, wording.ABSENT]
+        outcome = Badge(f"{scope.names[pair.winner]} is better", "good") if pair.winner else Badge("within noise")
+        low, high = (wording.gap_text(end, scope.task, unit=False) for end in found.interval)
+        gap = Estimate(wording.gap_text(found.value, scope.task), f"{low} to {high}")
+        return [*runs, outcome, f"{found.method}, {wording.PART_NAMES[pair.part]} rows", gap, p_value(pair.p)]
+
+    header = ["Run", "Against", "Verdict", "Test", "Difference in error", "p-value"]
+    rows = list(map(cells, verdict.pairs))
+    return Table("pairs", "Paired verdicts", header, rows, lambda: verdict.table, text_columns=4)
+
+
+@content
+def comparison(view: View) -> list[Section]:
+    scope, verdict = _verdict(view)
+    if not (parts := mistakes.parts(scope)):
+        return []
+    part = cast(Part, view.choice("rows", parts))
+    found = interval_chart(scope, verdict, part, view.choice("metric", _metrics(scope))), _differences(scope, verdict)
+    charts = [chart for chart in found if chart]
+    if len(charts) == 1:
+        charts = [replace(charts[0], width="full")]
+    tables = [_metric_table(scope, verdict, part), *([_pair_table(scope, verdict)] if verdict.pairs else [])]
+    return [Section([*charts, *tables]), Section([], "Where does it err?")]
+
+
+@content
+def errors(view: View) -> list[Section]:
+    return mistakes.sections(view, _verdict(view)[1].runs)
+
+
+PAGE = Page(
+    path="/verdict",
+    title="Verdict",
+    sections=[switcher, answer, toolbar, comparison, mistakes.toolbar, errors, mistakes.cost_toolbar, mistakes.costs],
+)

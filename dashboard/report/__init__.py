@@ -1,0 +1,1 @@
+"""The report: the four answers and their evidence in one HTML file."""
