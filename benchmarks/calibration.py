@@ -109,7 +109,7 @@ def verdicts(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterat
         ("regression, 19,600 test rows", lambda t: planted(t, 20_000, 8, 3, classes=0), large | {"test_size": 0.98}),
     ]
     for name, data, options in cases:
-        yield {"Two seeds on": name, "Called different": share(seed_only_verdicts(data, trials(300), **options))}
+        yield {"Two seeds on": name, "Called different": share(seed_only_verdicts(data, trials(200), **options))}
     if spam := public.get("spam"):
         pairs = (fit_runs(spam, models="tree,bagging", trees=50, seed=seed) for seed in range(trials(10)))
         wins = [(pair := compare_runs(runs).pairs[0]).winner == pair.a for runs in pairs]
@@ -136,8 +136,8 @@ def noise(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
         ("regression", 1000, 10, 100, {"classes": 0}),
     ]
     for name, rows, features, trees, kind in cases:
-        pure = list(noise_rankings(trials(200), rows, features, 0, trees, **kind))
-        three = noise_rankings(trials(100), rows, features, 3, trees, **kind)
+        pure = list(noise_rankings(trials(150), rows, features, 0, trees, **kind))
+        three = noise_rankings(trials(50), rows, features, 3, trees, **kind)
         yield {
             "Table": f"{name}, {rows:,} × {features}, {trees:,} trees",
             "Pure noise: any flagged": share([bool(one.signal) for one in pure]),
@@ -161,7 +161,7 @@ def strobl_importances(trials: int) -> dict[str, np.ndarray]:
 
 def bias(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
     names = "Normal", "2 levels", "4 levels", "10 levels", "20 levels"
-    for method, values in strobl_importances(trials(500)).items():
+    for method, values in strobl_importances(trials(300)).items():
         means, errors = values.mean(axis=0), values.std(axis=0) / math.sqrt(len(values))
         yield {"Method": method} | {n: f"{m:.4f} ± {e:.4f}" for n, m, e in zip(names, means, errors, strict=True)}
 
@@ -174,7 +174,7 @@ def recommended_m(data: Callable[[int], Dataset], seeds: int, **options: Any) ->
 def best_m(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
     needles = load("needles")
     cases: list[tuple[str, Callable[[int], Dataset], int]] = [
-        ("breast cancer (√p = 5)", lambda _: public["breast cancer"], 30),
+        ("breast cancer (√p = 5)", lambda _: public["breast cancer"], 20),
         ("needles: 3 useful of 100 (p/3 = 33)", lambda _: needles, 10),
         ("3 useful of 100, a new 500-row table each time", lambda seed: planted(seed, 500, 100, 3), 10),
     ]
@@ -187,29 +187,30 @@ def tree_counts(dataset: Dataset, seeds: int) -> list[int]:
     return [enough_trees(fit_forest(dataset, seed=seed)).enough or 0 for seed in range(seeds)]
 
 
-def excess_error(dataset: Dataset, sizes: Sequence[int], forests: int, large: int) -> dict[str, np.ndarray]:
-    """By part: the mean error of fresh forests of each size, less that of 2,000 trees, each on many splits."""
-
-    def curves(trees: int, repeats: int) -> pd.DataFrame:
-        runs = (fit_forest(dataset, trees=trees, repeats=repeats, seed=trees + s, split_seed=s) for s in range(large))
-        return pd.concat(run.table("curves") for run in runs).groupby("trees").mean()
-
-    small, endless = curves(max(sizes), math.ceil(forests / large)), curves(2000, 1).iloc[-1]
-    return {part: small.loc[sizes, f"{part}_error"].to_numpy() - endless[f"{part}_error"] for part in ("oob", "test")}
+def excess_error(dataset: Dataset, sizes: Sequence[int], split_seeds: Sequence[int], forests: int) -> pd.DataFrame:
+    """For each split: the mean errors of fresh forests of the given sizes, less those of a fresh 2,000-tree forest."""
+    excess = []
+    for seed, split_seed in enumerate(split_seeds, start=1000):
+        small = fit_forest(dataset, trees=max(sizes), repeats=forests, seed=seed, split_seed=split_seed)
+        large = fit_forest(dataset, trees=2000, repeats=1, seed=seed + 1000, split_seed=split_seed)
+        means = small.table("curves").groupby("trees").mean().loc[sizes].mean()
+        excess.append({part: means[f"{part}_error"] - large.metrics[f"{part}_error"] for part in ("oob", "test")})
+    return pd.DataFrame(excess)
 
 
 def trees(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
     for name, dataset in public.items():
         sizes = tree_counts(dataset, 10)
-        excess = excess_error(dataset, sizes, *map(trials, (50, 5) if name == "spam" else (200, 40)))
-        yield {
-            "Data": name,
-            "Enough trees, ten seeds": f"{min(sizes)} to {max(sizes)} (× {max(sizes) / min(sizes):.1f})",
-            **{
-                f"Excess {part} error: mean, worst seed": f"{100 * gap.mean():.2f}, {100 * gap.max():.2f}"
-                for part, gap in excess.items()
-            },
-        }
+        row: Row = {"Data": name, "Enough trees": f"{min(sizes)} to {max(sizes)} (× {max(sizes) / min(sizes):.1f})"}
+        # Spam comes with its split, and its forests are slower and steadier.
+        splits = {"same split": [42] * trials(6 if name == "spam" else 40)}
+        splits |= {} if name == "spam" else {"new splits": list(range(trials(40)))}
+        for kind, part in itertools.product(("same split", "new splits"), ("oob", "test")):
+            row[f"{part}, {kind}"] = "–"
+        for kind, split_seeds in splits.items():
+            for part, points in (100 * excess_error(dataset, sizes, split_seeds, forests=5)).items():
+                row[f"{part}, {kind}"] = f"{points.mean():.2f} ± {points.sem():.2f}"
+        yield row
 
 
 def interval_coverage(trials: int, classes: int, test_rows: int = 150) -> dict[str, list[bool]]:
@@ -229,7 +230,7 @@ def interval_coverage(trials: int, classes: int, test_rows: int = 150) -> dict[s
 
 def intervals(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
     for name, classes in {"two classes": 2, "four classes, averaged": 4, "regression": 0}.items():
-        held = interval_coverage(trials(500), classes)
+        held = interval_coverage(trials(300), classes)
         covered = ", ".join(f"{metric} {np.mean(outcomes):.0%}" for metric, outcomes in held.items())
         yield {"Task": name, "95% intervals that hold the truth": covered}
 

@@ -30,7 +30,7 @@ def _scaled(value: float, relative: Floats, n: float) -> Span:
     """Losses are skewed and never negative, so the interval is symmetric in their logarithm."""
     if n < 2:
         return UNKNOWN
-    factor = math.exp(min(700, t_quantile(n - 1) * float(relative.std(ddof=1)) / math.sqrt(n)))
+    factor = math.exp(min(100, t_quantile(n - 1) * float(relative.std(ddof=1)) / math.sqrt(n)))
     return value / factor, value * factor
 
 
@@ -69,7 +69,9 @@ def _class_spans(run: Run, part: Part) -> dict[str, Span]:
 
 def _regression_spans(run: Run, part: Part) -> dict[str, Span]:
     low, high = _loss_span(run, part, "error", "error")
-    spans = {"error": (low, high), "mse": (low, high), "rmse": (low**0.5, high**0.5)}
+    # The mean RMSE over repeats is a little below the root of their mean MSE.
+    rmse, stretch = run.metrics.get(f"{part}_rmse", math.nan), float(ratio(high, low)) ** 0.25
+    spans = {"error": (low, high), "mse": (low, high), "rmse": (rmse / stretch, rmse * stretch)}
     spans["mae"] = _loss_span(run, part, "absolute", "mae")
     own, guess = losses(run, part, "error"), losses(run, part, "baseline")
     if own and guess and own.mean and guess.mean:

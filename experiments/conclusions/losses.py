@@ -41,7 +41,7 @@ def _each_loss(run: Run, scored: Predictions, loss: Loss) -> Floats | None:
         total = np.zeros(truth.size)
         for k, probability in enumerate(scored.probabilities()):
             total += np.square(probability - (truth == k))
-        return total
+        return total / 2 if len(classes) == 2 else total  # two classes make the same error twice
     guess: NDArray | float | None
     if loss == "baseline":
         details = run.sweep.details

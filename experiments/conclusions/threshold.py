@@ -9,7 +9,7 @@ import pandas as pd
 
 from experiments.conclusions import wording
 from experiments.conclusions.classes import Cuts, confusion_counts, cuts, positive_class
-from experiments.conclusions.stats import Floats, ratio
+from experiments.conclusions.stats import Floats, Z, ratio
 from experiments.conclusions.tables import Part
 from experiments.errors import ForestlabError
 from experiments.records import Run
@@ -26,6 +26,12 @@ class Outcome:
     recall: float
     precision: float
     cost: float
+
+
+def _clearly_differ(one: Outcome, other: Outcome, cost_ratio: float) -> bool:
+    """Only the rows between two thresholds matter, and their counts vary about as Poisson counts do."""
+    caught, alarms = abs(one.true_positives - other.true_positives), abs(one.false_positives - other.false_positives)
+    return abs(cost_ratio * caught - alarms) > Z * math.hypot(cost_ratio * caught**0.5, alarms**0.5)
 
 
 def _cost(found: Cuts, hits: Floats, alarms: Floats, cost_ratio: float) -> Floats:
@@ -93,10 +99,15 @@ class Threshold:
         if not 0 < self.threshold <= 1:
             rule = f"{'never' if self.threshold else 'always'} predict {self.positive}"
         where = "on the test rows" if part == "test" else "on those same rows, which flatters it,"
+        doubt = (
+            ""
+            if chosen.cost == usual.cost or _clearly_differ(chosen, usual, self.cost_ratio)
+            else ", a gap within noise"
+        )
         return (
             f"If missing a case of {self.positive} costs {wording.count(self.cost_ratio, 'false alarm')}, {rule} "
             f"(chosen on the OOB rows of {self.run.name}): {where} that costs {wording.number(100 * chosen.cost)} "
-            f"per 100 rows, against {wording.number(100 * usual.cost)} for the usual 0.5."
+            f"per 100 rows, against {wording.number(100 * usual.cost)} for the usual 0.5{doubt}."
         )
 
 

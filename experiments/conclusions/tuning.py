@@ -240,5 +240,9 @@ def best_setting(runs: Sequence[Run], setting: str = "m") -> Tuning:
 
 
 def lead_run(runs: Sequence[Run]) -> Run | None:
-    """The run that stands for the rest: the recommended one, else a tree pruned by CV, else the first."""
-    return tune(runs)[1] or max(runs, key=lambda run: run.settings.ccp_alpha == "cv", default=None)
+    """The run that stands for the rest: the recommended one, else the least OOB error, else a tree pruned by CV."""
+
+    def fallback(run: Run) -> tuple[float, bool]:
+        return run.metrics.get("oob_error", math.inf), run.settings.ccp_alpha != "cv"
+
+    return tune(runs)[1] or min(_candidates(runs), key=fallback, default=None)

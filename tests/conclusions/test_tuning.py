@@ -1,0 +1,122 @@
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.calibration import fit_runs, planted, recommended_m
+from experiments.conclusions import best_setting, conclude, tuning_slices
+from experiments.errors import ForestlabError
+from tests.conclusions.made import with_sweep
+
+
+@pytest.fixture(scope="module")
+def grid():
+    data = planted(0, 600, 6, 4, classes=0)
+    return fit_runs(data, m="1,2", max_depth="1,12,none", trees=40)
+
+
+def test_breast_cancer_ties_widely_and_takes_the_textbook_m(cancer_runs):
+    tuning = best_setting(cancer_runs, "m")
+    assert len(tuning.tied) >= 3
+    assert tuning.best in tuning.tied
+    assert (tuning.recommended, tuning.marks) == (5, {"√p": 5, "p/3": 10, "p": 30})
+    assert "textbook default" in tuning.sentence
+    assert (tuning.gain.a_name, tuning.gain.b_name, tuning.gain.part) == ("forest m=5", "bagging", "oob")
+
+
+def test_the_table_gives_the_reason(cancer_runs):
+    tuning = best_setting(cancer_runs)
+    table = tuning.table
+    assert table.value.tolist() == [1, 5, 10, 30]
+    assert table.oob_loss.tolist() == pytest.approx([run.metrics["oob_brier"] for run in tuning.runs])
+    assert table.correlation.iloc[0] < table.correlation.iloc[-1]
+    assert table[["similarity", "strength", "bound"]].notna().all(axis=None)
+    assert table.value[table.best].item() == table.value[table.oob_loss.idxmin()]
+    assert tuning.explanation.startswith("From m = 1 to 30, the trees' strength")
+
+
+def test_the_same_m_for_nearly_every_seed(cancer):
+    assert recommended_m(lambda _: cancer, 10, m="1,2,5,10", trees=100).count(5) >= 9
+
+
+def test_few_useful_features_call_for_a_large_m():
+    assert min(recommended_m(lambda seed: planted(seed, 400, 100, 3), 2, m="1,10,33,66", trees=60)) >= 33
+
+
+def test_without_the_default_the_smallest_tied_value_is_taken(cancer_runs):
+    tuning = best_setting([run for run in cancer_runs if run.settings.m != 5])
+    assert tuning.recommended == min(tuning.tied)
+    assert "smallest" in tuning.sentence
+
+
+def test_picking_the_best_of_many_is_allowed_for(diabetes_runs):
+    many = best_setting(diabetes_runs)
+    worst = min(many.runs, key=lambda run: many.p_values[run.run_id])
+    two = best_setting([many.best_run, worst])
+    assert many.p_values[worst.run_id] == pytest.approx(2 * two.p_values[worst.run_id])
+
+
+def test_each_setting_is_tuned_with_the_others_held(grid):
+    found = conclude(grid)
+    assert list(found.tuning) == ["m", "max_depth"]
+    depth = found.tuning["max_depth"]
+    assert depth.table.label.tolist() == ["1", "12", "none"]
+    assert (depth.tied, depth.recommended) == ((12, None), None)
+    assert {run.settings.m for run in depth.runs} == {depth.held["m"]}
+    assert found.tuning["m"].held == {"max_depth": None}
+    assert found.tuning["m"].recommended_run is found.recommended_run
+    assert [one.held["max_depth"] for one in tuning_slices(grid, "m")] == [1, 12, None]
+
+
+def test_a_clear_winner(grid):
+    tuning = best_setting([run for run in grid if run.settings.max_depth], "max_depth")
+    assert tuning.tied == (12,)
+    assert "clearly the lowest" in tuning.sentence
+
+
+@pytest.mark.parametrize(
+    ("setting", "values", "expected"),
+    [
+        ("min_samples_leaf", "2,3,150", 3),
+        ("criterion", "entropy,gini", "gini"),
+        ("ccp_alpha", "0.0001,0.0002,0.4", 0.0002),
+        ("max_samples", "0.01,0.9,1", 1.0),
+    ],
+)
+def test_other_settings_take_the_default_or_the_simplest(cancer, setting, values, expected):
+    runs = fit_runs(cancer, models="forest", m=5, trees=25, repeats=2, **{setting: values})
+    assert best_setting(runs, setting).recommended == expected
+
+
+def test_single_trees_are_shown_but_not_chosen(cancer):
+    runs = fit_runs(cancer, models="tree", max_depth="1,3", repeats=1)
+    tuning = best_setting(runs, "max_depth")
+    assert (tuning.recommended_run, tuning.tied, conclude(runs).recommended_run_id) == (None, (), None)
+    assert tuning.table.test_error.notna().all()
+    assert "single tree has no OOB error" in tuning.sentence
+
+
+def test_one_value_is_no_comparison(forest):
+    assert best_setting([forest]).sentence.startswith("Only m = 5 was tried")
+    assert best_setting([forest], "criterion").sentence.startswith("Only criterion = gini was tried")
+    assert best_setting([]).table.empty
+
+
+def test_sweeps_on_the_same_rows_are_tuned_together(cancer, cancer_runs):
+    same = fit_runs(cancer, models="forest", m=7, trees=60)
+    other = fit_runs(cancer, models="forest", m=8, trees=60, split_seed=1)
+    assert best_setting([*other, *same, *cancer_runs]).table.value.tolist() == [1, 5, 7, 10, 30]
+
+
+def test_a_refit_on_chosen_features_is_not_recommended_for_its_flattered_error(cancer, forest):
+    small = fit_runs(cancer, models="forest", features=["worst area", "worst texture"], trees=20)
+    assert conclude([*with_sweep(small, rerun_kind="top_features"), forest]).recommended_run is forest
+
+
+def test_the_engine_is_not_a_setting(cancer_runs):
+    runs = [*cancer_runs[:-1], replace(cancer_runs[-1], settings=replace(cancer_runs[-1].settings, engine="sklearn"))]
+    assert len(best_setting(runs).runs) == 4
+
+
+def test_an_unknown_setting_is_refused(cancer_runs):
+    with pytest.raises(ForestlabError, match="max_depth"):
+        best_setting(cancer_runs, "depth")

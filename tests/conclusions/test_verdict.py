@@ -1,0 +1,147 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from benchmarks.calibration import fit_forest, fit_runs, planted, seed_only_verdicts
+from experiments.conclusions import baseline, comparable_groups, compare_runs, contenders, oob_check
+from experiments.conclusions.stats import holm
+from experiments.data import load
+from tests.conclusions.made import loss_matrix, named, with_sweep, with_tables
+
+
+def pair_of(runs, part="test"):
+    """The one comparison of two runs, and their losses in its order."""
+    verdict = compare_runs(runs)
+    (pair,) = verdict.pairs
+    return pair, *(loss_matrix(run, part) for run in verdict.runs)
+
+
+def test_the_standard_error_holds_rows_and_seeds(diabetes_runs):
+    pair, a, b = pair_of(diabetes_runs[1:3])
+    by_row = (a - b).mean(axis=1)
+    variance = by_row.var() / len(by_row) + a.mean().var() / 3 + b.mean().var() / 3
+    assert (pair.difference.value, pair.difference.se) == pytest.approx((by_row.mean(), variance**0.5))
+    assert not pair.difference.fits_only
+
+
+def test_one_repeat_of_classes_is_mcnemar(cancer):
+    pair, a, b = pair_of(fit_runs(cancer, models="tree,forest", m=5, trees=30, repeats=1))
+    only_a, only_b = int((a > b).sum().item()), int((a < b).sum().item())
+    assert pair.p == pytest.approx(stats.binomtest(only_a, only_a + only_b).pvalue)
+    assert "these fits only" in pair.sentence
+
+
+def test_one_repeat_of_regression_is_the_paired_t(diabetes):
+    pair, a, b = pair_of(fit_runs(diabetes, models="forest", m="1,3", trees=20, repeats=1))
+    expected = stats.ttest_rel(a[0], b[0])
+    assert (pair.p, *pair.difference.interval) == pytest.approx((expected.pvalue, *expected.confidence_interval()))
+    assert pair.difference.fits_only
+
+
+def test_new_splits_get_the_nadeau_bengio_correction(diabetes):
+    pair, a, b = pair_of(fit_runs(diabetes, models="tree,forest", m=3, trees=20, repeats=6, resplit=True))
+    d = a.mean() - b.mean()
+    t = d.mean() / np.sqrt((1 / 6 + 89 / 353) * d.var())
+    assert pair.p == pytest.approx(2 * stats.t.sf(abs(t), 5))
+    assert pair.difference.method.startswith("Nadeau")
+
+
+def test_oob_rows_without_a_vote_are_left_out(diabetes):
+    pair, a, b = pair_of([fit_forest(diabetes, trees=2, repeats=1, blind=True, seed=seed) for seed in (0, 1)], "oob")
+    assert 0 < len(shared := (a - b).dropna()) < len(a)
+    assert pair.difference.value == pytest.approx(shared[0].mean())
+
+
+def test_a_run_cannot_be_told_from_its_copy(forest):
+    (pair,) = compare_runs([forest, replace(forest, run_id="copy")]).pairs
+    assert (pair.p, pair.winner) == (1, None)
+    assert "cannot be told from" in pair.sentence
+
+
+def test_bagging_beats_one_full_tree():
+    runs = fit_runs(planted(0, 2000, 8, 4), models="tree,bagging", trees=30, test_size=0.5)
+    verdict = compare_runs(runs)
+    assert verdict.pairs[0].winner == named(runs, "bagging").run_id
+    assert verdict.sentence.startswith("bagging beats tree: its test error is")
+
+
+@pytest.mark.parametrize("classes", [2, 0])
+def test_seeds_alone_are_not_called_different_on_many_test_rows(classes):
+    data = planted(0, 4500, 5, 3, classes=classes)
+    assert sum(seed_only_verdicts(lambda _: data, 60, trees=10, test_size=0.95)) <= 5
+
+
+def test_several_pairs_get_holms_correction(diabetes_runs):
+    verdict = compare_runs(diabetes_runs)
+    assert verdict.table.p.tolist() == pytest.approx(holm([pair.difference.p for pair in verdict.pairs]))
+    assert len(verdict.pairs) == 6
+    assert "beats tree" in verdict.sentence
+
+
+def test_many_runs_are_compared_with_the_lead_only(cancer_runs, forest):
+    assert [pair.a for pair in compare_runs(cancer_runs).pairs] == [forest.run_id] * 4
+
+
+def test_the_contenders_are_each_models_best(cancer):
+    runs = fit_runs(cancer, m="1,5", ccp_alpha="0,cv", trees=40)
+    assert [run.name for run in contenders(runs)] == ["forest m=5", "tree pruned", "bagging"]
+
+
+def test_unpaired_runs_say_why(cancer, forest, regression_forest):
+    others = {
+        "different splits": fit_forest(cancer, trees=5, split_seed=1),
+        "different targets": regression_forest,
+        "different data": with_sweep([replace(forest, run_id="b")], sweep_id="s", split_key="k", fingerprint="f")[0],
+        "predictions are incomplete": replace(with_tables(forest, predictions=None), run_id="lost"),
+    }
+    for reason, other in others.items():
+        verdict = compare_runs([forest, other])
+        assert reason in verdict.sentence
+        assert (verdict.pairs[0].p, verdict.pairs[0].different) == (None, False)
+        assert np.isnan(verdict.table.difference[0])
+
+
+def test_a_blind_sweep_compares_on_oob_and_says_so(cancer):
+    verdict = compare_runs(fit_runs(cancer, m=5, trees=30, blind=True))
+    assert verdict.part == "oob"
+    assert set(verdict.metrics.part) == {"oob"}
+    assert verdict.sentence.startswith("On OOB error")
+    assert "blind" in verdict.notes[0]
+    assert "single tree has no OOB error" in verdict.notes[1]
+
+
+def test_chosen_features_are_judged_on_test_rows_only(cancer, forest):
+    for blind in (False, True):
+        small = fit_forest(cancer, features=["worst area", "worst texture"], trees=20, blind=blind)
+        (pair,) = compare_runs([forest, *with_sweep([small], rerun_kind="top_features")]).pairs
+        assert ("flatters" in pair.sentence) == blind == (pair.p is None)
+
+
+def test_the_baseline_guesses_from_the_training_rows(forest, regression_forest):
+    assert (baseline(forest).error, baseline(forest).beaten) == (pytest.approx(42 / 114), True)
+    frame = regression_forest.table("predictions").query("repeat == 0")
+    train, test = (frame.truth[frame.part == part] for part in ("oob", "test"))
+    assert baseline(regression_forest).error == pytest.approx(((test - train.mean()) ** 2).mean())
+
+
+def test_noise_does_not_beat_the_baseline():
+    assert not baseline(fit_forest(planted(0, 300, 5, 0), trees=30)).beaten
+
+
+def test_duplicated_rows_flatter_oob(forest):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(400, 4))).add_prefix("x").assign(y=random.integers(2, size=400))
+    doubled = load(pd.concat([frame[:200]] * 3, ignore_index=True), target="y", test=frame[200:])
+    assert "OOB is clearly lower" in oob_check(fit_forest(doubled, trees=30)).sentence
+    assert "within noise" in oob_check(forest).sentence
+
+
+def test_only_like_errors_share_an_axis(cancer_runs, diabetes_runs):
+    renamed = with_sweep(cancer_runs[:1], data_name="copy")
+    edited = with_sweep(cancer_runs[:1], fingerprint="edited")
+    unrelated = with_sweep(cancer_runs[:1], data_name="other", fingerprint="other")
+    groups = comparable_groups([*cancer_runs, *diabetes_runs, *renamed, *edited, *unrelated])
+    assert groups == [cancer_runs + renamed + edited, diabetes_runs, unrelated]
