@@ -36,7 +36,21 @@ def serve(
     server.serve(open_store(store), access, port=port, mlflow=mlflow, browser=browser, say=typer.echo)
 
 
-for command in (serve, report):
+def demo(store: StoreOption = None, port: PortOption = None, browser: BrowserOption = True) -> None:
+    """Run the showcase studies if the store lacks them, then open the dashboard."""
+    from experiments.cli.fitting import showing_progress
+    from experiments.studies import DEMO, missing, run_study
+    from experiments.tracking import open_store
+
+    opened = open_store(store)
+    for name in missing(opened, DEMO):
+        typer.echo(f"Running the {name} study…", err=True)
+        with showing_progress(store) as progress:
+            run_study(name, store=opened, progress=progress)
+    serve(store=store, port=port, browser=browser)
+
+
+for command in (demo, serve, report):
     app.command()(command)
 
 

@@ -20,7 +20,15 @@ if TYPE_CHECKING:
     from experiments.api import runs as runs
     from experiments.api import show as show
     from experiments.api import sweep as sweep
+    from experiments.cli.study import main as main
     from experiments.errors import ForestlabError as ForestlabError
+    from experiments.records import Run as Run
+    from experiments.studies.support.growing import Trees as Trees
+    from experiments.studies.support.growing import grow as grow
+    from experiments.studies.support.running import run_study as run_study
+    from experiments.studies.support.study import Study as Study
+    from experiments.studies.support.tables import frame as frame
+    from experiments.studies.support.tables import read_numbers as read_numbers
     from experiments.sweeps.progress import Progress as Progress
     from experiments.sweeps.result import SweepResult as SweepResult
     from experiments.sweeps.spec import SweepSpec as SweepSpec
@@ -28,13 +36,21 @@ if TYPE_CHECKING:
 _MODULES = {
     "ForestlabError": "errors",
     "Progress": "sweeps.progress",
+    "Run": "records",
+    "Study": "studies.support.study",
     "SweepResult": "sweeps.result",
     "SweepSpec": "sweeps.spec",
+    "Trees": "studies.support.growing",
     "compare": "api",
+    "frame": "studies.support.tables",
+    "grow": "studies.support.growing",
     "inspect": "api",
+    "main": "cli.study",
+    "read_numbers": "studies.support.tables",
     "rerun": "api",
     "resume": "api",
     "reveal": "api",
+    "run_study": "studies.support.running",
     "runs": "api",
     "show": "api",
     "sweep": "api",

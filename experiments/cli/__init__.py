@@ -2,7 +2,7 @@
 
 import typer
 
-from experiments.cli import compare, inspect, rerun, resume, reveal, runs, show, sweep
+from experiments.cli import compare, inspect, rerun, resume, reveal, runs, show, study, sweep
 from experiments.cli.process import run
 
 __all__ = ["app", "run"]
@@ -35,6 +35,7 @@ def _main(
 for command in (
     inspect.inspect,
     sweep.sweep,
+    study.study,
     runs.runs,
     show.show,
     compare.compare,
