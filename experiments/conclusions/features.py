@@ -120,8 +120,13 @@ class Features:
         if total > 1 and (lead.scores == lead.scores[0]).all():
             return f"No feature stands out: all have the same importance by {source}."
         names = [lead.features[i] for i in lead.order[:3] if lead.method == "minimal_depth" or lead.value[i] > 0]
-        if self.signal == () or not names:
-            return f"No feature can be told from noise, so the ranking by {source} may be chance."
+        if self.signal and lead.method == "oob_permutation":
+            names = [name for name in names if name in self.signal] or names
+        if not names:
+            return f"No feature stands out: none has an importance above zero by {source}."
+        if self.signal == ():
+            doubt = f"the lead of {wording.listing(names)} by {source} may be chance"
+            return f"No single feature can be told from noise, so {doubt}."
         leaders = f"{wording.listing(names)} {'leads' if len(names) == 1 else 'lead'} by {source}"
         if self.signal is None:
             return f"{leaders}; without OOB permutation, none can be tested against noise."
@@ -133,8 +138,8 @@ class Features:
         notes = []
         if self.overrated:
             notes.append(
-                f"MDI overrates {wording.listing(self.overrated)}: it favours features with many values, "
-                "and OOB permutation finds much less use for these."
+                f"MDI overrates {wording.listing(self.overrated)}, judging by OOB permutation; "
+                "MDI favours features with many values."
             )
         notes += [
             f"{wording.listing(group, LEADERS)} are strongly correlated (rank correlation of "

@@ -120,11 +120,11 @@ def _why_not(a: Run, b: Run, part: Part) -> str | None:
         return reason
     for run in (a, b):
         if part == "oob" and run.settings.model == "tree":
-            return "a single tree has no OOB error, and there are no test results for both"
+            return "a single tree has no OOB error, and they have no test results in common"
         if f"{part}_error" not in run.metrics:
             return f"{run.name} has no {wording.PART_NAMES[part]} results"
         if part == "oob" and run.sweep.rerun_kind == "top_features" and a.sweep.sweep_id != b.sweep.sweep_id:
-            return "choosing features flatters the OOB error, and there are no test results for both"
+            return "choosing features flatters the OOB error, and they have no test results in common"
     return None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.conclusions import wording
-from experiments.conclusions.curve import FIT_FROM, FIT_NEEDS, Curve, oob_curve
+from experiments.conclusions.convergence import FIT_FROM, FIT_NEEDS, Curve, oob_curve
 from experiments.conclusions.stats import ratio
 from experiments.errors import ForestlabError
 from experiments.records import Run

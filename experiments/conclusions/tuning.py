@@ -124,19 +124,19 @@ class Tuning:
         if len(tried) == 1:
             return f"Only {choice} was tried; sweep more values to compare them."
         held = wording.listing(f"{wording.SETTING_NAMES[k]} = {wording.value_text(v)}" for k, v in self.held.items())
-        advice = f"Use {choice}" + (f" (compared at {held})" if held else "")
+        where = f" (compared at {held})" if held else ""
         loss = "OOB MSE" if run.sweep.task == "regression" else "OOB Brier score"
         if len(self.tied) == 1:
-            return f"{advice}: its {loss} is clearly the lowest of the {len(tried)} values tried."
+            return f"Use {choice}{where}: its {loss} is clearly the lowest of the {len(tried)} values tried."
         if self.recommended == self.default:
             why = "the textbook default" if self.setting == "m" else "the default"
         else:
-            why = "the smallest of them" if self.setting == "m" else "the simplest of them"
-        tied = f"{name} = {wording.listing(map(wording.value_text, self.tied), 12)}"
+            why = f"the {'smallest' if self.setting == 'm' else 'simplest'} of the tied values"
+        tied = wording.listing(map(wording.value_text, self.tied), 12)
         if len(self.tied) == len(tried):
             tied = f"all {len(tried)} values tried" if len(tried) > 2 else "both values tried"
-        best = wording.value_text(self.best)
-        return f"{advice}: {tied} are within noise of the lowest {loss} (at {best}), and it is {why}."
+        best = f"{name} = {wording.value_text(self.best)}"
+        return f"Use {choice}, {why}{where}: {tied} are within noise of the lowest {loss}, at {best}."
 
     @property
     def explanation(self) -> str | None:
@@ -150,7 +150,8 @@ class Tuning:
         first, last = runs[0], runs[-1]
 
         def change(metric: str) -> str:
-            return f"from {wording.number(first.metrics[metric], 2)} to {wording.number(last.metrics[metric], 2)}"
+            digits = 3 if metric == "tree_error" else 2
+            return "from " + " to ".join(wording.number(run.metrics[metric], digits) for run in (first, last))
 
         subject = "a single tree's MSE" if quality == "tree_error" else "the trees' strength"
         return (

@@ -19,6 +19,7 @@ from experiments.conclusions.tuning import TUNABLE, lead_run
 from experiments.records import Run
 
 ALL_PAIRS_UP_TO = 4
+ENOUGH_SPLITS = 10
 PARTS: tuple[Part, ...] = ("test", "oob")
 
 
@@ -56,7 +57,7 @@ def baseline(run: Run) -> Baseline | None:
     clear = found is not None and found.p < ALPHA
     beaten = clear and own.mean < guess.mean
     claim = "beats" if beaten else "does worse than" if clear else "cannot be told from"
-    answer = "the mean" if task == "regression" else details.train_majority
+    answer = "the mean" if task == "regression" else f"{run.sweep.target} = {details.train_majority}"
     errors = " against ".join(wording.error_text(side.mean, task) for side in (own, guess))
     sentence = f"{run.name} {claim} always guessing {answer}: its {wording.error_name(task, part)} is {errors}."
     return Baseline(part=part, error=guess.mean, p=found.p if found else None, beaten=beaten, sentence=sentence)
@@ -181,6 +182,9 @@ class Verdict:
         if self.runs and all("test_error" not in run.metrics for run in self.runs):
             why = "The sweep is blind" if self.runs[0].sweep.blind else "There are no test rows"
             notes.append(f"{why}, so comparisons use OOB data only, which slightly favours the run chosen on it.")
+        undecided = [pair.difference for pair in self.pairs if pair.difference and not pair.different]
+        if any(found.method == "Nadeau–Bengio corrected t" and found.df < ENOUGH_SPLITS - 1 for found in undecided):
+            notes.append(f"So few splits can show only a large difference; rerun with {ENOUGH_SPLITS} or more repeats.")
         unpaired = group_by((pair for pair in self.pairs if pair.reason), lambda pair: pair.reason)
         notes += [pairs[0].sentence for pairs in unpaired]
         notes += [finding.sentence for finding in (self.baseline, self.oob_check) if finding]

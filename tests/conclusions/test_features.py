@@ -86,7 +86,7 @@ def test_every_pair_in_a_correlated_group_is_correlated(forest):
 def test_nothing_stands_out(forest):
     assert "No feature stands out" in rank_features([with_importances(forest, "ab", mdi=[0, 0])]).sentence
     weak = with_importances(forest, "ab", oob_permutation=[0.01, 0.02], se=0.02)
-    assert rank_features([weak]).sentence.startswith("No feature can be told from noise")
+    assert rank_features([weak]).sentence.startswith("No single feature can be told from noise")
 
 
 def test_an_unknown_method_is_refused(forest):

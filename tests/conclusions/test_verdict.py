@@ -49,6 +49,11 @@ def test_new_splits_get_the_nadeau_bengio_correction(diabetes):
     assert pair.difference.method.startswith("Nadeau")
 
 
+def test_a_few_splits_are_called_weak(diabetes):
+    runs = fit_runs(diabetes, models="forest", m="3,4", trees=10, resplit=True)
+    assert "10 or more repeats" in compare_runs(runs).notes[0]
+
+
 def test_oob_rows_without_a_vote_are_left_out(diabetes):
     pair, a, b = pair_of([fit_forest(diabetes, trees=2, repeats=1, blind=True, seed=seed) for seed in (0, 1)], "oob")
     assert 0 < len(shared := (a - b).dropna()) < len(a)
