@@ -71,7 +71,8 @@ def children_of(api: AbstractStore, parent: Row) -> list[Row]:
 def search_experiments(api: AbstractStore) -> dict[str, Experiment]:
     from mlflow.entities import ViewType
 
-    found, token = {}, None
+    found: dict[str, Experiment] = {}
+    token = None
     while True:
         page = api.search_experiments(ViewType.ALL, PAGE, page_token=token)
         found |= {experiment.experiment_id: _experiment_of(experiment) for experiment in page}

@@ -63,7 +63,7 @@ def run_points(result: RunResult) -> list[Point]:
             known = np.isfinite(values)
             counts = np.bincount(trees[known], minlength=last)
             sums = np.bincount(trees[known], values[known], minlength=last)
-            points += [(name, sums[step] / counts[step], int(step)) for step in steps if counts[step]]
+            points += [(name, float(sums[step] / counts[step]), int(step)) for step in steps if counts[step]]
     return points + [(name, value, last) for name, value, _ in points_of(result.metrics)]
 
 

@@ -71,7 +71,7 @@ def prepare(database: Path) -> None:
             if not schema_is_current(schema, str(database)):
                 _migrate(database, schema)
             with closing(connect(database)) as db:
-                _relocate(db, database)
+                relocate(db, moves(db, database))
 
 
 def analyze(database: Path) -> None:
@@ -137,9 +137,9 @@ def _copy(source: Path, target: Path) -> None:
         old.backup(new)
 
 
-def _relocate(db: sqlite3.Connection, database: Path) -> None:
+def relocate(db: sqlite3.Connection, roots: dict[str, str]) -> None:
     """MLflow stores absolute addresses and has no call that changes them."""
-    for old, new in moves(db, database).items():
+    for old, new in roots.items():
         with db:
             db.execute("BEGIN IMMEDIATE")
             for table, columns in ADDRESS_COLUMNS.items():

@@ -110,7 +110,7 @@ class _Relay(BaseHTTPRequestHandler):
     def relay(self):
         self.server.paths.append(self.path)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.server.down:
+        if self.server.down or not answers(self.server.target):
             return
         if self.headers.get("Authorization") != "Basic " + base64.b64encode(f"ana:{PASSWORD}".encode()).decode():
             self.send_error(401)

@@ -1,0 +1,42 @@
+"""Stores of every released format, made by fixtures/make_store.py, must keep opening."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import experiments as fl
+from experiments.tracking import open_store, rows
+
+
+@pytest.fixture(params=range(1, rows.FORMAT_VERSION + 1))
+def location(request, tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "fixtures" / f"format-{request.param}.zip", tmp_path)
+    return tmp_path
+
+
+def test_it_opens_and_shows(store):
+    study, rerun, regression, classes = store.sweeps()
+    assert {sweep.status for sweep in store.sweeps()} == {"finished"}
+    assert (study.metrics, store.document(study, "params"), len(study.table("rows"))) == (
+        {"share": 0.632},
+        {"n": 2},
+        80,
+    )
+    assert (classes.note, classes.details.features) == ("A note", ("größe (cm)", "colour"))
+    assert (rerun.identical, store.find(rerun.rerun_of).sweep) == (True, classes)
+    for sweep in (classes, regression):
+        shown = fl.show(sweep.sweep_id, store=store)
+        assert len(shown.runs) == sweep.planned_runs
+        assert shown.to_json()["conclusions"]["recommended_run_id"] in [run.run_id for run in shown.runs]
+        assert all(len(run.table(name)) for run in shown.runs for name in run.tables)
+
+
+def test_it_reruns_to_the_same_errors(store, location):
+    for sweep in store.sweeps()[2:]:
+        again = fl.rerun(sweep.sweep_id, store=open_store(location))
+        for old, new in zip(store.runs([sweep.sweep_id]), again.runs, strict=True):
+            assert new.settings == old.settings
+            # Not `identical`: another processor may round the last digit differently.
+            errors = {name: value for name, value in old.metrics.items() if name.endswith("_error")}
+            assert {name: new.metrics[name] for name in errors} == pytest.approx(errors, rel=1e-9)
