@@ -32,6 +32,7 @@ class SweepDetails(BaseModel):
     train_mean: float | None = None  # the baseline guess in regression
     train_majority: str | None = None  # the baseline guess in classification
     versions: dict[str, str] = {}
+    estimator: dict[str, Any] | None = None  # how to refit an analyst's own model, if the sweep tracks one
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
