@@ -34,7 +34,7 @@
     try {
       for (let plot; (plot = [...plots.values()].find((each) => each.stale && each.near && each.element.isConnected)); ) {
         if (window.Plotly) await draw(plot);
-        else await window._dashPlotlyJSLoad; // The router started it.
+        else await window.forestlab.loadPlotly();
         await afterPaint();
       }
     } finally {

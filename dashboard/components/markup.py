@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from dashboard.components.blocks import Chart, Section, cards
+from dashboard.components.blocks import Chart, Estimate, Section, Table, cards
 from dashboard.components.glossary import explain
 
 templates = Environment(
@@ -16,7 +16,17 @@ templates = Environment(
     lstrip_blocks=True,
     undefined=StrictUndefined,
 )
-templates.filters |= {"explain": explain, "kind": lambda value: type(value).__name__}
+
+
+def _spread_widths(table: Table) -> list[int]:
+    """For each column, the characters to keep for spreads, so that the values before them line up."""
+    return [
+        max((len(cell.spread) for cell in column if isinstance(cell, Estimate) and not cell.stacked), default=0)
+        for column in zip(*table.rows, strict=True)
+    ]
+
+
+templates.filters |= {"explain": explain, "spread_widths": _spread_widths, "kind": lambda value: type(value).__name__}
 
 
 def sections_html(sections: Sequence[Section], *, live: bool = True, level: int = 2) -> str:

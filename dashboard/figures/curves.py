@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dashboard.figures.marks import Series, Unit, band, dots, line, log_ticks, rule, top_note
 from dashboard.figures.theme import MUTED, Figure, Trace, axis, figure, label, translucent
-from experiments.conclusions.trees import EnoughTrees
+from experiments.conclusions.trees import FIT_FROM, EnoughTrees
 
 ERROR_NAMES = {"oob": "OOB", "test": "Test", "train": "Training"}
 ERROR_DASHES = {"oob": "solid", "test": "dash", "train": "dot"}
@@ -77,18 +77,21 @@ def error_curves(
     bands: bool = False,
     repeats: Mapping[str, pd.DataFrame] | None = None,
     enough: Mapping[str, int | None] | None = None,
+    lead: str = "",
     y_range: list[float] | None = None,
     height: int = 440,
 ) -> Figure:
     """`curves` hold `mean_curves` tables; one of a single row is a single tree, and is drawn as a level line.
 
-    `repeats` has runs' whole tables and `enough` their enough trees, both by the series' name.
+    `repeats` has runs' whole tables and `enough` their enough trees, both by the series' name. The series named
+    `lead` is drawn bolder, over the others.
     """
     largest = max(len(series.table) for series in curves)
     copies = 3 if bands or repeats else 1
     points = int(np.clip(POINT_BUDGET // (len(curves) * len(errors) * copies), 40, 500))
     under, over, marks = [], [], []
-    for series in curves:
+    for series in sorted(curves, key=lambda each: each.name == lead):
+        width = 2.4 if series.name == lead else 1.3 if len(curves) > 4 else 1.8
         trees = series.table["trees"].to_numpy()
         kept = _thinned(len(trees), points)
         # A single tree has no OOB error, so its test error stands beside the others' OOB curves.
@@ -98,13 +101,13 @@ def error_curves(
             mean = series.table[column].to_numpy()
             if np.isnan(mean).all():
                 continue
-            dash = ERROR_DASHES[error] if len(errors) > 1 or error not in errors else series.dash
+            dash = ERROR_DASHES[error] if len(errors) > 1 else series.dash
             value = f"{ERROR_NAMES[error]} error %{{y:{unit.format}}}"
             if len(trees) == 1:
                 across = _thinned(max(largest, 2), 40) + 1
                 over.append(line(across, np.full(across.size, mean[0]), series, value, dash=dash))
                 continue
-            over.append(line(trees[kept], mean[kept], series, f"{value} at %{{x:,}} trees", dash=dash))
+            over.append(line(trees[kept], mean[kept], series, f"{value} at %{{x:,}} trees", dash=dash, width=width))
             if repeats:
                 under.append(_repeat_lines(repeats[series.name], column, series, kept))
             elif bands and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
@@ -117,6 +120,7 @@ def error_curves(
                 )
     for mark in marks:
         mark["cliponaxis"] = True
+        mark["marker"]["line"] = {"color": "#ffffff", "width": 1.2}
     shapes = []
     if "oob" in errors and (thin := low_coverage(curves)):
         shade = {"type": "rect", "x0": 1, "x1": thin, "fillcolor": translucent(MUTED, 0.14), "line": {"width": 0}}
@@ -138,7 +142,7 @@ def fitted_curve(answer: EnoughTrees, colour: str, unit: Unit, height: int = 280
     series = Series(answer.name, colour, answer.table)
     kept = _thinned(curve.trees.size, 300)
     largest = max(answer.grown, answer.enough * 1.15)
-    sizes = np.geomspace(min(5, answer.enough), largest, 60)
+    sizes = np.geomspace(FIT_FROM, largest, 60)
     fit = curve.floor + curve.c / sizes
     hover = f"%{{y:{unit.format}}} at %{{x:,.0f}} trees"
     traces = [
@@ -150,7 +154,7 @@ def fitted_curve(answer: EnoughTrees, colour: str, unit: Unit, height: int = 280
         level = curve.error[np.searchsorted(curve.trees, answer.stable)]
         hover = f"No B after {answer.stable:,} is better by more than the tolerance"
         traces.append(dots([answer.stable], [level], [hover], color=colour, symbol="diamond") | {"cliponaxis": True})
-    settled = np.append(curve.error[curve.trees >= min(5, answer.enough)], [curve.floor, fit[0]])
+    settled = np.append(curve.error[curve.trees >= FIT_FROM], [curve.floor, fit[0]])
     margin = 0.1 * np.ptp(settled)
     return figure(
         [trace | {"legendgroup": ""} for trace in traces],

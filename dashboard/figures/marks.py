@@ -13,6 +13,7 @@ from experiments.conclusions import wording
 from experiments.records import Sweep
 
 CELLS_WITH_TEXT = 12
+FAINT = translucent(MUTED, 0.7)
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,12 @@ def top_note(x: float, text: str, **options: Any) -> dict[str, Any]:
     return {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "text": text, **options}
 
 
-def rule(*, x: float | None = None, y: float | None = None, colour: str = MUTED, dash: str = "dot") -> dict[str, Any]:
+def rule(*, x: float | None = None, y: float | None = None, colour: str = FAINT, dash: str = "dot") -> dict[str, Any]:
     """A line across the whole plot, as a layout shape."""
     ends = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
     if x is None:
         ends = {"x0": 0, "x1": 1, "y0": y, "y1": y, "xref": "paper"}
-    return {"type": "line", "layer": "below", "line": {"color": colour, "width": 1, "dash": dash}, **ends}
+    return {"type": "line", "layer": "between", "line": {"color": colour, "width": 1, "dash": dash}, **ends}
 
 
 def row_axis(names: Sequence[str], limit: int = 28, **options: Any) -> dict[str, Any]:
@@ -137,7 +138,7 @@ def row_axis(names: Sequence[str], limit: int = 28, **options: Any) -> dict[str,
         "tickvals": list(range(len(names))),
         "ticktext": [label(name, limit) for name in names],
         "range": [len(names) - 0.5, -0.5],
-        "ticklabelstandoff": 6,
+        "ticklabeloverflow": "allow",
         "fixedrange": True,
         "showgrid": False,
         "showline": False,

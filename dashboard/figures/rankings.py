@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dashboard.figures.marks import (
+    CELLS_WITH_TEXT,
     Series,
     Unit,
     column_axis,
@@ -38,8 +39,8 @@ def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | 
         "orientation": "h",
         "x": compact(value),
         "y": np.arange(len(names)),
-        "marker": {"color": [translucent(colour, 0.9 if real else 0.3) for real in table["signal"].fillna(True)]},
-        "error_x": whiskers(value, table["low"].to_numpy(), table["high"].to_numpy()),
+        "marker": {"color": [translucent(colour, 0.6 if real else 0.2) for real in table["signal"].fillna(True)]},
+        "error_x": whiskers(value, table["low"].to_numpy(), table["high"].to_numpy(), colour) | {"thickness": 2},
         "hovertext": hover,
         "hoverinfo": "text",
     }
@@ -88,6 +89,6 @@ def agreement_map(matrix: pd.DataFrame, names: Sequence[str], unit: Unit) -> Fig
         height=int(np.clip(130 + 28 * len(names), 280, 720)),
         xaxis=column_axis(names, **small),
         yaxis=row_axis(names, 18, **small),
-        coloraxis=shade_scale(min(0, np.nanmin(values, initial=0)), 1, unit) | {"showscale": len(names) > 12},
+        coloraxis=shade_scale(np.nanmin(values, initial=0.5), 1, unit) | {"showscale": len(names) > CELLS_WITH_TEXT},
         margin={"t": 4},
     )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dashboard.figures.marks import (
+    CELLS_WITH_TEXT,
     Series,
     Unit,
     band,
@@ -20,7 +21,7 @@ from dashboard.figures.marks import (
     top_note,
     whiskers,
 )
-from dashboard.figures.theme import ACCENT, MUTED, Figure, axis, figure, label, translucent
+from dashboard.figures.theme import MUTED, Figure, axis, figure, label, translucent
 from experiments.conclusions import wording
 from experiments.conclusions.groups import group_by
 
@@ -67,13 +68,14 @@ def confusion(matrix: pd.DataFrame) -> Figure:
         for truth, row, row_shares in zip(safe, text, shares.tolist(), strict=True)
     ]
     small = {"tickfont": {"size": 9}} if len(classes) > 24 else {}
-    cells = shades(shares, hover, text) | ({"textfont": {"size": 15}} if len(classes) <= 4 else {})
+    sparse = [["" if cell == "0" and len(classes) > 4 else cell for cell in row] for row in text]
+    cells = shades(shares, hover, sparse) | ({"textfont": {"size": 15}} if len(classes) <= 4 else {})
     return figure(
         [cells],
         height=int(np.clip(110 + 28 * len(classes), 260, 720)),
         xaxis=axis("Predicted class", **column_axis(classes, 16, **small)),
         yaxis=axis("Actual class", **row_axis(classes, 16, **small)),
-        coloraxis=shade_scale(0, 1, Unit("Share of the class", True)) | {"showscale": len(classes) > 12},
+        coloraxis=shade_scale(0, 1, Unit("Share of the class", True)) | {"showscale": len(classes) > CELLS_WITH_TEXT},
         margin={"t": 4},
     )
 
@@ -153,7 +155,7 @@ def residual_spread(points: pd.DataFrame, bands: pd.DataFrame, target: str, colo
     )
 
 
-def residual_histogram(histogram: pd.DataFrame, target: str, colour: str = ACCENT) -> Figure:
+def residual_histogram(histogram: pd.DataFrame, target: str, colour: str) -> Figure:
     left, right = histogram["left"].to_numpy(), histogram["right"].to_numpy()
     bars = {
         "type": "bar",

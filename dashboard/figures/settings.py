@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dashboard.figures.marks import (
+    CELLS_WITH_TEXT,
+    FAINT,
     Series,
     Unit,
     column_axis,
@@ -19,9 +21,9 @@ from dashboard.figures.marks import (
     top_note,
     whiskers,
 )
-from dashboard.figures.theme import MUTED, Figure, Trace, axis, figure, label, translucent
+from dashboard.figures.theme import MUTED, Figure, Trace, axis, figure, label
 
-HEAT_COLUMNS = 14
+HEAT_COLUMNS = 12
 
 
 def m_axis(values: Sequence[int], marks: Mapping[str, int]) -> dict[str, Any]:
@@ -80,7 +82,7 @@ def error_by_setting(
     scored = table[table[oob].notna()]
     if len(scored):
         value, sd = scored[oob], scored[f"{oob}_sd"]
-        path = line(scored["x"], value, Series("OOB", translucent(MUTED, 0.7), scored), "")
+        path = line(scored["x"], value, Series("OOB", FAINT, scored), "")
         del path["hovertemplate"]
         hover = [
             f"<b>{label(name, 60)}</b><br>OOB {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
@@ -107,8 +109,10 @@ def figures_by_setting(lines: Mapping[str, Series], unit: Unit, across: dict[str
 def heat_table(curves: Sequence[Series], column: str) -> pd.DataFrame:
     """A row for each run and a column for each of a few B, closer together where the error falls fastest."""
     largest = max(len(series.table) for series in curves)
+    smallest = 5 if largest >= 50 else 1
     round_sizes = np.outer(10 ** np.arange(6), [1, 2, 3, 5, 7.5] if largest <= 300 else [1, 2, 5]).ravel()
-    sizes = [*(int(size) for size in round_sizes if size < largest and size % 1 == 0), largest][-HEAT_COLUMNS:]
+    below = [int(size) for size in round_sizes if smallest <= size < largest and size % 1 == 0]
+    sizes = [*below, largest][-HEAT_COLUMNS:]
     rows = [
         [values[size - 1] if size <= len(values) else np.nan for size in sizes]
         for values in (series.table[column].to_numpy() for series in curves)
@@ -125,13 +129,14 @@ def heat_map(table: pd.DataFrame, row_names: Sequence[str], unit: Unit) -> Figur
         ]
         for name, row in zip(table.index, values, strict=True)
     ]
+    text = [[unit.text(value) for value in row] for row in values]
     # The first few trees' errors would take up the whole scale.
     scale = shade_scale(np.nanmin(values), np.nanquantile(values, 0.8), unit)
     return figure(
-        [shades(values, hover)],
+        [shades(values, hover, text)],
         height=int(np.clip(90 + 26 * len(table), 220, 760)),
         xaxis=axis("Trees (B)", **column_axis([f"{size:,}" for size in table])),
         yaxis=axis("Features per split (m)", **row_axis(row_names)),
-        coloraxis=scale,
+        coloraxis=scale | {"showscale": max(values.shape) > CELLS_WITH_TEXT},
         margin={"t": 8},
     )

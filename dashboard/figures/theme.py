@@ -33,6 +33,8 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
         "linecolor": line,
         "zerolinecolor": line,
         "zeroline": False,
+        "ticks": "",
+        "ticklabelstandoff": 5,
         "tickfont": {"color": soft, "size": 11},
         "title": {"font": {"color": soft, "size": 12}, "standoff": 10},
     }
@@ -42,7 +44,7 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
         "plot_bgcolor": CLEAR,
         "colorway": CATEGORY_COLOURS,
         "margin": {"l": 56, "r": 16, "t": 20, "b": 44},
-        "xaxis": axis | {"showline": True, "showgrid": False},
+        "xaxis": axis | {"showline": True, "showgrid": False, "autotickangles": [0, -40, -90]},
         "yaxis": axis,
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": surface, "bordercolor": line, "font": {"family": FONT, "color": text, "size": 12}},
@@ -51,7 +53,7 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
         "annotationdefaults": {"showarrow": False, "font": {"size": 11, "color": soft}},
         "coloraxis": {"colorbar": {"outlinewidth": 0, "thickness": 10, "tickfont": {"color": soft, "size": 11}}},
     }
-    return {"layout": layout, "data": {"heatmap": [{"textfont": {"color": text, "size": 11}}]}}
+    return {"layout": layout, "data": {"heatmap": [{"textfont": {"color": text}}]}}
 
 
 TEMPLATES = {

@@ -28,7 +28,7 @@ from dashboard.figures.theme import CATEGORY_COLOURS, DASHES
 from dashboard.frame import controls
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
-from dashboard.pages.scope import Scope, line_legend, scope_of, stacked, switcher
+from dashboard.pages.scope import Scope, by_model, line_legend, scope_of, stacked, switcher
 from experiments.conclusions import METHODS, Features, Ranking, compare_runs, conclude, wording
 from experiments.conclusions.agreement import agreement
 from experiments.conclusions.ranking import rankings
@@ -49,9 +49,8 @@ def method_name(method: str) -> str:
 
 def importance_unit(scope: Scope, method: str) -> Unit:
     if method.endswith("permutation"):
-        return Unit(
-            "Rise in error" if scope.unit.percent else f"Rise in MSE ({scope.lead.sweep.target}²)", scope.unit.percent
-        )
+        regression = scope.task == "regression"
+        return Unit(f"Rise in MSE ({scope.lead.sweep.target}²)") if regression else Unit("Rise in error rate", True)
     units = {"mdi": Unit("Share of the impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
     return units.get(method, Unit("OOB impurity decrease"))
 
@@ -103,7 +102,8 @@ def _choice(view: View) -> Choice | None:
         return None
     across = view.choice("across", ACROSS, _default_across(scope))
     if across == "runs":
-        columns = {scope.names[one.run_id]: own for one in scope.runs if (own := rankings(one).get(lead.method))}
+        by_m = sorted(scope.runs, key=lambda one: (one.settings.model == "tree", one.settings.m))
+        columns = {scope.names[one.run_id]: own for one in by_m if (own := rankings(one).get(lead.method))}
     else:
         columns = {method_name(name): rankings(run)[name] for name in METHODS if name in rankings(run)}
     top = int(view.number("top", 1, MOST_TOP) or USUAL_TOP)
@@ -164,7 +164,7 @@ def _panels(choice: Choice) -> list[Chart]:
     scope, shown = choice.scope, [choice.lead, *choice.columns.values()]
     if choice.across == "runs":
         runs = scope.runs if len(scope.runs) <= MOST_PANELS else scope.conclusions.verdict.runs
-        shown = [choice.lead, *filter(None, (_ranking(run, choice.lead.method) for run in runs))]
+        shown = [choice.lead, *filter(None, (_ranking(run, choice.lead.method) for run in by_model(runs)))]
     shown = [one for one in dict.fromkeys(shown) if len(choice.rows(one))][:MOST_PANELS]
     width: Width = "full" if len(shown) == 1 else "half" if len(shown) in (2, 4) else "third"
     charts = []
@@ -204,7 +204,7 @@ def _table(choice: Choice) -> Table:
         spread = f"± {unit.text(row['se'])} SE" if np.isfinite(row["se"]) else ""
         if not spread and np.isfinite(row["sd"]):
             spread = f"± {unit.text(row['sd'])} SD"
-        span = f"{row['best_rank']:,} to {row['worst_rank']:,}" if row["best_rank"] != row["worst_rank"] else ""
+        span = f"({row['best_rank']:,} to {row['worst_rank']:,})" if row["best_rank"] != row["worst_rank"] else ""
         own = [Estimate(f"{row['rank']:,}", span), Estimate(unit.text(row["value"]), spread)]
         return [row["feature"], finding(row["feature"]), *own, *(f"{rank:,}" for rank in other_ranks)]
 
@@ -262,7 +262,10 @@ def _agreement(choice: Choice) -> Section:
             "top-overlap", found.overlap, Unit(f"Top {found.k} overlap", True), "The share of leaders that both hold."
         ),
     ]
-    maps = [replace(chart, width="half" if len(names) <= 24 else "full") for chart in maps]
+    if choice.top >= len(choice.lead.features):
+        del maps[1]  # Every ranking holds all the features.
+    elif len(names) <= 24:
+        maps = [replace(chart, width="half") for chart in maps]
     return Section([flow, *maps], "Do the rankings agree?", found.sentence)
 
 

@@ -74,7 +74,7 @@ def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
 
     def rate(row: dict[str, Any], name: str) -> Cell:
         value, low, high = (wording.metric_text(name, row[name + end], scope.task) for end in ("", "_low", "_high"))
-        return Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked=len(matrix) <= 6)
+        return Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked=width == "half")
 
     rows = [
         [row["class"], f"{row['rows']:,.0f}", *(rate(row, name) for name in ("precision", "recall", "f1"))]
@@ -95,7 +95,7 @@ def _rate_curves(scope: Scope, runs: Sequence[Run], part: Part, positive: str) -
     curves = [series for series in found if len(series.table)]
     if not curves:
         return []
-    caption = f"{positive} against the rest, as the threshold moves. The dotted line is guessing."
+    caption = f"The class “{positive}” against the rest. The dotted line is guessing."
     if len(knowing) > MOST_CURVES:
         caption += f" The first {MOST_CURVES} runs are drawn."
     card = partial(Chart, data=partial(stacked, curves), caption=caption, legend=line_legend(curves), width="half")

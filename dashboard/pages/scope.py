@@ -18,7 +18,7 @@ from experiments.conclusions import Conclusions, comparable_groups, conclude, wo
 from experiments.records import Run
 from experiments.settings import Task
 
-GROUP = "target"
+GROUP = "group"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +103,11 @@ def switcher(view: View) -> Any:
     options = {str(index): f"{scope.title} ({scope.task})" for index, scope in enumerate(found)}
     why = f"The chosen runs predict {len(found)} different things, so their errors are shown apart."
     return controls.toolbar(controls.select(view, GROUP, "Target", options), html.P(why, className="muted mb-1"))
+
+
+def by_model(runs: Iterable[Run]) -> list[Run]:
+    """Forests, then bagging, then single trees: from the most elaborate model to the plainest."""
+    return sorted(runs, key=lambda run: ("forest", "bagging", "tree").index(run.settings.model))
 
 
 def line_legend(series: Iterable[Series]) -> list[Swatch]:

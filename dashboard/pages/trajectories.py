@@ -31,9 +31,9 @@ MARKED = 12  # beyond this many curves, only the lead run's enough trees is mark
 
 
 def tolerance_of(view: View) -> float | None:
-    """The address holds a fraction, as the command line does; the control's own name is in points or percent."""
-    typed = view.number("within", 0.001, 100)
-    return view.number("tolerance", 1e-9) if typed is None else typed / 100
+    """The address and the control hold points, or percent in regression; conclusions take a fraction."""
+    typed = view.number("tolerance", 1e-9)
+    return None if typed is None else typed / 100
 
 
 def _errors(scope: Scope) -> tuple[dict[str, str], list[str]]:
@@ -44,7 +44,7 @@ def _errors(scope: Scope) -> tuple[dict[str, str], list[str]]:
 
 
 def _default_spread(scope: Scope) -> str:
-    return "band" if len(scope.runs) <= MARKED else "none"
+    return "band" if len(scope.runs) <= FEW else "none"
 
 
 @content
@@ -58,14 +58,14 @@ def toolbar(view: View) -> Any:
     if all(run.settings.trees == 1 for run in scope.runs):
         return None
     unit = "% of the MSE" if scope.task == "regression" else "points"
-    usual = float(f"{100 * enough_trees(scope.lead).tolerance:.6g}")
+    usual = round(100 * enough_trees(scope.lead).tolerance, 9)
     repeated = any(run.repeats > 1 for run in scope.runs)
     return controls.toolbar(
         controls.toggles(view, "errors", "Errors", *_errors(scope)),
         controls.segmented(view, "layout", "Layout", LAYOUTS),
         controls.segmented(view, "spread", "Spread", SPREADS, _default_spread(scope)) if repeated else None,
         controls.segmented(view, "axis", "Trees axis", AXES),
-        controls.number(view, "within", f"Tolerance ({unit})", usual, min=0.001, max=100),
+        controls.number(view, "tolerance", f"Tolerance ({unit})", usual, min=0.001, max=100),
     )
 
 
@@ -110,11 +110,12 @@ def curves(view: View) -> list[Section]:
             bands=spread == "band",
             repeats=repeats,
             enough={scope.names[run.run_id]: enough_trees(run, tolerance).enough for run in marked},
+            lead=scope.names[scope.lead.run_id],
             y_range=y_range,
             height=440 if width == "full" else 300,
         )
         named = [each for each in series if any(trace["legendgroup"] == each.name for trace in figure["data"])]
-        legend = _legend(named if layout != "runs" else [], shown, trees, shaded=bool(figure["layout"]["shapes"]))
+        legend = _legend(named if layout != "runs" else [], shown, shaded=bool(figure["layout"]["shapes"]))
         tables = [replace(each, table=repeats[each.name]) for each in series] if repeats else series
         caption = _caption(spread, runs, shown) if layout != "runs" else ""
         return Chart(key, title, figure, partial(stacked, tables), caption=caption, legend=legend, width=width)
@@ -131,13 +132,12 @@ def curves(view: View) -> list[Section]:
     return [Section(blocks)]
 
 
-def _legend(series: Sequence[Series], errors: Sequence[str], trees: Sequence[Series], shaded: bool) -> list[Swatch]:
+def _legend(series: Sequence[Series], errors: Sequence[str], shaded: bool) -> list[Swatch]:
     if len(errors) > 1:
         legend = [Swatch(each.name, each.colour) for each in series]
         legend += [Swatch(ERROR_NAMES[error], MUTED, ERROR_DASHES[error]) for error in errors]
     else:
-        stand_ins = {each.name for each in trees} if errors[0] == "oob" else set()
-        legend = line_legend(replace(each, dash="dash") if each.name in stand_ins else each for each in series)
+        legend = line_legend(series)
     if "oob" in errors:
         legend.append(Swatch("Enough trees", MUTED))
     return [*legend, Swatch("Low OOB coverage", MUTED, "band")] if shaded else legend
@@ -178,6 +178,8 @@ def returns(view: View) -> list[Section]:
     charts = []
     if scope.lead in fitted:
         charts.append(fit_chart(scope, found[scope.lead]))
+    legend = line_legend(fitted.values()) if len(fitted) <= MARKED else []
+    card = partial(Chart, legend=legend)
     if fitted:
         series = list(fitted.values())
         saved = replace(
@@ -185,11 +187,11 @@ def returns(view: View) -> list[Section]:
         )
         figure = draw.against_trees(series, "doubling_gain", saved, log=True)
         caption = "The marginal gain: what doubling B would save, from the fit."
-        charts.append(Chart("gain", "Gain from doubling", figure, partial(stacked, series), caption=caption))
+        charts.append(card("gain", "Gain from doubling", figure, partial(stacked, series), caption=caption))
     if timed := [series for run, series in fitted.items() if found[run].predict_seconds]:
         figure = draw.against_trees(timed, "predict_seconds", Unit("ms per 1,000 rows"), log=False, scale=1000)
         caption = "Measured with all the trees, and scaled to fewer."
-        charts.append(Chart("prediction-time", "Prediction time", figure, partial(stacked, timed), caption=caption))
+        charts.append(card("prediction-time", "Prediction time", figure, partial(stacked, timed), caption=caption))
     width: Width = ("full", "full", "half", "third")[len(charts)]
     return [Section([*(replace(chart, width=width) for chart in charts), _table(scope, found)], "What more trees buy")]
 
@@ -199,7 +201,7 @@ def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
     rows = [
         [
             scope.swatch(run),
-            Estimate(_whole(one.enough), "{:,} to {:,}".format(*one.spread) if one.spread else ""),
+            Estimate(_whole(one.enough), "({:,} to {:,})".format(*one.spread) if one.spread else ""),
             _whole(one.stable),
             Estimate(_whole(one.grown), "too few" if one.needs_more else ""),
             wording.error_text(run.metrics.get("oob_error"), scope.task),

@@ -11,7 +11,7 @@ from dashboard.components.blocks import Answer, Badge, Block, Cell, Chart, Estim
 from dashboard.components.content import content
 from dashboard.figures import settings as draw
 from dashboard.figures.marks import Series, Unit
-from dashboard.figures.theme import CATEGORY_COLOURS, MUTED
+from dashboard.figures.theme import CATEGORY_COLOURS, MUTED, translucent
 from dashboard.frame import controls
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
@@ -61,11 +61,12 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: i
     figure = draw.error_by_setting(table, metric, BRIER if metric == "brier" else scope.unit, across, others, height)
     colour = scope.colours[(tuning.recommended_run or tuning.runs[0]).run_id]
     entries = [
-        (tuning.best_run, Swatch("OOB, tied with the best", colour)),
-        (tuning.best_run and not table["tied"].all(), Swatch("OOB, worse", colour, "ring")),
+        (tuning.best_run, Swatch("OOB", MUTED, "solid")),
+        (tuning.best_run, Swatch("Tied with the best", colour)),
+        (tuning.best_run and not table["tied"].all(), Swatch("Worse", colour, "ring")),
         (tuning.recommended_run, Swatch("Recommended", colour, "target")),
         (table[f"test_{metric}"].notna().any(), Swatch("Test", MUTED, "dash")),
-        (others, Swatch("Other runs", MUTED, "solid")),
+        (others, Swatch("Other runs", translucent(MUTED, 0.45), "solid")),
     ]
 
     def data() -> pd.DataFrame:
@@ -103,16 +104,17 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
     columns: dict[str, Any] = {
         "OOB error": lambda row: error(row, "oob_error"),
         "Test error": lambda row: error(row, "test_error"),
-        "OOB Brier score": lambda row: wording.number(row["oob_loss"] if scope.task == "classification" else None),
+        "OOB Brier score": lambda row: wording.number(row["oob_brier"]),
         "p-value against the best": lambda row: wording.ABSENT if row["best"] else p_value(row["p"]),
         "Fit time": lambda row: wording.seconds_text(row["fit_seconds"]),
     }
-    records = tuning.table.to_dict("records")
+    table = tuning.table.assign(oob_brier=[run.metrics.get("oob_brier", math.nan) for run in tuning.runs])
+    records = table.to_dict("records")
     cells = {name: [write(row) for row in records] for name, write in columns.items()}
     cells = {name: own for name, own in cells.items() if set(own) - {wording.ABSENT, Estimate(wording.ABSENT)}}
     rows = list(zip(map(scope.swatch, tuning.runs), map(standing, records), *cells.values(), strict=True))
     header = ["Run", "Standing", *cells]
-    return Table(f"values-of-{tuning.setting}", "Each value", header, rows, lambda: tuning.table, text_columns=2)
+    return Table(f"values-of-{tuning.setting}", "Each value", header, rows, lambda: table, text_columns=2)
 
 
 def p_value(p: float) -> str:
@@ -162,7 +164,7 @@ def _reasons(scope: Scope, tuning: Tuning) -> list[Block]:
     effects = "OOB errors. Breiman's bound, from strength and correlation, is loose but shows their balance."
     if scope.task == "regression":
         causes = "A tree's quality is its OOB R², and correlation is that of two trees' residuals."
-        effects = "OOB errors. The gap between them is what averaging removes."
+        effects = "OOB errors. The gap is what averaging removes; the bound is one tree's MSE times the correlation."
     named = CAUSES | ({"strength": "One tree's R²"} if scope.task == "regression" else {})
     return [
         chart("strength-and-correlation", "Strength and correlation", causes, named, Unit("Value (no unit)")),
@@ -195,7 +197,7 @@ def heat_map(view: View) -> list[Section]:
     if by_run:
         table = draw.heat_table(list(by_run.values()), f"{error}_error")
         figure = draw.heat_map(table, [str(run.settings.m) for run in by_run], scope.unit)
-        caption = f"{errors[error]} error, averaged over repeats. Fainter is better; the worst fifth share one shade."
+        caption = f"{wording.error_axis(scope.lead.sweep)} on the {wording.PART_NAMES[error]} rows. Fainter is better."
         blocks.append(Chart("trees-by-m", "Error by B and m", figure, table.reset_index, caption=caption))
     return [Section(blocks)]
 

@@ -16,7 +16,7 @@ from dashboard.frame import controls
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
 from dashboard.pages import mistakes
-from dashboard.pages.scope import Scope, scope_of, switcher
+from dashboard.pages.scope import Scope, by_model, scope_of, switcher
 from dashboard.pages.tuning import p_value
 from experiments.conclusions import Comparison, Part, Verdict, compare_runs, estimates, wording
 from experiments.conclusions.verdict import ALL_PAIRS_UP_TO
@@ -97,7 +97,7 @@ def metric_unit(scope: Scope, metric: str) -> Unit:
 def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, height: int | None = None) -> Chart | None:
     rows = [
         {"name": scope.names[run.run_id], "colour": scope.colours[run.run_id], "solid": True, **vars(found)}
-        for run in verdict.runs
+        for run in by_model(verdict.runs)
         if (found := estimates(run, part).get(metric))
     ]
     if not rows:
@@ -125,7 +125,8 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
     rows = (table[["difference", "low", "high"]] * scale).rename(columns={"difference": "value"})
     rows = rows.assign(name=names, colour=[scope.colours[b] for b in table["b"]], solid=table["different"])
     figure = draw.intervals(rows, Unit(f"Difference in error ({unit})"), (0, "no difference"))
-    caption = "Left of zero favours the first run. A hollow dot is a difference within noise."
+    rows_used = wording.listing(wording.PART_NAMES[part] for part in table["part"].unique())
+    caption = f"On the {rows_used} rows. Left of zero favours the first run. A hollow dot is a difference within noise."
     return Chart("differences", "Paired differences", figure, lambda: verdict.table, caption=caption, width="half")
 
 
@@ -142,7 +143,7 @@ def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
 
     rows = [
         [scope.swatch(run), *(cell(estimates(run, part).get(metric), metric) for metric in metrics)]
-        for run in verdict.runs
+        for run in by_model(verdict.runs)
     ]
     caption = f"On the {wording.PART_NAMES[part]} rows, averaged over repeats, with 95% intervals."
     if scope.task == "classification":
@@ -161,7 +162,7 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
             return [*runs, Badge("not paired", "warning"), pair.reason or "", wording.ABSENT, wording.ABSENT]
         outcome = Badge(f"{scope.names[pair.winner]} is better", "good") if pair.winner else Badge("within noise")
         low, high = (wording.gap_text(end, scope.task, unit=False) for end in found.interval)
-        gap = Estimate(wording.gap_text(found.value, scope.task), f"{low} to {high}")
+        gap = Estimate(wording.gap_text(found.value, scope.task), f"({low} to {high})")
         return [*runs, outcome, f"{found.method}, {wording.PART_NAMES[pair.part]} rows", gap, p_value(pair.p)]
 
     header = ["Run", "Against", "Verdict", "Test", "Difference in error", "p-value"]

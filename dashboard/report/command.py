@@ -31,9 +31,14 @@ def report(
     from experiments.sweeps.spec import make_spec
     from experiments.tracking import open_store
 
-    make_spec({"data": "", **options})  # Pages pass over a bad value in an address; a command must refuse it.
+    spec = make_spec({"data": "", **options})  # Pages pass over a bad value in an address; a command must refuse it.
     opened = open_store(store)
-    view = View(opened, urlencode({"runs": selection.encode(map(opened.find, ids)), **options}))
+    query = {
+        "runs": selection.encode(map(opened.find, ids)),
+        "tolerance": 100 * spec.tolerance if spec.tolerance else "",
+        "cost_ratio": spec.cost_ratio or "",
+    }
+    view = View(opened, urlencode(query))
     document = render_report(view)
     path = output or Path(file_name(view))
     try:

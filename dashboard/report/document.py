@@ -27,6 +27,8 @@ from experiments.errors import ForestlabError
 from experiments.spreadsheet import to_csv
 
 CHAPTERS = (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)
+# A reader has no controls, so the report shows the test curves that the page leaves a click away.
+DEFAULTS = {"errors": "oob,test", "layout": "errors"}
 STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.css", "report/report.css")
 
 
@@ -69,7 +71,7 @@ def _chapters(view: View) -> Iterator[tuple[str, list[Section]]]:
     """Each page, once for each group of runs that may share an axis."""
     found = scopes(view)
     for index, scope in enumerate(found):
-        own = View(view.store, urlencode({**view.query, "runs": view.selection.text, GROUP: index}))
+        own = View(view.store, urlencode({**DEFAULTS, **view.query, "runs": view.selection.text, GROUP: index}))
         for page in CHAPTERS:
             sections = list(page_sections(page, own))
             if len(found) == 1:
