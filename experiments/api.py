@@ -82,7 +82,9 @@ def rerun(
     if source.sweep.kind == "study":
         if options or top_features is not None:
             raise ForestlabError(f"{source.id[:8]} holds a study's own tables, so its rerun takes no sweep options.")
-        return show(import_module("experiments.studies").rerun_study(source.sweep, opened).sweep_id, store=opened)
+        # Studies are written on top of these functions, so they cannot be imported from here by name.
+        study = import_module("experiments.studies").rerun_study(source.sweep, opened, jobs=jobs, progress=progress)
+        return show(study.sweep.sweep_id, store=opened)
     runner = again.Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress)
     return again.rerun(runner, opened, source, options, top_features)
 

@@ -16,7 +16,7 @@ def inspect(data: DataArgument = None, spec: SpecOption = None, as_json: JsonOpt
     """Say how a table would be read: its task, column roles and notices."""
     from experiments.cli.terminal import print_json
 
-    report = fl.inspect(**{"data": fl.SweepSpec()} | gather(spec, data, options))
+    report = fl.inspect(fl.SweepSpec().changed(**gather(spec, data, options)))
     if as_json:
         print_json(report.model_dump(mode="json"))
     else:

@@ -25,12 +25,12 @@ StoreOption = Annotated[
         "--store", metavar="PATH|URI", help="A folder or an MLflow URI. Default: MLFLOW_TRACKING_URI, else ./mlruns."
     ),
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+JsonOption = Annotated[bool, typer.Option("--json", metavar=" ", help="Print one JSON object and nothing else.")]
 
 
 class Option(NamedTuple):
     help: str
-    metavar: str | None = None
+    metavar: str = " "  # blank for a switch, which Typer would label <bool>
     kind: Any = str
     flags: str | None = None
 

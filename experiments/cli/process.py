@@ -33,6 +33,8 @@ def run(app: typer.Typer) -> NoReturn:
     logger = logging.getLogger("forestlab")
     logger.addHandler(_Messages(logging.WARNING))
     logger.propagate = False
+    # Numba and scikit-learn swap the warning filters on their threads, which lets out warnings that MLflow had muted.
+    logging.captureWarnings(not sys.warnoptions)
     status: int | str | None = 0
     try:
         app()

@@ -5,7 +5,6 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 
-from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -40,9 +39,9 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
     for answer in result.answers:
         out.print()
         out.print(text(answer.question, "bold green"))
-        out.print(Padding(text(answer.sentence), (0, 0, 0, 2), expand=False))
-        if answer.notes and (not brief or answer.topic in ("selection", "rerun")):
-            out.print(Padding(text("\n".join(answer.notes), "dim"), (0, 0, 0, 2), expand=False))
+        _indented(answer.sentence)
+        for note in answer.notes if not brief or answer.topic in ("selection", "rerun") else ():
+            _indented(note, "dim")
     for sentence in display.study_summary(result):
         out.print()
         out.print(text(sentence))
@@ -77,6 +76,12 @@ def store_flag(store: str | None) -> str:
         return ""
     shown = open_store(store).location if "://" in store else store
     return f" --store {subprocess.list2cmdline([shown]) if os.name == 'nt' else shlex.quote(shown)}"
+
+
+def _indented(sentence: str, style: str = "") -> None:
+    for line in text(sentence, style).wrap(out, out.width - 2):
+        line.rstrip()
+        out.print(Text("  ") + line)
 
 
 def _next_steps(sweep: Sweep, brief: bool) -> list[tuple[str, str]]:

@@ -3,7 +3,16 @@
 from typing import Any
 
 import experiments as fl
-from experiments.cli.options import SWEEP, DataArgument, JsonOption, SpecOption, StoreOption, gather, with_options
+from experiments.cli.options import (
+    RUNNING,
+    SWEEP,
+    DataArgument,
+    JsonOption,
+    SpecOption,
+    StoreOption,
+    gather,
+    with_options,
+)
 
 
 @with_options(*SWEEP)
@@ -17,4 +26,5 @@ def sweep(
     """Fit a tree, bagging and forests, and answer the four questions."""
     from experiments.cli.fitting import fit_and_print
 
-    fit_and_print(fl.sweep, store=store, as_json=as_json, **{"data": fl.SweepSpec()} | gather(spec, data, options))
+    how = {name: options.pop(name, None) for name in RUNNING.options}
+    fit_and_print(fl.sweep, fl.SweepSpec().changed(**gather(spec, data, options)), store=store, as_json=as_json, **how)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from experiments.data.dataset import Dataset
@@ -42,7 +43,7 @@ class Bench:
         self.report = dataset.report
         self.features = feature_names(spec, dataset.report)
         used = set(self.features)
-        self._positions = [index for index, column in enumerate(self.report.features) if column.name in used]
+        self._positions = np.flatnonzero([column.name in used for column in self.report.features])
         self.columns = [column for column in self.report.features if column.name in used]
         self.first_split = self._draw(0)
         self._folds: dict[int, Fold] = {}
@@ -63,13 +64,17 @@ class Bench:
 
     @property
     def split_key(self) -> str:
-        """Equal for two sweeps whose per-row losses can be paired. The features play no part in it."""
+        """Equal for two sweeps whose per-row losses can be paired.
+
+        The features, the order of the rows, and how the target is spelled or encoded play no part in it.
+        """
+        dataset, target = self.dataset, self.report.target_column
+        rows = np.concatenate([part[np.argsort(dataset.rows[part], kind="stable")] for part in self.first_split])
+        y = pd.factorize(dataset.y[rows])[0] if self.n_classes else dataset.y[rows] * target.scale + target.offset
         later = (self.spec.split_seed, self.spec.repeats) if self.spec.resplit else None
-        target = self.report.target_column
-        digest = hashlib.sha256(repr((self.report.classes, target.offset, target.scale, later)).encode())
-        for rows in self.first_split:
-            digest.update(self.dataset.rows[rows].data)
-            digest.update(self.dataset.y[rows].data)
+        digest = hashlib.sha256(repr((bool(self.n_classes), len(self.first_split.train), later)).encode())
+        digest.update(dataset.rows[rows].data)
+        digest.update(y.astype(np.float64).data)
         return digest.hexdigest()[:32]
 
     def visible(self, repeat: int) -> Split:

@@ -37,7 +37,7 @@ def facts(sweep: Sweep, runs: Sequence[Run]) -> str:
 
 def notices(result: SweepResult) -> list[Notice]:
     """The data's notices, except those about columns that the sweep did not use."""
-    found = {}
+    found: dict[str, Notice] = {}
     for sweep in result.sweeps:
         if sweep.kind == "sweep":
             report = sweep.details.report

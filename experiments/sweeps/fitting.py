@@ -53,5 +53,5 @@ def join_repeats(settings: Settings, repeats: Sequence[Repeat], seed: int) -> Ru
         # An exact mean, so that repeats which agree give that very number.
         metrics[name] = statistics.mean(values)
         if len(values) > 1:
-            metrics[f"{name}_sd"] = math.sqrt(statistics.variance(values))
+            metrics[f"{name}_sd"] = math.dist(values, [metrics[name]] * len(values)) / math.sqrt(len(values) - 1)
     return RunResult(name=run_name(settings), settings=settings, repeats=len(repeats), metrics=metrics, tables=tables)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from experiments.conclusions import Answer, compare_runs, wording
+from experiments.conclusions import Answer, wording
+from experiments.conclusions.paired import compare_pair
 from experiments.errors import ForestlabError
 from experiments.records import Run, Sweep
 from experiments.sweeps.lookup import locate
@@ -56,7 +57,7 @@ def _selection(store: Store, sweep: Sweep, small: Run | None) -> dict[str, Any] 
         sentence = f"The cost is measured on test rows, and there are no test results to compare. {remedy}".strip()
         return record | {"test_cost": None, "sentence": sentence, "notes": tuple(notes)}
 
-    pair = compare_runs([small, full]).pairs[0]
+    pair = compare_pair(small, full, "test", {small.run_id: "the refit", full.run_id: "the original"})
     after, before = small.metrics["test_error"], full.metrics["test_error"]
     sentence = (
         f"With {len(features):,} of {wording.count(len(full.sweep.details.features), 'feature')}, {small.name} has "
@@ -65,7 +66,12 @@ def _selection(store: Store, sweep: Sweep, small: Run | None) -> dict[str, Any] 
     )
     measured = {"test_error": after, "original_test_error": before, "test_cost": after - before}
     paired = {"p": pair.p, "different": pair.different}
-    return record | measured | paired | {"sentence": sentence, "notes": (pair.sentence, *notes)}
+    return (
+        record
+        | measured
+        | paired
+        | {"sentence": sentence, "notes": (pair.sentence[0].upper() + pair.sentence[1:], *notes)}
+    )
 
 
 def _with_test_results(store: Store, run_id: str) -> Run | None:

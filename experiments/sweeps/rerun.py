@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from experiments.conclusions import conclude
 from experiments.errors import ForestlabError
 from experiments.records import Run
+from experiments.sweeps import spelling
 from experiments.sweeps.job import prepare
 from experiments.sweeps.lookup import Located, stored_spec
 from experiments.sweeps.result import SweepResult
@@ -20,7 +22,8 @@ if TYPE_CHECKING:
     from experiments.tracking import Store
 
 # Options that change no fitted number, so a rerun with only these still says whether it is identical.
-_LABELS = {"name", "experiment", "tolerance", "cost_ratio"}
+LABELS = {"name", "experiment", "tolerance", "cost_ratio"}
+_LONGEST_LABEL = 40
 
 
 def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, Any], top: int | None) -> SweepResult:
@@ -33,18 +36,22 @@ def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, A
             f"A blind sweep's reruns stay blind. To see its test results: forestlab reveal {source.id[:8]}"
         )
     files = [name for name in FILES if options.get(name)]
-    same = not files and spec.model_dump(exclude=_LABELS) == original.model_dump(exclude=_LABELS)
-    kind = "repeat" if same else "variation"
-    documents = {}
+    same = not files and spec.model_dump(exclude=LABELS) == original.model_dump(exclude=LABELS)
+    base = spec.name or source.sweep.data_name
     if top is not None:
         if "features" in options:
             raise ForestlabError("Give --top-features or --features, not both.")
         lead, leaders = _leaders(source, top)
         spec = spec.changed(features=leaders, m=spec.m if "m" in options else _smaller_m(spec, source, top))
-        kind = "top_features"
-        documents["selection"] = {"features": leaders, "original_run_id": lead.run_id}
+        kind, name = "top_features", f"{base}, top {top}"
+        documents = {"selection": {"features": leaders, "original_run_id": lead.run_id}}
+    elif same:
+        kind, name, documents = "repeat", source.sweep.name, _selection(store, source)
+    else:
+        kind, name, documents = "variation", _variation_name(base, options), {}
     spec, dataset = varied_data(original, spec, store.dataset(source.sweep), files)
-    return runner.start(prepare(spec, dataset), documents=documents, rerun_of=source.id, rerun_kind=kind)
+    job = prepare(spec, dataset)
+    return runner.start(job, name=options.get("name") or name, documents=documents, rerun_of=source.id, rerun_kind=kind)
 
 
 def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:
@@ -66,11 +73,9 @@ def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:
         "recommended": blind.recommended_run.name if blind.recommended_run else None,
         "sentences": blind.sentences(),
     }
-    documents = {"reveal": record}
-    if selection := store.document(sweep, "selection"):
-        documents["selection"] = selection
+    documents = {"reveal": record} | _selection(store, source)
     job = prepare(spec.changed(blind=False), store.dataset(sweep))
-    return runner.start(job, documents=documents, rerun_of=sweep.sweep_id, rerun_kind="reveal")
+    return runner.start(job, name=sweep.name, documents=documents, rerun_of=sweep.sweep_id, rerun_kind="reveal")
 
 
 def resume(runner: Runner, store: Store, source: Located) -> SweepResult:
@@ -79,6 +84,23 @@ def resume(runner: Runner, store: Store, source: Located) -> SweepResult:
     if sweep.status == "finished":
         return SweepResult(sweep, store.runs([sweep.sweep_id]), store)
     return runner.resume(prepare(spec, store.dataset(sweep)), sweep)
+
+
+def _selection(store: Store, source: Located) -> dict[str, dict[str, Any]]:
+    """If the features were picked by --top-features, a faithful rerun must go on saying so."""
+    record = store.document(source.sweep, "selection")
+    return {"selection": record} if record else {}
+
+
+def _variation_name(base: str, options: Mapping[str, Any]) -> str:
+    """Such as `wine, seed=1`, so that a variation can be told from its original in any list."""
+    changes = (
+        f"{name}={Path(value).name if name in FILES and value else ','.join(spelling.names(value))}"
+        for name, value in options.items()
+        if name not in LABELS
+    )
+    label = " ".join(changes)
+    return f"{base}, {label if len(label) <= _LONGEST_LABEL else label[:_LONGEST_LABEL] + '…'}"
 
 
 def _leaders(source: Located, count: int) -> tuple[Run, list[str]]:

@@ -111,10 +111,11 @@ class SweepResult:
         return later
 
     def _rows(self) -> list[dict[str, Any]]:
+        recommended = self.recommended
         return [
             run_fields(run)
             | {"enough_trees": self.conclusions.trees[run.run_id].enough}
-            | {"recommended": run is self.recommended, "sweep_id": run.sweep.sweep_id}
+            | {"recommended": run is recommended, "sweep_id": run.sweep.sweep_id}
             for run in self.runs
         ]
 

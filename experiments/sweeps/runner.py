@@ -32,14 +32,16 @@ class Runner:
     scheduler: str | None = None
     progress: OnProgress | None = None
 
-    def start(self, job: Job, *, documents: Mapping[str, dict[str, Any]] | None = None, **links: Any) -> SweepResult:
+    def start(
+        self, job: Job, *, name: str | None = None, documents: Mapping[str, dict[str, Any]] | None = None, **links: Any
+    ) -> SweepResult:
         """Run a new sweep. `links` are its `study`, `rerun_of` and `rerun_kind`."""
         bench, spec, store, meter = job.bench, job.bench.spec, as_store(self.store), Meter(self.progress)
         with _stoppable(meter), self._fitting(job, job.tasks(), meter) as fits:
             # Importing MLflow and creating a store take seconds, which the fits that are under way put to use.
             meter.report("Opening the store")
             with store.start_sweep(
-                name=spec.name or bench.report.name,
+                name=name or spec.name or bench.report.name,
                 experiment=spec.experiment or bench.report.name,
                 dataset=bench.dataset,
                 details=job.details(),
@@ -49,9 +51,9 @@ class Runner:
                 **links,
             ) as writer:
                 meter.sweep_id = writer.sweep_id
-                for name, document in (documents or {}).items():
-                    writer.log_document(name, document)
-                result = _finish(job, store, writer, _log(fits, writer), meter)
+                for key, document in (documents or {}).items():
+                    writer.log_document(key, document)
+                result = finish(job, store, writer, _log(fits, writer), meter)
         return result.with_sweep(writer.sweep)
 
     def resume(self, job: Job, sweep: Sweep) -> SweepResult:
@@ -62,7 +64,7 @@ class Runner:
             earlier = store.runs([sweep.sweep_id], deleted=True)
             with self._fitting(job, job.tasks({run.settings for run in earlier}), meter) as fits:
                 runs = [run for run in earlier if not run.deleted] + _log(fits, writer)
-            result = _finish(job, store, writer, runs, meter)
+            result = finish(job, store, writer, runs, meter)
         return result.with_sweep(writer.sweep)
 
     def _fitting(self, job: Job, tasks: list[Task], meter: Meter) -> AbstractContextManager[Fits]:
@@ -81,7 +83,8 @@ def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
     return runs
 
 
-def _finish(job: Job, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter) -> SweepResult:
+def finish(job: Job, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter) -> SweepResult:
+    """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
     meter.report("Drawing conclusions")
     if runs:
         writer.log_table("correlations", correlations(job.bench, runs))

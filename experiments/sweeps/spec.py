@@ -173,6 +173,8 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     except ValueError as error:
         raise ForestlabError(f"The spec {path} is not valid TOML: {error}.") from None
     options = {key.replace("-", "_"): value for key, value in document.items()}
+    if isinstance(options.get("no_replace"), bool):  # as the command line spells it
+        options["replace"] = not options.pop("no_replace")
     for key in options:
         if key not in SweepSpec.model_fields:
             raise ForestlabError(f"{path}: {_unknown(key)}")
@@ -200,6 +202,8 @@ def _explain(fault: ErrorDetails) -> str:
 
 
 def _unknown(key: str) -> str:
+    if key in ("store", "jobs", "scheduler"):
+        return f"{key!r} says where or how to run, and is no part of a spec. Give it as {flag(key)}."
     nearest = difflib.get_close_matches(_ELSEWHERE_CALLED.get(key, key), SweepSpec.model_fields, n=1)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The options are {', '.join(SweepSpec.model_fields)}."
     return f"A sweep has no option {key!r}. {hint}"

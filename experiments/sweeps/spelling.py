@@ -4,7 +4,6 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
 from typing import Any
 
 from experiments.data.limits import MAX_GRID
@@ -49,7 +48,7 @@ def whole_numbers(value: Any) -> list[int | None]:
 def share(value: Any) -> Any:
     """A number, where `20%` means 0.2."""
     if isinstance(value, str) and value.strip().endswith("%"):
-        return float(Fraction(value.strip()[:-1]) / 100)
+        return float(f"{value.strip()[:-1]}e-2")
     return value
 
 
@@ -77,10 +76,10 @@ def _m(word: str, p: int) -> int:
         return p
     if match := _PART_OF_P.fullmatch(word):
         return max(1, int(match[1] or 1) * p // int(match[2] or 1))
-    if word.isdecimal() and int(word) >= 1:
-        return int(word)
     if re.fullmatch(r"\d*\.\d+|\d+(\.\d+)?%", word) and 0 < float(share(word)) <= 1:
         return max(1, int(float(share(word)) * p))
+    if re.fullmatch(r"0*[1-9]\d*(\.0*)?", word):
+        return _whole(word)
     raise ValueError(
         f"{word!r} is not a number of features. Use a whole number from 1, a range such as 5..8, "
         "a share such as 0.5, or sqrt, log2, p/3, 2p/3 or p"

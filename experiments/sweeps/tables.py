@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,18 +20,20 @@ if TYPE_CHECKING:
 CURVES = ("trees", "oob_error", "oob_coverage", "test_error", "train_error", "oob_class_coverage", "oob_loss")
 PARTS = pd.CategoricalDtype(["oob", "test"])
 
+Columns = dict[str, Any]
+Part = tuple[str, Rows, NDArray[np.float64]]
+
 
 def fit_tables(fit: "Fit", bench: Bench, split: Split, repeat: int) -> dict[str, pd.DataFrame]:
     parts = list(_parts(fit, split))
-    tables = {
-        "curves": pd.DataFrame({name: fit.curves[name] for name in CURVES}),
+    columns = {
+        "curves": {name: fit.curves[name] for name in CURVES},
         "importances": _importances(fit, bench.features),
         "predictions": _predictions(parts, bench),
     }
     if bench.n_classes:
-        tables["confusion"] = _confusion(parts, bench)
-    for table in tables.values():
-        table.insert(0, "repeat", np.int32(repeat))
+        columns["confusion"] = _confusion(parts, bench)
+    tables = {name: pd.DataFrame({"repeat": np.int32(repeat), **own}, copy=False) for name, own in columns.items()}
     if repeat == 0 and "nodes" in fit.extras:
         tables["nodes"] = _nodes(fit.extras["nodes"], bench)
     if repeat == 0 and "pruning" in fit.extras:
@@ -39,7 +42,8 @@ def fit_tables(fit: "Fit", bench: Bench, split: Split, repeat: int) -> dict[str,
 
 
 def fit_metrics(fit: "Fit", bench: Bench, split: Split) -> dict[str, float]:
-    report, metrics = bench.report, {}
+    report = bench.report
+    metrics: dict[str, float] = {}
     positive = None if bench.spec.positive is None else report.classes.index(bench.spec.positive)
     # Errors need the scale alone, and adding the offset back would cost them their precision.
     scale = 1.0 if report.classes else report.target_column.scale
@@ -58,7 +62,7 @@ def own_units(values: NDArray[Any], column: Column) -> NDArray[np.float64]:
 def target_values(y: NDArray[Any], report: DataReport) -> Any:
     """Encoded targets as labels, or as numbers in their own units."""
     if report.classes:
-        return pd.Categorical.from_codes(y.astype(np.int16), report.classes, validate=False)
+        return pd.Categorical.from_codes(y.astype(np.int16), dtype=_labels(report.classes), validate=False)
     return own_units(y, report.target_column)
 
 
@@ -66,7 +70,10 @@ def predicted(output: NDArray[np.float64], report: DataReport) -> Any:
     return target_values(output.argmax(axis=1) if report.classes else output[:, 0], report)
 
 
-Part = tuple[str, Rows, NDArray[np.float64]]
+@lru_cache(maxsize=4)
+def _labels(classes: tuple[str, ...]) -> pd.CategoricalDtype:
+    """Making this type, and comparing two that are merely equal, costs more than filling a small table."""
+    return pd.CategoricalDtype(classes)
 
 
 def _parts(fit: "Fit", split: Split) -> Iterator[Part]:
@@ -76,15 +83,15 @@ def _parts(fit: "Fit", split: Split) -> Iterator[Part]:
     yield "test", split.test, fit.test
 
 
-def _importances(fit: "Fit", features: tuple[str, ...]) -> pd.DataFrame:
+def _importances(fit: "Fit", features: tuple[str, ...]) -> Columns:
     p, found = len(features), list(fit.importances.values())
-    columns = {
+    columns: Columns = {
         "method": pd.array(list(fit.importances), dtype="str").repeat(p),
         "feature": pd.array(features, dtype="str").take(np.tile(np.arange(p), len(found))),
     }
     for name in ("value", "sd", "se", "df"):
         columns[name] = np.array([np.broadcast_to(getattr(one, name), p) for one in found], dtype=float).ravel()
-    return pd.DataFrame(columns, copy=False)
+    return columns
 
 
 def _part_column(parts: list[Part], sizes: list[int]) -> pd.Categorical:
@@ -92,7 +99,7 @@ def _part_column(parts: list[Part], sizes: list[int]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes.repeat(sizes), dtype=PARTS, validate=False)
 
 
-def _predictions(parts: list[Part], bench: Bench) -> pd.DataFrame:
+def _predictions(parts: list[Part], bench: Bench) -> Columns:
     rows = np.concatenate([rows for _, rows, _ in parts])
     output = np.concatenate([output for _, _, output in parts])
     columns = {
@@ -101,21 +108,19 @@ def _predictions(parts: list[Part], bench: Bench) -> pd.DataFrame:
         "truth": target_values(bench.dataset.y[rows], bench.report),
         "prediction": predicted(output, bench.report),
     }
-    return pd.DataFrame(columns | {f"p_{label}": output[:, k] for k, label in enumerate(bench.report.classes)})
+    return columns | {f"p_{label}": output[:, k] for k, label in enumerate(bench.report.classes)}
 
 
-def _confusion(parts: list[Part], bench: Bench) -> pd.DataFrame:
+def _confusion(parts: list[Part], bench: Bench) -> Columns:
     k, parts = bench.n_classes, [part for part in parts if len(part[1])]
     counts = [confusion(bench.dataset.y[rows], output.argmax(axis=1), k) for _, rows, output in parts]
     _, truth, prediction = np.indices((len(parts), k, k)).reshape(3, -1)
-    return pd.DataFrame(
-        {
-            "part": _part_column(parts, [k * k] * len(parts)),
-            "truth": target_values(truth, bench.report),
-            "prediction": target_values(prediction, bench.report),
-            "count": np.array(counts, dtype=np.int64).ravel(),
-        }
-    )
+    return {
+        "part": _part_column(parts, [k * k] * len(parts)),
+        "truth": target_values(truth, bench.report),
+        "prediction": target_values(prediction, bench.report),
+        "count": np.array(counts, dtype=np.int64).ravel(),
+    }
 
 
 def _nodes(nodes: Mapping[str, NDArray[Any]], bench: Bench) -> pd.DataFrame:

@@ -4,11 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from experiments.data import BUILTIN, Dataset, Source, decode, find_column, load
+from experiments.data import BUILTIN, Dataset, load, reload
 from experiments.errors import ForestlabError
-from experiments.report import ReadOptions
 from experiments.settings import Settings
 from experiments.sweeps import spelling
 from experiments.sweeps.grid import feature_names
@@ -17,7 +14,7 @@ from experiments.sweeps.spec import SweepSpec, flag
 FILES = ("data", "test_file")
 # These decide how a file's text becomes cells. The snapshot holds the outcome, so changing them takes the file.
 NEED_THE_FILE = ("data", "sheet", "header_row", "no_header", "decimal", "date_order", "encoding", "keep")
-CHANGE_THE_ROLES = ("target", "task", "categorical", "na", "test_file")
+CHANGE_THE_ROLES = ("target", "task", "categorical", "na", "drop", "test_file")
 
 
 def narrowed(spec: SweepSpec, settings: Settings) -> SweepSpec:
@@ -73,14 +70,14 @@ def varied_data(old: SweepSpec, new: SweepSpec, snapshot: Dataset, files: Collec
     if new.test_file is None and snapshot.held_out.any():
         snapshot = _without_test_file(snapshot)
         changed.discard("test_file")
+    before = snapshot.report
     if changed:
-        snapshot = _recast(snapshot, new, new.test_file if "test_file" in changed else None)
-    columns = [column.name for column in snapshot.report.columns]
-    dropped = {find_column(name, columns) for name in new.drop if name not in old.drop}
-    if dropped:
-        features = [name for name in feature_names(new, snapshot.report) if name not in dropped]
-        if not features:
-            raise ForestlabError("--drop leaves no feature to grow trees on.")
+        test = new.test_file if "test_file" in changed else None
+        snapshot = reload(snapshot, target=new.target, options=new.read_options, test=test)
+    if new.features and "drop" in changed:
+        usable = {column.name for column in snapshot.report.features}
+        if not (features := [name for name in feature_names(new, before) if name in usable]):
+            raise ForestlabError("--drop leaves none of the sweep's features.")
         new = new.changed(features=features)
     return new, snapshot
 
@@ -88,25 +85,3 @@ def varied_data(old: SweepSpec, new: SweepSpec, snapshot: Dataset, files: Collec
 def _without_test_file(snapshot: Dataset) -> Dataset:
     kept = ~snapshot.held_out
     return replace(snapshot, X=snapshot.X[kept], y=snapshot.y[kept], rows=snapshot.rows[kept], held_out=~kept[kept])
-
-
-def _recast(snapshot: Dataset, spec: SweepSpec, test: Source | None) -> Dataset:
-    """Read the snapshot's own table under other roles."""
-    table, held_out = decode(snapshot), snapshot.held_out
-    target = find_column(spec.target or snapshot.report.target, list(table))
-    # Every column of the snapshot earned its place when the file was read.
-    options = ReadOptions(
-        task=spec.task, na=spec.na, categorical=spec.categorical, keep=tuple(table.columns.drop(target))
-    )
-    stored_test = table[held_out] if test is None and held_out.any() else None
-    dataset = load(
-        table[~held_out],
-        target=target,
-        options=options,
-        test=stored_test if test is None else test,
-        name=snapshot.report.name,
-    )
-    # Rows go on being named by their positions in the original files.
-    rows = dataset.rows + np.where(dataset.held_out, np.count_nonzero(~held_out), 0)
-    ours = ~dataset.held_out | (test is None)
-    return replace(dataset, rows=np.where(ours, snapshot.rows[rows * ours], dataset.rows))
