@@ -49,7 +49,10 @@ def points_of(metrics: Mapping[str, float]) -> list[Point]:
 
 
 def run_points(result: RunResult) -> list[Point]:
-    """Thinned mean curves, then each metric at step B. MLflow reports the last step as a metric's value."""
+    """Thinned mean curves that end on the run's metric, since MLflow reports the last step as a metric's value.
+
+    The other metrics are at step 0, which its UI draws as bars.
+    """
     import numpy as np
 
     last = result.settings.trees
@@ -64,7 +67,7 @@ def run_points(result: RunResult) -> list[Point]:
             counts = np.bincount(trees[known], minlength=last)
             sums = np.bincount(trees[known], values[known], minlength=last)
             points += [(name, float(sums[step] / counts[step]), int(step)) for step in steps if counts[step]]
-    return points + [(name, value, last) for name, value, _ in points_of(result.metrics)]
+    return points + [(name, value, last if name in CURVES else 0) for name, value, _ in points_of(result.metrics)]
 
 
 def key_of(name: str) -> str:

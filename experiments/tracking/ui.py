@@ -20,12 +20,12 @@ HOST = "127.0.0.1"
 def run_url(base_url: str, item: Sweep | Run) -> str:
     """The page of a sweep or a run in the MLflow UI at `base_url`."""
     sweep, run_id = (item.sweep, item.run_id) if isinstance(item, Run) else (item, item.sweep_id)
-    return f"{experiment_url(base_url, sweep)}/{run_id}"
+    return _page(base_url, sweep, f"runs/{run_id}")
 
 
 def experiment_url(base_url: str, sweep: Sweep) -> str:
     """The table of runs that holds a sweep. The experiment's own page may be an empty GenAI view."""
-    return f"{base_url.rstrip('/')}/#/experiments/{sweep.experiment_id}/runs"
+    return _page(base_url, sweep, "runs")
 
 
 class MlflowUi:
@@ -82,6 +82,11 @@ class MlflowUi:
         self._output.seek(0)
         lines = self._output.read().decode(errors="replace").strip().splitlines()
         return self._store.address.scrub(lines[-1]) if lines else "It stopped without a message."
+
+
+def _page(base_url: str, sweep: Sweep, path: str) -> str:
+    # Without the query, the menu beside the page is the one for GenAI.
+    return f"{base_url.rstrip('/')}/#/experiments/{sweep.experiment_id}/{path}?workflowType=machine_learning"
 
 
 def _free_port(wanted: int) -> int:

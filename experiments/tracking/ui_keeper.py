@@ -15,6 +15,8 @@ from experiments.tracking.connection import Connection
 from experiments.tracking.location import locate
 
 POLL_SECONDS = 0.3
+# No job workers, which take gigabytes, and no fetching of a list of language models from the internet.
+LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
 
 
 def main(host: str, port: str) -> int:
@@ -39,7 +41,7 @@ def main(host: str, port: str) -> int:
         with connection.api():
             pass
     # The address goes in the environment: any user of the machine can read a command line.
-    settings = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    settings = LEAN | {"MLFLOW_BACKEND_STORE_URI": location.uri}
     options = ["--host", host, "--port", port, "--workers", "1", "--no-serve-artifacts"]
     options += ["--default-artifact-root", location.artifact_root.as_uri(), "--uvicorn-opts", "--log-level warning"]
     command = [sys.executable, "-P", "-m", "mlflow", "server", *options]

@@ -84,7 +84,8 @@ class SweepWriter:
         except StoreUnavailableError as error:
             kept = len(self._spool)
             results = f"The results of {kept} unsent run{'s' * (kept > 1)} are kept on this machine. " if kept else ""
-            raise StoreUnavailableError(f"{error} {results}{self._how_to_resume()}") from None
+            error.add_note(f"{results}When the store is back, run: forestlab resume {self.sweep_id[:8]}")
+            raise
         except Exception as error:
             # If the store cannot take even this, the sweep reads as interrupted once the claim is released.
             with suppress(ForestlabError):
@@ -142,6 +143,3 @@ class SweepWriter:
         # Outside the lock, so that a long upload does not look like death.
         with self._connection.api() as api:
             calls.log(api, self._row, tags={rows.HEARTBEAT: str(calls.now())})
-
-    def _how_to_resume(self) -> str:
-        return f"When it is back, run: forestlab resume {self.sweep_id[:8]}"

@@ -16,6 +16,7 @@ from urllib.parse import quote
 import psutil
 
 from experiments.tracking.location import locate
+from experiments.tracking.ui_keeper import LEAN
 
 POSTGRES = os.environ.get("FORESTLAB_TEST_POSTGRES")
 PASSWORD = "s3cr3t/p@ss"
@@ -65,11 +66,7 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        settings = {
-            "MLFLOW_BACKEND_STORE_URI": self.backend,
-            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-            "MLFLOW_DISABLE_TELEMETRY": "true",
-        }
+        settings = LEAN | {"MLFLOW_BACKEND_STORE_URI": self.backend, "MLFLOW_DISABLE_TELEMETRY": "true"}
         command = [sys.executable, "-m", "mlflow", "server", "--port", str(self.port), "--workers", "1"]
         with (self.folder / "server.log").open("ab") as log:
             self.process = subprocess.Popen(command, cwd=self.folder, env=os.environ | settings, stdout=log, stderr=log)

@@ -37,7 +37,8 @@ def test_the_ui_waits_for_a_moved_store_serves_its_files_and_leaves_nothing_behi
         listed = json.loads(get(f"{ui.url}/ajax-api/2.0/mlflow/artifacts/list?run_uuid={run.run_id}"))
         assert [file["path"] for file in listed["files"]] == ["curves.parquet", "predictions.parquet"]
         assert get(f"{ui.url}/get-artifact?run_uuid={run.run_id}&path=curves.parquet").startswith(b"PAR1")
-        assert run_url(ui.url, run) == f"{experiment_url(ui.url, sweep)}/{run.run_id}"
+        assert experiment_url(ui.url, sweep).startswith(f"{ui.url}/#/experiments/1/runs?")
+        assert run_url(ui.url, run).startswith(f"{ui.url}/#/experiments/1/runs/{run.run_id}?")
 
         started = set(psutil.Process().children(recursive=True)) - others
         sockets = [found for process in started for found in process.net_connections()]
