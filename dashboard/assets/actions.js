@@ -31,6 +31,18 @@
     forestlab.say("The store was read again.", 2);
   };
 
+  // Fetched, not linked, so that a slow report says so and a refusal is readable.
+  forestlab.actions.report = async () => {
+    forestlab.say("Writing the report…", 600);
+    const response = await fetch(`/report${location.search}`);
+    if (!response.ok) throw new Error((await response.json()).error);
+    const download = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/)[1];
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(document.createElement("a"), { href, download }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    forestlab.say(`Saved ${download}.`, 3);
+  };
+
   document.addEventListener("click", async (event) => {
     const button = event.target.closest("[data-action]");
     // The second click of a double click would start a job twice, or delete the next row too.

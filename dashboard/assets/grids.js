@@ -59,7 +59,6 @@
     cellValueChanged: ({ data, newValue }) =>
       edit(data.id, "note", { text: newValue ?? "" }).catch((error) => forestlab.say(error.message, 10)),
     cellKeyDown: ({ event }) => event.key === "Enter" && event.target.querySelector("a, button")?.click(),
-    firstDataRendered: showTicks,
     rowDataUpdated: showTicks,
   };
 
@@ -67,12 +66,23 @@
     canTick: ({ data }) => !data.deleted && !data.study,
     absentLast: (a, b, nodeA, nodeB, descending) =>
       a == null || b == null ? ((a == null) - (b == null)) * (descending ? -1 : 1) : a - b,
-    gridEvent(event, name) {
-      grids[name] = event.api;
-      handlers[event.type](event, name);
-    },
   };
-  addEventListener("pagedrawn", showTicks);
+
+  addEventListener("pagedrawn", () => {
+    if (!document.querySelector(".grid-panel")) return;
+    for (const name of ["sweeps", "runs"]) {
+      // It rejects if the visitor leaves the page before the grid is up.
+      dash_ag_grid.getApiAsync(`${name}-grid`).then((api) => adopt(name, api), () => {});
+    }
+  });
+
+  function adopt(name, api) {
+    if (grids[name] !== api) {
+      grids[name] = api;
+      for (const [type, handler] of Object.entries(handlers)) api.addEventListener(type, (event) => handler(event, name));
+    }
+    showTicks();
+  }
 
   function figure(value, like = value) {
     const size = Math.abs(like);

@@ -1,34 +1,39 @@
 // The address is the only state. Links and controls change it, and the `route` store tells the server.
 (() => {
   const main = document.getElementById("main");
-  const { gridScript, gridPages } = document.body.dataset;
-  let gridLoading;
+  const { gridScript, gridPages, plotlyScript } = document.body.dataset;
+  const FOLLOWING = ["runs", "group", "tolerance", "cost_ratio"]; // These go along from page to page.
+  const scripts = {};
+  const touched = new Set(); // The controls that the visitor has used on this visit.
   let visit = 0; // Goes up when the whole page has to be drawn, controls included.
   let turn = 0; // Goes up with every request.
   let shownPath = location.pathname;
   let started = false;
 
-  function loadGrid() {
-    return (gridLoading ??= new Promise((onload, onerror) =>
-      document.head.append(Object.assign(document.createElement("script"), { src: gridScript, onload, onerror })),
+  function load(src) {
+    return (scripts[src] ??= new Promise((onload, onerror) =>
+      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })),
     ));
   }
 
   async function route({ quietly = false } = {}) {
     markNavigation();
     if (!quietly) main.setAttribute("aria-busy", "true");
-    if (gridPages.split(" ").includes(location.pathname)) await loadGrid();
+    if (gridPages.split(" ").includes(location.pathname)) await load(gridScript);
+    else if (location.pathname !== "/new") forestlab.loadPlotly(); // while the server works out the page
     return { path: location.pathname, search: location.search, visit, turn: ++turn };
   }
+
+  forestlab.loadPlotly = () => load(plotlyScript);
 
   async function request(options) {
     if (started) dash_clientside.set_props("route", { data: await route(options) });
   }
 
   function markNavigation() {
-    const runs = new URLSearchParams(location.search).get("runs");
+    const kept = [...new URLSearchParams(location.search)].filter(([name]) => FOLLOWING.includes(name));
     for (const link of document.querySelectorAll("[data-keeps-selection]")) {
-      link.search = runs === null ? "" : queryText(new URLSearchParams({ runs }));
+      link.search = queryText(new URLSearchParams(kept));
       if (link.closest("nav")) link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
     }
   }
@@ -45,9 +50,14 @@
 
   forestlab.go = (address) => {
     if (new URL(address, location).href !== location.href) history.pushState(null, "", address);
-    visit++;
-    request();
+    revisit();
   };
+
+  function revisit() {
+    visit++;
+    touched.clear();
+    request();
+  }
 
   // Changes values in the address (null removes one). With `replace`, Back skips the step.
   forestlab.set = (values, { replace = false } = {}) => {
@@ -64,10 +74,11 @@
     return true;
   };
 
-  addEventListener("popstate", () => {
-    visit++;
-    request();
-  });
+  addEventListener("popstate", revisit);
+
+  for (const type of ["input", "change", "pointerdown"]) {
+    document.addEventListener(type, ({ target }) => touched.add(target.closest('[id^="{"]')?.id), true);
+  }
 
   document.addEventListener("click", (event) => {
     const link = event.target.closest("a[href]");
@@ -92,10 +103,11 @@
       const query = new URLSearchParams(location.search);
       const changes = {};
       for (const { prop_id: key, value } of dash_clientside.callback_context.triggered) {
-        if (!key.startsWith("{")) continue;
-        const id = JSON.parse(key.slice(0, key.lastIndexOf(".")));
+        // Dash also reports controls that have only just been drawn, and those must not write to the history.
+        const element = key.slice(0, key.lastIndexOf("."));
+        if (!touched.has(element)) continue;
+        const id = JSON.parse(element);
         const text = asText(value);
-        // Dash also reports controls that have only just been drawn.
         if (text !== (query.get(id.param) ?? id.default)) changes[id.param] = text === id.default ? null : text;
       }
       const typing = document.activeElement.matches("input:is([type=text], [type=number], [type=search])");
@@ -108,7 +120,7 @@
       main.setAttribute("aria-busy", "false");
       document.title = `${drawn.title} · forestlab`;
       // Naming the default selection keeps a pasted link, and this page, on it when a newer sweep arrives.
-      if (drawn.runs && !new URLSearchParams(location.search).has("runs")) {
+      if (drawn.runs && drawn.runs !== new URLSearchParams(location.search).get("runs")) {
         history.replaceState(null, "", addressWith({ runs: drawn.runs }));
         markNavigation();
       }

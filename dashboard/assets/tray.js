@@ -2,13 +2,14 @@
 (() => {
   const BUSY_MS = 400;
   const IDLE_MS = 2000;
+  const GLANCE_MS = 15_000;
   const tray = document.getElementById("tray");
   const list = document.getElementById("jobs");
   const offline = document.getElementById("offline");
   const isActive = (job) => ["queued", "running", "cancelling"].includes(job.state);
   let revision;
   let following = null; // A job whose sweep opens by itself, as long as the visitor stays on the page that started it.
-  let timer;
+  let timer, foldTimer;
 
   function show(job) {
     let item = document.getElementById(`job-${job.id}`);
@@ -37,8 +38,16 @@
     for (const item of [...list.children]) if (!jobs.some((job) => item.id === `job-${job.id}`)) item.remove();
     const active = jobs.filter(isActive).length;
     const summary = document.getElementById("tray-summary");
-    const text = active ? `${active} ${active === 1 ? "job" : "jobs"} in progress` : "Jobs";
-    if (summary.textContent !== text) summary.textContent = text;
+    const troubled = jobs.filter((job) => ["warning", "danger"].includes(job.tone)).length;
+    const [number, news] = active ? [active, "in progress"] : troubled ? [troubled, "to look at"] : [jobs.length, "done"];
+    const text = `${number} ${number === 1 ? "job" : "jobs"} ${news}`;
+    if (summary.textContent !== text) {
+      // The tray folds itself away once it has only good news, which needs no more than a glance.
+      clearTimeout(foldTimer);
+      if (active || troubled) tray.firstElementChild.open ||= !summary.textContent || !active;
+      else foldTimer = setTimeout(() => (tray.firstElementChild.open &&= tray.matches(":hover, :focus-within")), GLANCE_MS);
+      summary.textContent = text;
+    }
     tray.hidden = !jobs.length;
     const followed = jobs.find((job) => job.id === following?.id && job.link);
     if (followed) {

@@ -14,7 +14,6 @@ from experiments.report import Column
 
 MOST_LEGEND_CLASSES = 30
 SINGLE_PRECISION_DIGITS = 6
-DAY_SECONDS = 86_400
 SYMBOLS = ("circle", "square", "triangle-up", "diamond", "cross")
 
 
@@ -30,7 +29,7 @@ def value_text(value: float, column: Column) -> str:
     """A feature's value as its column would show it, with no more digits than the trees could see."""
     if column.role == "date":
         moment = pd.Timestamp(round(value), unit="s")
-        return f"{moment:%H:%M:%S}" if 0 <= value < DAY_SECONDS else f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+        return f"{moment:%H:%M:%S}" if column.clock else f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
     seen = abs(value - column.offset)
     hidden = max(0, math.ceil(math.log10(abs(value) / seen))) if value and seen else 0
     whole = len(str(int(abs(value)))) + 1 if abs(value) < 1e15 else 0
@@ -52,7 +51,7 @@ def regions_figure(regions: pd.DataFrame, points: pd.DataFrame, details: SweepDe
         traces = [grid | {"z": values, "coloraxis": "coloraxis"}, _points(points, dots, "%{marker.color:.4g}")]
         layout = {"coloraxis": {"colorscale": "Cividis", "colorbar": {"title": {"text": label(report.target, 16)}}}}
     axes = {"xaxis": _axis(columns[0], xs), "yaxis": _axis(columns[1], ys)}
-    return figure(traces, height=440, **axes, **layout), class_swatches(report.classes)
+    return figure(traces, height=420, **axes, **layout), class_swatches(report.classes)
 
 
 def _class_shades(regions: pd.DataFrame, n_classes: int, rows: int) -> Trace:

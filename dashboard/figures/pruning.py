@@ -3,6 +3,7 @@
 import pandas as pd
 
 from dashboard.components.blocks import Swatch
+from dashboard.figures.marks import log_ticks
 from dashboard.figures.theme import MODEL_COLOURS, MUTED, Figure, Trace, axis, figure
 from experiments.records import Run
 
@@ -12,7 +13,7 @@ COLOUR = MODEL_COLOURS["tree"]
 def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
     """Impurity, and the cross-validated error where there is one, against the size of the pruned tree."""
     traces = [_line(path, "impurity", "Training impurity", MUTED, "dot")]
-    legend = [Swatch("Training impurity", MUTED, "dotted")]
+    legend = [Swatch("Training impurity", MUTED, "dot")]
     classes = run.sweep.task == "classification"
     title = "Impurity" if classes else "Mean squared error"
     if "cv_error" in path:
@@ -26,10 +27,10 @@ def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
             _line(path, "cv_error", "Cross-validated error", COLOUR, "solid"),
             _line(best, "cv_error", "The tree that was kept", COLOUR, "solid") | kept,
         ]
-        legend += [Swatch("Cross-validated error", COLOUR, "line"), Swatch("The tree that was kept", COLOUR, "ring")]
+        legend += [Swatch("Cross-validated error", COLOUR, "solid"), Swatch("The tree that was kept", COLOUR, "ring")]
         title = "Impurity, and error rate" if classes else title
-    leaves = axis("Leaves (log scale)", type="log", dtick="D2", tickformat=",d")
-    return figure(traces, height=400, xaxis=leaves, yaxis=axis(title, rangemode="tozero")), legend
+    leaves = axis("Leaves (log scale)", type="log", tickvals=log_ticks(1, path["leaves"].max()))
+    return figure(traces, height=420, xaxis=leaves, yaxis=axis(title, rangemode="tozero")), legend
 
 
 def _line(path: pd.DataFrame, column: str, name: str, colour: str, dash: str) -> Trace:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from dash import Dash
-from flask import Flask, render_template, request
+from flask import Flask, Response, render_template, request
 from markupsafe import Markup
 
 from dashboard.frame.page import Page
@@ -14,13 +14,14 @@ from dashboard.workspace import Workspace
 
 PACKAGE = Path(__file__).parent.parent
 SCRIPT = re.compile(r'<script src="([^"]+)"></script>\n?')
+PLOTLY = {"namespace": "plotly", "relative_package_path": "package_data/plotly.min.js"}
 
 
 class Document(Dash):
     def __init__(self, pages: Sequence[Page], workspace: Workspace) -> None:
         super().__init__(
             "dashboard",
-            server=Flask("dashboard", static_folder=None),
+            server=Flask("dashboard", static_folder=None),  # type: ignore[arg-type]
             assets_folder=str(PACKAGE / "assets"),
             assets_path_ignore=["early", "vendor"],  # the template places these itself
             title="forestlab",
@@ -33,6 +34,7 @@ class Document(Dash):
         )
         self._pages = pages
         self._workspace = workspace
+        self.server.after_request(_keep_versioned_assets)
 
     def interpolate_index(self, **parts: Any) -> str:  # type: ignore[override]
         sources = SCRIPT.findall(parts["scripts"])
@@ -47,5 +49,14 @@ class Document(Dash):
             path=request.path,
             workspace=self._workspace,
             grid_script=grid,
+            # With its version in its address, the browser keeps Plotly, and its compiled form, between visits.
+            plotly_script=self._collect_and_register_resources([PLOTLY])[0],
             dash={name: Markup(part) for name, part in parts.items()},
         )
+
+
+def _keep_versioned_assets(response: Response) -> Response:
+    """Dash puts an asset's modification time in its address, but lets the browser ask for it again on every load."""
+    if request.path.startswith("/assets/") and "m" in request.args and response.status_code == 200:
+        response.headers["Cache-Control"] = "private, max-age=31536000, immutable"
+    return response

@@ -54,6 +54,14 @@ def register(app: Dash, pages: Sequence[Page], workspace: Workspace) -> None:
         return [{"key": key, "read": read, "title": page.title, "runs": runs, "turn": route["turn"]}, *children]
 
 
+def warm_up(app: Dash, page: Page, workspace: Workspace) -> None:
+    """Draws a page for nobody, so that its first visitor finds the imports done and the answers cached."""
+    with app.server.test_request_context():
+        view = View(workspace.store)
+        for section in _sections(page, view)[0]:
+            _draw(section, None, view)
+
+
 def _sections(page: Page, view: View) -> tuple[list[Section], str]:
     """What to draw, and a name for that shape of page."""
     try:

@@ -4,7 +4,7 @@
 look-up to that sweep, however large the store is. A run's own id, or a prefix of it, is understood too.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from dashboard.addresses import SWEEP_DIGITS
@@ -17,7 +17,7 @@ RUN_DIGITS = 6
 
 @dataclass(frozen=True)
 class Selection:
-    text: str
+    text: str  # in the short form, however it was written
     sweeps: tuple[Sweep, ...] = ()
     runs: tuple[Run, ...] = ()
     missing: tuple[str, ...] = ()  # parts of the address that name nothing in the store
@@ -48,29 +48,36 @@ def resolve(store: Store, text: str | None) -> Selection:
     """With no text at all, the newest sweep. An empty text is an empty selection."""
     known = [sweep for sweep in store.sweeps() if sweep.kind == "sweep"]
     if text is None:
-        newest = next((sweep for sweep in known if sweep.status == "finished"), known[0] if known else None)
-        text = encode([newest]) if newest else ""
-    sweeps: dict[str, Sweep] = {}
-    runs: dict[str, Run] = {}
-    missing = []
-    for part in filter(None, text.split(",")):
-        found = _look_up(store, known, part)
-        if found is None:
-            missing.append(part)
-            continue
-        sweeps[found[0].sweep_id] = found[0]
-        runs.update((run.run_id, run) for run in found[1])
-    return Selection(text, tuple(sweeps.values()), tuple(runs.values()), tuple(missing))
+        text = encode(_default(store, known))
+    found = {part: _look_up(store, known, part) for part in text.split(",") if part}
+    items = [item for named in found.values() for item in named]
+    missing = tuple(part for part, named in found.items() if not named)
+    whole = {item.sweep_id for item in items if isinstance(item, Sweep)}
+    single = {item.run_id for item in items if isinstance(item, Run)}
+    sweeps = {sweep.sweep_id: sweep for sweep in (item if isinstance(item, Sweep) else item.sweep for item in items)}
+    runs = [run for run in store.runs(list(sweeps)) if run.sweep.sweep_id in whole or run.run_id in single]
+    return Selection(",".join(filter(None, [encode(items), *missing])), tuple(sweeps.values()), tuple(runs), missing)
 
 
-def _look_up(store: Store, known: list[Sweep], part: str) -> tuple[Sweep, list[Run]] | None:
+def _default(store: Store, known: list[Sweep]) -> list[Sweep]:
+    """The newest finished sweep. A study's closing record stands for its main sweep."""
+    by_id = {sweep.sweep_id: sweep for sweep in known}
+    for item in store.sweeps():
+        main = item.params.get("sweep_id", "") if item.kind == "study" else item.sweep_id
+        if item.status == "finished" and main in by_id:
+            return [by_id[main]]
+    return known[:1]
+
+
+def _look_up(store: Store, known: list[Sweep], part: str) -> Sequence[Sweep | Run]:
     head, *tails = part.split(".")
     matches = [sweep for sweep in known if sweep.sweep_id.startswith(head)]
+    if len(matches) == 1 and tails:
+        return [run for run in store.runs([matches[0].sweep_id]) if run.run_id.startswith(tuple(tails))]
     if len(matches) == 1:
-        runs = store.runs([matches[0].sweep_id])
-        return matches[0], [run for run in runs if not tails or run.run_id.startswith(tuple(tails))]
+        return matches
     try:
         found = store.find(head)
     except ForestlabError:
-        return None
-    return (found.sweep, [found]) if isinstance(found, Run) and not found.deleted else None
+        return []
+    return [found] if isinstance(found, Run) and not (found.deleted or found.sweep.deleted) else []

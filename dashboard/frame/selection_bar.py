@@ -5,9 +5,10 @@ from typing import Any
 from dash import html
 
 from dashboard.frame import states, sweep_parts
-from dashboard.frame.controls import action_button, job_button, link_button
+from dashboard.frame.controls import action_button, job_button
 from dashboard.frame.view import View
 from experiments.conclusions.wording import count
+from experiments.records import Sweep
 
 
 def selection_bar(view: View) -> list[Any]:
@@ -17,7 +18,7 @@ def selection_bar(view: View) -> list[Any]:
         notices.append(states.notice(f"Not in this store, or deleted: {', '.join(missing)}.", "warning"))
     if not sweeps:
         return notices
-    tags = sweep_parts.tags(sweeps[0]) if len(sweeps) == 1 else []
+    tags = [*sweep_parts.tags(sweeps[0]), _original(view, sweeps[0])] if len(sweeps) == 1 else []
     bar = html.Div([_picker_button(view), *tags, html.Div(_actions(view), className="actions")], className="selection")
     return [bar, *filter(None, notices)]
 
@@ -33,6 +34,13 @@ def _picker_button(view: View) -> html.Button:
     return action_button(label, "pick", id="open-picker", className="selection-button", title="Choose runs (S)")
 
 
+def _original(view: View, sweep: Sweep) -> html.Button | None:
+    if not sweep.rerun_of or sweep.rerun_kind == "reveal":
+        return None
+    both = {"runs": f"{sweep.rerun_of},{view.selection.text}"}
+    return action_button("+ the original", "set", both, className="link", title="Compare with what this was rerun from")
+
+
 def _actions(view: View) -> list[Any]:
     actions = []
     if len(view.sweeps) == 1 and (sweep := view.sweeps[0]).status == "finished":
@@ -42,5 +50,5 @@ def _actions(view: View) -> list[Any]:
         alone = len(view.runs) == 1 < sweep.planned_runs
         actions += sweep_parts.rerun_buttons(view, view.runs[0] if alone else sweep)
     if view.runs:
-        actions.append(link_button("Report", view.link("/report"), download="", title="One self-contained HTML file"))
+        actions.append(action_button("Report", "report", title="One self-contained HTML file"))
     return actions

@@ -25,7 +25,7 @@ def started(sweep: Sweep) -> str:
 
 def marks(sweep: Sweep) -> list[tuple[str, str]]:
     """(text, tone) for whatever sets a sweep apart from a plain finished one."""
-    found = []
+    found: list[tuple[str, str]] = []
     if sweep.status != "finished":
         found.append((sweep.status, STATUS_TONES[sweep.status]))
     if sweep.blind:

@@ -1,5 +1,6 @@
 """The home page: the chosen runs' four answers, what to be wary of, and the latest sweeps."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from dash import html
@@ -12,6 +13,7 @@ from dashboard.frame.markup import rendered
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
 from dashboard.pages.answers import answer_cards
+from dashboard.pages.new.remedies import advice
 from experiments.conclusions import conclude
 from experiments.conclusions.wording import count
 from experiments.records import Sweep
@@ -31,8 +33,15 @@ def heading(view: View) -> html.Div:
 
 
 def notices(view: View) -> Any:
-    found = dict.fromkeys(notice.message for sweep in view.sweeps for notice in sweep.details.report.notices)
-    return rendered("notices.html", notices=list(found), shown=MOST_NOTICES) if found else None
+    sweeps = view.sweeps
+    found = {
+        notice.message: advice(notice)
+        for sweep in sweeps
+        for notice in sweep.details.report.notices
+        if not notice.columns or _concerns(sweep, notice.columns)
+    }
+    rerun = f"/new?data=stored:{sweeps[0].sweep_id}" if len(sweeps) == 1 else None
+    return rendered("notices.html", notices=list(found.values()), shown=MOST_NOTICES, rerun=rerun) if found else None
 
 
 @content
@@ -59,6 +68,12 @@ def _lineage(view: View) -> list[Callout]:
         return []
     found = lineage.answers(view.store, view.sweeps[0], conclude(view.runs).lead_run)
     return [Callout(" ".join([answer.sentence, *answer.notes]), title=answer.question) for answer in found]
+
+
+def _concerns(sweep: Sweep, columns: Sequence[str]) -> bool:
+    """A rerun keeps its original's report, also the notices about features that it has left out since."""
+    left_out = {column.name for column in sweep.details.report.features}.difference(sweep.details.features)
+    return not left_out.issuperset(columns)
 
 
 def _facts(sweep: Sweep) -> list[str]:

@@ -23,7 +23,6 @@ from experiments.sweeps.spec import SweepSpec, make_spec
 from experiments.sweeps.variation import narrowed, varied, varied_data
 from experiments.tracking import Store
 
-ROLE = "role."
 PREVIEW_ROWS = 6
 ROLE_OPTIONS = {"drop": ("ignored",), "keep": ("feature", "categorical"), "categorical": ("categorical",)}
 
@@ -73,7 +72,7 @@ class Fresh:
         )
 
     def _options(self) -> dict[str, Any]:
-        return self._table() | _typed(self.view, fields.OPTION_NAMES, self.base)
+        return self._table() | _grid_options(self)
 
     def _dataset(self) -> Dataset:
         spec = make_spec(self._table())
@@ -112,11 +111,13 @@ class Stored:
         return Order(title, "rerun", {"id": self.item_id, **options})
 
     def _table(self) -> dict[str, Any]:
-        options, roles = _typed(self.view, ["target", "task"], self.base), _roles(self.view)
+        options, roles = _typed(self.view, ["target", "task", "na"], self.base), _roles(self.view)
         if categorical := [name for name, role in roles.items() if role == "categorical"]:
             options["categorical"] = categorical
         if roles or (self.base.features and "target" in options):
-            names = dict.fromkeys([*self.sweep.details.features, *roles])
+            report = self.sweep.details.report
+            everything = [*(column.name for column in report.features), report.target]
+            names = dict.fromkeys([*(self.base.features or everything), *roles])
             target = options.get("target", self.base.target)
             options["features"] = [name for name in names if roles.get(name) != "ignored" and name != target]
             if not options["features"]:
@@ -124,7 +125,7 @@ class Stored:
         return options
 
     def _options(self) -> dict[str, Any]:
-        return self._table() | _typed(self.view, fields.OPTION_NAMES, self.base)
+        return self._table() | _grid_options(self)
 
     def _varied(self, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
         dataset = _varied_data(self.view.store, self.sweep, self.base, varied(self.base, self._table()))
@@ -150,6 +151,13 @@ def draft(view: View) -> Draft | None:
     return None
 
 
+def _grid_options(sweep: Draft) -> dict[str, Any]:
+    options = _typed(sweep.view, fields.OPTION_NAMES, sweep.base)
+    if options.get("positive") not in (None, *sweep.report().classes):
+        del options["positive"]  # It was chosen for another target, and the form no longer shows it.
+    return options
+
+
 def _typed(view: View, names: Sequence[str], base: SweepSpec) -> dict[str, Any]:
     """The options that differ from `base`. An emptied field goes back to a sweep's own default."""
     texts = {name: view.text(name, fields.as_text(getattr(base, name))) for name in names}
@@ -161,7 +169,7 @@ def _typed(view: View, names: Sequence[str], base: SweepSpec) -> dict[str, Any]:
 
 def _roles(view: View) -> dict[str, str]:
     """The columns whose role was set by hand. The target's is not one of them."""
-    roles = view.group(ROLE)
+    roles = view.group(fields.ROLE)
     roles.pop(view.text("target"), None)
     return roles
 
@@ -184,4 +192,4 @@ def _snapshot_preview(store: Store, sweep: Sweep) -> pd.DataFrame:
 
 @lru_cache(maxsize=2)
 def _varied_data(store: Store, sweep: Sweep, old: SweepSpec, new: SweepSpec) -> Dataset:
-    return varied_data(old, new, store.dataset(sweep))[1]
+    return varied_data(old, new, store.dataset(sweep), files=())[1]

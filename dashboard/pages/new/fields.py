@@ -22,13 +22,15 @@ class Field:
     task: Task | None = None  # the only task that it applies to
 
 
+ROLE = "role."  # followed by a column's name
 YES_NO = {"1": "Yes", "0": "No"}
 AUTOMATIC = {"": "Automatic"}
 
+MISSING = Field("na", "Missing marks", "Besides the usual ones, as in -200", "none")
 READING = (
     Field("header_row", "Header row", "The row with the names, from 1", "automatic"),
     Field("no_header", "First row is data", options={"0": "Automatic", "1": "Yes"}),
-    Field("na", "Missing marks", "Besides the usual ones, as in -200", "none"),
+    MISSING,
     Field("sheet", "Sheet", "Of a workbook", "automatic"),
     Field("decimal", "Decimal mark", options={**AUTOMATIC, ".": "Point", ",": "Comma"}),
     Field("date_order", "Dates", options={**AUTOMATIC, "dmy": "Day first", "mdy": "Month first"}),
@@ -46,7 +48,7 @@ GRID = (
 MORE = (
     Field("max_depth", "Max depth", "As in 3, 5..8, none"),
     Field("min_samples_leaf", "Min rows in a leaf", "As in 1, 5, 20"),
-    Field("criterion", "Criterion", "gini, entropy or both", "gini", task="classification"),
+    Field("criterion", "Criterion", "As in gini, entropy", "gini", task="classification"),
     Field("ccp_alpha", "Pruning (ccp_alpha)", "cv prunes the single tree", "automatic"),
     Field("max_samples", "Row share", "Drawn for each tree, as in 0.5, 1", "automatic"),
     Field("replace", "Draw with replacement", options=YES_NO),
@@ -60,15 +62,6 @@ MORE = (
     Field("engine", "Engine", options={"native": "Native (fast)", "sklearn": "scikit-learn"}),
 )
 OPTION_NAMES = ("target", "task", "positive", "models", *(field.name for field in (*GRID, *MORE)))
-LABELS = {field.name: f"“{field.label}”" for field in (*READING, TASK, *GRID, *MORE)} | {
-    "target": "“Column to predict”",
-    "positive": "“Positive class”",
-    "models": "“Models”",
-    "test_file": "a test file",
-    "drop": "the role “ignored”",
-    "keep": "the role “feature”",
-    "categorical": "the role “categorical”",
-}
 
 
 def as_text(value: Any) -> str:
@@ -88,5 +81,8 @@ def control(view: View, field: Field, default: Any, *, as_you_type: bool = True)
         pause = controls.TYPING_PAUSE_MS if as_you_type else True
         entry = dbc.Input(id=tie, value=value, type="text", placeholder=field.placeholder, debounce=pause, size="sm")
     else:
-        entry = dbc.Select(id=tie, value=value, options=controls.as_options(field.options), size="sm")
+        # dbc.Select shows its placeholder, not our option, for the empty value.
+        options, empty = controls.as_options(field.options), field.options.get("", "")
+        value = value if value in field.options else ""
+        entry = dbc.Select(id=tie, value=value, options=options, placeholder=empty, size="sm")
     return controls.labelled(field.label, entry, field.hint)

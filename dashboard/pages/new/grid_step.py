@@ -25,9 +25,17 @@ def checked(sweep: Draft) -> Job:
 @step
 def grid(view: View, sweep: Draft) -> Any:
     task = sweep.report().task
+    # A blind sweep's reruns stay blind, and a test file takes the place of a split.
+    settled = ["blind"] if sweep.base.blind else []
+    if view.text("test") or sweep.base.test_file:
+        settled += ["test_size", "stratify", "resplit", "split_seed"]
 
     def entries(group: tuple[fields.Field, ...]) -> html.Div:
-        shown = [field for field in group if field.task in (None, task) or field.name in view.query]
+        shown = [
+            field
+            for field in group
+            if field.name in view.query or (field.task in (None, task) and field.name not in settled)
+        ]
         return html.Div(
             [fields.control(view, each, getattr(sweep.base, each.name)) for each in shown], className="fields"
         )

@@ -1,6 +1,5 @@
 """The form's first steps: the table, its target, and the roles of its columns."""
 
-import re
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -13,9 +12,10 @@ from dashboard.frame.markup import rendered
 from dashboard.frame.page import Section
 from dashboard.frame.view import View
 from dashboard.pages.new import fields, uploads
-from dashboard.pages.new.draft import ROLE, Draft, Fresh, Stored, draft
-from dashboard.pages.new.fields import Field
-from dashboard.pages.run.facts import data_sentence
+from dashboard.pages.new.draft import Draft, Fresh, Stored, draft
+from dashboard.pages.new.fields import ROLE, Field
+from dashboard.pages.new.remedies import advice, reworded
+from dashboard.pages.run.facts import data_sentence, remark
 from experiments import data
 from experiments.conclusions.wording import count
 from experiments.errors import ForestlabError
@@ -48,9 +48,7 @@ def panel(number: int, title: str, *children: Any, tools: Any = None) -> html.Se
 
 
 def refusal(error: ForestlabError, *actions: Any) -> html.Div:
-    """The message, with the command line's flags under the names that they have in this form."""
-    text = re.sub(r"--([a-z-]+)", lambda flag: fields.LABELS.get(flag[1].replace("-", "_"), flag[0]), str(error))
-    return states.notice(text, "warning", *actions)
+    return states.notice(reworded(str(error)), "warning", *actions)
 
 
 def heading(view: View) -> Any:
@@ -68,6 +66,7 @@ def heading(view: View) -> Any:
 
 @step
 def table(view: View, sweep: Draft) -> Any:
+    shown: Any
     try:
         frame = sweep.preview()
         shown = rendered("preview.html", frame=frame.iloc[:, :PREVIEW_COLUMNS], width=frame.shape[1])
@@ -91,7 +90,9 @@ def target(view: View, sweep: Draft) -> Any:
         fields.control(view, Field("target", "Column to predict", options=names), sweep.base.target),
         fields.control(view, fields.TASK, sweep.base.task),
     ]
-    if not view.text("target", sweep.base.target or ""):
+    if isinstance(sweep, Stored):
+        entries.append(fields.control(view, fields.MISSING, sweep.base.na, as_you_type=False))
+    if view.text("target", sweep.base.target or "") not in list(names)[1:]:
         return panel(2, "Target", html.Div(entries[:1], className="fields"))
     try:
         report = sweep.report()
@@ -102,12 +103,12 @@ def target(view: View, sweep: Draft) -> Any:
     if report.classes:
         classes = {"": "Mean over classes"} | {name: name for name in report.classes}
         entries.append(fields.control(view, Field("positive", "Positive class", options=classes), sweep.base.positive))
-    messages = [notice.message for notice in report.notices]
+    messages = [advice(notice, view.text("na", fields.as_text(sweep.base.na))) for notice in report.notices]
     return panel(
         2,
         "Target",
         html.Div(entries, className="fields"),
-        html.P(" ".join([data_sentence(report), *report.steps]), className="muted"),
+        html.P(" ".join([data_sentence(report), *map(reworded, report.steps)]), className="muted"),
         rendered("notices.html", notices=messages, shown=len(messages)) if messages else None,
     )
 
@@ -118,7 +119,9 @@ def columns(view: View, sweep: Draft) -> Any:
     words = view.text("find").casefold()
     found = [column for column in report.columns if words in column.name.casefold()]
     rows = [(column, _role_options(column, sweep, used, column.name in roles)) for column in found[:LISTED_COLUMNS]]
-    listing = rendered("roles.html", rows=rows, roles=roles, used=used, prefix=ROLE, more=len(found) - len(rows))
+    listing = rendered(
+        "roles.html", rows=rows, roles=roles, used=used, prefix=ROLE, remark=remark, more=len(found) - len(rows)
+    )
     title = f"Columns ({count(len(used), 'feature')} in use)"
     return panel(3, title, listing, tools=controls.search(view, "find", "Find a column", "Find a column"))
 

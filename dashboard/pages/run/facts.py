@@ -6,11 +6,12 @@ import pandas as pd
 
 from dashboard.components.blocks import Answer, Badge, Block, Callout, Cell, Section, Stat, Stats, Table, Text
 from dashboard.settings_text import SETTINGS, setting_text
-from experiments.conclusions.wording import count, error_text, seconds_text
+from experiments.conclusions.wording import count, error_text, listing, seconds_text
 from experiments.records import Run, Sweep
 from experiments.report import Column, DataReport
 
 MOST_COLUMNS = 200
+NAMED_LEVELS = 6
 
 
 def summary(run: Run) -> Section:
@@ -23,8 +24,8 @@ def summary(run: Run) -> Section:
         if name in metrics
     ]
     if "leaves" in metrics:
-        note = f"depth {metrics['depth']:.0f}" + ("" if run.settings.model == "tree" else ", on average")
-        stats.append(Stat("Leaves a tree", f"{metrics['leaves']:,.0f}", note))
+        note = f"depth {metrics['depth']:.0f}" + ("" if run.settings.model == "tree" else ", for the average tree")
+        stats.append(Stat("Leaves", f"{metrics['leaves']:,.0f}", note))
     if "fit_seconds" in metrics:
         stats.append(Stat("Time to fit", seconds_text(metrics["fit_seconds"]), "for one repeat"))
     return Section([Answer(_sentence(run), run.name, [run.note] if run.note else []), Stats(stats)])
@@ -82,6 +83,13 @@ def data_sentence(report: DataReport) -> str:
     return f"{report.name} has {size}. The target, {report.target}, is read as {task}."
 
 
+def remark(column: Column) -> str:
+    """Why a column was left out, or else its first levels."""
+    if column.reason:
+        return "left out by hand" if column.reason == "--drop" else column.reason
+    return listing(column.levels, NAMED_LEVELS)
+
+
 def _sentence(run: Run) -> str:
     settings, task = run.settings, run.sweep.task
     subject = {
@@ -109,13 +117,12 @@ def _pairs(key: str, title: str, heading: str, rows: list[tuple[str, str]]) -> T
 
 
 def _column_row(column: Column, used: set[str]) -> list[Cell]:
-    remark = column.reason or (count(len(column.levels), "level") if column.levels else "")
     role: Cell = column.role
     if column.role == "target":
         role = Badge("target", "good")
     elif column.name not in used:
         role = Badge("ignored" if column.role == "ignored" else "not in this sweep")
-    return [column.name, role, remark, f"{column.missing:,}"]
+    return [column.name, role, remark(column), f"{column.missing:,}"]
 
 
 def _column_frame(report: DataReport) -> pd.DataFrame:

@@ -49,9 +49,7 @@ def _listed(view: View) -> list[Sweep]:
     """`sweeps` in the address keeps a sweep's rows in the grid after its last run is unticked."""
     if view.flag("all"):
         return [sweep for sweep in view.all_sweeps(deleted=view.flag("deleted")) if sweep.kind == "sweep"]
-    if listed := view.text("sweeps"):
-        return list(selection.resolve(view.store, listed).sweeps)
-    return view.sweeps
+    return list(dict.fromkeys([*selection.resolve(view.store, view.text("sweeps")).sweeps, *view.sweeps]))
 
 
 def _setup(app: Dash, _: Store) -> None:

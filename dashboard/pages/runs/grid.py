@@ -10,16 +10,19 @@ from dashboard.pages.runs.tables import GridTable
 
 ROW_PIXELS = 38
 FRAME_PIXELS = 18  # room for a horizontal scroll bar
-EVENTS = ("firstDataRendered", "rowDataUpdated", "selectionChanged", "cellValueChanged", "cellKeyDown")
 
 
 def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int) -> html.Section:
     options = {
         "rowHeight": ROW_PIXELS,
         "headerHeight": ROW_PIXELS,
-        "rowSelection": {"mode": "multiRow", "selectAll": "filtered", "hideDisabledCheckboxes": True},
+        "rowSelection": {
+            "mode": "multiRow",
+            "selectAll": "filtered",
+            "hideDisabledCheckboxes": True,
+            "isRowSelectable": {"function": "canTick(params)"},
+        },
         "selectionColumnDef": {"width": 46, "pinned": "left"},
-        "isRowSelectable": {"function": "canTick(params)"},
         "singleClickEdit": True,
         "stopEditingWhenCellsLoseFocus": True,
         "animateRows": False,
@@ -39,7 +42,6 @@ def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int
                 defaultColDef={"filter": True, "cellDataType": False},
                 dashGridOptions=options,
                 rowClassRules={"deleted-row": "params.data.deleted"},
-                eventListeners={event: [f"gridEvent(params, '{name}')"] for event in EVENTS},
                 style={"height": (rows + 1) * ROW_PIXELS + FRAME_PIXELS},
             ),
         ],

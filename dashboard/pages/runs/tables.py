@@ -36,10 +36,10 @@ class GridTable:
 
 def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
     columns = [
-        _name("Sweep"),
-        {"field": "status", "headerName": "Status", "cellRenderer": "Tags", "width": 165},
+        _name("Sweep", sweeps),
+        {"field": "status", "headerName": "Status", "cellRenderer": "Tags", "width": 150},
         {"field": "target", "headerName": "Target", "width": 120},
-        {"field": "runs", "headerName": "Runs", "width": 92, **NUMBER},
+        {"field": "runs", "headerName": "Runs", "width": 80, **NUMBER},
         _metric("oob_error", "OOB error", "The recommended run's. A percentage for classes, else the MSE.", 120),
         {"field": "started", "headerName": "Started", "width": 150},
         {"field": "sweep", "headerName": "ID", "width": 100},
@@ -52,17 +52,17 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
     """Only the settings that differ between the runs, and the metrics that some run has, get a column."""
     settings = [name for name in SETTINGS if _differs(runs, name)]
     metrics = [metric for metric in METRICS if any(metric[0] in run.metrics for run in runs)]
-    columns = [_name("Run")]
+    columns = [_name("Run", runs)]
     if len({run.sweep.sweep_id for run in runs}) > 1:
         columns.append({"field": "origin", "headerName": "Sweep", "width": 200})
     for name in settings:
         numeric = all(type(getattr(run.settings, name)) in (int, float, type(None)) for run in runs)
-        heading = {"field": name, "headerName": SETTINGS[name], "width": 68 + 8 * len(SETTINGS[name])}
+        heading = {"field": name, "headerName": SETTINGS[name], "width": 52 + 7 * len(SETTINGS[name])}
         columns.append(heading | (NUMBER if numeric else {}))
     for name, title, term, is_error in metrics:
         unit = "A percentage for classes, else the MSE." if is_error else ""
         help_text = " ".join(filter(None, [TERMS[term] if term else "", unit, "Mean ± SD over repeats."]))
-        columns.append(_metric(name, title, help_text, 136 if name != "fit_seconds" else 104))
+        columns.append(_metric(name, title, help_text, 122 if name != "fit_seconds" else 84))
     colours = run_colours([run.settings for run in runs])
     rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
     return GridTable([*columns, *_curation(view)], rows)
@@ -74,8 +74,9 @@ def _differs(runs: Sequence[Run], name: str) -> bool:
     return name != "model" and len({getattr(run.settings, name) for run in compared}) > 1
 
 
-def _name(title: str) -> Column:
-    return {"field": "name", "headerName": title, "cellRenderer": "Name", "minWidth": 150, "flex": 1}
+def _name(title: str, items: Sequence[Sweep | Run]) -> Column:
+    width = min(max(46 + 7 * max((len(item.name) for item in items), default=0), 130), 280)
+    return {"field": "name", "headerName": title, "cellRenderer": "Name", "width": width, "pinned": "left"}
 
 
 def _metric(name: str, title: str, help_text: str, width: int) -> Column:
@@ -85,9 +86,9 @@ def _metric(name: str, title: str, help_text: str, width: int) -> Column:
 
 def _curation(view: View) -> list[Column]:
     plain = {"sortable": False, "filter": False, "resizable": False}
-    note = {"field": "note", "headerName": "Note", "cellRenderer": "Note", "editable": True, "minWidth": 110, "flex": 1}
-    mlflow = {"colId": "mlflow", "headerName": "MLflow", "cellRenderer": "Mlflow", "width": 78, **plain}
-    remove = {"field": "deleted", "headerName": "Delete", "cellRenderer": "Remove", "width": 76, **plain}
+    note = {"field": "note", "headerName": "Note", "cellRenderer": "Note", "editable": True, "minWidth": 100, "flex": 1}
+    mlflow = {"colId": "mlflow", "headerName": "MLflow", "cellRenderer": "Mlflow", "width": 72, **plain}
+    remove = {"field": "deleted", "headerName": "Delete", "cellRenderer": "Remove", "width": 70, **plain}
     return [note, mlflow, remove] if view.mlflow else [note, remove]
 
 
