@@ -65,8 +65,10 @@ class Text:
     @classmethod
     def of(cls, column: pa.ChunkedArray, na: Sequence[str] = ()) -> "Text":
         """Any column as text, with `na` and placeholders such as a dash counted as missing."""
-        if is_text(column):
+        if is_text(column) or pa.types.is_null(column.type):
             column = column.cast(pa.large_string())
+        elif pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
         coded = pc.dictionary_encode(column.combine_chunks())
         distinct = [number_text(cell) if type(cell) is float else str(cell) for cell in coded.dictionary.to_pylist()]
         text = cls(distinct, coded.indices.cast(pa.int64()).fill_null(-1).to_numpy(), coded.type.ordered)

@@ -41,6 +41,7 @@ _CLOCK = re.compile(
     re.VERBOSE,
 )
 _DOTTED_CLOCK = re.compile(r"(^|(?<=\d)[ t])([0-2]?\d)\.([0-5]\d)\.([0-5]\d)$")
+_YEAR_LAST = re.compile(r"( \d\d:\d\d:\d\d(?: [-+\w]{3,5})?)( \d{4})$")  # as the Unix date command writes
 _NUMERIC_DAY = re.compile(r"(\d{1,4})([-/.]) ?(\d\d?)\2 ?(\d{1,4})\.?|(\d{4})([年년]) ?(\d\d?)[月월] ?(\d\d?)[日일]")
 _PERIOD = re.compile(r"(?P<year>[12]\d{3})(?:[-/m](?P<month>\d\d)|[- ]?q(?P<quarter>[1-4]))")
 _PERIOD_FIRST = re.compile(r"(\d\d(?=[-/])|q[1-4])[-/ ]([12]\d{3})")
@@ -112,6 +113,8 @@ def read_moment(text: str, *, dotted_clock: bool = False) -> Moment | None:
     text = " ".join(text.lower().split())
     if dotted_clock:
         text = _DOTTED_CLOCK.sub(r"\1\2:\3:\4", text)
+    if text[:1].isalpha():
+        text = _YEAR_LAST.sub(r"\2\1", text)
     clock = _CLOCK.search(text)
     seconds = _seconds(clock) if clock else 0.0
     if clock and clock.start() == 0:

@@ -9,6 +9,7 @@ from typing import Any
 
 from experiments.data.layout import HEAD_ROWS
 from experiments.data.numbers import plain_number
+from experiments.data.unpacking import Bytes
 
 # In order of preference: commas are also found inside the cells of the others.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
@@ -19,14 +20,14 @@ FEWEST_LINES = 16
 csv.field_size_limit(2**31 - 1)
 
 
-def lines_of(data: bytes | bytearray, start: int = 0) -> Iterator[str]:
+def lines_of(data: Bytes, start: int = 0) -> Iterator[str]:
     """The lines from a byte on, each with its own line end."""
     stream = io.BytesIO(data)
     stream.seek(start)
-    return io.TextIOWrapper(stream, encoding="utf-8", newline="")
+    return io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
 
 
-def head_lines(data: bytes | bytearray, skip: int) -> list[str]:
+def head_lines(data: Bytes, skip: int) -> list[str]:
     """Enough lines to judge the layout by, after the first `skip`."""
     size = HEAD_BYTES
     while len(lines := list(lines_of(data[:size].decode(errors="ignore").encode()))) <= skip + FEWEST_LINES:

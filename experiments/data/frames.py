@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from experiments.data.layout import Request
-from experiments.data.limits import require_memory, require_shape
+from experiments.data.limits import require_memory, require_shape, room_for_threads
 from experiments.data.names import fold
 from experiments.data.numbers import number_form, number_text
 from experiments.data.sheet import Sheet, make_sheet
@@ -61,6 +61,8 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _from_series(series: pd.Series) -> pa.ChunkedArray:
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "fiub":
         return _plain(pa.chunked_array([pa.array(series.to_numpy(), from_pandas=True)]))
+    if isinstance(series.dtype, pd.CategoricalDtype) and isinstance(series.cat.categories, pd.IntervalIndex):
+        series = series.cat.rename_categories(str)
     if series.dtype != object and not isinstance(series.dtype, pd.PeriodDtype | pd.IntervalDtype):
         try:
             return _plain(pa.table({"values": pa.array(series)}).column(0))
@@ -83,11 +85,11 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Sheet:
 def read_parquet(stream: IO[bytes], request: Request) -> Sheet:
     import pyarrow.parquet as pq
 
-    file = pq.ParquetFile(stream)
+    file = pq.ParquetFile(stream, pre_buffer=False)
     about = file.metadata
     require_shape(about.num_rows, about.num_columns, request.name)
     unpacked = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
     require_size(unpacked, 0, request.name)
     require_memory(unpacked + BYTES_PER_CELL * about.num_rows * about.num_columns, f"Reading {request.name}")
-    table = file.read()
+    table = file.read(use_threads=room_for_threads())
     return make_sheet(table.column_names, [_plain(column) for column in table.columns], request, typed_by_hand=False)

@@ -12,12 +12,13 @@ _PATTERNS = {
     "identifier": (
         r"\b(id|uid|uuid|guid|identifier|identificador|cve|clave|folio|sku|ssn|isbn|mrn|imei|barcode)\b"
         rf"|^({_THINGS}) ?(id|key|code|number|num|no|nr|nbr|#|name|names|index)$"
-        r"|^(#|no|nr|index|idx|key|row|obs|ref|reference|serial|phone|telephone|account|code number|sample code number)$"
+        r"|^(#|no|nr|index|idx|key|row|obs|ref|reference|serial|phone|telephone|account)$"
+        r"|\bcode number$"
     ),
     "measure": (
-        r"\b(years?|yr|ano|anio|jahr|months?|weeks?|days?|hours?|minutes?|seconds?|time|timestamp|ts|date|period|age"
+        r"\b(years?|yr|ano|anio|jahr|months?|weeks?|days?|hours?|minutes?|seconds?|time|timestamp|ts|date|age"
         r"|dose|depth|height|weight|length|size|distance|temp|temperature|speed|price|amount|income|salary|score|rank"
-        r"|edad|level|count|quantity|kg|cm|mm|km|mg)\b|^[xt]( \d+)?$"
+        r"|period|edad|level|count|quantity|kg|cm|mm|km|mg)\b|^[xt]( \d+)?$"
     ),
     "date": r"\b(date|fecha|datum|dob|birthday|birthdate)\b",
     "remark": r"\b(comments?|notes?|remarks?|description|text|review|message|comentarios?|observaciones)\b",

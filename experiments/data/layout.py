@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
@@ -31,6 +32,7 @@ class Request:
     expected: Sequence[str] = ()  # names that the header should hold: the target, or a training file's columns
     as_text: Sequence[str] = ()  # columns wanted just as they are written
     follows: bool = False  # a test or prediction file, which need not be laid out as the training file was
+    labels: frozenset[str] = frozenset()  # levels seen in training, which no note or total can be
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,16 @@ class _Head:
         return sum(self.kind(self.rows[index][column]) == kind for column in self.value_columns)
 
     def is_wide(self, index: int) -> bool:
+        # The first column may hold row names, and so have no name itself.
         filled = sum(map(bool, self.rows[index]))
-        return filled >= self.width or filled > max(self.width / 2, 2)
+        # R writes no name for its column of row names, or an empty one.
+        row = self.rows[index]
+        all_but_last = 1 < filled == len(self.whole[index]) == self.width - 1
+        return filled >= self.width or all(row[1:]) or all_but_last or filled > max(self.width / 2, 2)
+
+    def is_worded(self, index: int) -> bool:
+        words = self.count(index, "word")
+        return words > self.count(index, "value") and words * 2 >= len(self.value_columns)
 
     def matches(self, index: int) -> int:
         return len(self.expected.intersection(map(fold, self.whole[index]))) if self.expected else 0
@@ -85,7 +95,9 @@ class _Head:
     def labels_seen_again(self, index: int) -> tuple[int, int]:
         """How many of the row's words recur below it, and how many do not although their column has few labels."""
         row = self.rows[index]
-        below = [other for position, other in self.rows.items() if position > index and other != row]
+        below = [other for position, other in self.rows.items() if position > index]
+        if below.count(row) * 5 < len(below):  # files that were joined repeat their header now and then
+            below = [other for other in below if other != row]
         again = new = 0
         for column in self.word_columns:
             labels = {other[column] for other in below}
@@ -111,14 +123,15 @@ class _Head:
 
     def header(self) -> int | None:
         top = self.top()
-        worded = [index for index in top if self.count(index, "word") * 2 > len(self.value_columns)]
+        worded = [index for index in top if self.is_worded(index)]
         # With few columns of numbers, a stray word in a data row would pass for a header; its labels give it away.
-        worded = [index for index in worded if not self.labels_seen_again(index)[0] or index == self.first_wide()]
-        if wide := [index for index in worded if self.is_wide(index)] or worded:
+        worded = [index for index in worded if not self.labels_seen_again(index)[0] or index == self.first_wide]
+        if wide := [index for index in worded if self.is_wide(index)]:
             return max(wide, key=self.merit)
-        first = self.first_wide()
+        first = self.first_wide
         return first if self.reads_as_names(first) else None
 
+    @cached_property
     def first_wide(self) -> int:
         return next(filter(self.is_wide, self.rows), next(iter(self.rows)))
 
@@ -153,7 +166,7 @@ class _Head:
 
     def first_data_row(self) -> int:
         """Where a table with no header starts. A row with few cells counts if those that it has are values."""
-        start = self.first_wide()
+        start = self.first_wide
         while start - 1 in self.rows and self.count(start - 1, "value") and not self.count(start - 1, "word"):
             start -= 1
         return start

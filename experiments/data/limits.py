@@ -25,16 +25,29 @@ def size_text(n_bytes: float) -> str:
     return f"{n_bytes / 2**30:,.1f} GB" if n_bytes >= 2**30 else f"{n_bytes / 2**20:,.0f} MB"
 
 
+def _address_limit() -> int | None:
+    """The bytes that `ulimit -v` allows, where it is set and enforced."""
+    if sys.platform != "linux":
+        return None
+    import resource
+
+    ceiling, _ = resource.getrlimit(resource.RLIMIT_AS)
+    return None if ceiling == resource.RLIM_INFINITY else ceiling
+
+
+def room_for_threads() -> bool:
+    """Arrow aborts the process if it cannot start a thread, and under `ulimit -v` each one reserves much."""
+    return _address_limit() is None
+
+
 def available_memory() -> int:
     """The bytes that this process can still take: the least of the machine's, a container's and `ulimit -v`'s."""
     import psutil
 
     room = [psutil.virtual_memory().available]
     if sys.platform == "linux":
-        process = psutil.Process()
-        ceiling, _ = process.rlimit(psutil.RLIMIT_AS)
-        if ceiling != psutil.RLIM_INFINITY:
-            room.append(ceiling - process.memory_info().vms)
+        if (ceiling := _address_limit()) is not None:
+            room.append(ceiling - psutil.Process().memory_info().vms)
         for limit_file, stat_file, key in CGROUP_FILES:
             try:
                 stat = dict(line.split() for line in Path(stat_file).read_text().splitlines())

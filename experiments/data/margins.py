@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from experiments.data.cells import Floats, Mask, is_text
-from experiments.data.findings import Findings
+from experiments.data.layout import Request
 from experiments.data.names import counted, listed
 from experiments.data.numbers import marks_shown, number_form, number_value
 from experiments.report import DecimalMark
@@ -14,7 +14,8 @@ from experiments.report import DecimalMark
 LABEL_COLUMNS = 3  # notes and the word "Total" stand in the first few columns
 SUM_COLUMNS = 30
 EDGE_ROWS = 4
-_SUMMARY = "(sub-?)?total(s|e|es)?|totaal|sum|suma|summe|gesamt(summe|ergebnis)?|average|mean|promedio|合计|合計|итого"
+FEW_ROWS = 20
+_SUMMARY = "(sub-?)?total(s|e|es)?|totaal|sum|suma|summe|gesamt(summe|ergebnis)?|overall|average|mean|合计|合計|итого"
 SUMMARY_LABEL = rf"(?i)^(grand )?({_SUMMARY})( g[eé]n[eé]ral)? ?:?$"
 SUMMARY_PHRASE = rf"(?i)^({_SUMMARY})[ :]| (sub)?total:?$|{SUMMARY_LABEL[4:]}"
 
@@ -79,7 +80,8 @@ def _is_sum(row: int, column: pa.ChunkedArray, others: NDArray[np.intp]) -> bool
     return len(parts) >= 8 and abs(abs(parts.sum()) - claimed) <= 1e-6 * claimed
 
 
-def without_margins(table: pa.Table, findings: Findings) -> pa.Table:
+def without_margins(table: pa.Table, request: Request) -> pa.Table:
+    findings = request.findings
     used = {
         name: column
         for name, column in zip(table.column_names, table.columns, strict=True)
@@ -88,7 +90,8 @@ def without_margins(table: pa.Table, findings: Findings) -> pa.Table:
     if not used:
         return table.slice(0, 0)
     names, columns = list(used), list(used.values())
-    labels = [column for column in columns[:LABEL_COLUMNS] if is_text(column)]
+    known = pa.array(request.labels, pa.string())
+    labels = [pc.if_else(pc.is_in(cells, known), None, cells) for cells in columns[:LABEL_COLUMNS] if is_text(cells)]
     filled = np.full(len(table), len(columns), dtype=np.int32)
     for column in columns:
         if column.null_count:
@@ -101,7 +104,12 @@ def without_margins(table: pa.Table, findings: Findings) -> pa.Table:
         if (rows := rows & data).any():
             firsts = [str(cell)[:40] for cell in columns[0].filter(rows)[:100].to_pylist() if cell is not None]
             shown = f": {listed(firsts, 2)}" if firsts else ""
-            findings.step(f"Skipped {counted(int(rows.sum()), 'row')} of {what}{shown}.")
+            message = f"Skipped {counted(int(rows.sum()), 'row')} of {what}{shown}."
+            # Whoever asks for predictions expects one for every row.
+            if request.follows:
+                findings.notice("skipped_rows", f"{request.name}: {message}")
+            else:
+                findings.step(message)
             data[rows] = False
 
     skip(_repeated_headers(columns, names), "repeated column names")
@@ -109,8 +117,10 @@ def without_margins(table: pa.Table, findings: Findings) -> pa.Table:
         skip(_notes(label, filled, len(columns)), "notes")
     edge = np.zeros(len(table), dtype=bool)
     edge[np.flatnonzero(data)[:1]] = edge[np.flatnonzero(data)[-EDGE_ROWS:]] = True
+    # In a short table, a level such as "Average" may well occur only at the edge.
+    telling = (filled < len(columns)) | (len(table) > FEW_ROWS)
     for label in labels:
-        skip(_labelled_totals(label, columns, data, edge), "totals")
+        skip(_labelled_totals(label, columns, data, edge & telling), "totals")
     # A total under any other name still leaves a cell blank, and adds up the rest.
     for row in np.flatnonzero(edge & data & (filled < len(columns))).tolist():
         this = np.arange(len(table)) == row

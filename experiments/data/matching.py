@@ -31,12 +31,13 @@ class NewFile:
             update={"decimal": None, "date_order": None, "header_row": None, "no_header": not report.has_header}
         )
         request = Request(
-            "the test table" if isinstance(source, pd.DataFrame) else source_name(source),
+            "the new table" if isinstance(source, pd.DataFrame) else source_name(source),
             options,
             findings,
             expected=[column.name for column in report.columns],
             as_text=[column.name for column in report.columns if column.identifier],
             follows=True,
+            labels=frozenset(level for column in report.columns for level in column.levels),
         )
         self.sheet = _with_training_names(open_source(source, request), report)
         self.reading = Reading(self.sheet, options, findings, training=report)

@@ -75,15 +75,16 @@ def _decimal_mark(
     mark = reading.options.decimal or only(shown)
     if mark or not doubts:
         return mark
+    example = doubts.get(",") or doubts["."]
     if not shown:
-        mark = reading.decimal or _mark_in_training(reading, like)
+        mark = reading.decimal or _mark_in_training(reading, like, example)
     european = reading.sheet.semicolons or unit in ("€", "EUR")
     # A lone point is decimal unless the file looks European, and dollars never have three decimals after a comma.
-    if not (mark or european) and (doubts.keys() == {"."} or (is_money(unit) and not shown)):
+    if not (mark or european or shown) and (doubts.keys() == {"."} or is_money(unit)):
         mark = "."
     if mark is None:
         raise ForestlabError(
-            f"{name!r} in {reading.sheet.name} is ambiguous: the mark in {doubts.get(',') or doubts['.']!r} may be "
+            f"{name!r} in {reading.sheet.name} is ambiguous: the mark in {example!r} may be "
             "decimal or set off thousands. Say which mark is the decimal one, with --decimal '.' or --decimal ','."
         )
     for other in doubts.keys() - {mark}:
@@ -91,6 +92,14 @@ def _decimal_mark(
     return mark
 
 
-def _mark_in_training(reading: Reading, like: Column | None) -> DecimalMark | None:
+def _mark_in_training(reading: Reading, like: Column | None, example: str) -> DecimalMark | None:
     training = reading.training
-    return (like.decimal or training.options.decimal or training.decimal) if like and training else None
+    if not (like and training):
+        return None
+    mark = like.decimal or training.options.decimal or training.decimal
+    if mark == "," and "." in example:
+        message = (
+            f"In {like.name!r} of {reading.sheet.name}, the point in {example!r} sets off thousands, as in training."
+        )
+        reading.findings.notice("thousands_points", message, like.name)
+    return mark

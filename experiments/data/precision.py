@@ -10,6 +10,7 @@ from experiments.data.dates import DAY
 from experiments.report import Column
 
 SAMPLE = 512
+BLOCK_ROWS = 4096
 SMALLEST_SPREAD = 1e-4  # scikit-learn treats values within 1e-7 as equal
 LARGEST_SPREAD = 1e30
 LARGEST_VALUE = 1e37  # float32 ends at 3.4e38, and a threshold is half the sum of two values
@@ -61,10 +62,11 @@ def encoded(values: Floats, column: Column) -> Floats:
 
 
 def feature_matrix(columns: list[NDArray[np.float32]]) -> NDArray[np.float32]:
-    """Columns side by side, in C order. The list is emptied to free its memory."""
-    by_column = np.array(columns)
-    columns.clear()
-    return np.ascontiguousarray(by_column.T)
+    """Columns side by side, in C order. Turning a block of rows at a time stays in the cache."""
+    X = np.empty((len(columns[0]), len(columns)), dtype=np.float32)
+    for start in range(0, len(X), BLOCK_ROWS):
+        X[start : start + BLOCK_ROWS] = np.array([column[start : start + BLOCK_ROWS] for column in columns]).T
+    return X
 
 
 def as_float32(values: Floats) -> NDArray[np.float32]:

@@ -57,7 +57,7 @@ def make_sheet(
     tidy = [nothing if column is None else trimmed(column) if is_text(column) else column for _, column in pairs]
     table = pa.table(tidy, names=names)
     if typed_by_hand:
-        table = without_margins(table, request.findings)
+        table = without_margins(table, request)
     if not len(table):
         raise ForestlabError(f"{request.name} has no data rows{', only a header' if header else ''}.")
     unnamed = frozenset(name for name, given in zip(names, written, strict=True) if not given)

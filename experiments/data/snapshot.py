@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from experiments.data.dataset import Dataset
+from experiments.data.limits import room_for_threads
+from experiments.data.precision import feature_matrix
 from experiments.errors import ForestlabError
 from experiments.report import DataReport
 
@@ -22,12 +24,13 @@ def write_snapshot(dataset: Dataset, path: str | os.PathLike[str]) -> None:
 def read_snapshot(path: str | os.PathLike[str], report: DataReport) -> Dataset:
     try:
         with pa.OSFile(os.fspath(path)) as file:
-            rows, held_out, y, *features = (column.to_numpy() for column in pq.ParquetFile(file).read().columns)
+            table = pq.ParquetFile(file, pre_buffer=False).read(use_threads=room_for_threads())
+        rows, held_out, y, *features = (column.to_numpy() for column in table.columns)
     except (OSError, ValueError, pa.ArrowException) as error:
         raise ForestlabError(
             f"The stored copy of {report.name} is missing or damaged. Run the sweep again from the original file."
         ) from error
     if len(features) != len(report.features):
         raise ForestlabError(f"The stored copy of {report.name} does not have the columns that its sweep recorded.")
-    X = np.ascontiguousarray(np.array(features).T)
+    X = feature_matrix(features)
     return Dataset(report=report, X=X, y=y.copy(), rows=rows.copy(), held_out=held_out.copy())

@@ -2,6 +2,7 @@
 
 import io
 import lzma
+import mmap
 import os
 import re
 import zipfile
@@ -19,7 +20,7 @@ from experiments.data.layout import Request
 from experiments.data.limits import require_memory
 from experiments.data.names import listed, nearest
 from experiments.data.sheet import Sheet
-from experiments.data.unpacking import TEXT_COPIES, UNPACKERS, read_utf8, require_size
+from experiments.data.unpacking import CHUNK, TEXT_COPIES, UNPACKERS, require_size, unpacked
 from experiments.data.workbook import read_workbook, require_room
 from experiments.errors import ForestlabError
 
@@ -84,7 +85,9 @@ def _read(file: io.BufferedReader, request: Request) -> Sheet:
     if start.startswith(b"PK\x03\x04"):
         return _read_archive(file, size, request)
     unpack = next((unpack for magic, unpack in UNPACKERS.items() if start.startswith(magic)), None)
-    return read_delimited(*read_utf8(unpack(file) if unpack else file, size, request), request)
+    if unpack is None and size > CHUNK:
+        return read_delimited(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), request)
+    return read_delimited(unpacked(unpack(file) if unpack else file, size, request.name), request)
 
 
 def _read_archive(file: io.BufferedReader, size: int, request: Request) -> Sheet:
@@ -102,4 +105,4 @@ def _read_archive(file: io.BufferedReader, size: int, request: Request) -> Sheet
                 f"table as .xlsx or CSV. It holds {listed((member.filename for member in members), 4)}."
             )
         with archive.open(members[0]) as stream:
-            return read_delimited(*read_utf8(stream, size, request), request)
+            return read_delimited(unpacked(stream, size, request.name), request)

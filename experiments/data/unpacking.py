@@ -4,19 +4,27 @@ import bz2
 import gzip
 import lzma
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from mmap import mmap
 from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
 
 from experiments.data.layout import Request
 from experiments.data.limits import MAX_EXPANSION, MAX_FILE_BYTES, require_memory, require_shape, size_text
 from experiments.errors import ForestlabError
 
+Bytes = bytes | bytearray | mmap
+
 CHUNK = 2**24
+BLOCK = 2**19
 FREE_EXPANSION = 2**28  # up to this size, how well a file was packed does not matter
 TEXT_COPIES = 3  # the bytes, the parser's cells and the columns are in memory together
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
     b"\xfd7zXZ": lzma.open,
 }
 
@@ -37,24 +45,39 @@ def chunks(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(CHUNK), b"")
 
 
-def read_utf8(stream: IO[bytes], packed: int, request: Request) -> tuple[bytes | bytearray, int]:
-    """The text and about how many lines it has. Limits are checked on the way, so that a refusal comes early."""
-    name = request.name
+def count_byte(data: Bytes, byte: bytes, start: int = 0) -> int:
+    """As bytes.count, but for a mapped file too, and several times as fast."""
+    codes = np.frombuffer(data, dtype=np.uint8)
+    return sum(int(np.count_nonzero(codes[at : at + BLOCK] == ord(byte))) for at in range(start, len(codes), BLOCK))
+
+
+def count_lines(data: Bytes) -> int:
+    return count_byte(data, b"\n") or count_byte(data, b"\r")
+
+
+def unpacked(stream: IO[bytes], packed: int, name: str) -> bytearray:
+    """All that a stream holds. Limits are checked on the way, so that a refusal comes early."""
     data, lines = bytearray(), 0
     for chunk in chunks(stream):
         data += chunk
-        lines += chunk.count(b"\n") or chunk.count(b"\r")
+        lines += count_lines(chunk)
         require_size(len(data), packed, name)
         require_shape(lines - 1, 0, name)
-        if len(chunk) == CHUNK:
-            require_memory((TEXT_COPIES - 1) * len(data), f"Reading {name}")
-    # Plain ASCII is UTF-8 already, and converting it would take as long as parsing it.
-    if not request.options.encoding and data.isascii() and data.find(0) < 0:
-        return data, lines
-    return _decoded(data, request).removeprefix("\ufeff").encode(), lines
+        require_memory((TEXT_COPIES - 1) * len(data), f"Reading {name}")
+    return data
 
 
-def _decoded(data: bytearray, request: Request) -> str:
+def as_utf8(data: Bytes, request: Request) -> Bytes:
+    """Text that is UTF-8 already is not copied, which would take as long as parsing it."""
+    if not request.options.encoding and data.find(b"\0") < 0:
+        offsets = pa.py_buffer(np.array([0, len(data)], dtype=np.int64))
+        with suppress(pa.ArrowInvalid):
+            pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data)).validate(full=True)
+            return data
+    return _decoded(bytes(data), request).encode()
+
+
+def _decoded(data: bytes, request: Request) -> str:
     import chardet
 
     given = request.options.encoding

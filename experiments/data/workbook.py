@@ -6,6 +6,7 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from experiments.data.dialect import FEWEST_LINES
 from experiments.data.frames import cell_text, column_of
 from experiments.data.layout import HEAD_ROWS, Request, find_layout
 from experiments.data.limits import require_memory, require_shape
@@ -17,6 +18,8 @@ from experiments.errors import ForestlabError
 BYTES_PER_CELL = 120  # the library's cell, a Python object and the column's entry
 HEAD_CELLS = 50_000
 SPARSEST = 100  # cells of the sheet's rectangle per filled cell, once the rectangle is large
+SHARED_TEXTS = "xl/sharedStrings.xml"
+_SHARED_CELL = re.compile(rb' t="s"[^>]*><v>(\d+)')
 _FILLED_CELL = re.compile(rb""" r=["']([A-Z]{1,7})(\d{1,10})["'][^>/]*>""")
 
 
@@ -25,6 +28,9 @@ def require_room(archive: ZipFile, packed: int, name: str) -> None:
     unpacked = sum(member.file_size for member in archive.infolist())
     require_size(unpacked, packed, name)
     require_memory(unpacked * 2, f"Reading {name}")
+    # A shared text is stored once and copied into every cell that uses it.
+    shared = archive.read(SHARED_TEXTS) if SHARED_TEXTS in archive.namelist() else b""
+    long_texts = {b"%d" % at: len(text) for at, text in enumerate(re.split(rb"</si>|<si/>", shared)) if len(text) > 500}
     cells = 0
     for member in archive.infolist():
         height = width = filled = 0
@@ -35,6 +41,8 @@ def require_room(archive: ZipFile, packed: int, name: str) -> None:
                     filled += len(found)
                     height = max(height, *(int(row) for row in {row for _, row in found}))
                     width = max(width, *map(_column_number, {letters for letters, _ in found}))
+                if long_texts:
+                    unpacked += 3 * sum(long_texts.get(at, 0) for at in _SHARED_CELL.findall(chunk))
                 rest = chunk[-200:]
         if height * width > max(SPARSEST * filled, 10**7):
             raise ForestlabError(
@@ -61,12 +69,13 @@ def _choose_sheet(book: CalamineWorkbook, request: Request, *, must_exist: bool)
         matches = [name for name in names if name == wanted] or [name for name in names if fold(name) == fold(wanted)]
         matches = matches or [name for number, name in enumerate(names, start=1) if str(number) == wanted]
         if matches:
-            return book.get_sheet_by_name(matches[0])
+            return book.get_sheet_by_name(matches[0], load_merged_cells=False)
         if must_exist:
             raise ForestlabError(f"{request.name} has no sheet {wanted!r}. Its sheets are {listed(names)}.")
     tables = [about for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet]
     tables = [about for about in tables if about.visible == SheetVisibleEnum.Visible] or tables
-    sheets = [sheet for about in tables if (sheet := book.get_sheet_by_name(about.name)).height]
+    sheets = [book.get_sheet_by_name(about.name, load_merged_cells=False) for about in tables]
+    sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
         raise ForestlabError(f"{request.name} is empty: none of its sheets has a cell.")
     if len(sheets) == 1:
@@ -94,7 +103,8 @@ def read_workbook(stream: IO[bytes], request: Request) -> Sheet:
             f"{request.name} could not be read as a workbook: it is damaged, cut off or protected by a password. "
             "Save it again, or as CSV."
         ) from error
-    judged = max(request.options.header_row or 0, 0) + min(HEAD_ROWS, 16 + HEAD_CELLS // max(sheet.width, 1))
+    above = max(request.options.header_row or 0, sheet.start[0] if sheet.start else 0)
+    judged = above + min(HEAD_ROWS, FEWEST_LINES + HEAD_CELLS // max(sheet.width, 1))
     layout = find_layout([list(map(cell_text, row)) for row in rows[:judged]], request)
     columns = [column_of(cells) for cells in zip(*rows[layout.start :], strict=True)]
     return make_sheet(layout.names, columns, request, typed_by_hand=True)

@@ -1,0 +1,40 @@
+"""A small clean table, and ways to look at a data set."""
+
+import numpy as np
+import pandas as pd
+
+from experiments.data import decode
+
+
+def customers(n=60):
+    random = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "city": random.choice(["México", "Köln", "New York"], n),
+            "joined": pd.Timestamp("2023-01-01") + pd.to_timedelta(random.integers(0, 600, n), "D"),
+            "age": random.integers(18, 80, n),
+            "spent": random.normal(2500, 2500, n).round(2),
+            "churn": random.choice(["Yes", "No"], n),
+        }
+    )
+
+
+def column(dataset, name):
+    return next(column for column in dataset.report.columns if column.name == name)
+
+
+def values(dataset, name):
+    return [None if pd.isna(value) else value for value in decode(dataset)[name]]
+
+
+def notices(dataset, kind):
+    return [notice for notice in dataset.report.notices if notice.kind == kind]
+
+
+def assert_same(dataset, clean):
+    assert [(c.name, c.role, c.levels) for c in dataset.report.features] == [
+        (c.name, c.role, c.levels) for c in clean.report.features
+    ]
+    assert dataset.report.classes == clean.report.classes
+    np.testing.assert_array_equal(dataset.X, clean.X)
+    assert dataset.fingerprint == clean.fingerprint

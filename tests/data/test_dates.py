@@ -1,0 +1,74 @@
+import pandas as pd
+import pytest
+
+from experiments.errors import ForestlabError
+from tests.data.tables import assert_same, column, customers, notices, values
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%d/%m/%Y", "%m/%d/%Y", "%d.%m.%y", "%m-%d-%y", "%Y/%m/%d", "%d %b %Y", "%d-%b-%y", "%A, %B %d, %Y", "%d%b%Y"],
+)
+def test_spellings(read, clean, spelling):
+    assert_same(read(customers().to_csv(index=False, date_format=spelling)), clean)
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("2024-01-31T14:30:00Z", "2024-01-31 14:30"),
+        ("2024-01-31 14:30:00+02:00", "2024-01-31 12:30"),
+        ("Wed, 31 Jan 2024 14:30:00 -0500", "2024-01-31 19:30"),
+        ("Wed Jan 31 14:30:00 UTC 2024", "2024-01-31 14:30"),
+        ("1/31/2024 2:30 PM", "2024-01-31 14:30"),
+        ("1/31/2024 12:05:01.5 am", "2024-01-31 00:05:01.5"),
+        ("31 de enero de 2024", "2024-01-31"),
+        ("1. März 2024", "2024-03-01"),
+        ("January 31st, 2024", "2024-01-31"),
+        ("2024年1月31日", "2024-01-31"),
+        ("2024-02", "2024-02-01"),
+        ("Feb-24", "2024-02-01"),
+        ("Q2 2024", "2024-04-01"),
+    ],
+)
+def test_mixed_spellings_zones_and_periods(read_cells, cell, expected):
+    assert values(read_cells([cell, "2024-01-30"]), "v") == pytest.approx(
+        [pd.Timestamp(expected), pd.Timestamp("2024-01-30")], abs=pd.Timedelta("20ms")
+    )
+
+
+@pytest.mark.parametrize(
+    "cells", [["18:00:00", "09:30:00"], ["18:00", "9:30"], ["6 pm", "9:30 AM"], ["18.00.00", "09.30.00"]]
+)
+def test_time_of_day(read_cells, cells):
+    dataset = read_cells(cells)
+    assert column(dataset, "v").role == "date"
+    assert values(dataset, "v") == [pd.Timedelta(hours=18), pd.Timedelta(hours=9.5)]
+
+
+def test_an_ambiguous_order_is_refused_until_it_is_named(read_cells):
+    cells = ["01/02/2024", "03/04/2024"]
+    with pytest.raises(ForestlabError, match=r"'v' in table.csv is ambiguous: '01/02/2024'.*--date-order"):
+        read_cells(cells)
+    assert [values(read_cells(cells, date_order=order), "v")[0].month for order in ("dmy", "mdy")] == [2, 1]
+    assert column(read_cells(cells, drop=("v",)), "v").role == "ignored"
+    with pytest.raises(ForestlabError, match="mixes day-first and month-first"):
+        read_cells(["13/02/2024", "02/13/2024"])
+
+
+def test_another_column_settles_the_order(read):
+    dataset = read("a,b,y\n01/02/2024,02/25/2024,x\n03/04/2024,02/26/2024,z\n", "y")
+    assert values(dataset, "a")[0] == pd.Timestamp("2024-01-02")
+
+
+@pytest.mark.parametrize("cells", [["45322", "45323"], ["20240131", "20240201"]])
+def test_numbers_are_dates_only_under_a_name_that_says_so(read_cells, cells):
+    assert values(read_cells(cells, "OrderDate"), "OrderDate")[0] == pd.Timestamp("2024-01-31")
+    assert column(read_cells(cells, "update"), "update").role == "numeric"
+
+
+def test_a_word_or_an_impossible_day_among_dates(read_cells):
+    days = list(pd.date_range("2024-01-01", periods=80).strftime("%d/%m/%Y"))
+    dataset = read_cells(days + ["pending"] * 20 + ["31/02/2024"])
+    assert (column(dataset, "v").role, column(dataset, "v").missing) == ("date", 21)
+    assert notices(dataset, "stray_text")
