@@ -41,6 +41,14 @@ def _study(_: Store, /, *, name: str) -> Order:
     return Order(f"Study {name}", "studies", {"names": [name]})
 
 
+def _missing_studies(store: Store, /) -> Order:
+    from experiments.studies import STUDIES, missing
+
+    if not (names := missing(store, STUDIES)):
+        raise ForestlabError("Every study has been run already.")
+    return Order("The remaining studies", "studies", {"names": names})
+
+
 def _demo(_: Store, /) -> Order:
     from experiments.studies import DEMO
 
@@ -54,6 +62,7 @@ KINDS: Mapping[str, Callable[..., Order]] = {
     "resume": _on_stored("Resume", "resume"),
     "top-features": _top_features,
     "study": _study,
+    "studies": _missing_studies,
     "demo": _demo,
 }
 

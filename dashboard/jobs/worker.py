@@ -19,11 +19,11 @@ REPORT_SECONDS = 0.15
 
 
 def _studies(*, names: Sequence[str], progress: OnProgress) -> Any:
-    """Gives the first study's result, which is the one to look at first."""
+    """Gives the last study's result, which is the one that the dashboard opens on."""
     from experiments.studies import run_study
 
     results = [run_study(name, progress=progress) for name in names]
-    return results[0]
+    return results[-1]
 
 
 TASKS: dict[str, Callable[..., Any]] = {

@@ -1,5 +1,15 @@
 """The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
 
-from dashboard.pages import features, new, overview, run, runs, trajectories, tuning, verdict
+from dashboard.pages import features, learn, new, overview, run, runs, trajectories, tuning, verdict
 
-PAGES = (overview.PAGE, runs.PAGE, trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE, run.PAGE, new.PAGE)
+PAGES = (
+    overview.PAGE,
+    runs.PAGE,
+    trajectories.PAGE,
+    tuning.PAGE,
+    features.PAGE,
+    verdict.PAGE,
+    learn.PAGE,
+    run.PAGE,
+    new.PAGE,
+)

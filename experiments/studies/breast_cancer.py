@@ -58,10 +58,8 @@ def run(study: fl.Study) -> None:
     peeked = min(verdict.runs, key=lambda run: run.metrics["test_error"])
     regret = final.metrics["test_error"] - peeked.metrics["test_error"]
     study.log(test_error=final.metrics["test_error"], best_test_error=peeked.metrics["test_error"])
-    study.say(
-        f"Choosing on the test rows would have picked {peeked.name}, ahead by {regret * details.n_test:.1f} of "
-        f"{details.n_test} rows, and would have left no honest estimate of its error."
-    )
+    gain = f"{regret * details.n_test:.1f} of {details.n_test} rows ({peeked.name})" if regret > 1e-9 else "nothing"
+    study.say(f"Choosing on the test rows would have gained {gain}, and left no honest estimate of the error.")
 
 
 if __name__ == "__main__":

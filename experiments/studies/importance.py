@@ -44,9 +44,9 @@ def many_values(study: fl.Study, n: int = 1000) -> None:
     study.log(bias=found[["mdi", "oob_permutation", "mdi_oob"]])
     useful, noise = found.loc["useful, 2 values"], found.loc["noise, continuous"]
     study.say(
-        f"But MDI rewards places to cut: it gives continuous noise {noise['mdi']:.0%} of the total and the one useful "
-        f"feature {useful['mdi']:.0%}, while shuffling them adds {100 * noise['oob_permutation']:.1f} and "
-        f"{100 * useful['oob_permutation']:.1f} points of error."
+        f"MDI rewards places to cut: it gives continuous noise {noise['mdi']:.0%} of the total and the one useful "
+        f"feature {useful['mdi']:.0%}, while shuffling them moves the error by "
+        f"{100 * abs(noise['oob_permutation']):.1f} and {100 * useful['oob_permutation']:.1f} points."
     )
 
 

@@ -2,6 +2,7 @@
 
 from math import comb
 
+import numpy as np
 import pandas as pd
 
 import experiments as fl
@@ -10,8 +11,10 @@ FEATURES, USEFUL = 100, 3
 
 
 def run(study: fl.Study) -> None:
-    # In the built-in table `needles`, x1, x2 and x3 decide the class.
-    result = study.sweep("m", "needles", models="bagging,forest", m="1,3,10,20,33,60")
+    # The class says whether (x1, x2, x3) lies outside a ball that holds about half of the points.
+    X = np.random.default_rng(42).normal(size=(600, FEATURES))
+    y = ((X[:, :USEFUL] ** 2).sum(axis=1) > 2.37).astype(int)
+    result = study.sweep("m", fl.frame(X, y), "y", test_size=0.4, models="bagging,forest", m="1,3,10,20,33,60")
     rows = [{"m": run.settings.m, **run.metrics} for run in result.runs]
     table = pd.DataFrame(rows).set_index("m").sort_index()[["oob_error", "test_error"]]
     table["useful_offered"] = [1 - comb(FEATURES - USEFUL, m) / comb(FEATURES, m) for m in table.index]

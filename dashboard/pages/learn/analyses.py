@@ -1,0 +1,109 @@
+"""Two whole analyses: regression, and the breast-cancer data."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from dashboard.components.blocks import Block, Table
+from dashboard.figures import lessons as draw
+from dashboard.figures.marks import Unit, top_note
+from dashboard.figures.theme import ACCENT, MUTED, axis
+from dashboard.pages.learn.averaging import GREEN
+from dashboard.pages.learn.lesson import (
+    Chosen,
+    Lesson,
+    curves_chart,
+    line_chart,
+    m_chart,
+    ranking_chart,
+    run_named,
+    scope_of,
+    series,
+)
+from dashboard.pages.verdict import interval_chart
+from experiments.conclusions import wording
+from experiments.studies.support.stored import StudyResult
+
+COLOURS = {"forest": ACCENT, "ridge": GREEN}
+SCORES = {
+    "oob_error": "OOB error",
+    "test_error": "Test error",
+    "test_accuracy": "Accuracy",
+    "test_precision": "Precision",
+    "test_recall": "Recall",
+    "test_f1": "F1",
+}
+
+
+def _regression(result: StudyResult, _: Chosen) -> Iterator[Block]:
+    lines, points = result.table("extrapolation"), result.table("points")
+    seen, end = points["x"].max(), lines["x"].max()
+    yield line_chart(
+        "extrapolation",
+        "A forest does not extrapolate",
+        "Every answer is an average of training targets.",
+        [
+            *(series(name.capitalize(), colour, lines["x"], lines[name]) for name, colour in COLOURS.items()),
+            series("Truth", MUTED, lines["x"], lines["truth"], "dash"),
+        ],
+        Unit("y"),
+        lines,
+        under=[draw.cloud(points)],
+        xaxis=axis("x", range=[0, end]),
+        shapes=[draw.shade(seen, end)],
+        annotations=[top_note((seen + end) / 2, "never seen")],
+    )
+    scores = result.table("ridge")
+    for problem, own in scores.groupby("problem", sort=False):
+        shown = [
+            series(name.capitalize(), COLOURS[name], rows["rows"], rows["r2"]) for name, rows in own.groupby("model")
+        ]
+        yield line_chart(
+            f"ridge-{problem}",
+            f"Against ridge, on {problem} data",
+            "Ten features, scored on 1,000 new rows.",
+            shown,
+            Unit("Test R²"),
+            own,
+            xaxis=draw.log_axis("Training rows", own["rows"]),
+            yaxis=axis("Test R²", range=[0, 1.02]),
+        )
+    scope = scope_of(result, "friedman")
+    rivals = [run_named(scope, name) for name in ("tree", "bagging", "forest m=3")]
+    yield curves_chart(scope, rivals, ["test"], "Tree, bagging and forest", "Test error on Friedman's function.")
+    for run, method in zip(rivals, ("mdi", "mdi", "oob_permutation"), strict=True):
+        yield ranking_chart(scope, run, method, width="third")
+
+
+def _breast_cancer(result: StudyResult, _: Chosen) -> Iterator[Block]:
+    blind = scope_of(result, "blind")
+    bagging, chosen = run_named(blind, "bagging"), blind.lead
+    rivals = list(dict.fromkeys([bagging, chosen]))
+    yield curves_chart(blind, rivals, ["oob"], "1. How many trees?", "OOB error. The test rows are still sealed.")
+    yield m_chart(blind, "2. Which m?", "Bagging is the point at m = p.")
+    for run, method in dict.fromkeys([(bagging, "mdi"), (chosen, "mdi"), (chosen, "oob_permutation")]):
+        chart = ranking_chart(blind, run, method, width="third")
+        yield replace(chart, title="3. Which features?", caption=chart.title)
+
+    opened = scope_of(result, "verdict")
+    chart = interval_chart(opened, opened.conclusions.verdict, "test", "error", 200)
+    caption = "Test error with its 95% interval, once every choice was made."
+    yield replace(chart, key="verdict", title="4. The verdict", caption=caption, width="half")
+    table = result.table("verdict")
+    rows = [
+        [row["model"], *(wording.metric_text(name, row[name], "classification") for name in SCORES)]
+        for row in table.to_dict("records")
+    ]
+    caption = "Malignant is the positive class, so recall is the share of cancers found."
+    yield Table(
+        "scores", "On the test rows", ["Model", *SCORES.values()], rows, table.copy, caption=caption, width="half"
+    )
+
+
+LESSONS = {
+    "regression": Lesson(
+        "Set a forest against ridge, inside its training range and beyond.", _regression, "extrapolation", headline=1
+    ),
+    "breast-cancer": Lesson(
+        "Choose B, m and the features on OOB error, then open the test rows.", _breast_cancer, "verdict", headline=3
+    ),
+}

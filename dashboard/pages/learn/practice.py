@@ -1,0 +1,143 @@
+"""Using a forest well: noise features, importances and pruning."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from dashboard.components.blocks import Block, Chart, Stat, Stats
+from dashboard.figures import lessons as draw
+from dashboard.figures.marks import Unit, whiskers
+from dashboard.figures.pruning import pruning_figure
+from dashboard.figures.settings import value_axis
+from dashboard.figures.theme import MODEL_COLOURS, MUTED
+from dashboard.pages.learn.averaging import m_knob
+from dashboard.pages.learn.lesson import (
+    ERROR,
+    Chosen,
+    Knob,
+    Lesson,
+    line_chart,
+    m_chart,
+    ranking_chart,
+    run_named,
+    run_with,
+    scope_of,
+    series,
+)
+from experiments.conclusions.wording import METHOD_NAMES, percent
+from experiments.studies.support.stored import StudyResult
+
+SETTINGS = {
+    "depth": "Maximum depth",
+    "leaf": "Leaf size",
+    "alpha": "ccp_alpha",
+    "criterion": "Criterion",
+    "sampling": "Share of rows",
+}
+REMEDIES = ("oob_permutation", "mdi_oob")
+
+
+def _noise(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
+    scope, at = scope_of(result, "m"), result.table("by_m").set_index("m").loc[int(chosen["m"])]
+    yield Stats(
+        [
+            Stat("Splits offered a useful feature", percent(at["useful_offered"])),
+            Stat("OOB error", percent(at["oob_error"])),
+            Stat("Test error", percent(at["test_error"])),
+        ]
+    )
+    yield m_chart(scope, "Error against m", "The usual √p is too small for this table.")
+    caption = "Only x1, x2 and x3 matter. Watch them stand out as m grows."
+    yield ranking_chart(scope, run_with(scope, chosen["m"]), "oob_permutation", caption)
+
+
+def _importance(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
+    scope = scope_of(result, "many values")
+    misled = ranking_chart(scope, scope.lead, "mdi", "Noise with many values offers many cuts, and some always help.")
+    yield replace(misled, key="bias", title="MDI is misled by many values")
+    caption = "The same forest, judged on rows that each tree never saw."
+    fair = ranking_chart(scope, scope.lead, chosen["method"], caption)
+    yield replace(fair, title=f"{METHOD_NAMES[chosen['method']]} is not")
+
+    scope, table = scope_of(result, "rankings"), result.table("mdi").sort_values("bagging", ascending=False)
+    places = np.arange(len(table))
+    chart = line_chart(
+        "spread",
+        "One tree against 200",
+        "Another table, with ten continuous features. Whiskers are ± 1 SD over the bagged trees.",
+        [
+            series("Bagging", MODEL_COLOURS["bagging"], places - 0.12, table["bagging"], "point"),
+            series("One tree", MODEL_COLOURS["tree"], places + 0.12, table["tree"], "point"),
+        ],
+        Unit("MDI"),
+        table,
+        **value_axis("Feature", list(table["feature"])),
+    )
+    mean, sd = table["bagging"].to_numpy(), table["bagging_sd"].to_numpy()
+    chart.figure["data"][0]["error_y"] = whiskers(mean, mean - sd, mean + sd, MODEL_COLOURS["bagging"])
+    yield chart
+    forest = run_named(scope, "forest m=3")
+    yield ranking_chart(scope, forest, "mdi", "With continuous features only, MDI has no favourite.")
+    yield ranking_chart(scope, forest, "oob_permutation", "Shuffling each tree's OOB rows spares the test set.")
+    yield ranking_chart(scope, forest, "test_permutation", "The whole forest can lean on a feature's correlates.")
+
+
+def _pruning(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
+    table, setting = result.table("errors"), chosen["setting"]
+    if setting == "sampling":
+        own = table[table["part"].isin(["bootstrap", "pasting"])]
+        colours = {"bootstrap": MODEL_COLOURS["forest"], "pasting": MUTED}
+        shown = [
+            series(part.capitalize(), colours[part], rows["value"].astype(float), rows["test_error"])
+            for part, rows in own.groupby("part")
+        ]
+        caption = "A forest's test error. Pasting draws without replacement."
+        across = {"xaxis": Unit("Rows drawn for each tree", percent=True).axis()}
+    else:
+        own = table[(table["part"] == setting) & (table["value"] != "cv")]
+        values = list(dict.fromkeys(own["value"]))
+        shown = [
+            series(
+                f"{model.capitalize()}, {name}",
+                MODEL_COLOURS[model],
+                map(values.index, rows["value"]),
+                rows[column],
+                dash,
+            )
+            for model, rows in own.groupby("model", sort=False)
+            for name, column, dash in (("test", "test_error", "solid"), ("training", "train_error", "dot"))
+        ]
+        caption = "The gap between training and test error is what a model has learnt by heart."
+        across = value_axis(SETTINGS[setting], values)
+    yield line_chart("errors", f"Error against {SETTINGS[setting].lower()}", caption, shown, ERROR, own, **across)
+
+    pruned = run_named(scope_of(result, "alpha"), "tree pruned")
+    path = pruned.table("pruning")
+    figure, legend = pruning_figure(path, pruned)
+    figure["layout"]["height"] = draw.HEIGHT
+    caption = "Each ccp_alpha cuts the full tree back to one of these sizes."
+    yield Chart("path", "Pruning one tree", figure, path.copy, caption=caption, legend=legend, width="half")
+
+
+LESSONS = {
+    "noise-features": Lesson(
+        "Bury three useful features among a hundred, and try every m.",
+        _noise,
+        "error-by-m",
+        lambda result: m_knob(result, 10),
+    ),
+    "importance": Lesson(
+        "Give a forest pure noise with many values, and see which ranking falls for it.",
+        _importance,
+        "bias",
+        lambda _: [Knob("method", "Against MDI", {method: METHOD_NAMES[method] for method in REMEDIES}, REMEDIES[0])],
+        headline=2,
+    ),
+    "pruning": Lesson(
+        "Limit depth, leaf size and rows, for one tree and for a forest.",
+        _pruning,
+        "errors",
+        lambda _: [Knob("setting", "Setting", SETTINGS, "depth")],
+    ),
+}
