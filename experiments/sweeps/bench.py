@@ -102,6 +102,10 @@ class Bench:
                 self._folds[key] = Fold(rows, table, self.matrix(rows.test))
             return self._folds[key]
 
+    def release(self) -> None:
+        """Free the prepared splits, once nothing more will be grown."""
+        self._folds.clear()
+
     def _draw(self, repeat: int) -> Split:
         spec = self.spec
         seed = repeat_seed(spec.split_seed, repeat)

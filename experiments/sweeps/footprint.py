@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from experiments.data.limits import require_memory
+from experiments.data.limits import available_memory, require_memory
 from experiments.measure import fit_bytes
 from experiments.settings import Settings
 from experiments.sweeps.bench import Bench
@@ -21,9 +21,20 @@ def result_bytes(bench: Bench) -> int:
     return len(bench.dataset.y) * (32 + 8 * k) + 400 * len(bench.features) + 64 * bench.spec.trees + 32 * k * k
 
 
-def check_memory(bench: Bench, grid: Collection[Settings], threads: int) -> None:
-    """Refuse a sweep that cannot fit even one fit at a time. `threads` is 0 when a cluster does the growing."""
-    needed = COPIES_WHILE_LOGGING * bench.spec.repeats * result_bytes(bench)
-    if threads and grid:
-        needed += bench.dataset.X.nbytes + max(growing_bytes(bench, settings, threads) for settings in grid)
-    require_memory(needed, f"This sweep of {len(bench.dataset.y):,} rows and {len(bench.features):,} features")
+def affordable_threads(bench: Bench, grid: Collection[Settings], threads: int) -> int:
+    """The most threads, up to `threads`, that memory allows. A sweep that cannot fit even on one is refused.
+
+    `threads` is 0 when a cluster does the growing.
+    """
+
+    def needed(count: int) -> int:
+        results = COPIES_WHILE_LOGGING * bench.spec.repeats * result_bytes(bench)
+        growing = [bench.dataset.X.nbytes + growing_bytes(bench, settings, count) for settings in grid if count]
+        return results + max(growing, default=0)
+
+    room = available_memory()
+    while threads > 1 and needed(threads) > room:
+        threads //= 2
+    what = f"This sweep of {len(bench.dataset.y):,} rows and {len(bench.features):,} features"
+    require_memory(needed(threads), what)
+    return threads

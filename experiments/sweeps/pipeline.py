@@ -10,7 +10,7 @@ from typing import Protocol
 from experiments.records import RunResult
 from experiments.sweeps.bench import Bench
 from experiments.sweeps.fitting import Repeat, join_repeats
-from experiments.sweeps.footprint import check_memory, result_bytes
+from experiments.sweeps.footprint import affordable_threads, result_bytes
 from experiments.sweeps.grid import run_name
 from experiments.sweeps.job import Task
 from experiments.sweeps.progress import Meter
@@ -67,8 +67,7 @@ def fitting(
     bench: Bench, tasks: Sequence[Task], meter: Meter, *, jobs: int | None, scheduler: str | None
 ) -> Iterator[Fits]:
     """Start fitting at once. Leaving the block stops the fits."""
-    threads = thread_count(jobs)
-    check_memory(bench, {task.settings for task in tasks}, 0 if scheduler else threads)
+    threads = affordable_threads(bench, {task.settings for task in tasks}, 0 if scheduler else thread_count(jobs))
     meter.expect(tasks)
     workers: Workers
     if scheduler:

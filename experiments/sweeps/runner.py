@@ -86,6 +86,7 @@ def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
 def finish(job: Job, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter) -> SweepResult:
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
     meter.report("Drawing conclusions")
+    job.bench.release()
     if runs:
         writer.log_table("correlations", correlations(job.bench, runs))
     if len(job.bench.features) == 2:

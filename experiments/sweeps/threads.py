@@ -15,6 +15,7 @@ from experiments.sweeps.job import Task
 from experiments.sweeps.progress import Meter
 
 SIDE_BY_SIDE_BYTES = 384 * 2**20
+SINGLE_TREE_ALLOWANCE = 4  # one tree grows on one core, so trees side by side are worth more memory
 
 
 def thread_count(jobs: int | None) -> int:
@@ -35,7 +36,7 @@ class Threads:
         self.width = jobs
         self._bench, self._meter = bench, meter
         self._needs_sklearn = any(task.settings.engine == "sklearn" for task in tasks)
-        self._memory = min(SIDE_BY_SIDE_BYTES, available_memory() // 4)
+        self._room = available_memory() // 4
         ensembles = [task for task in tasks if task.settings.model != "tree"]
         self._last_round = set(ensembles[len(ensembles) - len(ensembles) % jobs :])
         self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="forestlab-fit")
@@ -66,13 +67,17 @@ class Threads:
 
         if task.settings.engine == "sklearn":
             self._imported.wait()
-        side_by_side = len(self._last_round) if task in self._last_round else self.width
-        side_by_side = min(side_by_side, max(1, self._memory // growing_bytes(self._bench, task.settings, 1)))
-        threads = self.width // side_by_side
+        threads = self.width // self._side_by_side(task)
         with self._holding(threads):
             if self._stopped:
                 raise CancelledError
             return fit_repeat(self._bench, task, threads, on_trees)
+
+    def _side_by_side(self, task: Task) -> int:
+        """How many fits like this one may run at once."""
+        wanted = len(self._last_round) if task in self._last_round else self.width
+        budget = SIDE_BY_SIDE_BYTES * (SINGLE_TREE_ALLOWANCE if task.settings.model == "tree" else 1)
+        return max(1, min(wanted, min(budget, self._room) // growing_bytes(self._bench, task.settings, 1)))
 
     @contextmanager
     def _holding(self, cores: int) -> Iterator[None]:

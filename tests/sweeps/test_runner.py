@@ -1,6 +1,7 @@
 """Whole sweeps through the public API."""
 
 import json
+from concurrent.futures import wait
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,12 @@ from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 import experiments as fl
-from experiments.data import limits
+from experiments.data import limits, load
 from experiments.forest import predict
-from experiments.sweeps import pipeline, threads
+from experiments.sweeps import footprint, pipeline, threads
+from experiments.sweeps.job import prepare
 from experiments.sweeps.regrow import regrow
+from experiments.tracking import StoreUnavailableError, SweepWriter
 from tests.sweeps.samples import ONE_FOREST, QUICK, assert_same_numbers, classes, numbers
 
 
@@ -196,3 +199,29 @@ def test_a_sweep_that_cannot_fit_in_memory_is_refused(tmp_path, monkeypatch):
     with pytest.raises(fl.ForestlabError, match="This sweep of 200 rows and 5 features needs about"):
         fl.sweep(classes(), "y", store=tmp_path / "store", trees=100_000, repeats=1_000)
     assert not list(tmp_path.iterdir())
+
+
+def test_scarce_memory_costs_threads_before_it_costs_the_sweep(monkeypatch):
+    job = prepare(fl.SweepSpec(), load(classes(), target="y"))
+    plenty = footprint.affordable_threads(job.bench, job.grid, 64)
+    room = footprint.growing_bytes(job.bench, job.grid[-1], 20)
+    monkeypatch.setattr(footprint, "available_memory", lambda: room)
+    assert (plenty, footprint.affordable_threads(job.bench, job.grid, 64)) == (64, 16)
+
+
+def test_results_that_are_ready_when_the_store_goes_away_are_not_fitted_again(result, store, monkeypatch):
+    def outage(*_):
+        raise StoreUnavailableError("Cannot reach the store.")
+
+    def wait_for_every_fit(state):
+        if state.sweep_id:
+            wait(futures)
+
+    futures, submit = [], threads.Threads.submit
+    with monkeypatch.context() as patch, pytest.raises(fl.ForestlabError, match="4 unsent runs"):
+        patch.setattr(threads.Threads, "submit", lambda *task: futures.append(submit(*task)) or futures[-1])
+        patch.setattr(SweepWriter, "_log_run", outage)
+        fl.rerun(result, progress=wait_for_every_fit)
+    seen = []
+    assert fl.resume(store.sweeps()[0].sweep_id, store=store, progress=seen.append).identical
+    assert seen[-1].total == 0
