@@ -1,6 +1,6 @@
 """Are the conclusions calibrated? Seeded simulations on the real engine, printed as Markdown tables.
 
-    python benchmarks/calibration.py --data FOLDER [--share 0.1] [verdicts noise bias best_m trees intervals]
+    python benchmarks/calibration.py --data FOLDER [--share 0.1] [verdicts noise bias best_m ties trees intervals cost]
 
 FOLDER holds sonar.csv, spam_esl_train.csv and spam_esl_test.csv; without it, their rows are left out.
 The tests run the same simulations with fewer trials.
@@ -13,12 +13,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from time import process_time
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from experiments.conclusions import best_setting, compare_runs, enough_trees, estimates, rank_features
+from experiments.conclusions import best_setting, compare_runs, conclude, enough_trees, estimates, rank_features
 from experiments.conclusions.ranking import Ranking
 from experiments.conclusions.stats import ALPHA, holm, t_above
 from experiments.data import load
@@ -183,6 +184,22 @@ def best_m(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator
         yield {"Data": name, "Recommended m (seeds)": ", ".join(f"{m} ({n})" for m, n in sorted(chosen.items()))}
 
 
+def dropped_by_luck(trials: int, *, rows: int, classes: int, values: int, **options: Any) -> list[bool]:
+    """Whether the first of several equally good runs, which differ only by seed, is left out of the tied set."""
+    dropped = []
+    for trial in range(trials):
+        dataset = planted(trial, rows, 6, 3, classes=classes)
+        runs = [fit_forest(dataset, seed=values * trial + i, test_size=0, **options) for i in range(values)]
+        dropped.append(not best_setting(runs).is_tied(runs[0]))
+    return dropped
+
+
+def ties(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
+    for (name, classes), repeats in itertools.product({"two classes": 2, "regression": 0}.items(), (2, 3)):
+        dropped = dropped_by_luck(trials(100), rows=1000, classes=classes, values=5, trees=20, repeats=repeats)
+        yield {"Five equally good runs": f"{name}, {repeats} repeats", "The first is dropped": share(dropped)}
+
+
 def tree_counts(dataset: Dataset, seeds: int) -> list[int]:
     return [enough_trees(fit_forest(dataset, seed=seed)).enough or 0 for seed in range(seeds)]
 
@@ -235,8 +252,20 @@ def intervals(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[R
         yield {"Task": name, "95% intervals that hold the truth": covered}
 
 
+def cost(public: dict[str, Dataset], _: Callable[[int], int]) -> Iterator[Row]:
+    """Against the fits alone, which overstates the share: a real sweep also reads its data and logs its runs."""
+    conclude(fit_runs(public["breast cancer"], trees=20, repeats=1)).to_json()  # loads the compiled code
+    for name, dataset in {"iris": load("iris"), "diabetes": load("diabetes"), **public}.items():
+        started = process_time()
+        runs = fit_runs(dataset)
+        fitted = process_time()
+        conclude(runs).to_json()
+        fits, answers = fitted - started, process_time() - fitted
+        yield {"Default sweep": name, "Fits": f"{fits:.2f} s", "Conclusions": f"{answers:.3f} s ({answers / fits:.1%})"}
+
+
 def main() -> None:
-    checks = {check.__name__: check for check in (verdicts, noise, bias, best_m, trees, intervals)}
+    checks = {check.__name__: check for check in (verdicts, noise, bias, best_m, ties, trees, intervals, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
     parser.add_argument("--data", type=Path, help="the folder of public tables")

@@ -43,8 +43,13 @@ def _t_test(value: float, terms: list[tuple[float, float]], method: Method) -> D
     return Difference(value=value, se=se, df=df, p=2 * float(t_above(abs(value), se, df)), method=method)
 
 
-def difference(a: Losses, b: Losses, sweep: Sweep, part: Part) -> Difference | None:
-    """The paired test that suits how the sweep split its rows. None with fewer than two rows in common."""
+def difference(
+    a: Losses, b: Losses, sweep: Sweep, part: Part, seeds: list[tuple[float, float]] | None = None
+) -> Difference | None:
+    """The paired test that suits how the sweep split its rows. None with fewer than two rows in common.
+
+    `seeds` replaces the two (variance, df) terms that the runs' own repeats give.
+    """
     if np.array_equal(a.rows, b.rows):
         by_row = a.by_row - b.by_row
     else:
@@ -58,12 +63,13 @@ def difference(a: Losses, b: Losses, sweep: Sweep, part: Part) -> Difference | N
         by_split = a.by_repeat[:repeats] - b.by_repeat[:repeats]
         variance, df = mean_variance(by_split)
         if part == "oob":
-            return _t_test(float(by_split.mean()), [rows, (variance, df)], "paired t over rows and seeds")
+            splits = variance, seeds[0][1] if seeds else df
+            return _t_test(float(by_split.mean()), [rows, splits], "paired t over rows and seeds")
         corrected = variance * (1 + repeats * details.n_test / details.n_train)
         if corrected > 0:
             return _t_test(float(by_split.mean()), [(corrected, df)], "Nadeau–Bengio corrected t")
         # Error counts can differ by the same amount on every split by chance, which is no proof of a difference.
-    seeds = [mean_variance(side.by_repeat) for side in (a, b) if side.by_repeat.size > 1]
+    seeds = seeds or [mean_variance(side.by_repeat) for side in (a, b) if side.by_repeat.size > 1]
     if repeats > 1:
         return _t_test(value, [rows, *seeds], "paired t over rows and seeds")
     if not seeds and sweep.task == "classification" and np.isin(by_row, (-1, 0, 1)).all():

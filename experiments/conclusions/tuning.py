@@ -4,15 +4,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import pandas as pd
 
 from experiments.conclusions import wording
 from experiments.conclusions.groups import group_by, rivals
-from experiments.conclusions.losses import losses
-from experiments.conclusions.paired import Comparison, compare_pair, difference
+from experiments.conclusions.paired import Comparison, compare_pair
 from experiments.conclusions.stats import ALPHA
+from experiments.conclusions.ties import oob_loss, ties
 from experiments.errors import ForestlabError
 from experiments.records import Run
 
@@ -35,12 +36,6 @@ def textbook_m(run: Run) -> dict[str, int]:
     """The values of m that textbooks name, for this run's number of features."""
     p = len(run.sweep.details.features)
     return {"√p": math.isqrt(p), "p/3": max(1, p // 3), "p": p}
-
-
-def oob_loss(run: Run) -> float:
-    """What choices minimise: the Brier score, or the MSE. Infinite for a run that has no OOB predictions."""
-    found = losses(run, "oob", "squared")
-    return found.mean if found else math.inf
 
 
 def _order(value: Any) -> tuple[float, str]:
@@ -126,17 +121,21 @@ class Tuning:
         held = wording.listing(f"{wording.SETTING_NAMES[k]} = {wording.value_text(v)}" for k, v in self.held.items())
         where = f" (compared at {held})" if held else ""
         loss = "OOB MSE" if run.sweep.task == "regression" else "OOB Brier score"
+        overruled = min(self.runs, key=oob_loss) is not self.best_run
+        if len(self.tied) == 1 and run.sweep.task == "classification":
+            return f"Use {choice}{where}: every other value tried has a clearly higher OOB error or Brier score."
         if len(self.tied) == 1:
             return f"Use {choice}{where}: its {loss} is clearly the lowest of the {len(tried)} values tried."
         if self.recommended == self.default:
             why = "the textbook default" if self.setting == "m" else "the default"
         else:
-            why = f"the {'smallest' if self.setting == 'm' else 'simplest'} of the tied values"
+            why = f"the {'smallest' if self.setting == 'm' else 'simplest'} safe choice"
         tied = wording.listing(map(wording.value_text, self.tied), 12)
         if len(self.tied) == len(tried):
             tied = f"all {len(tried)} values tried" if len(tried) > 2 else "both values tried"
         best = f"{name} = {wording.value_text(self.best)}"
-        return f"Use {choice}, {why}{where}: {tied} are within noise of the lowest {loss}, at {best}."
+        goal = f"the best on OOB error and Brier score, {best}" if overruled else f"the lowest {loss}, at {best}"
+        return f"Use {choice}, {why}{where}: {tied} are within noise of {goal}."
 
     @property
     def explanation(self) -> str | None:
@@ -160,27 +159,19 @@ class Tuning:
         )
 
 
-def _p_values(best: Run, runs: Sequence[Run]) -> dict[str, float]:
-    """The truly best value is dropped only if one of the k − 1 others beats it, hence k − 1 one-sided tests."""
-    p_values, lowest = {}, losses(best, "oob", "squared")
-    for run in runs:
-        own = losses(run, "oob", "squared")
-        found = difference(own, lowest, run.sweep, "oob") if own and lowest and run is not best else None
-        p_values[run.run_id] = min(1.0, found.p / 2 * (len(runs) - 1)) if found and found.value > 0 else 1.0
-    return p_values
-
-
 def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuning:
     ordered = tuple(sorted(runs, key=lambda run: _order(getattr(run.settings, setting))))
     default = DEFAULTS.get(setting)
     if setting == "m" and runs:
         default = textbook_m(runs[0])["p/3" if runs[0].sweep.task == "regression" else "√p"]
-    scored = [run for run in ordered if oob_loss(run) < math.inf]
-    best = min(scored, key=oob_loss, default=None)
-    p_values = _p_values(best, scored) if best else {}
-    tied = [run for run in scored if p_values[run.run_id] >= ALPHA]
-    choice = [run for run in tied if getattr(run.settings, setting) == default]
-    choice = choice or (tied[::-1] if setting in LARGER_IS_SIMPLER else tied)
+    best, p_values = ties(ordered)
+    tied = [run for run in ordered if p_values.get(run.run_id, 0) >= ALPHA]
+    choice = next((run for run in tied if getattr(run.settings, setting) == default), None)
+    if best and not choice:
+        # A tied value beyond one that is clearly worse is more likely noisy than good.
+        place = ordered.index(best)
+        simpler = ordered[place:] if setting in LARGER_IS_SIMPLER else ordered[place::-1]
+        *_, choice = takewhile(tied.__contains__, (run for run in simpler if run.run_id in p_values))
     return Tuning(
         setting=setting,
         runs=ordered,
@@ -188,7 +179,7 @@ def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuni
         default=default,
         p_values=p_values,
         best_run=best,
-        recommended_run=choice[0] if choice else None,
+        recommended_run=choice,
     )
 
 

@@ -19,7 +19,7 @@ from experiments.conclusions.tuning import TUNABLE, lead_run
 from experiments.records import Run
 
 ALL_PAIRS_UP_TO = 4
-ENOUGH_SPLITS = 10
+ENOUGH_REPEATS = 10
 PARTS: tuple[Part, ...] = ("test", "oob")
 
 
@@ -183,8 +183,9 @@ class Verdict:
             why = "The sweep is blind" if self.runs[0].sweep.blind else "There are no test rows"
             notes.append(f"{why}, so comparisons use OOB data only, which slightly favours the run chosen on it.")
         undecided = [pair.difference for pair in self.pairs if pair.difference and not pair.different]
-        if any(found.method == "Nadeau–Bengio corrected t" and found.df < ENOUGH_SPLITS - 1 for found in undecided):
-            notes.append(f"So few splits can show only a large difference; rerun with {ENOUGH_SPLITS} or more repeats.")
+        weak = any(not found.fits_only and found.df < ENOUGH_REPEATS - 1 for found in undecided)
+        if weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs):
+            notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
         unpaired = group_by((pair for pair in self.pairs if pair.reason), lambda pair: pair.reason)
         notes += [pairs[0].sentence for pairs in unpaired]
         notes += [finding.sentence for finding in (self.baseline, self.oob_check) if finding]

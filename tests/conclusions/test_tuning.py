@@ -1,11 +1,13 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from benchmarks.calibration import fit_runs, planted, recommended_m
+from benchmarks.calibration import dropped_by_luck, fit_forest, fit_runs, planted, recommended_m
 from experiments.conclusions import best_setting, conclude, tuning_slices
+from experiments.data import load
 from experiments.errors import ForestlabError
-from tests.conclusions.made import with_sweep
+from tests.conclusions.made import with_sweep, with_tables
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +50,46 @@ def test_without_the_default_the_smallest_tied_value_is_taken(cancer_runs):
     assert "smallest" in tuning.sentence
 
 
-def test_picking_the_best_of_many_is_allowed_for(diabetes_runs):
-    many = best_setting(diabetes_runs)
+def test_picking_the_best_of_many_is_allowed_for(diabetes):
+    many = best_setting(fit_runs(diabetes, m="1,3", trees=30, repeats=1))
     worst = min(many.runs, key=lambda run: many.p_values[run.run_id])
     two = best_setting([many.best_run, worst])
     assert many.p_values[worst.run_id] == pytest.approx(2 * two.p_values[worst.run_id])
+
+
+def test_a_value_as_good_as_any_is_rarely_dropped():
+    assert sum(dropped_by_luck(30, rows=1500, classes=0, repeats=2, trees=5, values=4)) <= 3
+
+
+def with_errors(run, m, by_repeat):
+    """A run of another m whose OOB MSE in each repeat is so many times this run's."""
+    frame = run.table("predictions")
+    stretch = np.sqrt(by_repeat)[frame.repeat]
+    changed = with_tables(
+        run, predictions=frame.assign(prediction=frame.truth + (frame.prediction - frame.truth) * stretch)
+    )
+    return replace(changed, run_id=f"m{m}", settings=replace(run.settings, m=m))
+
+
+def test_a_bad_run_does_not_tie_by_being_noisy(diabetes):
+    run = fit_forest(diabetes, trees=30, repeats=2)
+    errors = {1: [1.8, 2.2], 2: [1.4, 1.4], 8: [1, 1], 9: [0.97, 1.05]}
+    assert best_setting([with_errors(run, m, np.array(both)) for m, both in errors.items()]).tied == (8, 9)
+
+
+def test_a_tied_value_beyond_a_clearly_worse_one_is_not_recommended(diabetes):
+    run = fit_forest(diabetes, trees=30, repeats=2)
+    errors = {1: [0.6, 2], 2: [1.4, 1.4], 8: [0.97, 1.05], 9: [1, 1]}
+    tuning = best_setting([with_errors(run, m, np.array(both)) for m, both in errors.items()])
+    assert (tuning.tied, tuning.recommended) == ((1, 8, 9), 8)
+
+
+def test_confidence_does_not_outweigh_a_clearly_higher_error():
+    bagging, forest = runs = fit_runs(load("digits"), models="bagging,forest", m=8, trees=30, repeats=2)
+    assert bagging.metrics["oob_brier"] < forest.metrics["oob_brier"]
+    tuning = best_setting(runs)
+    assert (tuning.tied, tuning.recommended_run) == ((8,), forest)
+    assert "higher OOB error or Brier score" in tuning.sentence
 
 
 def test_each_setting_is_tuned_with_the_others_held(grid):

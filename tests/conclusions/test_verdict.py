@@ -51,7 +51,7 @@ def test_new_splits_get_the_nadeau_bengio_correction(diabetes):
 
 def test_a_few_splits_are_called_weak(diabetes):
     runs = fit_runs(diabetes, models="forest", m="3,4", trees=10, resplit=True)
-    assert "10 or more repeats" in compare_runs(runs).notes[0]
+    assert "So few repeats" in compare_runs(runs).notes[0]
 
 
 def test_oob_rows_without_a_vote_are_left_out(diabetes):
