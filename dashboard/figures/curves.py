@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dashboard.figures.marks import Series, Unit, band, dots, line, log_ticks, rule, top_note
 from dashboard.figures.theme import MUTED, Figure, Trace, axis, figure, label, translucent
+from experiments.conclusions.curves import by_repeat
 from experiments.conclusions.trees import FIT_FROM, EnoughTrees
 
 ERROR_NAMES = {"oob": "OOB", "test": "Test", "train": "Training"}
@@ -59,10 +60,8 @@ def low_coverage(curves: Sequence[Series]) -> int:
 
 def _repeat_lines(table: pd.DataFrame, column: str, series: Series, kept: NDArray[np.intp]) -> Trace:
     """Every repeat in one trace, with a gap between them."""
-    repeat, trees = table["repeat"].to_numpy(), table["trees"].to_numpy()
-    grid = np.full((repeat.max() + 1, trees.max() + 1), np.nan)
-    grid[repeat, trees - 1] = table[column].to_numpy(dtype=float, na_value=np.nan)
-    places = np.append(kept, trees.max())
+    grid = np.pad(by_repeat(table, column), ((0, 0), (0, 1)), constant_values=np.nan)
+    places = np.append(kept, grid.shape[1] - 1)
     trace = line(np.tile(places + 1, len(grid)), grid[:, places].ravel(), series, "", width=0.8, dash="solid")
     del trace["hovertemplate"]
     return trace | {"opacity": 0.45, "hoverinfo": "skip"}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from dashboard.figures.marks import (
     CELLS_WITH_TEXT,
@@ -54,10 +55,10 @@ def intervals(
     )
 
 
-def confusion(matrix: pd.DataFrame) -> Figure:
+def confusion(matrix: pd.DataFrame, class_sizes: ArrayLike) -> Figure:
     """Counts, shaded by their share of the true class so that a rare class is as legible as a common one."""
     counts, classes = matrix.to_numpy(), list(matrix.index)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
+    shares = counts / np.maximum(class_sizes, 1e-12)[:, None]
     text = [[f"{round(count, 1):,.10g}" for count in row] for row in counts.tolist()]
     safe = [label(name, 40) for name in classes]
     hover = [

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, cast
 
+import numpy as np
+
 from dashboard.components.blocks import Block, Callout, Cell, Chart, Estimate, Section, Swatch, Table, Text, Width
 from dashboard.components.content import content
 from dashboard.figures import scores as draw
+from dashboard.figures.marks import CELLS_WITH_TEXT
 from dashboard.figures.theme import MUTED
 from dashboard.frame import controls
 from dashboard.frame.view import View
@@ -24,6 +27,7 @@ from experiments.conclusions.classes import positive_class
 from experiments.records import Run
 
 MOST_CURVES = 12
+MOST_CLASSES = 40
 COST_LIMITS = 0.001, 100_000
 
 
@@ -70,7 +74,10 @@ def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
     if matrix.empty:
         return []
     subject = f"{scope.names[run.run_id]} on the {wording.PART_NAMES[part]} rows"
-    width: Width = "half" if len(matrix) <= 12 else "full"
+    width: Width = "half" if len(matrix) <= CELLS_WITH_TEXT else "full"
+    mistaken = matrix.sum(axis=0).to_numpy() + matrix.sum(axis=1).to_numpy() - 2 * np.diag(matrix)
+    shown = np.sort(np.argsort(-mistaken, kind="stable")[:MOST_CLASSES])
+    some = f" These are the {shown.size} most confused classes; the CSV has all." if shown.size < len(matrix) else ""
 
     def rate(row: dict[str, Any], name: str) -> Cell:
         value, low, high = (wording.metric_text(name, row[name + end], scope.task) for end in ("", "_low", "_high"))
@@ -78,14 +85,15 @@ def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
 
     rows = [
         [row["class"], f"{row['rows']:,.0f}", *(rate(row, name) for name in ("precision", "recall", "f1"))]
-        for row in report.to_dict("records")
+        for row in report.iloc[shown].to_dict("records")
     ]
-    caption = f"{subject}{', averaged over repeats' if run.repeats > 1 else ''}."
+    caption = f"{subject}{', averaged over repeats' if run.repeats > 1 else ''}.{some}"
+    figure = draw.confusion(matrix.iloc[shown, shown], report["rows"].to_numpy()[shown])
     data = partial(matrix.reset_index, allow_duplicates=True)
     header = ["Class", "Rows", "Precision", "Recall", "F1"]
     return [
-        Chart("confusion", "Confusion matrix", draw.confusion(matrix), data, caption=caption, width=width),
-        Table("classes", "Each class", header, rows, lambda: report, caption="With 95% intervals.", width=width),
+        Chart("confusion", "Confusion matrix", figure, data, caption=caption, width=width),
+        Table("classes", "Each class", header, rows, lambda: report, caption=f"With 95% intervals.{some}", width=width),
     ]
 
 

@@ -1,5 +1,6 @@
 """How many trees? Error against B, and where it stops falling."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -50,7 +51,13 @@ def _default_spread(scope: Scope) -> str:
 @content
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
-    return [Section([Answer(enough_trees(scope.lead, tolerance_of(view)).sentence, QUESTION)])]
+    found = enough_trees(scope.lead, tolerance_of(view))
+    blocks: list[Block] = [Answer(found.sentence, QUESTION)]
+    if found.enough and found.needs_more:
+        trees = math.ceil(found.enough / 100) * 100
+        link = f"Rerun with {trees:,} trees", view.link("/new", data=f"stored:{scope.lead.sweep.sweep_id}", trees=trees)
+        blocks.append(Callout("The estimate lies beyond the trees that were grown.", "warning", link=link))
+    return [Section(blocks)]
 
 
 def toolbar(view: View) -> Any:

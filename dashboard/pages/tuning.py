@@ -11,7 +11,7 @@ from dashboard.components.blocks import Answer, Badge, Block, Cell, Chart, Estim
 from dashboard.components.content import content
 from dashboard.figures import settings as draw
 from dashboard.figures.marks import Series, Unit
-from dashboard.figures.theme import CATEGORY_COLOURS, MUTED, translucent
+from dashboard.figures.theme import CATEGORY_COLOURS, DASHES, MUTED, translucent
 from dashboard.frame import controls
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
@@ -25,7 +25,7 @@ from experiments.records import Run
 QUESTION = "Which m?"
 BRIER = Unit("Brier score")
 CAUSES = {"strength": "Strength", "correlation": "Correlation", "similarity": "Prediction similarity"}
-EFFECTS = {"bound": "Breiman's bound", "tree_error": "One tree", "oob_error": "The ensemble"}
+EFFECTS = {"oob_error": "The ensemble", "tree_error": "One tree", "bound": "Breiman's bound"}
 
 
 def _metrics(scope: Scope, runs: Sequence[Run], places: Sequence[float]) -> pd.DataFrame:
@@ -150,27 +150,27 @@ def _reasons(scope: Scope, tuning: Tuning) -> list[Block]:
 
     def chart(key: str, title: str, caption: str, names: dict[str, str], unit: Unit) -> Chart:
         # Green, grey and violet belong to no model.
-        looks = zip((CATEGORY_COLOURS[2], CATEGORY_COLOURS[7], MUTED), ("solid", "dash", "dot"), strict=True)
+        looks = zip((CATEGORY_COLOURS[2], CATEGORY_COLOURS[7], MUTED), DASHES, strict=True)
         lines = {
             column: Series(name, colour, table, dash)
-            for (column, name), (colour, dash) in zip(names.items(), looks, strict=True)
+            for (column, name), (colour, dash) in zip(names.items(), looks, strict=False)
             if table[column].notna().any()
         }
         figure, legend = draw.figures_by_setting(lines, unit, across), line_legend(lines.values())
         data = table[["name", "value", *lines]].rename(columns={"value": "m"})
         return Chart(key, title, figure, lambda: data, caption=caption, legend=legend, width="half")
 
-    causes = "Strength and correlation come from OOB votes, and similarity from the trees' test predictions."
-    effects = "OOB errors. Breiman's bound, from strength and correlation, is loose but shows their balance."
+    causes, effects = dict(CAUSES), dict(EFFECTS)
+    source = "Strength and correlation come from OOB votes, and similarity from the trees' test predictions."
+    gap = "OOB errors. Breiman's bound, from strength and correlation, is loose but shows their balance."
     if scope.task == "regression":
-        causes = "A tree's quality is its OOB R², and correlation is that of two trees' residuals."
-        effects = "OOB errors. The gap is what averaging removes; the bound is one tree's MSE times the correlation."
-    named = CAUSES | ({"strength": "One tree's R²"} if scope.task == "regression" else {})
+        causes["strength"] = "One tree's R²"
+        del effects["bound"]  # In regression it all but equals the ensemble's error, by its construction.
+        source = "A tree's quality is its OOB R², and correlation is that of two trees' residuals."
+        gap = "OOB errors. The gap between them is what averaging removes."
     return [
-        chart("strength-and-correlation", "Strength and correlation", causes, named, Unit("Value (no unit)")),
-        chart(
-            "tree-and-ensemble", "One tree against the ensemble", effects, dict(reversed(EFFECTS.items())), scope.unit
-        ),
+        chart("strength-and-correlation", "Strength and correlation", source, causes, Unit("Value (no unit)")),
+        chart("tree-and-ensemble", "One tree against the ensemble", gap, effects, scope.unit),
     ]
 
 

@@ -1,0 +1,91 @@
+import io
+import json
+import re
+
+import pandas as pd
+import pytest
+from dash import Dash, html
+from markupsafe import escape
+from typer.testing import CliRunner
+
+from dashboard import downloads
+from dashboard.cli import app
+from dashboard.components.blocks import Answer
+from dashboard.report.document import render_report
+from experiments.errors import ForestlabError
+from tests.dashboard.answers.samples import FORMULA, NO, PAGES
+
+
+@pytest.fixture
+def web(lab):
+    dash = Dash(__name__)
+    dash.layout = html.Div()
+    downloads.register(dash, lab.store)
+    return dash.server.test_client()
+
+
+def download(web, query):
+    response = web.get(f"/csv?{query}")
+    assert response.mimetype == "text/csv" and "attachment" in response.headers["Content-Disposition"]
+    return pd.read_csv(io.BytesIO(response.data))
+
+
+def test_a_charts_csv_has_every_number_and_follows_the_controls(lab, web):
+    table = download(web, lab.query("classes", page="/trajectories", chart="curves", spread="repeats"))
+    stored = lab.runs("classes")["bagging"].table("curves")
+    assert list(table.query("run == 'bagging'")["oob_error"]) == pytest.approx(list(stored["oob_error"]))
+
+
+def test_cells_that_begin_like_a_formula_stay_text(lab, web):
+    assert f"'{FORMULA}" in set(download(web, lab.query("hostile", page="/features", chart="features"))["feature"])
+    matrix = download(web, lab.query("hostile", page="/verdict", chart="confusion"))
+    assert f"'{NO}" in matrix.columns and f"'{NO}" in set(matrix["truth"])
+
+
+@pytest.mark.parametrize("query", ["page=/tuning&chart=../x", "page=/x&chart=curves", "page=/tuning&runs=", ""])
+def test_an_unknown_chart_is_not_found(web, query):
+    assert web.get(f"/csv?{query}").status_code == 404
+
+
+def content_of(document):
+    return json.loads(re.search(r'id="content">(.*?)</script>', document, re.S)[1])
+
+
+def test_the_report_has_the_pages_sentences_and_charts_and_no_button_that_needs_a_server(lab, web):
+    document = web.get(f"/report?{lab.query('blind', layout='overlaid')}").text
+    content = content_of(document)
+    for path in PAGES:
+        assert escape(lab.blocks(Answer, path, "blind")[0].sentence) in document
+        assert lab.cards(path, "blind").keys() <= content["tables"].keys()
+    main = document[document.index("<main>") : document.index("</main>")]
+    assert "data-job" not in main and "href=" not in main
+
+
+def test_the_report_keeps_groups_apart(lab):
+    figures = content_of(render_report(lab.view("numbers,classes")))["figures"]
+    assert "progression" in figures["curves-oob-1"] and "Error rate" in figures["curves-oob-2"]
+
+
+def test_a_report_needs_a_run(lab):
+    with pytest.raises(ForestlabError, match="no finished run"):
+        render_report(lab.view("classes", runs=""))
+
+
+def run_command(lab, *arguments):
+    return CliRunner().invoke(app, ["report", "--store", lab.folder, *map(str, arguments)], catch_exceptions=False)
+
+
+def test_the_command_takes_a_run_and_the_options_of_the_conclusions(lab, tmp_path):
+    run, path = lab.runs("classes")["bagging"], tmp_path / "report.html"
+    result = run_command(lab, run.run_id[:10], "-o", path, "--tolerance", 0.02, "--cost-ratio", 7, "--json")
+    assert json.loads(result.stdout) == {"path": str(path), "run_ids": [run.run_id]}
+    document = path.read_text(encoding="utf-8")
+    assert "within 2 points" in document and "7 false alarms" in document
+
+
+def test_the_command_refuses_what_it_cannot_do(lab, tmp_path):
+    with pytest.raises(ForestlabError, match="Cannot write"):
+        run_command(lab, lab.ids["trees"], "-o", tmp_path / "absent" / "report.html")
+    with pytest.raises(ForestlabError, match="tolerance"):
+        run_command(lab, lab.ids["trees"], "-o", tmp_path / "report.html", "--tolerance", "-1")
+    assert not list(tmp_path.iterdir())

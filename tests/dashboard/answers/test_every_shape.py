@@ -1,0 +1,106 @@
+"""Whatever was swept and whatever the address says, every page builds valid charts, tables and downloads."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import plotly.graph_objects as go
+import pytest
+
+from dashboard.components.blocks import Answer, Callout, Chart, Section, Table, cards
+from dashboard.components.markup import sections_figures, sections_html
+from dashboard.figures.theme import TEMPLATES
+from dashboard.pages.answers import answer_cards
+from dashboard.report.document import render_report
+from experiments.spreadsheet import to_csv
+from tests.dashboard.answers.samples import PAGES, Lab, sweeps
+
+SELECTIONS = [*sweeps(), "classes,short", "trees,unscored", "numbers,classes"]
+CHANGED = {
+    "errors": "oob,test,train",
+    "layout": "errors",
+    "spread": "repeats",
+    "axis": "log",
+    "heat": "test",
+    "across": "methods",
+    "method": "minimal_depth",
+    "top": "2",
+    "among": "all",
+    "rows": "oob",
+    "metric": "auc",
+    "class": "0",
+    "cost_ratio": "20",
+    "tolerance": "0.001",
+    "group": "1",
+}
+NONSENSE = dict.fromkeys([*CHANGED, "run", "search"], "<nan>") | {"top": "-3", "tolerance": "0", "cost_ratio": "1e999"}
+
+
+def check(sections, validate=True):
+    found = list(cards(sections))
+    assert len({card.key for card in found}) == len(found)
+    for card in found:
+        assert to_csv(card.data()).count("\n") > 1, card.key
+        if isinstance(card, Table):
+            assert {len(row) for row in card.rows} == {len(card.header)}
+    for key, text in sections_figures(sections).items():
+        figure = json.loads(text)
+        assert figure["data"], key
+        if validate:
+            go.Figure(figure)
+        for axis in (figure["layout"]["xaxis"], figure["layout"]["yaxis"]):
+            assert "title" in axis or "ticktext" in axis, key
+            assert None not in (axis.get("range") or []), key
+    words = re.sub("<[^>]*>", " ", sections_html(sections))
+    assert not re.search(r"\b(nan|inf)\b", words.replace("&lt;nan", ""))
+
+
+@pytest.mark.parametrize(
+    "values", [{}, CHANGED, NONSENSE, {"layout": "runs"}], ids=["usual", "changed", "nonsense", "runs"]
+)
+@pytest.mark.parametrize("names", SELECTIONS)
+def test_pages(lab, names, values):
+    for path, page in PAGES.items():
+        sections = lab.sections(path, names, **values)
+        first = sections[0].blocks[0]
+        assert isinstance(first, Answer) and first.sentence.endswith(".")
+        check(sections, validate=values in ({}, CHANGED))
+        for part in page.sections:
+            part(lab.view(names, **values))
+
+
+@pytest.mark.parametrize("names", SELECTIONS)
+def test_overview_cards(lab, names):
+    found = answer_cards(lab.view(names))
+    assert [card.link[1].partition("?")[0] for card in found] == list(PAGES) * (2 if names == "numbers,classes" else 1)
+    check([Section(found)])
+
+
+@pytest.mark.parametrize("theme", TEMPLATES)
+def test_templates_are_valid(theme):
+    assert go.layout.Template(TEMPLATES[theme]).layout.paper_bgcolor == "rgba(0,0,0,0)"
+
+
+def test_runs_of_different_targets_never_share_a_chart(lab):
+    charts = [lab.cards("/trajectories", "numbers,classes", group=group)["curves"] for group in (0, 1)]
+    titles = [chart.figure["layout"]["yaxis"]["title"]["text"] for chart in charts]
+    assert titles == ["Mean squared error (progression²)", "Error rate"]
+    assert [set(chart.data()["run"]) for chart in charts] == [set(lab.runs("numbers")), set(lab.runs("classes"))]
+
+
+@pytest.mark.parametrize("table", ["curves", "importances", "predictions"])
+def test_a_lost_table_costs_only_its_own_charts(tmp_path, table):
+    lab = Lab.build(tmp_path / "store", ["hostile"])
+    lost = list(Path(lab.folder).rglob(f"{table}.parquet"))
+    assert lost
+    for path in lost:
+        shutil.move(path, path.with_suffix(".gone"))
+    drawn = {path: lab.blocks(Chart, path, "hostile") for path in PAGES}
+    assert bool(drawn["/features"]) == (table != "importances")
+    assert bool(drawn["/trajectories"]) == (table != "curves")
+    if table == "curves":
+        assert "no longer has the curves" in lab.blocks(Callout, "/trajectories", "hostile")[0].text
+    for path in PAGES:
+        check(lab.sections(path, "hostile"))
+    assert "Is the difference real?" in render_report(lab.view("hostile"))
