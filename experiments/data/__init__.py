@@ -6,6 +6,8 @@ Names are imported on first use, so that `limits` and `names` cost nothing to im
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from experiments.data.limits import spare_address_space
+
 if TYPE_CHECKING:
     from experiments.data.builtin import BUILTIN as BUILTIN
     from experiments.data.builtin import Builtin as Builtin
@@ -16,12 +18,15 @@ if TYPE_CHECKING:
     from experiments.data.loading import preview as preview
     from experiments.data.loading import read_features as read_features
     from experiments.data.names import find_column as find_column
+    from experiments.data.names import find_columns as find_columns
     from experiments.data.reloading import reload as reload
     from experiments.data.snapshot import read_snapshot as read_snapshot
     from experiments.data.snapshot import write_snapshot as write_snapshot
     from experiments.data.sources import Source as Source
     from experiments.data.splitting import Split as Split
     from experiments.data.splitting import split as split
+
+spare_address_space()
 
 _MODULES = {
     "BUILTIN": "builtin",
@@ -32,6 +37,7 @@ _MODULES = {
     "decode": "decoding",
     "decode_values": "decoding",
     "find_column": "names",
+    "find_columns": "names",
     "load": "loading",
     "preview": "loading",
     "read_features": "loading",

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from experiments.data.body import BodyParser
 from experiments.data.dialect import (
+    HEAD_BYTES,
     SEPARATORS,
     SPACES,
     find_separator,
@@ -26,6 +27,8 @@ from experiments.report import DecimalMark
 
 BYTES_PER_CELL = 18  # a float64, a float32 by column and another by row, and the parser's work
 TYPED_ROWS = 12
+# R and MySQL write \" where CSV has "". A path that ends in a backslash is followed by a separator instead.
+_ESCAPED_QUOTES = re.compile(rb'\\"\w')
 NOT_TABLES = {r"%PDF": "a PDF", r"<(\?xml|!doctype|html|table)": "HTML or XML", r'(\[\s*)?\{\s*"': "JSON"}
 
 
@@ -33,6 +36,8 @@ def read_delimited(raw: Bytes, request: Request) -> Sheet:
     n_lines = count_lines(raw)
     require_shape(n_lines - 1, 0, request.name)
     data = as_utf8(raw, request)
+    if _ESCAPED_QUOTES.search(data[:HEAD_BYTES]):
+        data = bytes(data).replace(b'\\"', b'""')
     lines = head_lines(data, max(request.options.header_row or 0, 0)) or [""]
     separator, head, ends = _split_head(lines, request)
     layout = find_layout(head, request)

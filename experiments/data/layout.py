@@ -143,18 +143,20 @@ class _Head:
 
     def reads_as_names(self, index: int) -> bool:
         """Whether a row is a header although types do not show it: the names are numbers, or the data are words."""
+        # In a new file, one label that is also a column's name proves nothing.
+        if len(self.expected) == 1 and self.matches(index):
+            return True
         again, new = self.labels_seen_again(index)
         if again > new:
             return False
         if not self.value_columns or new or self.count(index, "word"):
             return True
-        named = any(self.kind(cell) == "word" and fold(cell) in self.expected for cell in self.rows[index])
         following = next((position for position in self.rows if position > index), index)
-        return named or (self.is_series(index) and not self.is_series(following))
+        return self.is_series(index) and not self.is_series(following)
 
     def is_series(self, index: int) -> bool:
         """Whether the row's numbers run as years, wavelengths or positions do."""
-        numbers = [plain_number(self.rows[index][column]) for column in self.value_columns]
+        numbers = map(plain_number, self.rows[index])
         steps = [b - a for a, b in pairwise(number for number in numbers if number is not None)]
         monotonic = all(step > 0 for step in steps) or all(step < 0 for step in steps)
         return (len(steps) >= 2 and set(steps) == {1}) or (len(steps) >= 8 and monotonic)

@@ -1,5 +1,6 @@
 """The stated limits, and the check that a job fits in memory."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -33,6 +34,12 @@ def _address_limit() -> int | None:
 
     ceiling, _ = resource.getrlimit(resource.RLIMIT_AS)
     return None if ceiling == resource.RLIM_INFINITY else ceiling
+
+
+def spare_address_space() -> None:
+    """Arrow's own allocator reserves 1 GB at once, which `ulimit -v` counts. Call this before Arrow is imported."""
+    if _address_limit() is not None:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def room_for_threads() -> bool:

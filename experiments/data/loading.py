@@ -16,7 +16,7 @@ from experiments.data.frames import cell_text
 from experiments.data.hints import suggests
 from experiments.data.layout import Request
 from experiments.data.matching import NewFile
-from experiments.data.names import counted, find_column, listed
+from experiments.data.names import counted, find_columns, listed
 from experiments.data.notices import add_notices
 from experiments.data.precision import feature_matrix
 from experiments.data.reading import Reading
@@ -88,9 +88,8 @@ def read_features(source: Source, report: DataReport) -> tuple[NDArray[np.float3
 
 
 def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:
-    names = list(sheet.columns)
     try:
-        return {name if name in sheet.columns else find_column(name, names) for name in wanted}
+        return set(find_columns(wanted, list(sheet.columns)))
     except ForestlabError as error:
         hint = "" if sheet.has_header else " No header row was found; if there is one, give --header-row."
         raise ForestlabError(f"{option}: {error}{hint}") from None

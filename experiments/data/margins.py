@@ -13,11 +13,14 @@ from experiments.report import DecimalMark
 
 LABEL_COLUMNS = 3  # notes and the word "Total" stand in the first few columns
 SUM_COLUMNS = 30
-EDGE_ROWS = 4
+EDGE_ROWS = 9
 FEW_ROWS = 20
-_SUMMARY = "(sub-?)?total(s|e|es)?|totaal|sum|suma|summe|gesamt(summe|ergebnis)?|overall|average|mean|合计|合計|итого"
-SUMMARY_LABEL = rf"(?i)^(grand )?({_SUMMARY})( g[eé]n[eé]ral)? ?:?$"
-SUMMARY_PHRASE = rf"(?i)^({_SUMMARY})[ :]| (sub)?total:?$|{SUMMARY_LABEL[4:]}"
+FEWEST_PARTS = 8
+LARGEST_PART = 1e290  # so that a sum stays finite
+_TOTAL = "(grand |sub-?)?total(s|e|es)?|totaal|sum|suma|summe|gesamt(summe|ergebnis)?|overall|合计|合計|итого"
+TOTAL_LABEL = rf"(?i)^({_TOTAL})( g[eé]n[eé]ral)? ?:?$"
+STATISTIC_LABEL = r"(?i)^(average|avg|mean|median|std|sd|std\.? ?dev|min|minimum|max|maximum|count)\.?:?$"
+SUMMARY_PHRASE = rf"(?i)^({_TOTAL})([ :]|$)| (sub)?total:?$|{STATISTIC_LABEL[4:]}"
 
 
 def _mask(flags: pa.ChunkedArray) -> Mask:
@@ -46,7 +49,8 @@ def _repeated_headers(columns: list[pa.ChunkedArray], names: list[str]) -> Mask:
     repeated = np.zeros(len(columns[0]), dtype=bool)
     if len(columns) > 1 and all(map(is_text, columns[:SUM_COLUMNS])):
         repeated = _mask(pc.and_(pc.equal(columns[0], names[0]), pc.equal(columns[1], names[1])))
-    return repeated
+    # Where many rows read like the header, its names are labels too.
+    return repeated & (repeated.sum() * 5 < len(repeated))
 
 
 def _labelled_totals(label: pa.ChunkedArray, columns: list[pa.ChunkedArray], data: Mask, edge: Mask) -> Mask:
@@ -54,7 +58,11 @@ def _labelled_totals(label: pa.ChunkedArray, columns: list[pa.ChunkedArray], dat
     called = data & _mask(pc.match_substring_regex(label, SUMMARY_PHRASE))
     if not called.any():
         return called
-    totals = _only_in(label, edge & _mask(pc.match_substring_regex(label, SUMMARY_LABEL)))
+    totals = _only_in(label, edge & _mask(pc.match_substring_regex(label, TOTAL_LABEL)))
+    # "Average" may be a rating and "Max" a name, but two such rows at the edge of a long table are summaries.
+    statistics = _only_in(label, edge & _mask(pc.match_substring_regex(label, STATISTIC_LABEL)))
+    if (totals | statistics).sum() > 1 and len(label) > FEW_ROWS:
+        totals |= statistics
     for column in columns[:SUM_COLUMNS]:
         blank = _mask(column.is_null())
         if blank[called].all() and not blank[data & ~called].any():
@@ -70,14 +78,16 @@ def _numbers(column: pa.ChunkedArray) -> Floats:
     return np.array([number_value(cell, form, mark) if (form := number_form(cell)) else np.nan for cell in cells])
 
 
-def _is_sum(row: int, column: pa.ChunkedArray, others: NDArray[np.intp]) -> bool:
+def _is_sum(row: int, column: pa.ChunkedArray, data: Mask) -> bool:
     # A few rows rule out nearly every candidate before the whole column is parsed.
-    claimed, *few = np.abs(_numbers(column.take(np.append(row, others[:20]))))
-    if not claimed > 2 * np.nanmax([0, *few]):
+    middle = len(column) // 2
+    few = _numbers(column[middle : middle + 3])
+    if not abs(_numbers(column[row : row + 1])[0]) / 2 > np.nanmax(np.abs([0, *few])):
         return False
-    parts = _numbers(column.take(others))
-    parts = parts[np.isfinite(parts) & (parts != 0)]
-    return len(parts) >= 8 and abs(abs(parts.sum()) - claimed) <= 1e-6 * claimed
+    values = _numbers(column)
+    claimed, values[row] = values[row], 0
+    parts = values[data & (np.abs(values) < LARGEST_PART) & (values != 0)]
+    return len(parts) >= FEWEST_PARTS and abs(parts.sum() - claimed) <= 1e-6 * abs(claimed) < np.inf
 
 
 def without_margins(table: pa.Table, request: Request) -> pa.Table:
@@ -115,16 +125,17 @@ def without_margins(table: pa.Table, request: Request) -> pa.Table:
     skip(_repeated_headers(columns, names), "repeated column names")
     for label in labels:
         skip(_notes(label, filled, len(columns)), "notes")
+    rows = np.flatnonzero(data)
     edge = np.zeros(len(table), dtype=bool)
-    edge[np.flatnonzero(data)[:1]] = edge[np.flatnonzero(data)[-EDGE_ROWS:]] = True
-    # In a short table, a level such as "Average" may well occur only at the edge.
-    telling = (filled < len(columns)) | (len(table) > FEW_ROWS)
+    edge[rows[:1]] = edge[rows[-EDGE_ROWS:]] = True
     for label in labels:
-        skip(_labelled_totals(label, columns, data, edge & telling), "totals")
-    # A total under any other name still leaves a cell blank, and adds up the rest.
-    for row in np.flatnonzero(edge & data & (filled < len(columns))).tolist():
-        this = np.arange(len(table)) == row
-        others = np.flatnonzero(data & ~this)
-        if any(_is_sum(row, column, others) for column in columns[:SUM_COLUMNS]):
-            skip(this, "totals")
+        skip(_labelled_totals(label, columns, data, edge), "totals")
+    # A total under any other name adds up the rest, and either comes last or leaves a cell blank.
+    edge &= filled < len(columns)
+    edge[rows[-1:]] = True
+    for row in np.flatnonzero(edge & data).tolist():
+        sums = sum(_is_sum(row, column, data) for column in columns[:SUM_COLUMNS])
+        # A full row needs two: in a column of small counts, one sum can come about by chance.
+        if sums > (filled[row] == len(columns)):
+            skip(np.arange(len(table)) == row, "totals")
     return table if data.all() else table.filter(data)

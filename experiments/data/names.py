@@ -44,3 +44,18 @@ def find_column(name: str, names: Sequence[str]) -> str:
         raise ForestlabError(f"{name!r} could be any of the columns {listed(matches)}. Type the one you mean exactly.")
     hint = f" Did you mean {close!r}?" if (close := nearest(name, names)) else ""
     raise ForestlabError(f"There is no column {name!r}.{hint} The columns are {listed(names)}.")
+
+
+def find_columns(typed: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The columns that a list means. Where it was split at a comma that is part of a name, the pieces are rejoined."""
+    exact = set(names)
+    with_commas = {fold(name) for name in names if "," in name}
+    most = max((name.count(",") for name in with_commas), default=0)
+    found, at = [], 0
+    while at < len(typed):
+        joined = (size for size in range(most + 1, 1, -1) if fold(",".join(typed[at : at + size])) in with_commas)
+        size = 1 if typed[at] in exact else next(joined, 1)
+        name = ",".join(typed[at : at + size])
+        found.append(name if name in exact else find_column(name, names))
+        at += size
+    return found

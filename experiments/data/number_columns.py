@@ -11,7 +11,8 @@ from experiments.errors import ForestlabError
 from experiments.report import Column, DecimalMark
 
 FEW_VALUES = 10  # up to this many distinct numbers, a column with words beside them is a set of labels
-MOSTLY = 0.9
+FEW_CELLS = 5
+MOSTLY = 0.8
 INFINITIES = frozenset({"inf", "infinity", "∞", "#inf", "1.#inf"})
 
 Forms = list[Form | None]
@@ -44,7 +45,8 @@ def as_numbers(reading: Reading, name: str, text: Text, like: Column | None = No
 def _are_numbers(text: Text, stray: Mask) -> bool:
     words, numbers = int(stray.sum()), int((~stray).sum())
     if numbers <= FEW_VALUES:
-        return numbers > 0 and (text.share(stray) <= RARE or (text.counts[stray].sum() == 1 and numbers > 4))
+        cells = int(text.counts[stray].sum())
+        return numbers > 0 and ((cells < FEW_CELLS and text.share(stray) <= RARE) or (cells == 1 and numbers > 4))
     return text.share(~stray) >= MOSTLY or (words <= FEW_VALUES and numbers > 2 * words)
 
 

@@ -10,7 +10,7 @@ from experiments.data.findings import Findings
 from experiments.data.frames import read_frame
 from experiments.data.layout import Request
 from experiments.data.loading import completed, training_rows
-from experiments.data.names import find_column, listed
+from experiments.data.names import find_column, find_columns, listed
 from experiments.data.sources import Source
 from experiments.errors import ForestlabError
 from experiments.report import DataReport, ReadOptions
@@ -54,9 +54,8 @@ def _roles(report: DataReport, target: str, options: ReadOptions) -> ReadOptions
                 f"{flag} changes how the file is read, and only what was read is stored. {NEEDS_THE_FILE}"
             )
     names = [column.name for column in report.columns]
-    known = set(names)
     drop, keep, categorical, earlier = (
-        {name if name in known else find_column(name, names) for name in given}
+        set(find_columns(given, names))
         for given in (options.drop, options.keep, options.categorical, before.keep + before.categorical)
     )
     gone = {column.name for column in report.columns if column.role == "ignored"}

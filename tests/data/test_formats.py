@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlwt
 
-from experiments.data import load, preview
+from experiments.data import load, preview, sources
 from experiments.errors import ForestlabError
 from experiments.report import ReadOptions
 from tests.data.tables import assert_same, column, customers, notices, values
@@ -205,3 +205,13 @@ def test_a_path_is_no_pattern_and_stays_out_of_the_report(write, text, tmp_path)
     report = load(write(text, "t[1].csv"), target="churn", test=write(text + "\n,,,,\n", "b.csv")).report
     assert (report.name, report.rows) == ("t[1].csv", 60)
     assert tmp_path.name not in report.model_dump_json()
+
+
+def test_quotes_escaped_with_backslashes(read):
+    assert values(read('t,churn\n"say \\"hi\\", then",a\n"bye",b\n'), "t") == ['say "hi", then', "bye"]
+
+
+def test_a_mapped_file_whose_first_rows_mislead(read, monkeypatch):
+    monkeypatch.setattr(sources, "CHUNK", 100)
+    dataset = read("\ufeffv,w,churn\n" + "1,2,a\n3,4,b\n" * 300 + "2.5,oops,a\nSource: us\n")
+    assert (values(dataset, "v")[-1], values(dataset, "w")[-1], dataset.report.rows) == (2.5, None, 601)

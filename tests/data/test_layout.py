@@ -42,6 +42,8 @@ def test_rows_under_the_header(read, text, clean, line):
         "Grand Total:,,,150000.5\n",
         f"All cities,,,{customers().spent.sum():.2f},\n",
         f",,{customers().age.sum()},,\n",
+        "\nMean,2023-09-01,48,2500,No\nMedian,2023-09-01,47,2400,No\n",
+        f"Everyone,2024-01-01,{customers().age.sum()},{customers().spent.sum():.2f},No\n",
         "\nSource: a survey, 2024\n",
         ',,,,\n"* Provisional, for now",,,,\n',
         "(60 rows affected)",
@@ -64,6 +66,12 @@ def test_total_can_be_a_level(read):
     assert (dataset.report.rows, column(dataset, "sex").levels) == (15, ("F", "M", "Total"))
 
 
+def test_rows_that_only_look_like_summaries(read):
+    assert read("rating,n,churn\nGood,1,a\nAverage,2,b\nGood,5,b\n").report.rows == 3
+    centred = "".join(f"1,1,{'ab'[n % 2]}\n" for n in range(30)) + "-30,-30,a\n"
+    assert read("u,v,churn\n" + centred).report.rows == 31
+
+
 def test_a_stray_word_in_the_first_row_is_not_a_header(read):
     rows = "unknown,a\n" + "".join(f"{n * 3},{'ab'[n % 2]}\n" for n in range(30))
     assert read("size,churn\n" + rows).report.rows == 31
@@ -83,6 +91,8 @@ def test_no_header(read, rows):
         ("0,1,2", "5,2.5,1\n7,0.5,0\n"),
         ("2019,2020,kind", "1,2.5,a\n7,0.5,b\n"),
         ("450,500,y", "1,2.5,0\n7,0.5,1\n"),
+        ("code,1960,1961,1962", "p,1.5,,0\nq,0.5,,1\n"),
+        ("a,b,y", "a,b,y\nb,c,n\n"),
         ("cap,stem,class", "x,s,a\ny,t,b\n"),
     ],
 )

@@ -87,3 +87,9 @@ def test_a_class_that_training_lacks(clean):
 def test_refusals(change, message):
     with pytest.raises(ForestlabError, match=message):
         load(customers(), target="churn", test=change(customers()))
+
+
+def test_new_rows_are_not_skipped_silently(clean, write):
+    X, _, said = read_features(write("city,joined,age,spent\nKöln,,,\nKöln,,30,1\nTotal,,30,1\n"), clean.report)
+    assert len(X) == 2
+    assert [notice.kind for notice in said] == ["skipped_rows"]

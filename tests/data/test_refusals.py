@@ -112,3 +112,14 @@ except ForestlabError as error:
     rows, refusal = subprocess.check_output([sys.executable, "-c", script, small, large], text=True).splitlines()
     assert rows == "100"
     assert "2000000.csv needs about" in refusal
+
+
+def test_a_long_text_shared_by_many_cells_counts_for_each(read, monkeypatch):
+    book = io.BytesIO()
+    with zipfile.ZipFile(book, "w") as archive:
+        archive.writestr("xl/workbook.xml", "<workbook/>")
+        archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 30_000}</t></si></sst>")
+        archive.writestr("xl/worksheets/sheet1.xml", "".join(f'<c r="A{n}" t="s"><v>0</v></c>' for n in range(2000)))
+    monkeypatch.setattr(limits, "available_memory", lambda: 2**25)
+    with pytest.raises(ForestlabError, match="needs about"):
+        read(book.getvalue())

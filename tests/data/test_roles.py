@@ -76,6 +76,7 @@ def test_drop_and_categorical_take_names_loosely(read_cells):
         (["hid", "hId", "hod"] * 9, ("hId", "hid", "hod"), (9, 9, 9)),
         (["AA", "Aa", "aa"] * 9, ("AA", "Aa", "aa"), (9, 9, 9)),
         (["None", "Some", "None"], ("None", "Some"), (2, 1)),
+        (["0", "1"] * 200 + ["None"] * 5, ("0", "1", "None"), (200, 200, 5)),
         (["+", "-", "-"], ("+", "-"), (1, 2)),
         (["10", "9", "-1"] * 2, ("-1", "9", "10"), (2, 2, 2)),
     ],
@@ -121,3 +122,8 @@ def test_rows_with_no_target_are_dropped_and_counted(read):
     assert (dataset.report.rows, dataset.report.dropped_rows, dataset.rows.tolist()) == (3, 2, [0, 3, 4])
     assert values(dataset, "kind") == ["a", "b", "a"]
     assert column(dataset, "kind").levels == ("a", "b")
+
+
+def test_a_name_that_was_split_at_its_commas(read_cells):
+    dataset = read_cells([1, 5, 2], "size (MPa, net)", categorical=("size (MPa", "net)", "plain"))
+    assert [column.role for column in dataset.report.features] == ["categorical"] * 2
