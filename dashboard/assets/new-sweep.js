@@ -48,7 +48,7 @@
       // What was typed in the last moment has not reached the address yet.
       const query = new URLSearchParams(location.search);
       for (const input of document.querySelectorAll(".fields input")) query.set(JSON.parse(input.id).param, input.value);
-      return forestlab.startJob(`/api/sweeps?${query}`, {}, { follow: true });
+      return forestlab.startJob(`/api/sweeps?${query}`, {}, { open: "once begun" });
     },
   });
 })();

@@ -36,6 +36,9 @@
       link.search = queryText(new URLSearchParams(kept));
       if (link.closest("nav")) link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
     }
+    // On a phone the navigation scrolls sideways.
+    const current = document.querySelector(".side nav [aria-current]");
+    current?.parentNode.scrollTo({ left: current.offsetLeft - innerWidth / 3 });
   }
 
   function queryText(query) {

@@ -49,7 +49,7 @@
       summary.textContent = text;
     }
     tray.hidden = !jobs.length;
-    const followed = jobs.find((job) => job.id === following?.id && job.link);
+    const followed = jobs.find((job) => job.id === following?.id && job.link && (following.early || !isActive(job)));
     if (followed) {
       if (location.pathname === following.path) forestlab.go(followed.link);
       following = null;
@@ -75,15 +75,15 @@
     if (!document.hidden) timer = setTimeout(pulse, pause);
   }
 
-  forestlab.startJob = async (address, request, { follow }) => {
+  forestlab.startJob = async (address, request, { open }) => {
     const { id } = await forestlab.send(address, request);
-    if (follow) following = { id, path: location.pathname };
+    if (open) following = { id, path: location.pathname, early: open === "once begun" };
     tray.firstElementChild.open = true;
     await pulse();
   };
 
   Object.assign(forestlab.actions, {
-    job: (request) => forestlab.startJob("/api/jobs", request, { follow: request.kind === "demo" }),
+    job: (request) => forestlab.startJob("/api/jobs", request, { open: request.kind === "demo" && "once ended" }),
     async dropJob(path) {
       await forestlab.send(`/api/jobs/${path}`);
       await pulse();

@@ -62,7 +62,7 @@ def _class_shades(regions: pd.DataFrame, n_classes: int, rows: int) -> Trace:
     scale = [
         [(code + end) / n_classes, translucent(class_colour(code), alpha)]
         for code in range(n_classes)
-        for end, alpha in ((0, 0.08), (1, 0.4))
+        for end, alpha in ((0, 0.05), (1, 0.3))
     ]
     return {
         "z": z.round(2).reshape(rows, -1).tolist(),
@@ -93,7 +93,8 @@ def _points(points: pd.DataFrame, marker: dict[str, Any], truth: str) -> Trace:
 
 
 def _axis(column: Column, grid: np.ndarray) -> dict[str, Any]:
-    options: dict[str, Any] = {"showgrid": False}
+    half_cell = float(grid[1] - grid[0]) / 2 if len(grid) > 1 else 0.5
+    options: dict[str, Any] = {"showgrid": False, "range": [float(grid[0]) - half_cell, float(grid[-1]) + half_cell]}
     if column.levels or column.role == "date":
         ticks = grid[:: math.ceil(len(grid) / (12 if column.levels else 4))].tolist()
         names = [column.levels[round(tick)] if column.levels else value_text(tick, column) for tick in ticks]

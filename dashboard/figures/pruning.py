@@ -12,6 +12,8 @@ COLOUR = MODEL_COLOURS["tree"]
 
 def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
     """Impurity, and the cross-validated error where there is one, against the size of the pruned tree."""
+    # Several alphas can leave the same tree, though not in every fold.
+    path = path.sort_values("cv_error" if "cv_error" in path else "ccp_alpha").drop_duplicates("leaves").sort_index()
     traces = [_line(path, "impurity", "Training impurity", MUTED, "dot")]
     legend = [Swatch("Training impurity", MUTED, "dot")]
     classes = run.sweep.task == "classification"

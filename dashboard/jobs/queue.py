@@ -116,6 +116,7 @@ class JobQueue:
                 stdout=subprocess.PIPE,
                 stderr=errors,
                 text=True,
+                errors="replace",
                 start_new_session=True,  # Ctrl-C reaches the server alone, which then cancels the job once.
             )
             job.state, job.message = "running", "Starting…"

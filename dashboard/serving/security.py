@@ -1,9 +1,9 @@
 """Who may use the dashboard, and what its pages may load."""
 
 import hmac
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from urllib.parse import urlsplit
 
 from flask import Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException
@@ -26,10 +26,6 @@ LOCAL = Access()
 
 def protect(server: Flask, access: Access, *, script_hashes: Sequence[str]) -> None:
     server.config["MAX_CONTENT_LENGTH"] = access.upload_mb * 2**20
-    if access.password is None:
-        # Stops a site that points its own name at this machine. With a password, such a site has no credentials, and
-        # the names that colleagues reach the server by are not known here.
-        server.config["TRUSTED_HOSTS"] = [*LOOPBACK_NAMES, access.host]
     policy = "; ".join(
         [
             "default-src 'self'",
@@ -48,8 +44,13 @@ def protect(server: Flask, access: Access, *, script_hashes: Sequence[str]) -> N
         if access.password is not None and not _knows(access.password):
             challenge = {"WWW-Authenticate": 'Basic realm="forestlab", charset="UTF-8"'}
             return Response("The dashboard needs its password. Any user name will do.", 401, challenge)
-        origin = request.headers.get("Origin")
-        if request.method not in ("GET", "HEAD") and origin is not None and urlsplit(origin).netloc != request.host:
+        # Stops a site that points its own name at this machine. With a password such a site has no credentials, and
+        # the names that colleagues use are not known here. Flask's TRUSTED_HOSTS would turn [::1] away.
+        if access.password is None and re.sub(r":\d+$", "", request.host).lower() not in (*LOOPBACK_NAMES, access.host):
+            abort(400, "Without a password, the dashboard answers to this machine's loopback names only.")
+        # The scheme is not compared, since a TLS proxy changes it.
+        own = (None, f"http://{request.host}", f"https://{request.host}")
+        if request.method not in ("GET", "HEAD") and request.headers.get("Origin") not in own:
             abort(403, "Requests from other sites are refused.")
         return None
 

@@ -36,7 +36,8 @@ def serve(
             f"Set a password in {PASSWORD_VARIABLE}, or leave out --host."
         )
     store.sweeps()  # A store that cannot be read is refused here, not in the browser.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (signal.SIGINT, signal.SIGTERM):  # A shell starts its background commands with SIGINT ignored.
+        signal.signal(stop, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(listen(access.host, port))
         address = _address(listener)

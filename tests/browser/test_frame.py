@@ -1,0 +1,102 @@
+"""The address, the picker, the keyboard and the run table."""
+
+import csv
+
+from playwright.sync_api import expect
+
+from experiments.tracking import open_store
+from tests.browser.steps import cell, go, press, query, settle, tick, visit
+from tests.dashboard.samples import HOSTILE_NOTE
+
+
+def test_the_selection_follows_from_page_to_page_and_through_the_history(page, site, samples):
+    visit(page, site)
+    assert query(page, "runs") == samples.classification[:8]
+    page.keyboard.press("s")
+    page.get_by_role("dialog").get_by_label("bagging").uncheck()
+    page.get_by_label("All runs of prices").check()
+    page.keyboard.press("Escape")
+    chosen = page.locator("#open-picker")
+    expect(chosen).to_have_text("2 sweeps7 runs")
+    go(page, "Verdict")
+    page.reload()
+    expect(chosen).to_have_text("2 sweeps7 runs")
+    page.go_back()
+    expect(page).to_have_title("Overview · forestlab")
+    page.go_back()
+    expect(chosen).to_have_text("sales4 runs")
+
+
+def test_a_control_lives_in_the_address_and_keeps_the_focus(page, site, samples):
+    tree = open_store(samples.folder).runs([samples.classification])[0]
+    visit(page, f"{site}/run?run={tree.run_id}")
+    steps = page.evaluate("history.length")
+    page.get_by_role("radio", name="3").focus()
+    page.keyboard.press("ArrowLeft")
+    expect(page.get_by_text("4 rules at this depth")).to_be_visible()
+    page.keyboard.press("ArrowLeft")
+    expect(page.locator(".node")).to_have_count(3)
+    assert (query(page, "depth"), page.evaluate("history.length")) == ("1", steps + 2)
+    page.go_back()
+    expect(page.get_by_role("radio", name="2")).to_be_checked()
+    expect(page.locator(".node")).to_have_count(7)
+
+
+def test_keys_lead_to_the_pages_and_the_theme_is_remembered(page, site):
+    visit(page, site)
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
+    page.keyboard.press("3")
+    expect(page).to_have_title("Trajectories · forestlab")
+    press(page, "Switch theme")
+    page.reload()
+    expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")
+
+
+def test_the_grid_is_fetched_only_where_it_is_used(page, site):
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    visit(page, site)
+    assert not any("dash_ag_grid" in url for url in fetched)
+    go(page, "Runs")
+    assert any("dash_ag_grid" in url for url in fetched)
+
+
+def test_runs_sort_and_filter_as_numbers(page, site, samples):
+    runs = [run for run in open_store(samples.folder).runs([samples.classification]) if "oob_error" in run.metrics]
+    worst = max(run.metrics["oob_error"] for run in runs)
+    visit(page, f"{site}/runs?runs={samples.classification},{samples.regression}")
+    header = page.locator("#runs-grid .ag-header-cell[col-id=oob_error]")
+    header.click()
+    expect(page.locator("#runs-grid [row-index='2'] [col-id=oob_error]")).to_contain_text(f"{100 * worst:.2f}% ±")
+    expect(page.locator("#runs-grid [row-index='7'] [col-id=oob_error]")).to_have_text("–")
+    header.locator(".ag-header-cell-filter-button").click()
+    page.get_by_role("combobox", name="Filtering operator").click()
+    page.get_by_role("option", name="Less than", exact=True).click()
+    page.get_by_role("spinbutton").first.fill("100")
+    expect(page.locator("#runs-grid .ag-cell[col-id=oob_error]")).to_have_count(len(runs))
+
+
+def test_notes_deletion_and_undo(page, serve, samples, tmp_path):
+    store = samples.copy(tmp_path / "store")
+    visit(page, serve(tmp_path / "store", "--no-mlflow") + "/runs")
+    cell(page, "sweeps", samples.classification, "note").click()
+    page.keyboard.type("worth a second look")
+    with page.expect_response("**/note"):
+        page.keyboard.press("Enter")
+    cell(page, "sweeps", samples.classification, "deleted").get_by_role("button").click()
+    expect(tick(page, "sweeps", samples.classification)).to_have_count(0)
+    assert store.find(samples.classification).deleted
+    press(page, "Undo")
+    expect(cell(page, "sweeps", samples.classification, "note")).to_have_text("worth a second look")
+    settle(page)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").first.click()
+    with download.value.path().open(encoding="utf-8-sig") as file:
+        assert f"'{HOSTILE_NOTE}" in [row["Note"] for row in csv.DictReader(file)]
+
+
+def test_a_file_over_the_limit_is_refused_before_it_is_sent(page, serve, tmp_path):
+    visit(page, serve(tmp_path / "store", "--no-mlflow", "--upload-limit", "1") + "/new")
+    page.locator("#file-chooser").set_input_files({"name": "big.csv", "mimeType": "text/csv", "buffer": b"1\n" * 2**20})
+    expect(page.locator("#toast")).to_contain_text("big.csv is over the upload limit of 1 MB")

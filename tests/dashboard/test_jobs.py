@@ -1,0 +1,75 @@
+import psutil
+import pytest
+
+from tests.dashboard.driving import LONG_SWEEP, ended, job_state, order, wait_for
+
+
+@pytest.fixture
+def client(connect, own_store):
+    return connect(own_store)
+
+
+def worker():
+    (process,) = [child for child in psutil.Process().children() if "dashboard.jobs.worker" in child.cmdline()]
+    return process
+
+
+def test_reveal_resume_and_a_refit_run_in_turn(client, own_store, samples):
+    responses = [
+        order(client, "reveal", id=samples.blind[:8]),
+        order(client, "resume", id=samples.interrupted),
+        order(client, "top-features", id=samples.classification, top_features=2),
+    ]
+    assert job_state(client, responses[-1].json["id"])["state"] == "queued"
+    jobs = [ended(client, response) for response in responses]
+    assert [job["state"] for job in jobs] == ["finished"] * 3
+    revealed, resumed, refit = (own_store.find(job["link"].removeprefix("/?runs=")) for job in jobs)
+    assert (revealed.rerun_of, revealed.blind) == (samples.blind, False)
+    assert (resumed.sweep_id, resumed.status) == (samples.interrupted, "finished")
+    assert refit.details.features == ("size", "colour")
+
+
+def test_a_refusal_is_the_jobs_message(client, samples):
+    job = ended(client, order(client, "reveal", id=samples.classification))
+    assert job["state"] == "failed"
+    assert "is not blind" in job["message"]
+    client.post(f"/api/jobs/{job['id']}/dismiss")
+    assert client.get("/api/pulse").json["jobs"] == []
+
+
+def test_cancel_keeps_the_finished_runs_and_never_starts_a_waiting_job(client, own_store, samples):
+    before = len(own_store.sweeps())
+    running, waiting = client.post(LONG_SWEEP), order(client, "rerun", id=samples.plane)
+    link = wait_for(lambda: job_state(client, running.json["id"])["link"])
+    sweep_id = own_store.find(link.removeprefix("/?runs=")).sweep_id
+    wait_for(lambda: own_store.runs([sweep_id]))
+    assert 0 < job_state(client, running.json["id"])["share"] < 1
+    for response in (waiting, running):
+        client.post(f"/api/jobs/{response.json['id']}/cancel")
+        assert ended(client, response)["state"] == "cancelled"
+    wait_for(lambda: own_store.find(sweep_id).status == "interrupted")
+    assert own_store.runs([sweep_id])
+    assert len(own_store.sweeps()) == before + 1
+
+
+def test_a_killed_job_fails_and_the_queue_goes_on(client, samples):
+    doomed, following = client.post(LONG_SWEEP), order(client, "rerun", id=samples.plane)
+    wait_for(lambda: job_state(client, doomed.json["id"])["link"])
+    worker().kill()
+    assert ended(client, doomed)["state"] == "failed"
+    assert "identical" in ended(client, following)["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"kind": "rerun", "arguments": {"id": "ffffffff"}}, "no sweep or run"),
+        ({"kind": "rerun", "arguments": {}}, "id"),
+        ({"kind": "study", "arguments": {"name": "os"}}, "no study"),
+        ([], "kind and arguments"),
+    ],
+)
+def test_a_bad_order_is_refused_at_once(client, body, message):
+    response = client.post("/api/jobs", json=body)
+    assert response.status_code == 400
+    assert message in response.json["error"]

@@ -1,0 +1,101 @@
+from urllib.parse import urlencode
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dashboard.frame.view import View
+from dashboard.pages.new.draft import draft
+from dashboard.pages.new.remedies import advice, reworded
+from experiments.data import load
+from tests.dashboard.driving import draw, ended, upload
+from tests.dashboard.samples import table
+
+
+def csv(frame):
+    return frame.to_csv(index=False).encode()
+
+
+def drafted(client, store, **values):
+    """The spec, data set and order that the form's values stand for."""
+    with client.application.app_context():
+        sweep = draft(View(store, urlencode(values)))
+        return *sweep.resolve(), sweep.order()
+
+
+def test_the_form_waits_for_a_target_then_gives_the_size_of_the_job(client):
+    address = f"/new?data=upload:{upload(client, csv(table('classification')))}"
+    assert "Start the sweep" not in draw(client, address).text
+    ready = draw(client, f"{address}&target=outcome&m=1,2&trees=50&repeats=2")
+    assert "4 runs · 8 fits · 302 trees on 96 training rows" in ready.text
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [("m=9", "“Features per split (m)” 9"), ("trees=many", "“Trees (B)”"), ("models=", "at least one model")],
+)
+def test_a_bad_option_is_explained_in_the_form_and_starts_nothing(client, query, message):
+    assert message in draw(client, f"/new?data=builtin:iris&{query}").text
+    assert client.post(f"/api/sweeps?data=builtin:iris&{query}").status_code == 400
+
+
+@pytest.mark.parametrize("content", [b"", b"\0\1\2\3" * 100])
+def test_a_file_that_is_no_table_is_explained(client, content):
+    text = draw(client, f"/new?data=upload:{upload(client, content)}").text
+    assert "notice-warning" in text
+    assert "could not be drawn" not in text
+
+
+def test_reading_options_and_roles_reach_the_sweep(connect, own_store, tmp_path):
+    frame = table("regression").fillna(-200).assign(code=np.arange(120) % 4, **{"a, b": np.arange(120) % 7})
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        table("classification").to_excel(book, sheet_name="first", index=False)
+        frame.to_excel(book, sheet_name="second", index=False, startrow=2)
+    client = connect(own_store)
+    values = {
+        "data": f"upload:{upload(client, (tmp_path / 'book.xlsx').read_bytes(), 'book.xlsx')}",
+        **{"sheet": "second", "header_row": 3, "na": -200, "target": "outcome", "models": "forest", "trees": 5},
+        **{"role.code": "categorical", "role.a, b": "ignored"},
+    }
+    assert ended(client, client.post("/api/sweeps", query_string=values))["state"] == "finished"
+    report = own_store.sweeps()[0].details.report
+    columns = {column.name: column for column in report.columns}
+    assert (report.name, report.task, report.rows) == ("book.xlsx", "regression", 120)
+    assert (columns["noise"].missing, columns["code"].role, columns["a, b"].role) == (12, "categorical", "ignored")
+
+
+def test_a_test_file_takes_the_place_of_the_split(client, store):
+    frame = table("classification")
+    train, test = upload(client, csv(frame[:100])), upload(client, csv(frame[100:]))
+    _, dataset, _ = drafted(client, store, data=f"upload:{train}", test=test, target="outcome")
+    assert dataset.held_out.sum() == 20
+
+
+def test_a_rerun_orders_only_what_was_changed(client, store, samples):
+    stored = f"stored:{samples.classification}"
+    assert drafted(client, store, data=stored, trees="20", m="1,2")[2].arguments == {"id": samples.classification}
+    spec, _, order = drafted(client, store, data=stored, trees="30", m="", **{"role.noise": "ignored"})
+    assert order.arguments == {"id": samples.classification, "trees": "30", "m": None, "features": ["size", "colour"]}
+    assert (spec.trees, spec.repeats) == (30, 2)
+
+
+def test_a_runs_form_holds_its_own_settings(client, store, samples):
+    run = store.runs([samples.classification])[-1]
+    spec, _, _ = drafted(client, store, data=f"stored:{run.run_id}")
+    assert (spec.models, spec.m) == (("forest",), ("2",))
+
+
+def test_a_stored_table_can_take_another_target(client, store, samples):
+    values = {"target": "size", "positive": "sold", "m": "1", "role.noise": "ignored"}
+    spec, dataset, _ = drafted(client, store, data=f"stored:{samples.classification}", **values)
+    assert (dataset.report.task, spec.positive, spec.features) == ("regression", None, ("colour", "outcome"))
+
+
+def test_a_notice_offers_its_remedy():
+    frame = table("regression").fillna(-200)
+    notices = load(frame.assign(twin=2 * frame["outcome"]), target="outcome").report.notices
+    remedies = [advice(notice, "?") for notice in notices]
+    assert {"na": "?,-200"} in [each.values for each in remedies]
+    assert {"role.twin": "ignored"} in [each.values for each in remedies]
+    assert not any("--" in each.text for each in remedies)
+    assert reworded("Check --header-row.") == "Check “Header row”."

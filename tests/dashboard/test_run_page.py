@@ -1,0 +1,88 @@
+import csv
+import io
+import math
+
+import numpy as np
+import pytest
+
+from dashboard.figures.plane import regions_figure, value_text
+from dashboard.figures.pruning import pruning_figure
+from dashboard.figures.tree import Span, unfold
+from experiments.data import decode, split
+from experiments.report import Column
+from tests.dashboard.samples import HOSTILE_FEATURES
+
+
+def tree_of(store, sweep_id):
+    return store.runs([sweep_id])[0]
+
+
+def meets(rows, condition):
+    """Reads a condition as a person would."""
+    if condition.endswith(" (or missing)"):
+        plain = condition.removesuffix(" (or missing)")
+        return meets(rows, plain) | rows[next(word for word in plain.split() if word in rows)].isna()
+    name, is_, levels = condition.partition(" is ")
+    if levels in ("missing", "not missing"):
+        return rows[name].isna() == (levels == "missing")
+    return rows[name].isin(levels.split(" or ")) if is_ else rows.eval(condition.replace("≤", "<="))
+
+
+@pytest.mark.parametrize("sweep", ["classification", "regression"])
+@pytest.mark.parametrize("depth", [1, 3, 8])
+def test_each_rule_picks_out_the_rows_of_its_node(store, samples, sweep, depth):
+    run = tree_of(store, getattr(samples, sweep))
+    dataset = store.dataset(run.sweep)
+    rows = decode(dataset).iloc[split(dataset, test_size=0.2, seed=42).train]
+    ends = list(unfold(run.table("nodes"), dataset.report, depth).ends())
+    assert 2 <= len(ends) <= 2**depth
+    assert sum(end.rows for end in ends) == len(rows)
+    for end in ends:
+        outcomes = rows["outcome"][np.logical_and.reduce([meets(rows, part) for part in end.rule.split(" and ")])]
+        assert len(outcomes) == end.rows, end.rule
+        if sweep == "classification":
+            assert (outcomes == end.prediction).mean() == pytest.approx(end.purity)
+        else:
+            assert float(end.prediction.replace(",", "")) == pytest.approx(outcomes.mean(), abs=0.51)
+
+
+def test_a_split_on_absence_alone_is_worded_as_one():
+    column = Column(name="age", role="numeric", missing=3)
+    assert Span(high=math.inf, missing=False).text(column) == "age is not missing"
+    assert Span(low=math.inf).text(column) == "age is missing"
+
+
+@pytest.mark.parametrize(
+    ("value", "column", "text"),
+    [
+        (0.10000000149, {}, "0.1"),
+        (1234567.5, {}, "1234567.5"),
+        (1e9 + 0.125, {"offset": 1e9}, "1000000000.125"),
+        (86_400, {"role": "date"}, "1970-01-02"),
+        (3_660, {"role": "date", "clock": True}, "01:01:00"),
+    ],
+)
+def test_a_threshold_keeps_the_digits_that_matter(value, column, text):
+    assert value_text(value, Column(**{"name": "x", "role": "numeric", **column})) == text
+
+
+def test_the_pruning_path_marks_the_tree_that_was_kept(store, samples):
+    run = tree_of(store, samples.plane)
+    figure, _ = pruning_figure(run.table("pruning"), run)
+    assert figure["data"][-1]["x"] == [run.table("nodes")["feature"].isna().sum()]
+
+
+def test_each_cell_of_the_plane_has_the_colour_of_its_prediction(store, samples):
+    run = store.runs([samples.plane])[-1]
+    regions = run.table("regions")
+    figure, _ = regions_figure(regions, run.sweep.table("points"), run.sweep.details)
+    cells = figure["data"][0]
+    shown = [int(cells["z"][cells["y"].index(y)][cells["x"].index(x)]) for x, y in regions[["x", "y"]].to_numpy()]
+    assert shown == regions["prediction"].cat.codes.tolist()
+    assert figure["layout"]["yaxis"]["ticktext"] == ["blue", "green", "red"]
+
+
+def test_a_name_that_begins_like_a_formula_is_downloaded_as_text(client, samples):
+    response = client.get("/csv", query_string={"page": "/run", "chart": "columns", "runs": samples.hostile})
+    names = [row["name"] for row in csv.DictReader(io.StringIO(response.data.decode("utf-8-sig")))]
+    assert f"'{HOSTILE_FEATURES[1]}" in names
