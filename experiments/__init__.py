@@ -29,11 +29,16 @@ if TYPE_CHECKING:
     from experiments.studies.support.study import Study as Study
     from experiments.studies.support.tables import frame as frame
     from experiments.studies.support.tables import read_numbers as read_numbers
+    from experiments.models.export import Export as Export
+    from experiments.models.export import export as export
+    from experiments.models.predict import predict as predict
+    from experiments.models.track import track as track
     from experiments.sweeps.progress import Progress as Progress
     from experiments.sweeps.result import SweepResult as SweepResult
     from experiments.sweeps.spec import SweepSpec as SweepSpec
 
 _MODULES = {
+    "Export": "models.export",
     "ForestlabError": "errors",
     "Progress": "sweeps.progress",
     "Run": "records",
@@ -44,7 +49,9 @@ _MODULES = {
     "compare": "api",
     "frame": "studies.support.tables",
     "grow": "studies.support.growing",
+    "export": "models.export",
     "inspect": "api",
+    "predict": "models.predict",
     "main": "cli.study",
     "read_numbers": "studies.support.tables",
     "rerun": "api",
@@ -54,6 +61,7 @@ _MODULES = {
     "runs": "api",
     "show": "api",
     "sweep": "api",
+    "track": "models.track",
 }
 
 __all__ = list(_MODULES)

@@ -19,12 +19,13 @@ from experiments.records import Run
 from experiments.report import DataReport
 from experiments.sweeps.job import prepare
 from experiments.sweeps.listing import catalogue
-from experiments.sweeps.lookup import as_store, locate
+from experiments.sweeps.lookup import Located, as_store, locate
 from experiments.sweeps.progress import OnProgress
 from experiments.sweeps.result import SweepResult
 from experiments.sweeps.spec import SweepSpec, make_spec
 
 if TYPE_CHECKING:
+    from experiments.sweeps.runner import Runner
     from experiments.tracking import Store
 
 StoreLike: TypeAlias = "Store | str | Path | None"
@@ -77,15 +78,17 @@ def rerun(
     """
     from experiments.sweeps import rerun as again
 
-    opened, key = _open(id, store)
-    source = locate(opened, key)
+    runner, opened, source = _continuing(id, store, jobs, scheduler, progress)
     if source.sweep.kind == "study":
         if options or top_features is not None:
             raise ForestlabError(f"{source.id[:8]} holds a study's own tables, so its rerun takes no sweep options.")
         # Studies are written on top of these functions, so they cannot be imported from here by name.
         study = import_module("experiments.studies").rerun_study(source.sweep, opened, jobs=jobs, progress=progress)
         return show(study.sweep.sweep_id, store=opened)
-    runner = again.Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress)
+    if source.sweep.details.estimator:
+        from experiments.models.tracked import rerun_tracked
+
+        return rerun_tracked(runner, opened, source, options, top_features)
     return again.rerun(runner, opened, source, options, top_features)
 
 
@@ -100,10 +103,7 @@ def reveal(
     """Record what a blind sweep recommended, then rerun it with its test results."""
     from experiments.sweeps import rerun as again
 
-    opened, key = _open(id, store)
-    return again.reveal(
-        again.Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress), opened, locate(opened, key)
-    )
+    return again.reveal(*_continuing(id, store, jobs, scheduler, progress))
 
 
 def resume(
@@ -117,10 +117,7 @@ def resume(
     """Fit the runs that an interrupted or failed sweep lacks. A finished sweep is returned as it is."""
     from experiments.sweeps import rerun as again
 
-    opened, key = _open(id, store)
-    return again.resume(
-        again.Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress), opened, locate(opened, key)
-    )
+    return again.resume(*_continuing(id, store, jobs, scheduler, progress))
 
 
 def show(
@@ -167,6 +164,15 @@ def _read(data: Source | SweepSpec, target: str | None, options: dict[str, Any])
         name=spec.name if "data" in frames else None,
     )
     return spec, dataset
+
+
+def _continuing(
+    id: Id, store: StoreLike, jobs: int | None, scheduler: str | None, progress: OnProgress | None
+) -> tuple[Runner, Store, Located]:
+    from experiments.sweeps.runner import Runner
+
+    opened, key = _open(id, store)
+    return Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress), opened, locate(opened, key)
 
 
 def _open(id: Id, store: StoreLike) -> tuple[Store, str]:

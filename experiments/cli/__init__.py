@@ -2,7 +2,7 @@
 
 import typer
 
-from experiments.cli import compare, inspect, rerun, resume, reveal, runs, show, study, sweep
+from experiments.cli import compare, export, inspect, predict, rerun, resume, reveal, runs, show, study, sweep
 from experiments.cli.process import run
 
 __all__ = ["app", "run"]
@@ -27,7 +27,9 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _main(
-    _: bool = typer.Option(False, "--version", callback=_print_version, is_eager=True, help="Show the version."),
+    _: bool | None = typer.Option(
+        None, "--version", metavar=" ", callback=_print_version, is_eager=True, help="Show the version."
+    ),
 ) -> None:
     """Holds the options that come before a command."""
 
@@ -42,5 +44,7 @@ for command in (
     rerun.rerun,
     reveal.reveal,
     resume.resume,
+    export.export,
+    predict.predict,
 ):
     app.command()(command)

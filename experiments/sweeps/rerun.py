@@ -83,6 +83,8 @@ def resume(runner: Runner, store: Store, source: Located) -> SweepResult:
     spec = stored_spec(sweep)
     if sweep.status == "finished":
         return SweepResult(sweep, store.runs([sweep.sweep_id]), store)
+    if sweep.details.estimator:
+        raise ForestlabError(f"{sweep.sweep_id[:8]} tracks your own model, so it cannot be resumed. Call track again.")
     return runner.resume(prepare(spec, store.dataset(sweep)), sweep)
 
 

@@ -1,0 +1,10 @@
+"""What `export` and `predict` both take."""
+
+from typing import Annotated
+
+import typer
+
+RunArgument = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's ID, or a sweep's for its recommended run. A prefix is enough.")
+]
+JobsOption = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Cores to use. Default: all.")]

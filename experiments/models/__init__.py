@@ -1,0 +1,1 @@
+"""Models out and in: export a run, predict with it, or track a model that was fitted elsewhere."""

@@ -1,0 +1,66 @@
+"""Log a run's model to MLflow."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from experiments.models.choice import Id, StoreLike, choose_run
+from experiments.models.encoder import input_type
+from experiments.models.labels import label_values
+from experiments.models.pipeline import TRUSTED_TYPES, build_pipeline
+from experiments.models.proof import Part
+from experiments.models.regrown import Regrown, used_columns
+from experiments.sweeps.threads import thread_count
+from experiments.tracking.logged_models import check_name, log_model, register_model
+
+LABEL_TYPES = {"i": "long", "b": "boolean", "O": "string"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    """A logged model. MLflow loads `model_uri`, or `registered_uri`, once it is pointed at `tracking_uri`."""
+
+    run_id: str
+    run_name: str
+    model_uri: str
+    registered_uri: str | None
+    tracking_uri: str  # without credentials
+    checked_part: Part
+    checked_rows: int
+    inputs: dict[str, str] = field(repr=False)  # each column's type in the signature
+    pipeline: Pipeline = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "pipeline"}
+
+
+def export(id: Id, *, register: str | None = None, store: StoreLike = None, jobs: int | None = None) -> Export:
+    """Grow a run's model again, check it against the stored predictions, and log it as a scikit-learn pipeline.
+
+    A sweep stands for its recommended run. `register` adds the model to the registry under that name.
+    """
+    threads = thread_count(jobs)
+    if register is not None:
+        check_name(register)
+    opened, run = choose_run(id, store)
+    regrown = Regrown(opened, run)
+    with ThreadPoolExecutor(threads) as pool:
+        pipeline = build_pipeline(run, regrown.batches(pool, threads))
+
+    report = run.sweep.details.report
+    inputs = {column.name: input_type(column) for column in used_columns(run)}
+    output = LABEL_TYPES[label_values(report.classes).dtype.kind] if report.classes else "double"
+    logged = log_model(opened, run, pipeline, inputs=inputs, output=output, trusted_types=TRUSTED_TYPES)
+    return Export(
+        run_id=run.run_id,
+        run_name=run.name,
+        model_uri=logged.uri,
+        registered_uri=None if register is None else register_model(opened, logged, register),
+        tracking_uri=opened.address.uri if opened.address.database else opened.location,
+        checked_part=regrown.proof.part,
+        checked_rows=regrown.proof.rows,
+        inputs=inputs,
+        pipeline=pipeline,
+    )

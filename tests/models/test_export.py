@@ -1,0 +1,168 @@
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import experiments as fl
+from experiments.models.regrown import Regrown
+from experiments.tracking import open_store
+from experiments.tracking.artifacts import Artifacts
+from experiments.tracking.location import path_of
+from tests.models.samples import SMALL, new_rows, probabilities, training, typed
+from tests.tracking.servers import Server
+
+
+def loaded_alone(folder, export, *uris):
+    typed(new_rows(), export.inputs).to_parquet(folder / "rows.parquet")
+    script = Path(__file__).with_name("load_alone.py")
+    environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    command = [sys.executable, "-I", script, folder, export.tracking_uri, *uris]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads((folder / "found.json").read_text())
+
+
+def assert_same_classes(found, ours):
+    assert found["sklearn"] == found["pyfunc"] == ours["prediction"].tolist()
+    np.testing.assert_array_equal(found["probabilities"], probabilities(ours))
+
+
+def logged(store, export):
+    with store.connection.api() as api:
+        return api.get_logged_model(export.model_uri.removeprefix("models:/"))
+
+
+def small_sweep(store):
+    return fl.sweep(training("kind"), "kind", store=store, models="forest", m=2, **SMALL)
+
+
+def test_models_load_and_predict_where_forestlab_cannot_be_imported(swept, tmp_path):
+    forest, tree = swept("kind"), swept("code", models="tree", m=None)
+    regression = swept("amount", engine="sklearn")
+    first = fl.export(forest, register="churn model")
+    uris = first.model_uri, first.registered_uri, f"runs:/{first.run_id}/model"
+    *same, coded, amounts = loaded_alone(tmp_path, first, *uris, *(fl.export(r).model_uri for r in (tree, regression)))
+    for found in same:
+        assert_same_classes(found, fl.predict(forest, new_rows()))
+    assert_same_classes(coded, fl.predict(tree, new_rows()))
+    assert set(coded["pyfunc"]) == {-2, 10}
+    np.testing.assert_allclose(amounts["pyfunc"], fl.predict(regression, new_rows())["prediction"], rtol=1e-14)
+
+
+def test_the_files_hold_a_signature_pinned_requirements_and_no_pickle(swept, store):
+    export = fl.export(swept("kind"))
+    entry = logged(store, export)
+    assert (entry.status, entry.source_run_id, entry.params["m"]) == ("READY", export.run_id, "2")
+    folder = path_of(entry.artifact_location)
+    described = yaml.safe_load((folder / "MLmodel").read_text())
+    inputs = {column["name"]: column["type"] for column in json.loads(described["signature"]["inputs"])}
+    assert inputs == export.inputs
+    assert [inputs[name] for name in ("colour", "visits", "joined")] == ["string", "double", "datetime"]
+    assert "customer_id" not in inputs
+    assert json.loads(described["signature"]["outputs"])[0]["type"] == "string"
+    pinned = {line.split("==")[0] for line in (folder / "requirements.txt").read_text().split()}
+    assert pinned == {"mlflow", "scikit-learn", "skops", "numpy", "scipy", "pandas"}
+    assert {file.suffix for file in folder.iterdir()} == {"", ".skops", ".txt", ".yaml"}
+    with zipfile.ZipFile(folder / "model.skops") as archive:
+        assert b"experiments" not in archive.read("schema.json")
+        for name in set(archive.namelist()) - {"schema.json"}:
+            np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
+
+
+def test_exporting_leaves_mlflows_global_state_and_the_run_alone(swept, store):
+    result = swept("kind")
+    import mlflow
+
+    def state():
+        active = mlflow.active_run(), mlflow.get_active_model_id(), mlflow.last_logged_model()
+        return mlflow.get_tracking_uri(), mlflow.get_registry_uri(), *active, dict(os.environ)
+
+    before, metrics = state(), dict(result.runs[0].metrics)
+    versions = [fl.export(result, register="twice").registered_uri for _ in range(2)]
+    assert versions == ["models:/twice/1", "models:/twice/2"]
+    assert state() == before
+    assert open_store(store.location).find(result.runs[0].run_id).metrics == metrics
+
+
+def test_a_moved_store_exports_and_serves_its_earlier_models(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new é"
+    result = small_sweep(old)
+    fl.export(result, register="kept")
+    shutil.copytree(old, new)
+    shutil.rmtree(old, ignore_errors=True)
+    export = fl.export(result.sweep_id[:8], store=new, register="kept")
+    for found in loaded_alone(tmp_path, export, "models:/kept/1", "models:/kept/2"):
+        assert_same_classes(found, fl.predict(result.sweep_id, new_rows(), store=new))
+    assert not (old / "artifacts").exists()
+
+
+def test_a_tracking_server_takes_and_registers_a_model(tmp_path):
+    (tmp_path / "server").mkdir()
+    with Server(tmp_path / "server") as server:
+        result = small_sweep(server.url)
+        export = fl.export(result.sweep_id, store=server.url, register="remote")
+        assert (export.tracking_uri, export.registered_uri) == (server.url, "models:/remote/1")
+        assert fl.export(result, register="remote").registered_uri == "models:/remote/2"
+        for found in loaded_alone(tmp_path, export, export.model_uri, export.registered_uri):
+            assert_same_classes(found, fl.predict(result.sweep_id, new_rows(), store=server.url))
+
+
+def test_a_sweep_stands_for_its_recommended_run(swept, store):
+    result = swept("kind", models="tree,forest", m="1,3")
+    assert fl.export(result.sweep_id[:8], store=store).run_id == result.recommended.run_id
+    tree = result.runs[0]
+    assert fl.predict(fl.show(tree, store=store), new_rows()).attrs["run_id"] == tree.run_id
+    with pytest.raises(fl.ForestlabError, match="Name one of its runs"):
+        fl.export(swept("kind", models="tree", m=None, max_depth="1,2"))
+
+
+@pytest.mark.parametrize("target", ["kind", "amount", "tiny"])
+@pytest.mark.parametrize(
+    ("options", "part"),
+    [
+        ({"repeats": 2, "resplit": True}, "test"),
+        ({"blind": True, "trees": 3}, "oob"),
+        ({"test_size": 0}, "oob"),
+        ({"test_size": 0, "models": "tree", "m": None}, "train"),
+    ],
+)
+def test_trees_that_differ_from_the_stored_ones_are_refused(swept, store, monkeypatch, target, options, part):
+    result = swept(target, **options)
+    (run,) = result.runs
+    assert Regrown(store, run).proof.part == part
+    assert len(fl.predict(result, new_rows())) == 60
+
+    other = replace(run, settings=replace(run.settings, min_samples_leaf=3))
+    monkeypatch.setattr("experiments.models.export.choose_run", lambda *_: (store, other))
+    with pytest.raises(fl.ForestlabError, match=f"did not grow back.*forestlab rerun {run.run_id[:8]}"):
+        fl.export(result)
+    with store.connection.api() as api:
+        assert run.run_id not in {model.source_run_id for model in api.search_logged_models([run.sweep.experiment_id])}
+
+
+@pytest.mark.parametrize("name", ["", " ", "a/b", "a:b", "..", "a@champion", "x" * 300])
+def test_a_name_that_the_registry_cannot_serve_is_refused_first(name):
+    with pytest.raises(fl.ForestlabError, match="--register needs a name"):
+        fl.export("no such run", register=name)
+
+
+def test_a_failed_upload_leaves_no_model(tmp_path, monkeypatch):
+    result = small_sweep(tmp_path)
+
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Artifacts, "put", full)
+    with pytest.raises(fl.ForestlabError, match="Free some disk space"):
+        fl.export(result)
+    with result.store.connection.api() as api:
+        assert list(api.search_logged_models([result.sweep.experiment_id])) == []
