@@ -100,15 +100,17 @@ def whiskers(value: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str = MU
     return {"type": "data", "array": above, "arrayminus": below, "color": colour, "thickness": 1.3, "width": 0}
 
 
-def shades(z: ArrayLike, hover: Sequence[Sequence[str]], text: Sequence[Sequence[str]] | None = None) -> Trace:
+def shades(z: ArrayLike, hover: Sequence[Sequence[str]] = (), text: Sequence[Sequence[str]] = ()) -> Trace:
     """A heat map on the axes of `column_axis` and `row_axis`. `text` is written in the cells if there are few."""
     values = compact(z)
-    trace = {"type": "heatmap", "z": values, "coloraxis": "coloraxis", "hovertext": hover, "hoverinfo": "text"}
+    trace: Trace = {"type": "heatmap", "z": values, "coloraxis": "coloraxis", "hoverongaps": False}
+    if hover:
+        trace |= {"hovertext": hover, "hoverinfo": "text"}
     if max(values.shape) <= 3 * CELLS_WITH_TEXT:
         trace |= {"xgap": 2, "ygap": 2}
-    if text is not None and max(values.shape) <= CELLS_WITH_TEXT:
+    if text and max(values.shape) <= CELLS_WITH_TEXT:
         trace |= {"text": text, "texttemplate": "%{text}"}
-    return trace | {"hoverongaps": False}
+    return trace
 
 
 def shade_scale(low: float, high: float, unit: Unit) -> dict[str, Any]:

@@ -20,7 +20,6 @@ from dashboard.figures.marks import (
     whiskers,
 )
 from dashboard.figures.theme import Figure, axis, figure, label, translucent
-from experiments.conclusions import wording
 
 LINEAR_RANKS = 40
 
@@ -75,20 +74,16 @@ def rank_flow(features: Sequence[Series], columns: Sequence[str]) -> Figure:
 
 def agreement_map(matrix: pd.DataFrame, names: Sequence[str], unit: Unit) -> Figure:
     """A square table of `Agreement`."""
-    values = matrix.to_numpy()
-    write = "{:.0%}".format if unit.percent else "{:.2f}".format
-    text = [[wording.ABSENT if np.isnan(value) else write(value) for value in row] for row in values.tolist()]
-    safe = [label(name, 60) for name in names]
-    hover = [
-        [f"<b>{cell}</b><br>{one}<br>{other}" for other, cell in zip(safe, row, strict=True)]
-        for one, row in zip(safe, text, strict=True)
-    ]
+    values, spec = matrix.to_numpy(), ".0%" if unit.percent else ".2f"
+    cells = shades(values) | {"hovertemplate": f"<b>%{{z:{spec}}}</b><br>%{{y}}<br>%{{x}}<extra></extra>"}
+    if len(names) <= CELLS_WITH_TEXT:
+        cells["texttemplate"] = f"%{{z:{spec}}}"
     small = {"tickfont": {"size": 9}} if len(names) > 24 else {}
     return figure(
-        [shades(values, hover, text)],
+        [cells],
         height=int(np.clip(130 + 28 * len(names), 280, 720)),
-        xaxis=column_axis(names, **small),
-        yaxis=row_axis(names, 18, **small),
+        xaxis=column_axis(names, 24, **small),
+        yaxis=row_axis(names, 24, **small),
         coloraxis=shade_scale(np.nanmin(values, initial=0.5), 1, unit) | {"showscale": len(names) > CELLS_WITH_TEXT},
         margin={"t": 4},
     )

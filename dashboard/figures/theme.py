@@ -23,6 +23,7 @@ CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55
 DASHES = ("solid", "dash", "dot")
 
 FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif'
+CHARACTER_WIDTH = 6.2  # pixels, in a tick's label
 CLEAR = "rgba(0,0,0,0)"
 
 
@@ -43,7 +44,8 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
         "paper_bgcolor": CLEAR,
         "plot_bgcolor": CLEAR,
         "colorway": CATEGORY_COLOURS,
-        "margin": {"l": 56, "r": 16, "t": 20, "b": 44},
+        # Wide enough for usual labels, because Plotly draws a chart again each time that it has to widen a margin.
+        "margin": {"l": 76, "r": 16, "t": 20, "b": 54},
         "xaxis": axis | {"showline": True, "showgrid": False, "autotickangles": [0, -40, -90]},
         "yaxis": axis,
         "hovermode": "closest",
@@ -113,4 +115,8 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
 
 def figure(traces: Sequence[Trace], *, height: int = 340, **layout: Any) -> Figure:
     """A figure without a template: the browser adds that of the current theme."""
+    if names := layout.get("yaxis", {}).get("ticktext"):
+        longest = max(len(html.unescape(str(name))) for name in names)
+        left = 14 + round(CHARACTER_WIDTH * longest) + (36 if "title" in layout["yaxis"] else 0)
+        layout["margin"] = {"l": left, **layout.get("margin", {})}
     return {"data": list(traces), "layout": {"height": height, "showlegend": False, **layout}}

@@ -14,7 +14,8 @@ from dashboard.workspace import Workspace
 
 PACKAGE = Path(__file__).parent.parent
 SCRIPT = re.compile(r'<script src="([^"]+)"></script>\n?')
-PLOTLY = {"namespace": "plotly", "relative_package_path": "package_data/plotly.min.js"}
+# Only the two-axis charts: a third of the size of the bundle that comes with Plotly, and half its time to start.
+PLOTLY = "vendor/plotly-cartesian.min.js"
 
 
 class Document(Dash):
@@ -50,7 +51,7 @@ class Document(Dash):
             workspace=self._workspace,
             grid_script=grid,
             # With its version in its address, the browser keeps Plotly, and its compiled form, between visits.
-            plotly_script=self._collect_and_register_resources([PLOTLY])[0],
+            plotly_script=f"/assets/{PLOTLY}?m={(PACKAGE / 'assets' / PLOTLY).stat().st_mtime:.0f}",
             dash={name: Markup(part) for name, part in parts.items()},
         )
 

@@ -11,13 +11,12 @@ from importlib.resources import files
 from urllib.parse import urlencode
 
 from markupsafe import Markup
-from plotly.io.json import to_json_plotly
-from plotly.offline import get_plotlyjs
 
 from dashboard.components.blocks import Answer, Block, Chart, Section, Table, cards
 from dashboard.components.content import page_sections
 from dashboard.components.markup import sections_figures, sections_html, templates
 from dashboard.figures.theme import TEMPLATES
+from dashboard.frame.document import PLOTLY
 from dashboard.frame.view import View
 from dashboard.pages import features, trajectories, tuning, verdict
 from dashboard.pages.scope import GROUP, scopes
@@ -29,6 +28,7 @@ from experiments.spreadsheet import to_csv
 CHAPTERS = (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)
 # A reader has no controls, so the report shows the test curves that the page leaves a click away.
 DEFAULTS = {"errors": "oob,test", "layout": "errors"}
+SCRIPTS = (f"assets/{PLOTLY}", "assets/charts.js", "report/report.js")
 STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.css", "report/report.css")
 
 
@@ -55,8 +55,7 @@ def render_report(view: View) -> str:
             name: Markup(sections_html(chapter, live=False, level=2 if chapter[0].title else 3))
             for name, chapter in chapters.items()
         },
-        # Plotly's encoder escapes "<", so no name in the data can end the element that holds it.
-        content=Markup(to_json_plotly(content)),
+        content=content,
         style=Markup("\n".join(map(_asset, STYLES))),
         script=Markup(script),
         digest=digest,
@@ -102,5 +101,5 @@ def _asset(path: str) -> str:
 @cache
 def _script() -> tuple[str, str]:
     """The report's one script, and the hash by which its content security policy allows it and no other."""
-    script = ";\n".join([get_plotlyjs(), _asset("assets/charts.js"), _asset("report/report.js")])
+    script = ";\n".join(map(_asset, SCRIPTS))
     return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
