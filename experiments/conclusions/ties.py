@@ -29,8 +29,8 @@ def _against_lowest(runs: Sequence[Run], loss: Loss) -> dict[str, float]:
     p_values = {}
     for run, own in scored.items():
         seeds = [(max(spreads[side][0], typical), df) for side in (run, best) if side in spreads]
-        found = None if run is best else difference(own, scored[best], run.sweep, "oob", seeds)
-        p_values[run.run_id] = min(1.0, found.p / 2 * (len(runs) - 1)) if found and found.value > 0 else 1.0
+        gap = None if run is best else difference(own, scored[best], run.sweep, "oob", seeds)
+        p_values[run.run_id] = min(1.0, gap.p / 2 * (len(runs) - 1)) if gap and gap.value > 0 else 1.0
     return p_values
 
 
