@@ -28,6 +28,13 @@ def cell_text(cell: Any) -> str:
     return "" if cell is None else str(cell)
 
 
+def texts_of(column: pa.ChunkedArray) -> list[str]:
+    try:
+        return list(map(cell_text, column.to_pylist()))
+    except OverflowError:  # databases export dates that Python's calendar does not reach
+        return list(map(cell_text, column.cast(pa.string()).to_pylist()))
+
+
 def _unmistakable_text(cell: Any) -> str:
     """Among cells with decimal commas, the number 1.234 could be taken for 1234; 1.2340 cannot."""
     text = cell_text(cell)
@@ -92,4 +99,5 @@ def read_parquet(stream: IO[bytes], request: Request) -> Sheet:
     require_size(unpacked, 0, request.name)
     require_memory(unpacked + BYTES_PER_CELL * about.num_rows * about.num_columns, f"Reading {request.name}")
     table = file.read(use_threads=room_for_threads())
+    table.validate(full=True)  # damage can leave text that is not UTF-8
     return make_sheet(table.column_names, [_plain(column) for column in table.columns], request, typed_by_hand=False)

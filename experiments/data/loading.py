@@ -12,7 +12,7 @@ from experiments.data.cells import visible
 from experiments.data.dataset import Dataset
 from experiments.data.features import ignored, read_feature
 from experiments.data.findings import Findings
-from experiments.data.frames import cell_text
+from experiments.data.frames import texts_of
 from experiments.data.hints import suggests
 from experiments.data.layout import Request
 from experiments.data.matching import NewFile
@@ -75,7 +75,7 @@ def preview(source: Source, *, options: ReadOptions = DEFAULTS, rows: int = 20) 
     name = source_name(source)
     with _within_memory(name):
         sheet = open_source(source, Request(name, options, Findings()))
-    cells = [[visible(cell_text(cell)) for cell in column[:rows].to_pylist()] for column in sheet.columns.values()]
+    cells = [list(map(visible, texts_of(column[:rows]))) for column in sheet.columns.values()]
     return pd.DataFrame(np.array(cells, dtype=object).T, columns=list(sheet.columns), dtype=object)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from experiments.data.cells import Floats
 from experiments.data.findings import Findings
-from experiments.data.frames import cell_text
+from experiments.data.frames import texts_of
 from experiments.data.layout import Request
 from experiments.data.levels import level_codes
 from experiments.data.names import counted, fold, listed, nearest
@@ -92,7 +92,7 @@ class NewFile:
         names = [
             column.name for column in self.report.columns if column.identifier and column.name in self.sheet.columns
         ]
-        cells = {name: list(map(cell_text, self.sheet.columns[name].to_pylist())) for name in names}
+        cells = {name: texts_of(self.sheet.columns[name]) for name in names}
         return pd.DataFrame(cells, index=pd.RangeIndex(self.sheet.rows))
 
 

@@ -26,7 +26,16 @@ from experiments.errors import ForestlabError
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, pa.ArrowInvalid)
+DAMAGE = (
+    OSError,
+    UnicodeError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    pa.ArrowInvalid,
+)
 
 
 def builtin_of(source: Source) -> Builtin | None:

@@ -63,7 +63,7 @@ def unpacked(stream: IO[bytes], packed: int, name: str) -> bytearray:
         lines += count_lines(chunk)
         require_size(len(data), packed, name)
         require_shape(lines - 1, 0, name)
-        require_memory((TEXT_COPIES - 1) * len(data), f"Reading {name}")
+        require_memory((TEXT_COPIES - 1) * len(data), f"Reading just the first {size_text(len(data))} of {name}")
     return data
 
 

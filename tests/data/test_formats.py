@@ -215,3 +215,8 @@ def test_a_mapped_file_whose_first_rows_mislead(read, monkeypatch):
     monkeypatch.setattr(sources, "CHUNK", 100)
     dataset = read("\ufeffv,w,churn\n" + "1,2,a\n3,4,b\n" * 300 + "2.5,oops,a\nSource: us\n")
     assert (values(dataset, "v")[-1], values(dataset, "w")[-1], dataset.report.rows) == (2.5, None, 601)
+
+
+def test_preview_of_a_date_beyond_the_calendar(tmp_path):
+    pq.write_table(pa.table({"until": pa.array([0, 2**31 - 1], pa.date32())}), tmp_path / "t.parquet")
+    assert preview(tmp_path / "t.parquet")["until"][0] == "1970-01-01"

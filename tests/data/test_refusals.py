@@ -42,6 +42,7 @@ def xlsx(**cells):
         (b"a,b,churn\n1,5,2,5,x\n3,5,4,5,y\n", "has 3 names, but its rows have 5 cells"),
         (gzip.compress(b"a,churn\n1,x\n" * 500)[:-12], "damaged or cut off"),
         (customers().to_parquet()[:-20], "damaged or cut off"),
+        (customers().to_parquet(compression=None).replace(b"New York", b"N\xdcw York"), "damaged or cut off"),
         (xlsx(A1="a")[:2000], "damaged or cut off"),
         (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + bytes(600), "could not be read as a workbook"),
         (xlsx(A1="a", B1="churn", XFD1048576=1), "nearly empty"),
