@@ -8,13 +8,14 @@ import pandas as pd
 _FORMULA = re.compile(r"^(?![+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?\Z)(?=[\t\r]|\s*[=+\-@])")
 
 
-def to_csv(frame: pd.DataFrame) -> str:
+def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
     """The table as CSV, with an apostrophe before each header or text cell that would be run as a formula."""
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OSU":
             safe.isetitem(position, frame.iloc[:, position].map(_as_text, na_action="ignore"))
-    return safe.to_csv(index=False, header=[_as_text(str(name)) for name in frame.columns], lineterminator="\n")
+    names = [_as_text(str(name)) for name in frame.columns]
+    return safe.to_csv(index=False, header=header and names, lineterminator="\n")
 
 
 def _as_text(cell: object) -> object:

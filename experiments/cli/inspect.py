@@ -31,7 +31,7 @@ def _print(report: "DataReport") -> None:
 
     size = f"{counted(report.rows, 'row')} · {counted(len(report.features), 'feature')}"
     out.print(text(report.name, "bold") + text(f" · {size} · {report.task} of {report.target}"))
-    out.print(hanging("·", filter(None, [report.task_reason, *report.steps]), "dim"))
+    out.print(hanging("·", [*report.steps, f"Read as {report.task}: {report.task_reason}."], "dim"))
     if report.classes:
         counts = dict(zip(report.classes, report.class_counts, strict=False))
         out.print(

@@ -10,9 +10,11 @@ from typing import NoReturn
 
 import typer
 
+from experiments.data.limits import available_memory
 from experiments.errors import ForestlabError
 
 REFUSED = 2
+LARGEST_LIBRARY_BYTES = 256 * 2**20
 
 
 class _Messages(logging.Handler):
@@ -40,10 +42,12 @@ def run(app: typer.Typer) -> NoReturn:
         app()
     except SystemExit as stop:
         status = stop.code
-    except (ForestlabError, MemoryError) as error:
+    except Exception as error:
+        message = _refusal(error)
+        if message is None:
+            raise
         from experiments.cli.terminal import tell
 
-        message = "Out of memory. Use fewer --jobs, rows or columns." if isinstance(error, MemoryError) else str(error)
         tell("\n".join([message, *getattr(error, "__notes__", [])]), label="Error:", style="red")
         status = REFUSED
     if status and isinstance(status, int) and any(t.name.startswith("forestlab-fit") for t in threading.enumerate()):
@@ -53,3 +57,14 @@ def run(app: typer.Typer) -> NoReturn:
         os._exit(status)
     gc.freeze()  # spares the collection at exit
     sys.exit(status)
+
+
+def _refusal(error: Exception) -> str | None:
+    """The message for an error that the user can mend; None for a fault of ours, which keeps its traceback."""
+    if isinstance(error, ForestlabError):
+        return str(error)
+    # Under `ulimit -v`, a library that cannot be mapped or a thread that cannot start does not raise MemoryError.
+    starved = isinstance(error, ImportError | OSError | RuntimeError) and available_memory() < LARGEST_LIBRARY_BYTES
+    if starved or isinstance(error, MemoryError):
+        return "Out of memory. Allow this process more, or use fewer --jobs, rows or columns."
+    return None

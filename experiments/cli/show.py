@@ -8,6 +8,8 @@ import typer
 import experiments as fl
 from experiments.cli.options import CONCLUDING, IdArgument, JsonOption, StoreOption, with_options
 
+ROWS_AT_A_TIME = 100_000
+
 TableOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Print a table as CSV: curves, importances, predictions and others.")
 ]
@@ -30,7 +32,10 @@ def show(
     if as_json:
         rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
         print_json({"sweep_id": result.sweep_id, "table": table, "rows": rows})
-    elif sys.stdout.isatty():
-        sys.stdout.write(text(to_csv(frame)).plain)
-    else:
-        sys.stdout.buffer.write(to_csv(frame).encode())
+        return
+    for first in range(0, len(frame) or 1, ROWS_AT_A_TIME):
+        lines = to_csv(frame.iloc[first : first + ROWS_AT_A_TIME], header=first == 0)
+        if sys.stdout.isatty():
+            sys.stdout.write(text(lines).plain)
+        else:
+            sys.stdout.buffer.write(lines.encode())  # UTF-8 whatever the locale, so that no label is lost

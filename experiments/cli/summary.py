@@ -36,15 +36,15 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
     if result.runs:
         out.print()
         print_runs(result.runs, result.conclusions)
+    for sentence in display.study_summary(result):
+        out.print()
+        _indented(sentence)
     for answer in result.answers:
         out.print()
         out.print(text(answer.question, "bold green"))
         _indented(answer.sentence)
         for note in answer.notes if not brief or answer.topic in ("selection", "rerun") else ():
             _indented(note, "dim")
-    for sentence in display.study_summary(result):
-        out.print()
-        out.print(text(sentence))
     out.print()
     for label, command in _next_steps(result.sweep, brief):
         out.print(text(f"{label:<11}", "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
@@ -87,8 +87,8 @@ def _indented(sentence: str, style: str = "") -> None:
 def _next_steps(sweep: Sweep, brief: bool) -> list[tuple[str, str]]:
     id = sweep.sweep_id[:8]
     steps = (
-        ("Details", f"show {id}", brief),
-        ("Tables", f"show {id} --table {'|'.join(sweep.tables)}", sweep.kind == "study" and sweep.tables),
+        ("Details", f"show {id}", brief and sweep.kind == "sweep"),
+        ("A table", f"show {id} --table {next(iter(sweep.tables), '')}", sweep.kind == "study" and sweep.tables),
         ("Resume", f"resume {id}", sweep.kind == "sweep" and sweep.status in ("interrupted", "failed")),
         ("Reveal", f"reveal {id}", sweep.blind and sweep.status == "finished"),
         ("Dashboard", "serve", True),

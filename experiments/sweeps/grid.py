@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from experiments.data.dataset import Dataset
 from experiments.data.limits import MAX_GRID
-from experiments.data.names import find_column
+from experiments.data.names import find_columns
 from experiments.errors import ForestlabError
 from experiments.report import DataReport
 from experiments.settings import Criterion, Engine, Model, Settings, Task
@@ -81,7 +81,7 @@ def feature_names(spec: SweepSpec, report: DataReport) -> tuple[str, ...]:
     if not spec.features:
         return tuple(usable)
     columns = {column.name: column for column in report.columns}
-    chosen = {name if name in columns else find_column(name, list(columns)) for name in spec.features}
+    chosen = set(find_columns(spec.features, list(columns)))
     for name in sorted(chosen.difference(usable)):
         why = "it is the target" if columns[name].role == "target" else f"it was left out ({columns[name].reason})"
         raise ForestlabError(f"--features cannot use {name!r}: {why}.")

@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from experiments import ForestlabError, SweepSpec
-from experiments.cli import app, options
+from experiments.cli import app, options, show
 from tests.sweeps.samples import classes
 
 QUICK = ("--trees", "20", "--repeats", "2", "--m", "1,sqrt")
@@ -69,7 +69,8 @@ def test_the_summary_fits_80_columns_and_shows_names_as_text(swept, forestlab):
     assert "\x1b" not in summary
 
 
-def test_tables_print_as_csv_that_runs_no_formula(swept, forestlab):
+def test_tables_print_as_csv_that_runs_no_formula(swept, forestlab, monkeypatch):
+    monkeypatch.setattr(show, "ROWS_AT_A_TIME", 50)
     curves = pd.read_csv(io.StringIO(forestlab("show", swept["sweep_id"], "--table", "curves")))
     assert list(curves)[:7] == ["run_id", "repeat", "trees", "oob_error", "oob_coverage", "test_error", "train_error"]
     assert len(curves) == 2 * (1 + 3 * 20)

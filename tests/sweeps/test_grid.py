@@ -79,6 +79,12 @@ def test_refusals(options, message):
         plan(**options)
 
 
+def test_a_feature_may_have_a_comma_in_its_name():
+    report = load(classes().rename(columns={"x1": "strength (MPa, wet)"}), target="y").report
+    spec = make_spec({"features": "strength (MPa, wet),X0"})
+    assert grid.feature_names(spec, report) == ("x0", "strength (MPa, wet)")
+
+
 def test_neighbouring_seeds_share_no_repeat():
     assert repeat_seed(42, 0) == 42
     assert repeat_seed(42, 2) == np.random.SeedSequence([42, 2]).generate_state(1)[0]
