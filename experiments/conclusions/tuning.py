@@ -184,7 +184,10 @@ def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuni
 
 
 def _candidates(runs: Sequence[Run]) -> list[Run]:
-    return rivals([run for run in runs if run.settings.model != "tree"] or runs)
+    ensembles = [run for run in runs if run.settings.model != "tree"]
+    # A tracked model may differ in ways that its settings do not show, so it says nothing of a sweep's best m.
+    swept = [run for run in ensembles if not run.sweep.details.estimator]
+    return rivals(swept or ensembles or runs)
 
 
 def _varied(runs: Sequence[Run]) -> list[str]:

@@ -14,8 +14,13 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
 import experiments as fl
+from dashboard.app import create_app
+from dashboard.jobs.queue import JobQueue
+from dashboard.serving.security import LOCAL
 from experiments.conclusions import compare_runs
 from experiments.conclusions.groups import comparable_groups
+from experiments.tracking import SweepWriter
+from tests.dashboard.driving import draw
 from tests.models.samples import SMALL, probabilities
 
 B = 40
@@ -245,7 +250,9 @@ def test_it_pairs_with_a_sweep_on_the_same_split(store, cancer, form):
     if form != "sorted frames":  # the very same forest, so it must agree row by row
         ours, theirs = (run.table("predictions").set_index("row").sort_index() for run in runs)
         np.testing.assert_array_equal(probabilities(ours), probabilities(theirs))
-    assert "RandomForestClassifier m=5" in str(fl.compare(result, cancer))
+    compared = fl.compare(result, cancer)
+    assert "RandomForestClassifier m=5" in compared.conclusions.verdict.sentence
+    assert [run.run_id for run in compared.conclusions.tuning["m"].runs] == [cancer.runs[0].run_id]
 
 
 def test_it_does_not_pair_with_another_split_or_other_rows_with_the_same_targets(store, cancer):
@@ -267,3 +274,30 @@ def test_a_later_sweep_pairs_through_a_dataframes_index(store):
     later = fl.sweep(frame, "amount", store=store, models="bagging", **SMALL)
     assert later.sweep.details.report.target_column.offset and not result.sweep.details.report.target_column.offset
     assert compare_runs([*result.runs, *later.runs]).pairs[0].difference is not None
+
+
+def test_the_dashboard_draws_it_beside_a_sweep_and_says_why_oob_is_absent(store, cancer, tmp_path, caplog):
+    X, y = load_breast_cancer(return_X_y=True)
+    X, X_test, y, y_test = train_test_split(X, y, test_size=0.2, random_state=42, stratify=y)
+    own = fl.track(sk.ExtraTreesClassifier(8, random_state=0).fit(X, y), X, y, X_test, y_test, name="mine", store=store)
+    query = f"?runs={own.sweep_id},{cancer.sweep_id}&run={own.runs[0].run_id}"
+    with JobQueue(store) as jobs:
+        client = create_app(store, jobs=jobs, uploads=tmp_path, access=LOCAL).server.test_client()
+        pages = {path: draw(client, path + query).text for path in ("/", "/trajectories", "/verdict", "/run")}
+    assert all("mine" in text for text in pages.values())
+    assert "without a bootstrap" in pages["/"] and "without a bootstrap" in pages["/run"]
+    assert not [record for record in caplog.records if record.exc_info]
+
+
+def test_an_interrupted_call_is_not_resumed_as_another_model(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    X, y = rare_class()
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(SweepWriter, "log_run", interrupt)
+        fl.track(sk.ExtraTreesClassifier(2).fit(X, y), X, y, store=tmp_path)
+    (sweep_id,) = fl.runs(store=tmp_path)["sweep_id"]
+    for use in (fl.resume, fl.rerun):
+        with pytest.raises(fl.ForestlabError, match="Call track"):
+            use(sweep_id, store=tmp_path)
