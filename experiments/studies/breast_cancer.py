@@ -7,14 +7,14 @@ import experiments as fl
 COST_OF_A_MISS = 5  # in false alarms
 
 
-def run(study: fl.Study) -> None:
+def run(study: fl.Study, m: str = "1..30", trees: int = 200) -> None:
     # One blind sweep serves the first three parts: its curves hold every B, and its grid every m.
     blind = study.sweep(
         "blind",
         "breast_cancer",
         name="breast cancer",
-        m="1..30",
-        trees=200,
+        m=m,
+        trees=trees,
         positive="malignant",
         cost_ratio=COST_OF_A_MISS,
         blind=True,
@@ -46,9 +46,8 @@ def run(study: fl.Study) -> None:
         .T[scores]
         .rename_axis("model")
     )
-    study.say(verdict.conclusions.verdict.sentence, *verdict.conclusions.verdict.notes[-1:])
-    if threshold := verdict.conclusions.threshold:
-        study.say(threshold.sentence)
+    judged = verdict.conclusions
+    study.say(*(part.sentence for part in (judged.verdict, judged.verdict.oob_check, judged.threshold) if part))
 
     # What would five features cost? The ranking that picks them is the blind one, as it uses OOB rows alone.
     five = study.rerun("five features", final, top_features=5)

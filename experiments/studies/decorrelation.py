@@ -9,7 +9,7 @@ import experiments as fl
 def run(study: fl.Study) -> None:
     X, y = make_classification(500, 20, n_informative=10, n_redundant=5, random_state=42)
     result = study.sweep(
-        "m", fl.frame(X, y), "y", models="bagging,forest", m="1..5,7,10,14", test_size=0.3, stratify=False
+        "each m", fl.frame(X, y), "y", models="bagging,forest", m="1..5,7,10,14", test_size=0.3, stratify=False
     )
     by_m = {run.settings.m: run for run in result.runs}
 
@@ -26,8 +26,8 @@ def run(study: fl.Study) -> None:
     study.log(by_m=table[["similarity", "tree_error", "oob_error", "test_error"]])
     alike, alone = table["similarity"], table["tree_error"]
     study.say(
-        f"Bagged trees all reach for the same strong features, so their predictions correlate at {alike[20]:.2f}; "
-        f"offered m = 4 of the 20 at each split they correlate at {alike[4]:.2f}, and at m = 1, {alike[1]:.2f}.",
+        f"Bagged trees all reach for the same strong features, and their predictions correlate at {alike[20]:.2f}; "
+        f"that falls to {alike[4]:.2f} if each split sees m = 4 of the 20, and to {alike[1]:.2f} if it sees one.",
         f"The price is weaker trees: one alone errs {alone[20]:.1%}, {alone[4]:.1%} and {alone[1]:.1%} of the time.",
         f"Together they have OOB error {table['oob_error'][20]:.1%} as bagging and {table['oob_error'][4]:.1%} as a "
         f"forest with m = 4, and test error {table['test_error'][20]:.1%} and {table['test_error'][4]:.1%}.",

@@ -14,7 +14,7 @@ def run(study: fl.Study) -> None:
     # The class says whether (x1, x2, x3) lies outside a ball that holds about half of the points.
     X = np.random.default_rng(42).normal(size=(600, FEATURES))
     y = ((X[:, :USEFUL] ** 2).sum(axis=1) > 2.37).astype(int)
-    result = study.sweep("m", fl.frame(X, y), "y", test_size=0.4, models="bagging,forest", m="1,3,10,20,33,60")
+    result = study.sweep("each m", fl.frame(X, y), "y", test_size=0.4, models="bagging,forest", m="1,3,10,20,33,60")
     rows = [{"m": run.settings.m, **run.metrics} for run in result.runs]
     table = pd.DataFrame(rows).set_index("m").sort_index()[["oob_error", "test_error"]]
     table["useful_offered"] = [1 - comb(FEATURES - USEFUL, m) / comb(FEATURES, m) for m in table.index]

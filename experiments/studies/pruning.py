@@ -34,13 +34,13 @@ def run(study: fl.Study) -> None:
     error = table["test_error"].to_dict()
     leaves = table["leaves"].to_dict()
     study.say(
-        f"A single tree needs pruning: in full, with {leaves['alpha', 'tree', '0.0']:.0f} leaves, its test error is "
-        f"{error['alpha', 'tree', '0.0']:.1%}, and cut back by cross-validation to about "
-        f"{leaves['alpha', 'tree', 'cv']:.0f}, {error['alpha', 'tree', 'cv']:.1%}.",
+        f"A single tree needs pruning: cutting it from {leaves['alpha', 'tree', '0.0']:.0f} leaves to about "
+        f"{leaves['alpha', 'tree', 'cv']:.0f} takes its test error from {error['alpha', 'tree', '0.0']:.1%} to "
+        f"{error['alpha', 'tree', 'cv']:.1%}.",
         f"A forest does not, because averaging removes the same variance: it has {error['depth', 'forest', 'none']:.1%}"
         f" with full trees and {error['depth', 'forest', '4']:.1%} at depth 4.",
         f"Little else matters here: entropy gives {error['criterion', 'forest', 'entropy']:.1%} against Gini's "
-        f"{error['criterion', 'forest', 'gini']:.1%}, and pasting, which draws 63.2% of the rows without replacement, "
+        f"{error['criterion', 'forest', 'gini']:.1%}, and pasting (63.2% of the rows, without replacement) gives "
         f"{error['pasting', 'forest', '0.632']:.1%}.",
     )
 

@@ -39,7 +39,7 @@ def run(study: fl.Study) -> None:
         f"Two trees, each grown on a resample of the same {len(y)} points, disagree about {first_pair:.1%} of them.",
         "A full tree follows every accident of its sample, so a few changed rows redraw its boundary.",
         f"On new points, pairs of such trees disagree {between_trees:.1%} of the time; "
-        f"averages of 100 trees, given the same resamples, {between_ensembles:.1%}.",
+        f"averaging 100 trees on each resample brings that down to {between_ensembles:.1%}.",
     )
 
 

@@ -10,7 +10,7 @@ from dashboard.frame.page import Page
 from dashboard.frame.view import View
 from dashboard.pages.learn import contents
 from dashboard.pages.learn.contents import LESSONS
-from dashboard.pages.learn.lesson import Knob
+from dashboard.pages.learn.lesson import Knob, unbroken
 from experiments.conclusions import wording
 from experiments.errors import ForestlabError
 from experiments.studies import STUDIES, latest
@@ -43,9 +43,10 @@ def answer(view: View) -> list[Section]:
         return contents.chapters(view)
     if (result := _result(view)) is None:
         return []
-    sentences = list(result.sentences) or ["The script logged no sentence."]
-    lead = sentences.pop(LESSONS[name].headline if name in LESSONS else 0)
-    return [Section([Answer(lead, STUDIES.get(name, name), sentences)])]
+    said = result.sentences or ("The script logged no sentence.",)
+    order = LESSONS[name].opening if name in LESSONS else range(len(said))
+    lead, *rest = (unbroken(said[number]) for number in order if number < len(said))
+    return [Section([Answer(lead, STUDIES.get(name, name), rest)])]
 
 
 def toolbar(view: View) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dashboard.components.blocks import Block, Table
+from dashboard.components.blocks import Block, Note, Table
 from dashboard.figures import lessons as draw
 from dashboard.figures.marks import Unit, top_note
 from dashboard.figures.theme import ACCENT, MUTED, axis
@@ -52,6 +52,9 @@ def _regression(result: StudyResult, _: Chosen) -> Iterator[Block]:
         shapes=[draw.shade(seen, end)],
         annotations=[top_note((seen + end) / 2, "never seen")],
     )
+    scope = scope_of(result, "friedman")
+    rivals = [run_named(scope, name) for name in ("tree", "bagging", "forest m=3")]
+    yield curves_chart(scope, rivals, ["test"], "Tree, bagging and forest", "Test error on Friedman's function.")
     scores = result.table("ridge")
     for problem, own in scores.groupby("problem", sort=False):
         shown = [
@@ -67,9 +70,6 @@ def _regression(result: StudyResult, _: Chosen) -> Iterator[Block]:
             xaxis=draw.log_axis("Training rows", own["rows"]),
             yaxis=axis("Test R²", range=[0, 1.02]),
         )
-    scope = scope_of(result, "friedman")
-    rivals = [run_named(scope, name) for name in ("tree", "bagging", "forest m=3")]
-    yield curves_chart(scope, rivals, ["test"], "Tree, bagging and forest", "Test error on Friedman's function.")
     for run, method in zip(rivals, ("mdi", "mdi", "oob_permutation"), strict=True):
         yield ranking_chart(scope, run, method, width="third")
 
@@ -78,16 +78,18 @@ def _breast_cancer(result: StudyResult, _: Chosen) -> Iterator[Block]:
     blind = scope_of(result, "blind")
     bagging, chosen = run_named(blind, "bagging"), blind.lead
     rivals = list(dict.fromkeys([bagging, chosen]))
-    yield curves_chart(blind, rivals, ["oob"], "1. How many trees?", "OOB error. The test rows are still sealed.")
-    yield m_chart(blind, "2. Which m?", "Bagging is the point at m = p.")
+    trees, m, features, _verdict, _oob, threshold, five, _peek = result.sentences
+    chart = curves_chart(blind, rivals, ["oob"], "1. How many trees?", "OOB error. The test rows are still sealed.")
+    yield replace(chart, lead=trees)
+    yield replace(m_chart(blind, "2. Which m?", "Bagging is the point at m = p."), lead=m)
+    yield Note("3. Which features?", f"{features} {five}")
     for run, method in dict.fromkeys([(bagging, "mdi"), (chosen, "mdi"), (chosen, "oob_permutation")]):
-        chart = ranking_chart(blind, run, method, width="third")
-        yield replace(chart, title="3. Which features?", caption=chart.title)
+        yield ranking_chart(blind, run, method, width="third")
 
     opened = scope_of(result, "verdict")
-    chart = interval_chart(opened, opened.conclusions.verdict, "test", "error", 200)
-    caption = "Test error with its 95% interval, once every choice was made."
-    yield replace(chart, key="verdict", title="4. The verdict", caption=caption, width="half")
+    if errors := interval_chart(opened, opened.conclusions.verdict, "test", "error", 200):
+        caption = "Test error with its 95% interval, once every choice was made."
+        yield replace(errors, key="verdict", title="4. The verdict", caption=caption, width="half")
     table = result.table("verdict")
     rows = [
         [row["model"], *(wording.metric_text(name, row[name], "classification") for name in SCORES)]
@@ -97,13 +99,20 @@ def _breast_cancer(result: StudyResult, _: Chosen) -> Iterator[Block]:
     yield Table(
         "scores", "On the test rows", ["Model", *SCORES.values()], rows, table.copy, caption=caption, width="half"
     )
+    yield Note("When a miss costs more than a false alarm", threshold)
 
 
 LESSONS = {
     "regression": Lesson(
-        "Set a forest against ridge, inside its training range and beyond.", _regression, "extrapolation", headline=1
+        "Set a forest against ridge, inside its training range and beyond.",
+        _regression,
+        "extrapolation",
+        opening=(1, 0, 2),
     ),
     "breast-cancer": Lesson(
-        "Choose B, m and the features on OOB error, then open the test rows.", _breast_cancer, "verdict", headline=3
+        "Choose B, m and the features on OOB error, then open the test rows.",
+        _breast_cancer,
+        "verdict",
+        opening=(3, 4, 7),
     ),
 }

@@ -47,7 +47,8 @@ def _convergence(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         ]
     )
     mark = draw.marked(size, f"B = {size}")
-    curves = curves_chart(scope, scope.runs, list(ERROR_NAMES), "Error against B", "Means over five seeds.")
+    caption = "Means over five seeds. This split's test rows happen to be easy, which puts them well below OOB."
+    curves = curves_chart(scope, scope.runs, list(ERROR_NAMES), "Error against B", caption)
     curves.figure["layout"]["shapes"] += mark["shapes"]
     curves.figure["layout"]["annotations"] = mark["annotations"]
     styles = [Swatch(name, MUTED, ERROR_DASHES[error]) for error, name in ERROR_NAMES.items()]
@@ -131,7 +132,7 @@ def _floor(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     yield line_chart(
         "votes",
         "The ideal: independent voters",
-        "A majority of independent classifiers is almost never wrong, as long as each beats a coin.",
+        "Independent votes have no floor, as long as each beats a coin.",
         [
             series(f"Each wrong {each:.0%}", scale_colour(place / (len(groups) - 1)), own["voters"], own["majority"])
             for place, (each, own) in enumerate(groups)
@@ -171,10 +172,10 @@ def _decorrelation(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         table,
         **across,
     )
-    scope = scope_of(result, "m")
+    scope = scope_of(result, "each m")
     rivals = list(dict.fromkeys([run_named(scope, "bagging"), run_with(scope, chosen["m"])]))
     yield curves_chart(scope, rivals, ["test"], f"Bagging against m = {m}", "Test error, averaged over three seeds.")
-    yield m_chart(scope, "Error against m", "The best m lies between the extremes, and its neighbours do as well.")
+    yield m_chart(scope, "Error against m", "Ties are judged on the OOB Brier score, so they can differ from this.")
 
 
 LESSONS = {

@@ -8,7 +8,7 @@ from dashboard.components.blocks import Block, Button, Callout, Chart, Section, 
 from dashboard.frame.markup import rendered
 from dashboard.frame.view import View
 from dashboard.pages.learn import analyses, averaging, practice, resampling
-from dashboard.pages.learn.lesson import Lesson
+from dashboard.pages.learn.lesson import Lesson, unbroken
 from experiments.errors import ForestlabError
 from experiments.studies import STUDIES, latest, missing
 from experiments.studies.support.stored import StudyResult
@@ -68,13 +68,19 @@ def chapters(view: View) -> list[Section]:
     return sections
 
 
+def _cover(lesson: Lesson, result: StudyResult) -> Chart:
+    for block in lesson.blocks(result, {knob.name: knob.default for knob in lesson.knobs(result)}):
+        if isinstance(block, Chart) and block.key == lesson.cover:
+            return block
+    raise ForestlabError("The runs behind its figure are gone from the store.")
+
+
 def _card(name: str, lesson: Lesson, result: StudyResult | None, width: Width) -> Block:
     button = Button("Run", "study", {"name": name})
     if result is None:
         return Callout(lesson.teaser, title=title_of(name), button=button)
     try:
-        chosen = {knob.name: knob.default for knob in lesson.knobs(result)}
-        chart = next(one for one in lesson.blocks(result, chosen) if isinstance(one, Chart) and one.key == lesson.cover)
+        chart = _cover(lesson, result)
     except ForestlabError as error:
         return Callout(str(error), "warning", title_of(name), replace(button, label="Run again"))
     return replace(
@@ -82,7 +88,7 @@ def _card(name: str, lesson: Lesson, result: StudyResult | None, width: Width) -
         key=name,
         title=title_of(name),
         figure=chart.figure | {"layout": chart.figure["layout"] | {"height": COVER_HEIGHT}},
-        lead=result.sentences[lesson.headline],
+        lead=unbroken(result.sentences[lesson.opening[0]]),
         caption="",
         link=("Explore", address(name)),
         width=width,

@@ -42,8 +42,9 @@ class Knob:
 
 @dataclass(frozen=True)
 class Lesson:
-    """The contents show the chart whose key is `cover`, under the study's sentence number `headline`.
+    """The contents show the chart whose key is `cover`, under the first of `opening`.
 
+    `opening` numbers the study's sentences that stand above the charts.
     `blocks` is lazy, so they draw no more than that. `teaser` stands in until the study has been run.
     """
 
@@ -51,10 +52,15 @@ class Lesson:
     blocks: Callable[[StudyResult, Chosen], Iterator[Block]]
     cover: str
     knobs: Callable[[StudyResult], Sequence[Knob]] = lambda _: ()
-    headline: int = 0
+    opening: Sequence[int] = (0, 1, 2)
 
 
 _scope = lru_cache(maxsize=32)(Scope)
+
+
+def unbroken(sentence: str) -> str:
+    """Keeps "m = 4" on one line."""
+    return sentence.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
 
 
 def scope_of(result: StudyResult, part: str) -> Scope:

@@ -39,7 +39,7 @@ REMEDIES = ("oob_permutation", "mdi_oob")
 
 
 def _noise(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
-    scope, at = scope_of(result, "m"), result.table("by_m").set_index("m").loc[int(chosen["m"])]
+    scope, at = scope_of(result, "each m"), result.table("by_m").set_index("m").loc[int(chosen["m"])]
     yield Stats(
         [
             Stat("Splits offered a useful feature", percent(at["useful_offered"])),
@@ -78,7 +78,7 @@ def _importance(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     chart.figure["data"][0]["error_y"] = whiskers(mean, mean - sd, mean + sd, MODEL_COLOURS["bagging"])
     yield chart
     forest = run_named(scope, "forest m=3")
-    yield ranking_chart(scope, forest, "mdi", "With continuous features only, MDI has no favourite.")
+    yield ranking_chart(scope, forest, "mdi", "Even a useless feature gets a share.")
     yield ranking_chart(scope, forest, "oob_permutation", "Shuffling each tree's OOB rows spares the test set.")
     yield ranking_chart(scope, forest, "test_permutation", "The whole forest can lean on a feature's correlates.")
 
@@ -132,7 +132,7 @@ LESSONS = {
         _importance,
         "bias",
         lambda _: [Knob("method", "Against MDI", {method: METHOD_NAMES[method] for method in REMEDIES}, REMEDIES[0])],
-        headline=2,
+        opening=(2, 0, 1),
     ),
     "pruning": Lesson(
         "Limit depth, leaf size and rows, for one tree and for a forest.",

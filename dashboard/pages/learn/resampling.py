@@ -25,6 +25,8 @@ def _regions(
     figure, legend = regions_figure(regions, points, details)
     figure["layout"] |= {"height": draw.HEIGHT, "margin": {"l": 44, "r": 4, "t": 4}}
     figure["data"] = [trace for trace in figure["data"] if len(trace["x"])]
+    for trace in figure["data"][1:]:
+        trace["marker"]["size"] = 4.5  # the regions are the subject here
     return Chart(key, title, figure, regions.copy, caption=caption, legend=legend, width=width)
 
 
@@ -146,6 +148,10 @@ LESSONS = {
         _resample_counts,
     ),
     "boundaries": Lesson(
-        "Add trees, and watch a jagged boundary turn smooth.", _boundaries, "bagging", _ensemble_sizes, headline=1
+        "Add trees, and watch a jagged boundary turn smooth.",
+        _boundaries,
+        "bagging",
+        _ensemble_sizes,
+        opening=(1, 0, 2),
     ),
 }

@@ -46,7 +46,7 @@ def rerun_study(
     sweep: Sweep, store: Store, *, jobs: int | None = None, progress: OnProgress | None = None
 ) -> StudyResult:
     """Run a stored study's script again as it was run then, and record whether the numbers are the same."""
-    if sweep.study not in STUDIES:
+    if sweep.study is None or sweep.study not in STUDIES:
         raise ForestlabError(
             f"{sweep.sweep_id[:8]} was logged by your own script, {sweep.study}, and no code is run from a store. "
             "Run the script again, or rerun one of its sweeps."

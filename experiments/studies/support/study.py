@@ -58,7 +58,8 @@ class Study:
         return self._keep(part, api.reveal(blind, **self._running))
 
     def rerun(self, part: str, id: api.Id, **options: Any) -> SweepResult:
-        return self._keep(part, api.rerun(id, **self._running, **{"name": f"{self.name}: {part}"} | options))
+        options.setdefault("name", f"{self.name}: {part}")
+        return self._keep(part, api.rerun(id, **self._running, **options))
 
     def log(self, **values: Any) -> None:
         """Numbers become metrics, and DataFrames tables. An undefined number is left out."""
@@ -85,7 +86,7 @@ class Study:
 
     def finish(self, *, rerun_of: StudyResult | None = None) -> StudyResult:
         """Log the record. With `rerun_of`, it says whether the numbers are that study's."""
-        params = {"engine": self.engine, "options": self.options, "versions": versions()}
+        params: dict[str, Any] = {"engine": self.engine, "options": self.options, "versions": versions()}
         if self.main:
             parts = {part: result.sweep_id for part, result in self.sweeps.items()}
             params |= {"sweep_id": self.main.sweep_id, "sweeps": parts}

@@ -1,0 +1,29 @@
+from functools import cache
+
+import pytest
+
+import experiments as fl
+from experiments.studies.support.stored import StudyResult
+from experiments.tracking import open_store
+
+
+def _runner(folder, engine):
+    """Runs a study the first time it is asked for, and gives it as a fresh reader of the store finds it."""
+
+    @cache
+    def run(name, **options):
+        id = fl.run_study(name, store=folder, engine=engine, **options).sweep_id
+        store = open_store(folder)
+        return StudyResult(store.find(id), store)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def on_native(tmp_path_factory):
+    return _runner(tmp_path_factory.mktemp("native"), "native")
+
+
+@pytest.fixture(scope="session")
+def on_sklearn(tmp_path_factory):
+    return _runner(tmp_path_factory.mktemp("sklearn"), "sklearn")
