@@ -55,7 +55,9 @@
   }
 
   const handlers = {
-    selectionChanged: ({ source, api }, name) => /^(checkbox|space|ui|keyboard)/.test(source) && writeTicks(name, api),
+    // Only the visitor changes the address. dash-ag-grid clears the ticks whenever rows arrive, which is undone here.
+    selectionChanged: ({ source, api }, name) =>
+      /^(checkbox|space|ui|keyboard)/.test(source) ? writeTicks(name, api) : showTicks(),
     cellValueChanged: ({ data, newValue }) =>
       edit(data.id, "note", { text: newValue ?? "" }).catch((error) => forestlab.say(error.message, 10)),
     cellKeyDown: ({ event }) => event.key === "Enter" && event.target.querySelector("a, button")?.click(),

@@ -13,7 +13,7 @@ from dash import html
 
 from dashboard.frame.view import View
 
-TYPING_PAUSE_MS = 250
+TYPING_PAUSE_MS = 90
 
 
 def bound(name: str, default: object) -> dict[str, str]:

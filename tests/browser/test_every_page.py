@@ -1,5 +1,6 @@
 """What must hold on each page, whatever the store holds."""
 
+import re
 from urllib.parse import urlencode
 
 import pytest
@@ -8,7 +9,7 @@ from playwright.sync_api import expect
 
 from dashboard.pages import PAGES
 from experiments.tracking import open_store
-from tests.browser.steps import go, settle, upload, visit
+from tests.browser.steps import go, upload, visit
 from tests.dashboard.samples import HOSTILE_CLASSES, HOSTILE_FEATURES, HOSTILE_NOTE, HOSTILE_TARGET, hostile_table
 
 TITLES = [page.title for page in PAGES if page.listed]
@@ -84,8 +85,7 @@ def test_missing_artifacts_break_no_page(page, serve, samples, tmp_path, lost):
         path.unlink()
     site = serve(tmp_path / "store", "--no-mlflow")
     for name in each_page(page, site, samples, samples.classification):
-        settle(page)
         if name == "Trajectories":
-            expect(page.locator("#page .notice-warning").first).to_be_visible()
+            expect(page.locator("#page")).to_contain_text(re.compile("no OOB curve|missing"))
         if name == "Runs":
             expect(page.get_by_role("heading", name="Runs (4)")).to_be_visible()

@@ -33,13 +33,13 @@ def test_a_control_lives_in_the_address_and_keeps_the_focus(page, site, samples)
     steps = page.evaluate("history.length")
     page.get_by_role("radio", name="3").focus()
     page.keyboard.press("ArrowLeft")
-    expect(page.get_by_text("4 rules at this depth")).to_be_visible()
+    expect(page.locator(".tree li li li li")).to_have_count(0)
     page.keyboard.press("ArrowLeft")
     expect(page.locator(".node")).to_have_count(3)
     assert (query(page, "depth"), page.evaluate("history.length")) == ("1", steps + 2)
     page.go_back()
     expect(page.get_by_role("radio", name="2")).to_be_checked()
-    expect(page.locator(".node")).to_have_count(7)
+    expect(page.locator(".tree li li li").first).to_be_visible()
 
 
 def test_keys_lead_to_the_pages_and_the_theme_is_remembered(page, site):

@@ -63,6 +63,7 @@ def test_from_the_table_through_a_rerun_to_its_curve_in_mlflow(page, serve, samp
         expect(tick(page, "runs", run.run_id)).to_be_checked()
         tick(page, "runs", run.run_id).uncheck()
     expect(page.get_by_text("2 runs of 1 sweep chosen")).to_be_visible()
+    expect(tick(page, "runs", first.run_id)).to_be_checked()
     page.get_by_role("link", name="Compare").click()
     expect(page.locator("#open-picker")).to_contain_text("2 of 4 runs")
     expect(page.locator(".fl-legend").first).to_contain_text(re.compile(f"{first.name}.*{second.name}", re.S))

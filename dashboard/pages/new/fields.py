@@ -23,6 +23,7 @@ class Field:
 
 
 ROLE = "role."  # followed by a column's name
+TYPING_PAUSE_MS = 250  # long enough that a half-typed list is seldom refused
 YES_NO = {"1": "Yes", "0": "No"}
 AUTOMATIC = {"": "Automatic"}
 
@@ -78,7 +79,7 @@ def control(view: View, field: Field, default: Any, *, as_you_type: bool = True)
     value = view.query.get(field.name, tie["default"])
     entry: Any
     if field.options is None:
-        pause = controls.TYPING_PAUSE_MS if as_you_type else True
+        pause = TYPING_PAUSE_MS if as_you_type else True
         entry = dbc.Input(id=tie, value=value, type="text", placeholder=field.placeholder, debounce=pause, size="sm")
     else:
         # dbc.Select shows its placeholder, not our option, for the empty value.

@@ -23,6 +23,8 @@ def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int
             "isRowSelectable": {"function": "canTick(params)"},
         },
         "selectionColumnDef": {"width": 46, "pinned": "left"},
+        # dash-ag-grid's own handler copies the ticked rows into Dash's state, and throws if they change early.
+        "onSelectionChanged": None,
         "singleClickEdit": True,
         "stopEditingWhenCellsLoseFocus": True,
         "animateRows": False,
