@@ -16,12 +16,14 @@ HEIGHT = 320
 def log_axis(title: str, values: ArrayLike) -> dict[str, Any]:
     low, high = float(np.min(values)), float(np.max(values))
     ends = [np.log10(low) - 0.03, np.log10(high) + 0.03]
-    return axis(f"{title}, log scale", type="log", range=ends, tickvals=log_ticks(low, high), tickformat=",d")
+    ticks = [tick for tick in log_ticks(low, high) if high < 500 * low or np.log10(tick) % 1 == 0]
+    return axis(f"{title}, log scale", type="log", range=ends, tickvals=ticks, tickformat=",d")
 
 
 def marked(x: float, text: str, *, log: bool = False) -> dict[str, Any]:
     """Layout entries for a line at the value that a control has chosen."""
-    return {"shapes": [rule(x=x, dash="solid")], "annotations": [top_note(np.log10(x) if log else x, text)]}
+    note = top_note(np.log10(x) if log else x, text, xanchor="right", xshift=12)  # x may be at the right edge
+    return {"shapes": [rule(x=x, dash="solid")], "annotations": [note]}
 
 
 def lines(series: Sequence[Series], unit: Unit, under: Sequence[Trace] = (), **layout: Any) -> Figure:

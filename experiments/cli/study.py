@@ -76,15 +76,15 @@ def _print(result: "StudyResult", store: str | None) -> None:
     if result.main.runs:
         out.print()
         print_runs(result.main.runs, result.main.conclusions)
+    out.print()
     if question := STUDIES.get(result.sweep.name):
-        out.print()
         out.print(question, style="bold green")
     for sentence in result.sentences:
         out.print(text(sentence), end="\n\n")
     id = result.sweep_id[:8]
     steps = [(part.capitalize(), f"show {sweep_id[:8]}") for part, sweep_id in result.parts.items()]
     steps += [("Tables", f"show {id} --table {'|'.join(result.sweep.tables)}")] * bool(result.sweep.tables)
-    steps += [("Rerun", f"rerun {id}"), ("Dashboard", "serve")]
+    steps += [("Rerun", f"rerun {id}")] * bool(question) + [("Dashboard", "serve")]
     width = max(len(label) for label, _ in steps) + 2
     for label, command in steps:
         out.print(text(label.ljust(width), "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)

@@ -58,7 +58,7 @@ def run(study: fl.Study, m: str = "1..30", trees: int = 200) -> None:
     regret = final.metrics["test_error"] - peeked.metrics["test_error"]
     study.log(test_error=final.metrics["test_error"], best_test_error=peeked.metrics["test_error"])
     gain = f"{regret * details.n_test:.1f} of {details.n_test} rows ({peeked.name})" if regret > 1e-9 else "nothing"
-    study.say(f"Choosing on the test rows would have gained {gain}, and left no honest estimate of the error.")
+    study.say(f"Choosing on the test rows would have gained {gain}, and spoiled them as an honest check.")
 
 
 if __name__ == "__main__":

@@ -84,7 +84,7 @@ def _floor(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     across, floor = draw.log_axis(TREES, sizes), found["rho"] * found["sigma2"]
     yield line_chart(
         "variance",
-        f"Measured against the formula, m = {m}",
+        f"The variance at m = {m}",
         f"σ² = {number(found['sigma2'])} and ρ = {number(found['rho'])}, across training sets. This ρ is not the "
         f"prediction similarity across test rows, which is {number(found['similarity'], 2)} here.",
         [

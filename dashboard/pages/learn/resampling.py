@@ -133,7 +133,7 @@ def _boundaries(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         own, error = regions[(regions["model"] == model) & (regions["trees"] == trees)], errors.loc[model, trees]
         title = name if model.startswith("tree") else f"{name}, {count(trees, 'tree')}"
         caption = f"Training error {percent(error['train_error'])}, test error {percent(error['test_error'])}."
-        caption += " Paler means a closer vote." * (trees > 1)
+        caption += " Fainter means a closer vote." * (trees > 1)
         yield _regions(model.replace(" depth=", "-"), title, caption, own, points, details, "half")
 
 
