@@ -33,7 +33,7 @@
     drawing = true;
     try {
       for (let plot; (plot = [...plots.values()].find((each) => each.stale && each.near && each.element.isConnected)); ) {
-        if (window.Plotly) await draw(plot);
+        if (window.Plotly) await draw(plot).catch(console.error); // One bad chart must not hold up the rest.
         else await window.forestlab.loadPlotly();
         await afterPaint();
       }

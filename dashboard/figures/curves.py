@@ -88,7 +88,9 @@ def error_curves(
     largest = max(len(series.table) for series in curves)
     copies = 3 if bands or repeats else 1
     points = int(np.clip(POINT_BUDGET // (len(curves) * len(errors) * copies), 40, 500))
-    under, over, marks = [], [], []
+    under: list[Trace] = []
+    over: list[Trace] = []
+    marks: list[Trace] = []
     for series in sorted(curves, key=lambda each: each.name == lead):
         width = 2.4 if series.name == lead else 1.3 if len(curves) > 4 else 1.8
         trees = series.table["trees"].to_numpy()

@@ -23,7 +23,7 @@ def _trees(scope: Scope, view: View) -> Glance:
 
 def _m(scope: Scope, _: View) -> Glance:
     found = tuning.m_tuning(scope)
-    return scope.conclusions.tuning["m"].sentence, found and tuning.setting_chart(scope, found, height=HEIGHT)
+    return scope.conclusions.tuning["m"].sentence, tuning.setting_chart(scope, found, height=HEIGHT) if found else None
 
 
 def _features(scope: Scope, _: View) -> Glance:
@@ -61,7 +61,7 @@ def answer_cards(view: View) -> list[Block]:
             if chart is None:
                 cards.append(Note(question, sentence, caption=caption, link=link, width="half"))
             else:
-                key = f"{page}-{index + 1}"
+                key = f"overview-{page}-{index + 1}"
                 cards.append(
                     replace(chart, key=key, title=question, lead=sentence, caption=caption, link=link, width="half")
                 )

@@ -28,11 +28,10 @@ from dashboard.figures.theme import CATEGORY_COLOURS, DASHES
 from dashboard.frame import controls
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
-from dashboard.pages.scope import Scope, by_model, line_legend, scope_of, stacked, switcher
-from experiments.conclusions import METHODS, Features, Ranking, compare_runs, conclude, wording
+from dashboard.pages.scope import Scope, by_model, history, line_legend, scope_of, stacked, switcher
+from experiments.conclusions import METHODS, Features, Ranking, wording
 from experiments.conclusions.agreement import agreement
 from experiments.conclusions.ranking import rankings
-from experiments.errors import ForestlabError
 from experiments.records import Run
 
 QUESTION = "Which features?"
@@ -114,24 +113,7 @@ def _choice(view: View) -> Choice | None:
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     features = scope.conclusions.features
-    return [Section([Answer(features.sentence, QUESTION, features.notes), *_refit_costs(view, scope)])]
-
-
-def _refit_costs(view: View, scope: Scope) -> list[Block]:
-    """For each refit on the leaders among the chosen runs: what it lost against the model with every feature."""
-    blocks: list[Block] = []
-    for sweep in dict.fromkeys(run.sweep for run in scope.runs if run.sweep.rerun_kind == "top_features"):
-        try:
-            source = view.store.find(sweep.rerun_of or "")
-        except ForestlabError:
-            continue
-        full = source if isinstance(source, Run) else conclude(view.store.runs([source.sweep_id])).lead_run
-        small = conclude([run for run in scope.runs if run.sweep is sweep]).lead_run
-        if full and small:
-            title = f"Refit on {wording.count(len(sweep.details.features), 'feature')}."
-            caution = "The refit's OOB error is flattered, because its features were chosen on the same rows."
-            blocks.append(Callout(f"{compare_runs([full, small]).pairs[0].sentence} {caution}", title=title))
-    return blocks
+    return [Section([Answer(features.sentence, QUESTION, features.notes), *history(view, scope, "selection")])]
 
 
 def toolbar(view: View) -> Any:

@@ -9,14 +9,16 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from dashboard.components.blocks import Swatch
+from dashboard.components.blocks import Callout, Swatch
 from dashboard.figures.marks import Series, Unit, error_unit
 from dashboard.figures.theme import DASHES, run_colours
 from dashboard.frame import controls
 from dashboard.frame.view import View
 from experiments.conclusions import Conclusions, comparable_groups, conclude, wording
+from experiments.conclusions.groups import group_by
 from experiments.records import Run
 from experiments.settings import Task
+from experiments.sweeps import lineage
 
 GROUP = "group"
 
@@ -103,6 +105,17 @@ def switcher(view: View) -> Any:
     options = {str(index): f"{scope.title} ({scope.task})" for index, scope in enumerate(found)}
     why = f"The chosen runs predict {len(found)} different things, so their errors are shown apart."
     return controls.toolbar(controls.select(view, GROUP, "Target", options), html.P(why, className="muted mb-1"))
+
+
+def history(view: View, scope: Scope, topic: str) -> list[Callout]:
+    """What each rerun among the runs says on one of the topics of `lineage.answers`."""
+    return [
+        Callout(" ".join([found.sentence, *found.notes]), title=found.question)
+        for own in group_by(scope.runs, lambda run: run.sweep.sweep_id)
+        if own[0].sweep.rerun_of
+        for found in lineage.answers(view.store, own[0].sweep, conclude(own).lead_run)
+        if found.topic == topic
+    ]
 
 
 def by_model(runs: Iterable[Run]) -> list[Run]:

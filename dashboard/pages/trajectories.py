@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from dashboard.components.blocks import Answer, Block, Callout, Chart, Estimate, Section, Swatch, Table, Width
+from dashboard.components.blocks import Answer, Block, Callout, Cell, Chart, Estimate, Section, Swatch, Table, Width
 from dashboard.components.content import content
 from dashboard.figures import curves as draw
 from dashboard.figures.curves import ERROR_DASHES, ERROR_NAMES
@@ -205,7 +205,7 @@ def returns(view: View) -> list[Section]:
 
 def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
     header = ["Run", "Enough trees", "Stable from", "Grown", "OOB error", "Gain from doubling", "Time per 1,000 rows"]
-    rows = [
+    rows: list[list[Cell]] = [
         [
             scope.swatch(run),
             Estimate(_whole(one.enough), "({:,} to {:,})".format(*one.spread) if one.spread else ""),

@@ -16,13 +16,14 @@ from dashboard.frame import controls
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
 from dashboard.pages import mistakes
-from dashboard.pages.scope import Scope, by_model, scope_of, switcher
+from dashboard.pages.scope import Scope, by_model, history, scope_of, switcher
 from dashboard.pages.tuning import p_value
 from experiments.conclusions import Comparison, Part, Verdict, compare_runs, estimates, wording
 from experiments.conclusions.verdict import ALL_PAIRS_UP_TO
 
 QUESTION = "Is the difference real?"
 AMONG = {"best": "Best of each model", "all": "All chosen runs"}
+MOST_ROWS = 12  # in a chart; the tables have every run
 RATES = ("accuracy", "precision", "recall")
 
 
@@ -56,7 +57,11 @@ def _metrics(scope: Scope) -> dict[str, str]:
 @content
 def answer(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
-    return [Section([Answer(verdict.sentence, QUESTION, verdict.notes), *_reveals(view, scope)])]
+    return [
+        Section(
+            [Answer(verdict.sentence, QUESTION, verdict.notes), *_reveals(view, scope), *history(view, scope, "reveal")]
+        )
+    ]
 
 
 def _reveals(view: View, scope: Scope) -> list[Block]:
@@ -109,7 +114,12 @@ def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, heig
         if guess.error <= 2 * table[["value", "high"]].max(axis=None):
             reference = guess.error, "baseline"
         caption += f" The baseline is {scope.unit.text(guess.error)}."
-    figure = draw.intervals(table, metric_unit(scope, metric), reference, height)
+    shown = table
+    if len(table) > MOST_ROWS:
+        errors = {scope.names[run.run_id]: run.metrics.get(f"{part}_error") for run in verdict.runs}
+        shown = table.loc[table["name"].map(errors).nsmallest(MOST_ROWS).index]
+        caption += f" The {MOST_ROWS} runs with the least error are drawn."
+    figure = draw.intervals(shown, metric_unit(scope, metric), reference, height)
     title = f"{wording.METRIC_NAMES[metric]} on the {wording.PART_NAMES[part]} rows"
     return Chart(
         "intervals", title, figure, lambda: table.drop(columns=["colour", "solid"]), caption=caption, width="half"
@@ -124,9 +134,13 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
     scale, unit = (100, "points") if scope.unit.percent else (1, f"{scope.lead.sweep.target}²")
     rows = (table[["difference", "low", "high"]] * scale).rename(columns={"difference": "value"})
     rows = rows.assign(name=names, colour=[scope.colours[b] for b in table["b"]], solid=table["different"])
+    crowded = len(rows) > MOST_ROWS
+    if crowded:
+        rows = rows.loc[rows["value"].abs().nlargest(MOST_ROWS).index]
     figure = draw.intervals(rows, Unit(f"Difference in error ({unit})"), (0, "no difference"))
     rows_used = wording.listing(wording.PART_NAMES[part] for part in table["part"].unique())
     caption = f"On the {rows_used} rows. Left of zero favours the first run. A hollow dot is a difference within noise."
+    caption += f" The {MOST_ROWS} largest are drawn." if crowded else ""
     return Chart("differences", "Paired differences", figure, lambda: verdict.table, caption=caption, width="half")
 
 

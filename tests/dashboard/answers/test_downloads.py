@@ -58,11 +58,13 @@ def test_the_report_has_the_pages_sentences_and_charts_and_no_button_that_needs_
         assert escape(lab.blocks(Answer, path, "blind")[0].sentence) in document
         assert lab.cards(path, "blind").keys() <= content["tables"].keys()
     main = document[document.index("<main>") : document.index("</main>")]
-    assert "data-job" not in main and "href=" not in main
+    assert "data-action" not in main and "href=" not in main
 
 
 def test_the_report_keeps_groups_apart(lab):
-    figures = content_of(render_report(lab.view("numbers,classes")))["figures"]
+    document = render_report(lab.view("numbers,classes"))
+    keys, figures = re.findall('data-card="([^"]+)"', document), content_of(document)["figures"]
+    assert len(set(keys)) == len(keys)
     assert "progression" in figures["curves-oob-1"] and "Error rate" in figures["curves-oob-2"]
 
 

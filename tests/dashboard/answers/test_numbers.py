@@ -174,6 +174,8 @@ def test_a_blind_sweep_offers_reveal_and_then_links_to_its_results(tmp_path):
     assert button.kind == "reveal"
     revealed = fl.reveal(button.arguments["id"], store=lab.folder, jobs=1)
     assert revealed.sweep_id[:8] in lab.blocks(Callout, "/verdict", "blind")[0].link[1]
+    lab.ids["revealed"] = revealed.sweep_id
+    assert lead(lab, "blind").name in lab.blocks(Callout, "/verdict", "revealed")[0].text
 
 
 def test_a_refit_uses_the_features_shown_and_then_tells_its_cost(tmp_path):
@@ -184,4 +186,4 @@ def test_a_refit_uses_the_features_shown_and_then_tells_its_cost(tmp_path):
     assert set(refit.sweep.details.features) == set(shown)
     lab.ids["refit"] = refit.sweep_id
     cost = lab.blocks(Callout, "/features", "refit")[0]
-    assert cost.title == "Refit on 3 features." and "test MSE" in cost.text
+    assert cost.title == "What do fewer features cost?" and "test MSE" in cost.text

@@ -1,0 +1,138 @@
+"""The four pages of answers and the report, as a visitor uses them."""
+
+import pandas as pd
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from dashboard.frame.view import View
+from dashboard.report.document import render_report
+from experiments.tracking import open_store
+from tests.browser.steps import newest_job, open_job, press, query, settle, visit
+from tests.dashboard.samples import HOSTILE_FEATURES
+
+
+def card(page, key):
+    return page.locator(f"[data-card='{key}']")
+
+
+def lines(page, key):
+    return card(page, key).locator(".scatterlayer path.js-line")
+
+
+def show(page, key):
+    card(page, key).scroll_into_view_if_needed()
+    expect(card(page, key).locator(".fl-plot")).to_have_attribute("data-drawn", "true")
+    return card(page, key)
+
+
+def choose(page, text):
+    page.locator(".toolbar").get_by_text(text, exact=True).click()
+
+
+def download(page, key):
+    with page.expect_download() as started:
+        card(page, key).get_by_role("button", name="Download CSV").click()
+    return pd.read_csv(started.value.path())
+
+
+def test_the_controls_of_the_curves(page, site, samples):
+    runs = open_store(samples.folder).runs([samples.classification])
+    ensembles = [run for run in runs if run.settings.trees > 1]
+    visit(page, f"{site}/trajectories?runs={samples.classification}&errors=oob&spread=none")
+    expect(lines(page, "curves")).to_have_count(len(runs))
+    choose(page, "Test")
+    expect(lines(page, "curves")).to_have_count(len(runs) + len(ensembles))
+    choose(page, "By error")
+    expect(lines(page, "curves-test")).to_have_count(len(runs))
+    page.get_by_label("Tolerance").fill("3")
+    expect(page.locator(".fl-sentence")).to_contain_text("3 points")
+    choose(page, "Repeats")
+    expect(card(page, "curves-test")).to_contain_text("thin line")
+    assert set(download(page, "curves-test")["repeat"]) == {0, 1}
+
+
+def test_a_legend_fades_and_hides_series(page, site, samples):
+    visit(page, f"{site}/trajectories?runs={samples.classification}&errors=test&spread=none")
+    drawn, entry = lines(page, "curves").count(), card(page, "curves").get_by_role("button", name="bagging")
+    entry.hover()
+    expect(card(page, "curves").locator(".fl-faded")).to_have_count(drawn - 1)
+    entry.press("Enter")
+    expect(lines(page, "curves")).to_have_count(drawn - 1)
+    choose(page, "Log")
+    expect(card(page, "curves").locator(".xtick text")).to_have_text(["1", "2", "5", "10", "20"])
+    expect(lines(page, "curves")).to_have_count(drawn - 1)
+    expect(entry).to_have_attribute("aria-pressed", "false")
+
+
+def test_charts_wait_until_they_near_the_screen_and_follow_the_theme_and_the_width(page, site, samples):
+    visit(page, f"{site}/tuning?runs={samples.regression}")
+    expect(card(page, "trees-by-m").locator("svg")).to_have_count(0)
+    tick = show(page, "trees-by-m").locator(".xtick text").first
+    expect(tick).to_have_css("fill", "rgb(88, 99, 92)")
+    page.evaluate("document.documentElement.dataset.bsTheme = 'dark'")
+    expect(tick).to_have_css("fill", "rgb(160, 173, 165)")
+    page.set_viewport_size({"width": 390, "height": 800})
+    plot = show(page, "trees-by-m").locator(".fl-plot")
+    expect(plot.locator(".main-svg").first).to_have_attribute("width", str(plot.evaluate("plot => plot.clientWidth")))
+
+
+def test_a_term_shows_its_help_to_the_keyboard(page, site, samples):
+    visit(page, f"{site}/tuning?runs={samples.classification}")
+    page.locator(".term").get_by_text("OOB", exact=True).first.focus()
+    expect(page.locator(".fl-tip")).to_contain_text("Out of bag")
+    page.keyboard.press("Escape")
+    expect(page.locator(".fl-tip")).to_have_count(0)
+
+
+def test_search_and_hover_keep_a_hostile_name_as_text(page, site, samples):
+    visit(page, f"{site}/features?runs={samples.hostile}&across=methods")
+    page.get_by_placeholder("Feature name").fill("%{Y}")
+    expect(card(page, "features").locator("tbody td:first-child")).to_have_text([HOSTILE_FEATURES[2]])
+    settle(page)
+    page.locator(".fl-plot .nsewdrag").first.hover()
+    expect(page.locator(".hoverlayer .hovertext")).to_contain_text(HOSTILE_FEATURES[2])
+    expect(page.locator(".fl-plot a[href='/x'], .injected")).to_have_count(0)
+
+
+def test_the_cost_of_a_miss_moves_the_threshold(page, site, samples):
+    visit(page, f"{site}/verdict?runs={samples.classification}")
+    mark = show(page, "costs").locator(".annotation-text")
+    before = mark.text_content()
+    page.get_by_label("False alarms that one missed").fill("50")
+    expect(mark).not_to_have_text(before)
+    assert float(mark.text_content().split()[-1]) < float(before.split()[-1])
+    assert query(page, "cost_ratio") == "50"
+
+
+def test_refit_on_the_top_features(page, serve, samples, tmp_path):
+    samples.copy(tmp_path / "store")
+    site = serve(tmp_path / "store", "--no-mlflow")
+    visit(page, f"{site}/features?runs={samples.regression}&top=2")
+    press(page, "Refit on the top 2")
+    expect(newest_job(page)).to_contain_text("on the top 2")
+    open_job(page, "Open")
+    visit(page, f"{site}/features?runs={query(page, 'runs')}")
+    expect(page.get_by_role("note").first).to_contain_text("What do fewer features cost?")
+
+
+@pytest.mark.parametrize(("theme", "width"), [("light", 1440), ("dark", 390)])
+def test_the_report_opens_offline_and_asks_for_nothing(page, samples, tmp_path, theme, width):
+    path = tmp_path / "report.html"
+    view = View(open_store(samples.folder), f"runs={samples.hostile},{samples.regression}")
+    path.write_text(render_report(view), encoding="utf-8")
+    asked = []
+    page.on("request", lambda request: request.url.startswith("data:") or asked.append(request.url))
+    page.context.set_offline(True)
+    page.emulate_media(color_scheme=theme)
+    page.set_viewport_size({"width": width, "height": 900})
+    page.goto(path.as_uri())
+    expect(page.locator("html")).to_have_attribute("data-bs-theme", theme)
+    for key in ("overview-features-1", "curves-test-1", "confusion-1", "residuals-2"):
+        expect(show(page, key).locator(".main-svg").first).to_be_visible()
+    assert asked == [path.as_uri()]
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    expect(page.locator(".injected")).to_have_count(0)
+    assert f"'{HOSTILE_FEATURES[1]}" in set(download(page, "features-1")["feature"])
+    serious = [one["id"] for one in Axe().run(page).response["violations"] if one["impact"] in ("serious", "critical")]
+    assert serious == []
