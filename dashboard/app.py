@@ -36,5 +36,5 @@ def create_app(
         if page.setup:
             page.setup(app, store)
     security.protect(app.server, access, script_hashes=app.csp_hashes())
-    threading.Thread(target=router.warm_up, args=(app, PAGES[0], workspace), daemon=True).start()
+    threading.Thread(target=router.warm_up, args=(app, PAGES[0], workspace)).start()
     return app

@@ -16,10 +16,12 @@ from dashboard.frame.page import MAX_SECTIONS, Page, Section
 from dashboard.frame.selection_bar import selection_bar
 from dashboard.frame.view import SELECTION, View
 from dashboard.workspace import Workspace
+from experiments.data.limits import MAX_GRID
 from experiments.errors import ForestlabError
 
 logger = logging.getLogger(__name__)
 
+MOST_COMPARED = MAX_GRID  # so that any one sweep fits
 SLOTS = [f"slot-{number}" for number in range(1 + MAX_SECTIONS)]
 
 
@@ -71,6 +73,8 @@ def _sections(page: Page, view: View) -> tuple[list[Section], str]:
         return [lambda _: failure], "unreadable"
     if not page.compares:
         return [_nothing, *page.sections], "plain"
+    if len(chosen) > MOST_COMPARED:
+        return [selection_bar, _too_many], "crowded"
     return ([selection_bar, *page.sections], "runs") if chosen else ([selection_bar, welcome.no_runs], "empty")
 
 
@@ -95,6 +99,12 @@ def _failure(error: Exception) -> html.Div:
 
 def _nothing(_: View) -> None:
     return None
+
+
+def _too_many(view: View) -> html.Div:
+    text = f"A page compares at most {MOST_COMPARED:,} runs at once."
+    fewer = link_button("Choose fewer", view.link("/runs"), primary=True)
+    return states.empty(f"{len(view.runs):,} runs are chosen", text, fewer, whole_page=True)
 
 
 def _not_found(view: View) -> html.Div:

@@ -15,7 +15,7 @@ RERUN_KINDS = {"repeat": "rerun", "variation": "variation", "reveal": "revealed"
 
 
 def subject(sweep: Sweep) -> str:
-    return f"{sweep.target} · {count(sweep.planned_runs, 'run')}" if sweep.kind == "sweep" else "study"
+    return f"{sweep.target} · {count(sweep.planned_runs, 'run')}" if sweep.kind == "sweep" else ""
 
 
 def started(sweep: Sweep) -> str:
@@ -28,6 +28,8 @@ def marks(sweep: Sweep) -> list[tuple[str, str]]:
     found: list[tuple[str, str]] = []
     if sweep.status != "finished":
         found.append((sweep.status, STATUS_TONES[sweep.status]))
+    if sweep.kind == "study":
+        found.append(("study", "plain"))
     if sweep.blind:
         found.append(("blind", "plain"))
     if sweep.identical is not None and sweep.rerun_kind == "repeat":

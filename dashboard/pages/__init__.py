@@ -9,7 +9,7 @@ PAGES = (
     tuning.PAGE,
     features.PAGE,
     verdict.PAGE,
-    learn.PAGE,
     run.PAGE,
+    learn.PAGE,
     new.PAGE,
 )

@@ -100,3 +100,27 @@ def test_a_file_over_the_limit_is_refused_before_it_is_sent(page, serve, tmp_pat
     visit(page, serve(tmp_path / "store", "--no-mlflow", "--upload-limit", "1") + "/new")
     page.locator("#file-chooser").set_input_files({"name": "big.csv", "mimeType": "text/csv", "buffer": b"1\n" * 2**20})
     expect(page.locator("#toast")).to_contain_text("big.csv is over the upload limit of 1 MB")
+
+
+def test_a_file_can_be_dropped_on_any_page(page, site):
+    visit(page, site)
+    files = page.evaluate_handle(
+        """() => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File(["height,kind\\n1,a\\n2,b\\n"], "dropped.csv"));
+            return transfer;
+        }"""
+    )
+    page.dispatch_event("main", "drop", {"dataTransfer": files})
+    expect(page.get_by_role("columnheader", name="height")).to_be_visible()
+
+
+def test_a_lost_connection_is_announced_and_recovered_from(page, site, problems):
+    visit(page, site)
+    page.context.set_offline(True)
+    page.keyboard.press("4")
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
+    page.context.set_offline(False)
+    expect(page).to_have_title("Tuning · forestlab")
+    expect(page.locator("#offline")).to_be_hidden()
+    problems[:] = [problem for problem in problems if not problem.startswith("console")]  # the failed requests

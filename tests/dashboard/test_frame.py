@@ -82,6 +82,11 @@ def test_every_page_draws_a_store_that_is_not_there_and_creates_none(connect, tm
     assert not (tmp_path / "absent").exists()
 
 
+def test_too_many_runs_are_not_compared(client, samples, monkeypatch):
+    monkeypatch.setattr("dashboard.frame.router.MOST_COMPARED", 7)
+    assert "8 runs are chosen" in draw(client, f"/verdict?runs={samples.blind},{samples.regression}").text
+
+
 def test_an_unknown_address_says_so(client):
     assert "no such page" in draw(client, "/nowhere").text
     assert "no such run" in draw(client, "/run?run=ffffffffff").text

@@ -145,6 +145,10 @@ def draft(view: View) -> Draft | None:
     if kind == "stored":
         source = locate(view.store, key)
         spec = stored_spec(source.sweep)
+        if source.sweep.details.estimator:
+            raise ForestlabError(
+                f"{source.sweep.name} tracks a model that was fitted elsewhere. It can be rerun only as it is."
+            )
         return Stored(view, source.id, source.sweep, narrowed(spec, source.run.settings) if source.run else spec)
     if kind:
         raise ForestlabError("The address names no upload, built-in table or stored sweep. Choose one here.")

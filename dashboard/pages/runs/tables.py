@@ -37,12 +37,12 @@ class GridTable:
 def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
     columns = [
         _name("Sweep", sweeps),
-        {"field": "status", "headerName": "Status", "cellRenderer": "Tags", "width": 150},
-        {"field": "target", "headerName": "Target", "width": 120},
-        {"field": "runs", "headerName": "Runs", "width": 80, **NUMBER},
-        _metric("oob_error", "OOB error", "The recommended run's. A percentage for classes, else the MSE.", 120),
-        {"field": "started", "headerName": "Started", "width": 150},
-        {"field": "sweep", "headerName": "ID", "width": 100},
+        {"field": "status", "headerName": "Status", "cellRenderer": "Tags", "width": 130},
+        {"field": "target", "headerName": "Target", "width": 112},
+        {"field": "runs", "headerName": "Runs", "width": 72, **NUMBER},
+        _metric("oob_error", "OOB error", "The recommended run's. A percentage for classes, else the MSE.", 110),
+        {"field": "started", "headerName": "Started", "width": 144},
+        {"field": "sweep", "headerName": "ID", "width": 92},
         *_curation(view),
     ]
     return GridTable(columns, [_sweep_row(sweep) for sweep in sweeps])
@@ -63,6 +63,8 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
         unit = "A percentage for classes, else the MSE." if is_error else ""
         help_text = " ".join(filter(None, [TERMS[term] if term else "", unit, "Mean ± SD over repeats."]))
         columns.append(_metric(name, title, help_text, 122 if name != "fit_seconds" else 84))
+        if name != "fit_seconds":
+            columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
     colours = run_colours([run.settings for run in runs])
     rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
     return GridTable([*columns, *_curation(view)], rows)
@@ -75,7 +77,7 @@ def _differs(runs: Sequence[Run], name: str) -> bool:
 
 
 def _name(title: str, items: Sequence[Sweep | Run]) -> Column:
-    width = min(max(46 + 7 * max((len(item.name) for item in items), default=0), 130), 280)
+    width = min(max(46 + 7 * max((len(item.name) for item in items), default=0), 130), 226)
     return {"field": "name", "headerName": title, "cellRenderer": "Name", "width": width, "pinned": "left"}
 
 
