@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
 import experiments as fl
@@ -31,6 +32,18 @@ SIGNALS = (
 def launch(arguments: list[str], store: Path) -> subprocess.Popen[str]:
     command = [*FORESTLAB, *arguments, "--store", str(store)]
     return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def seconds(step: Callable[[subprocess.Popen[str]], None], process: subprocess.Popen[str]) -> float:
+    started = time.monotonic()
+    step(process)
+    return time.monotonic() - started
+
+
+def await_writing(process: subprocess.Popen[str]) -> None:
+    """The first line of progress comes once the sweep is in the store."""
+    assert process.stderr is not None
+    process.stderr.readline()
 
 
 def finish(process: subprocess.Popen[str]) -> None:
@@ -67,25 +80,28 @@ def main() -> None:
     dice, tally, stores = random.Random(arguments.seed), Counter[str](), 0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        finish(launch(SWEEP, folder / "warm-up"))  # so that compiling is not part of the time below
-        started = time.monotonic()
-        finish(launch(SWEEP, folder / "unbroken"))
-        lifetime = time.monotonic() - started
+        finish(launch(SWEEP, folder / "warm-up"))  # so that compiling is not part of the times below
+        process = launch(SWEEP, folder / "unbroken")
+        starting, working = seconds(await_writing, process), seconds(finish, process)
         unbroken = fl.show(fl.runs(store=folder / "unbroken")["sweep_id"][0], store=folder / "unbroken").runs
 
         while tally.total() < arguments.kills:
             stores += 1
             store, seen, status, command = folder / f"store-{stores}", set[str](), "absent", SWEEP
             while status != "finished":
-                process, how = launch(command, store), dice.choice(SIGNALS)
+                process, how, before = launch(command, store), dice.choice(SIGNALS), len(seen)
+                # Most kills wait for the writing to begin; the rest hit the store's creation or the take-over.
+                if dice.random() < 0.8:
+                    starting, delay = seconds(await_writing, process), dice.uniform(0, 0.4) * working
+                else:
+                    delay = dice.uniform(0.7, 1) * starting
                 try:
-                    # The first part of a process's life is imports, where a kill proves nothing.
-                    process.wait(dice.uniform(0.3, 0.9) * lifetime if tally.total() < arguments.kills else None)
+                    process.wait(delay if tally.total() < arguments.kills else None)
                 except subprocess.TimeoutExpired:
                     process.send_signal(how)
                     process.communicate()
                     status, command = check(store, unbroken, seen)
-                    tally[f"{how.name} left the sweep {status}"] += 1
+                    tally[f"{how.name} {'after' if len(seen) > before else 'before'} the process had logged a run"] += 1
                 else:
                     finish(process)
                     status, command = check(store, unbroken, seen)
