@@ -43,10 +43,11 @@ def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | 
         "hovertext": hover,
         "hoverinfo": "text",
     }
+    span = None if np.any(value) else [0, 1]  # Plotly would centre the axis on zero.
     return figure(
         [bars],
         height=height or rows_height(len(names)),
-        xaxis=unit.axis(showgrid=True, showline=False, zeroline=True, nticks=4, tickangle=0),
+        xaxis=unit.axis(showgrid=True, showline=False, zeroline=True, nticks=4, tickangle=0, range=span),
         yaxis=row_axis(names, 22),
         bargap=0.32,
         hovermode="y",

@@ -16,7 +16,7 @@ Scale = Sequence[str]
 MODEL_COLOURS = {"tree": "#cc4f8c", "bagging": "#e08a00", "forest": "#2f80d8"}
 ACCENT = MODEL_COLOURS["forest"]
 MUTED = "#828c86"
-M_SCALE: Scale = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7340bf")
+M_SCALE: Scale = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7f47cf")
 # Okabe and Ito's palette, for classes and features.
 CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#8a6fd1")
 

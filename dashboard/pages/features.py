@@ -80,6 +80,10 @@ class Choice:
         table = ranking.table
         if self.search:
             table = table[table["feature"].str.contains(self.search, case=False, regex=False)]
+            # "x1" must not be crowded out by x10 to x1999.
+            table = table.sort_values(
+                "feature", key=lambda names: names.str.lower() != self.search.lower(), kind="stable"
+            )
         return table.head(self.top)
 
 
@@ -146,7 +150,14 @@ def _panels(choice: Choice) -> list[Chart]:
     scope, shown = choice.scope, [choice.lead, *choice.columns.values()]
     if choice.across == "runs":
         runs = scope.runs if len(scope.runs) <= MOST_PANELS else scope.conclusions.verdict.runs
-        shown = [choice.lead, *filter(None, (_ranking(run, choice.lead.method) for run in by_model(runs)))]
+        # With a single model, the ends of the range of m are the most telling company.
+        ends = list(choice.columns.values()) if len(runs) == 1 else []
+        shown = [
+            choice.lead,
+            *ends[:1],
+            *ends[-1:],
+            *filter(None, (_ranking(run, choice.lead.method) for run in by_model(runs))),
+        ]
     shown = [one for one in dict.fromkeys(shown) if len(choice.rows(one))][:MOST_PANELS]
     width: Width = "full" if len(shown) == 1 else "half" if len(shown) in (2, 4) else "third"
     charts = []

@@ -107,14 +107,14 @@ def switcher(view: View) -> Any:
     return controls.toolbar(controls.select(view, GROUP, "Target", options), html.P(why, className="muted mb-1"))
 
 
-def history(view: View, scope: Scope, topic: str) -> list[Callout]:
-    """What each rerun among the runs says on one of the topics of `lineage.answers`."""
+def history(view: View, scope: Scope, *topics: str) -> list[Callout]:
+    """What each rerun among the runs says on the given topics of `lineage.answers`."""
     return [
         Callout(" ".join([found.sentence, *found.notes]), title=found.question)
         for own in group_by(scope.runs, lambda run: run.sweep.sweep_id)
         if own[0].sweep.rerun_of
         for found in lineage.answers(view.store, own[0].sweep, conclude(own).lead_run)
-        if found.topic == topic
+        if found.topic in topics
     ]
 
 

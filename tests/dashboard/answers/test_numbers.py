@@ -13,6 +13,7 @@ from dashboard.figures.marks import Series, Unit
 from dashboard.figures.theme import MODEL_COLOURS
 from experiments.conclusions import conclude, enough_trees
 from experiments.conclusions.curves import mean_curves
+from experiments.tracking import open_store
 from tests.dashboard.answers.samples import Lab, traces
 
 
@@ -118,6 +119,13 @@ def test_bars_show_the_top_k_and_search_looks_at_all_features(lab):
     rows = lab.cards("/features", "classes", **chosen, search=" SYMM")["features"].rows
     assert [row[0] for row in rows] == list(values.filter(like="symmetry").nlargest(3).index)
     assert "No feature" in lab.blocks(Callout, "/features", "classes", search="(")[0].text
+
+
+def test_an_exact_name_is_found_among_stronger_features_that_contain_it(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=["x10", "x11", "x1"])
+    sweep = fl.sweep(frame.assign(y=frame["x10"] + frame["x11"]), "y", store=tmp_path, trees=20, jobs=1)
+    lab = Lab(str(tmp_path), open_store(tmp_path), {"own": sweep.sweep_id})
+    assert lab.cards("/features", "own", search="X1", top=1)["features"].rows[0][0] == "x1"
 
 
 def test_rank_flow_and_agreement(lab):
