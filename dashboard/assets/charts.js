@@ -27,12 +27,16 @@
     plot.element.dataset.drawn = plot.stale ? "false" : "true";
   }
 
+  // While an answer is on its way, the charts on the page are about to be replaced, and drawing them would delay it.
+  const isBusy = () => document.querySelector("main").ariaBusy === "true";
+  new MutationObserver(drawPending).observe(document.querySelector("main"), { attributeFilter: ["aria-busy"] });
+
   // One chart per frame, from the top, so that the page answers input in between.
   async function drawPending() {
     if (drawing) return;
     drawing = true;
     try {
-      for (let plot; (plot = [...plots.values()].find((each) => each.stale && each.near && each.element.isConnected)); ) {
+      for (let plot; !isBusy() && (plot = [...plots.values()].find((each) => each.stale && each.near && each.element.isConnected)); ) {
         if (window.Plotly) await draw(plot).catch(console.error); // One bad chart must not hold up the rest.
         else await window.forestlab.loadPlotly();
         await afterPaint();
