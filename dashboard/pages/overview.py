@@ -6,7 +6,7 @@ from typing import Any
 from dash import html
 
 from dashboard.addresses import home_of
-from dashboard.components.blocks import Callout, Section
+from dashboard.components.blocks import Section
 from dashboard.components.content import content
 from dashboard.frame import sweep_parts
 from dashboard.frame.markup import rendered
@@ -14,10 +14,9 @@ from dashboard.frame.page import Page
 from dashboard.frame.view import View
 from dashboard.pages.answers import answer_cards
 from dashboard.pages.new.remedies import advice
-from experiments.conclusions import conclude
+from dashboard.pages.scope import history, scopes
 from experiments.conclusions.wording import count
 from experiments.records import Sweep
-from experiments.sweeps import lineage
 
 RECENT = 8
 MOST_NOTICES = 4
@@ -46,7 +45,8 @@ def notices(view: View) -> Any:
 
 @content
 def answers(view: View) -> list[Section]:
-    return [Section([*_lineage(view), *answer_cards(view)])]
+    origins = [callout for scope in scopes(view) for callout in history(view, scope, "selection", "reveal")]
+    return [Section([*origins, *answer_cards(view)])]
 
 
 def recent(view: View) -> Any:
@@ -60,14 +60,6 @@ def recent(view: View) -> Any:
         home_of=home_of,
         parts=sweep_parts,
     )
-
-
-def _lineage(view: View) -> list[Callout]:
-    """What a refit on fewer features cost, and what was recommended before a reveal."""
-    if len(view.sweeps) != 1 or view.sweeps[0].rerun_kind not in ("top_features", "reveal"):
-        return []
-    found = lineage.answers(view.store, view.sweeps[0], conclude(view.runs).lead_run)
-    return [Callout(" ".join([answer.sentence, *answer.notes]), title=answer.question) for answer in found]
 
 
 def _concerns(sweep: Sweep, columns: Sequence[str]) -> bool:
