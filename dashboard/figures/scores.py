@@ -48,9 +48,9 @@ def intervals(
     return figure(
         traces,
         height=height or max(200, rows_height(len(table), 40 if len(table) <= 6 else 24)),
-        xaxis=unit.axis(showgrid=True, nticks=6, tickangle=0),
+        xaxis=unit.axis(showgrid=True, nticks=5),
         yaxis=row_axis(list(table["name"]), 30),
-        shapes=[rule(x=reference[0], dash="dash")] if reference else [],
+        shapes=[rule(x=reference[0], colour=MUTED, dash="solid")] if reference else [],
         annotations=[top_note(*reference)] if reference else [],
     )
 

@@ -58,10 +58,11 @@ class Scope:
 
     @cached_property
     def _dashes(self) -> Mapping[str, str]:
-        """Runs that share a colour differ in line style."""
+        """Runs that share a colour differ in line style. The best of each model is solid."""
         seen: Counter[str] = Counter()
         dashes = {}
-        for run_id, colour in self.colours.items():
+        for run in dict.fromkeys([*self.conclusions.verdict.runs, *self.runs]):
+            run_id, colour = run.run_id, self.colours[run.run_id]
             dashes[run_id] = DASHES[seen[colour] % len(DASHES)]
             seen[colour] += 1
         return dashes

@@ -56,7 +56,9 @@ def answer(view: View) -> list[Section]:
     if found.enough and found.needs_more:
         trees = math.ceil(found.enough / 100) * 100
         link = f"Rerun with {trees:,} trees", view.link("/new", data=f"stored:{scope.lead.sweep.sweep_id}", trees=trees)
-        blocks.append(Callout("The estimate lies beyond the trees that were grown.", "warning", link=link))
+        blocks.append(
+            Callout("The estimate lies beyond the trees that were grown.", "warning", link=link, in_report=False)
+        )
     return [Section(blocks)]
 
 

@@ -112,9 +112,11 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
     records = table.to_dict("records")
     cells = {name: [write(row) for row in records] for name, write in columns.items()}
     cells = {name: own for name, own in cells.items() if set(own) - {wording.ABSENT, Estimate(wording.ABSENT)}}
-    rows = list(zip(map(scope.swatch, tuning.runs), map(standing, records), *cells.values(), strict=True))
-    header = ["Run", "Standing", *cells]
-    return Table(f"values-of-{tuning.setting}", "Each value", header, rows, lambda: table, text_columns=2)
+    if tuning.best_run:
+        cells = {"Standing": list(map(standing, records)), **cells}
+    rows = list(zip(map(scope.swatch, tuning.runs), *cells.values(), strict=True))
+    key, texts = f"values-of-{tuning.setting}", 2 if tuning.best_run else 1
+    return Table(key, "Each value", ["Run", *cells], rows, lambda: table, text_columns=texts)
 
 
 def p_value(p: float) -> str:
