@@ -16,7 +16,7 @@ LEAF = -1
 NODE = np.dtype([("feature", "i4"), ("threshold", "f4"), ("left", "u4"), ("missing_right", "u4")], align=True)
 
 _PER_NODE = ("nodes", "value", "weight", "impurity", "samples")
-_CELLS_PER_BATCH = 100_000
+_CELLS_PER_BATCH = 50_000
 _MOST_TREES_PER_BATCH = 50
 
 

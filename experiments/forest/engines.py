@@ -9,7 +9,7 @@ from experiments.settings import Settings
 def grow(table: Table, settings: Settings, seed: int, threads: int = 1) -> Grower:
     """The model that these settings and this seed define. Its first B trees do not depend on `settings.trees`."""
     if settings.engine == "native":
-        return grow_native(table, settings, seed)
+        return grow_native(table, settings, seed, threads)
     # scikit-learn takes a second to import, which a native sweep need not pay.
     from experiments.forest import single_tree, sklearn_engine
 

@@ -33,10 +33,10 @@ class Table:
         """What turns a squared error of `y` into one in the target's own units."""
         return self.target_scale**2
 
-    def ranking(self, *, by_class: bool) -> Ranking:
+    def ranking(self, *, by_class: bool, threads: int) -> Ranking:
         with self._lock:
             if by_class not in self._rankings:
-                self._rankings[by_class] = rank_columns(self.X, self.y if by_class else None)
+                self._rankings[by_class] = rank_columns(self.X, self.y if by_class else None, threads)
             return self._rankings[by_class]
 
     def __reduce__(self) -> tuple[Any, ...]:

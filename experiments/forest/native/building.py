@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from experiments.forest.arrays import Counts, Floats, Indices, Words
+from experiments.forest.arrays import Counts, Floats, Indices, Integers, Words
 from experiments.forest.batch import LEAF, Batch, Tree, tree_at
 from experiments.forest.jit import inlined, kernel
+from experiments.forest.native.packing import pack_rows
 from experiments.forest.native.ranking import Ranking
 from experiments.forest.native.splitting import best_split, partition, threshold
 from experiments.forest.native.workspace import ENTROPY, SQUARED_ERROR, Rules, Workspace
@@ -38,16 +39,15 @@ def _draw_rows(rules: Rules, work: Workspace, in_bag: Counts) -> None:
 
 @inlined
 def _weigh_rows(y: Floats, rules: Rules, work: Workspace, in_bag: Counts) -> int:
-    """List the distinct in-bag rows with their weights, and count them."""
+    """List the distinct in-bag rows and count them, and set the classes' weights for this sample."""
     rows = 0
     for row in range(len(in_bag)):
-        work.weight[row] = in_bag[row]
         work.rows[np.uint32(rows)] = row
         rows += in_bag[row] > 0
     if rules.balanced:
-        present = _sum_classes(y, work.weight, work.rows[:rows], work.class_total)
-        for row in work.rows[:rows]:
-            work.weight[row] *= rules.draws / (present * work.class_total[np.uint32(y[row])])
+        present = _count_classes(y, in_bag, work.rows[:rows], work.class_count)
+        for k in range(rules.n_classes):
+            work.class_weight[k] = rules.draws / (present * max(work.class_count[k], 1))
     return rows
 
 
@@ -63,12 +63,12 @@ def _grow_tree(ranking: Ranking, y: Floats, rules: Rules, work: Workspace, in_ba
         if rules.n_classes:
             mixed = _describe_classes(y, rules, work, rows, tree, index)
         else:
-            mixed = _describe_numbers(y, work, rows, tree, index)
+            mixed = _describe_numbers(y, rows, tree, index)
         tree.samples[index] = len(rows)
         node.feature, node.threshold, node.left, node.missing_right = LEAF, 0.0, 0, 0
 
         if mixed and depth < rules.max_depth and len(rows) >= 2 * rules.min_leaf:
-            _centre(y, work, rows, tree.value[index, -1] if rules.scoring == SQUARED_ERROR else 0.0)
+            _load_rows(y, rules, rows, tree, index, work.sums)
             split = best_split(ranking, rules, work, start, end, tree.weight[index])
             if split.feature != LEAF:
                 left = partition(ranking.ranks[split.feature], split, rows, work.spare)
@@ -93,24 +93,25 @@ def _push(work: Workspace, waiting: int, node: int, start: int, end: int, depth:
 
 
 @inlined
-def _sum_classes(y: Floats, weight: Floats, rows: Indices, class_total: Floats) -> int:
-    """Add up each class's weight, and count the classes present."""
-    for k in range(len(class_total)):
-        class_total[k] = 0.0
+def _count_classes(y: Floats, in_bag: Counts, rows: Indices, counts: Integers) -> int:
+    """Add up each class's draws, and count the classes present."""
+    for k in range(len(counts)):
+        counts[k] = 0
     for row in rows:
-        class_total[np.uint32(y[row])] += weight[row]
+        counts[np.uint32(y[row])] += in_bag[row]
     present = 0
-    for k in range(len(class_total)):
-        present += class_total[k] > 0
+    for k in range(len(counts)):
+        present += counts[k] > 0
     return present
 
 
 @inlined
 def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int) -> bool:
     """Record a node's weight, class shares and impurity, and say whether it holds more than one class."""
-    present = _sum_classes(y, work.weight, rows, work.class_total)
+    present = _count_classes(y, tree.in_bag, rows, work.class_count)
     total, impurity = 0.0, 0.0
     for k in range(rules.n_classes):
+        work.class_total[k] = work.class_count[k] * work.class_weight[k]
         total += work.class_total[k]
     for k in range(rules.n_classes):
         share = work.class_total[k] / total
@@ -124,22 +125,25 @@ def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, t
 
 
 @inlined
-def _describe_numbers(y: Floats, work: Workspace, rows: Indices, tree: Tree, node: int) -> bool:
+def _describe_numbers(y: Floats, rows: Indices, tree: Tree, node: int) -> bool:
     """Record a node's weight, mean and variance, and say whether its targets differ."""
     origin = y[rows[0]]  # measuring from one of the rows keeps a large offset out of the squares
     total, first, second = 0.0, 0.0, 0.0
     for row in rows:
         distance = y[row] - origin
-        total += work.weight[row]
-        first += work.weight[row] * distance
-        second += work.weight[row] * distance * distance
+        total += tree.in_bag[row]
+        first += tree.in_bag[row] * distance
+        second += tree.in_bag[row] * distance * distance
     tree.weight[node], tree.value[node, 0] = total, origin + first / total
     tree.impurity[node] = max(second / total - (first / total) ** 2, 0.0)
-    return second > 0
+    return tree.impurity[node] > 0
 
 
 @inlined
-def _centre(y: Floats, work: Workspace, rows: Indices, mean: float) -> None:
-    for i in range(len(rows)):
-        work.sums[i, 0] = work.weight[rows[i]]
-        work.sums[i, 1] = work.weight[rows[i]] * (y[rows[i]] - mean)
+def _load_rows(y: Floats, rules: Rules, rows: Indices, tree: Tree, node: int, sums: Integers) -> None:
+    """Lay out what each row adds to a slot, once for all the candidate features."""
+    if rules.scoring == SQUARED_ERROR:
+        pack_rows(y, tree.in_bag, rows, tree.weight[node], tree.value[node, -1], tree.impurity[node], sums)
+    else:
+        for i in range(len(rows)):
+            sums[i] = tree.in_bag[rows[i]]

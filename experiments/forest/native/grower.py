@@ -12,19 +12,24 @@ from experiments.forest.table import Table
 from experiments.settings import Settings
 
 
-def grow_native(table: Table, settings: Settings, seed: int) -> Grower:
+def grow_native(table: Table, settings: Settings, seed: int, threads: int) -> Grower:
     rows, features = table.X.shape
+    balanced = settings.class_weight == "balanced" and table.n_classes > 0
     rules = Rules(
         n_classes=table.n_classes,
-        scoring=ENTROPY if settings.criterion == "entropy" else GINI if table.n_classes > 2 else SQUARED_ERROR,
+        scoring=ENTROPY
+        if settings.criterion == "entropy"
+        else GINI
+        if table.n_classes > 2 or balanced
+        else SQUARED_ERROR,
         m=int(settings.m),
         max_depth=int(settings.max_depth or rows),
         min_leaf=int(settings.min_samples_leaf),
         draws=max(int(settings.max_samples * rows), 1),
         replace=settings.replace,
-        balanced=settings.class_weight == "balanced" and table.n_classes > 0,
+        balanced=balanced,
     )
-    ranking = table.ranking(by_class=rules.scoring != SQUARED_ERROR)
+    ranking = table.ranking(by_class=rules.scoring != SQUARED_ERROR, threads=threads)
     most_ranks = int(np.diff(ranking.starts).max())
     most_nodes = min(2 * max(rules.draws // rules.min_leaf, 1), 2 ** (min(rules.max_depth, 40) + 1))
     seeds = tree_seeds(seed, GROWING, settings.trees)

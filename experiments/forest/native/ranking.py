@@ -1,15 +1,19 @@
 """Replacing each column by its dense ranks, once per table."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from experiments.forest.arrays import Features, Floats, Indices, Integers
+from experiments.forest.threads import ordered_map
 
 MISSING = np.float32(-np.inf)  # stands for NaN among the ranked values, and so comes first
 
-_CELLS_AT_ONCE = 2**18
+_CELLS_AT_ONCE = 2**16
+_COLUMNS_PER_CACHE_LINE = 16
+_ROWS_IN_CACHE = 2048
 
 
 class Ranking(NamedTuple):
@@ -24,27 +28,41 @@ class Ranking(NamedTuple):
     classes: Indices  # beside `values`; empty unless ranked by class
 
 
-def rank_columns(X: Features, y: Floats | None) -> Ranking:
+def rank_columns(X: Features, y: Floats | None, threads: int = 1) -> Ranking:
     rows, features = X.shape
-    by_class = np.arange(rows) if y is None else np.argsort(y, kind="stable")
+    by_class = None if y is None else np.argsort(y, kind="stable")
     ranks = np.empty((features, rows), np.uint16 if rows <= 2**16 else np.uint32)
-    counts, values, classes = [], [], [np.empty(0, np.uint32)]
-    step = max(1, _CELLS_AT_ONCE // rows)
-    for first in range(0, features, step):
-        columns = X[:, first : first + step].T
-        order, ordered = _sort(columns if y is None else columns[:, by_class])
+
+    def rank_strip(first: int, columns: Features) -> tuple[Integers, Features, Indices]:
+        order, ordered = _sort(columns if by_class is None else columns[:, by_class])
         is_new = np.ones(order.shape, bool)
         is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-        if y is not None:
+        classes = np.empty(0, np.uint32)
+        if y is not None and by_class is not None:
             order = by_class[order]
             labels = y[order]
             is_new[:, 1:] |= labels[:, 1:] != labels[:, :-1]
-            classes.append(labels[is_new].astype(np.uint32))
-        np.put_along_axis(ranks[first : first + step], order, is_new.cumsum(axis=1, dtype=np.int32) - 1, axis=1)
-        counts.append(is_new.sum(axis=1))
-        values.append(ordered[is_new])
-    starts = np.append(0, np.concatenate(counts).cumsum())
-    return Ranking(ranks, starts, np.concatenate(values), np.concatenate(classes))
+            classes = labels[is_new].astype(np.uint32)
+        dense = is_new.cumsum(axis=1, dtype=np.int32) - 1
+        np.put_along_axis(ranks[first : first + len(columns)], order, dense, axis=1)
+        return is_new.sum(axis=1), ordered[is_new], classes
+
+    strips = ordered_map(lambda strip: rank_strip(*strip), _strips(X), threads if X.size > _CELLS_AT_ONCE else 1)
+    counts, values, classes = map(np.concatenate, zip(*strips, strict=True))
+    return Ranking(ranks, np.append(0, counts.cumsum()), values, classes)
+
+
+def _strips(X: Features) -> Iterator[tuple[int, Features]]:
+    """A few columns at a time, as rows. Reading one column of a tall table would fetch its neighbours for nothing."""
+    step = max(1, _CELLS_AT_ONCE // len(X))
+    width = step * -(-_COLUMNS_PER_CACHE_LINE // step)
+    for start in range(0, X.shape[1], width):
+        strip = X[:, start : start + width]
+        columns = np.empty(strip.shape[::-1], np.float32)
+        for row in range(0, len(X), _ROWS_IN_CACHE):
+            columns[:, row : row + _ROWS_IN_CACHE] = strip[row : row + _ROWS_IN_CACHE].T
+        for first in range(0, len(columns), step):
+            yield start + first, columns[first : first + step]
 
 
 def _sort(columns: Features) -> tuple[Integers, Features]:

@@ -1,15 +1,19 @@
 """Scoring every cut along ordered groups.
 
 Cut c puts groups 0..c on the left. Each scan looks at the cuts from `first` up to `last`, and returns the best score
-and its cut, or (`best`, NO_CUT) if none beats `best`. Within a node, a score grows with the impurity decrease.
+and its cut, or (`best`, NO_CUT) if none beats `best`. `before` is the running sum ahead of group 0.
+Within a node, a score grows with the impurity decrease.
 """
 
 import numpy as np
 
-from experiments.forest.arrays import Features, Floats, Indices
+from experiments.forest.arrays import Features, Indices, Integers
 from experiments.forest.jit import inlined
+from experiments.forest.native.packing import unpack, weight_bits
+from experiments.forest.native.workspace import Workspace
 
 NO_CUT = -1
+_WORTH_A_FIRST_LOOK = 24
 
 
 @inlined
@@ -28,15 +32,31 @@ def allowed_cuts(count: Indices, min_leaf: int) -> tuple[int, int]:
 
 
 @inlined
-def scan_squared_error(sums: Floats, total: float, first: int, last: int, best: float) -> tuple[float, int]:
-    """With the target centred, the decrease is proportional to (left sum)² / (left weight × right weight)."""
-    weight, target, best_cut = 0.0, 0.0, NO_CUT
-    for cut in range(last):
-        weight += sums[cut, 0]
-        target += sums[cut, 1]
-        weights = weight * (total - weight)
-        if target * target > best * weights and cut >= first:  # no division unless the cut wins
-            best, best_cut = target * target / weights, cut
+def _squared_error_terms(left: int, bits: int, total: float, mean: float) -> tuple[float, float]:
+    """The decrease is proportional to (the left side's centred sum)² / (left weight × right weight)."""
+    weight, target = unpack(left, bits)
+    return (target - weight * mean) ** 2, weight * (total - weight)
+
+
+@inlined
+def scan_squared_error(
+    running: Integers, before: int, total: float, first: int, last: int, best: float
+) -> tuple[float, int]:
+    bits = weight_bits(total)
+    mean = unpack(running[len(running) - 1] - before, bits)[1] / total
+    cuts, best_cut = running[first:last], NO_CUT
+    if len(cuts) >= _WORTH_A_FIRST_LOOK and best > 0:
+        # Most features lose. Finding that out needs no division and no order, so it runs on vectors.
+        winners = 0
+        for cut in range(len(cuts)):
+            above, below = _squared_error_terms(cuts[cut] - before, bits, total, mean)
+            winners += above > best * below
+        if not winners:
+            return best, NO_CUT
+    for cut in range(len(cuts)):
+        above, below = _squared_error_terms(cuts[cut] - before, bits, total, mean)
+        best_cut = first + cut if above / below > best else best_cut
+        best = above / below if above / below > best else best
     return best, best_cut
 
 
@@ -46,18 +66,19 @@ def _x_log_x(x: float) -> float:
 
 
 @inlined
-def _purity(weight: float, entropy: bool) -> float:
-    return _x_log_x(weight) if entropy else weight * weight
+def _growth(weight: float, added: float, entropy: bool) -> float:
+    """The change in a class's term, w·log w or w², when its weight changes."""
+    return _x_log_x(weight + added) - _x_log_x(weight) if entropy else added * (2 * weight + added)
 
 
 @inlined
 def scan_classes(
     rank: Indices,
-    sums: Floats,
+    running: Integers,
+    before: int,
     values: Features,
     classes: Indices,
-    class_total: Floats,
-    class_left: Floats,
+    work: Workspace,
     total: float,
     entropy: bool,
     first: int,
@@ -65,23 +86,26 @@ def scan_classes(
     best: float,
 ) -> tuple[float, int]:
     """Each group moves one class's weight to the left, so the sums over classes change by one term."""
+    class_total, class_left = work.class_total, work.class_left
     left, right = 0.0, 0.0
     for k in range(len(class_total)):
         class_left[k] = 0.0
-        right += _purity(class_total[k], entropy)
+        right += _growth(0.0, class_total[k], entropy)
     weight, best_cut = 0.0, NO_CUT
     for cut in range(last):
         label = classes[rank[cut]]
-        before = class_left[label]
-        after = before + sums[cut, 0]
-        class_left[label] = after
-        weight += sums[cut, 0]
-        left += _purity(after, entropy) - _purity(before, entropy)
-        right += _purity(class_total[label] - after, entropy) - _purity(class_total[label] - before, entropy)
+        moved = (running[cut] - before) * work.class_weight[label]
+        before = running[cut]
+        on_left, on_right = class_left[label], class_total[label] - class_left[label]
+        class_left[label] = on_left + moved
+        weight += moved
+        left += _growth(on_left, moved, entropy)
+        right += _growth(on_right, -moved, entropy)
         if entropy:
-            score, weights = left + right - _x_log_x(weight) - _x_log_x(total - weight), 1.0
+            score = left + right - _x_log_x(weight) - _x_log_x(total - weight)
         else:
-            score, weights = left * (total - weight) + right * weight, weight * (total - weight)
-        if (score > best * weights) & (values[rank[cut]] != values[rank[cut + 1]]) & (cut >= first):
-            best, best_cut = score / weights, cut
+            score = (left * (total - weight) + right * weight) / (weight * (total - weight))
+        score = score if (values[rank[cut]] != values[rank[cut + 1]]) & (cut >= first) else -np.inf
+        best_cut = cut if score > best else best_cut
+        best = score if score > best else best
     return best, best_cut

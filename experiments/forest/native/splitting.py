@@ -63,25 +63,17 @@ def _try_feature(
 
     for side in range(2 if missing else 1):  # the missing values on the left, then on the right
         scanned = slice(side * missing, side * missing + found)
-        rank, sums = groups.rank[scanned], groups.sums[scanned]
+        rank, running = groups.rank[scanned], groups.running[scanned]
+        before = groups.running[missing - 1] if side else 0
         first, last = allowed_cuts(groups.size[scanned], rules.min_leaf) if rules.min_leaf > 1 else (0, found - 1)
         if side == 0:
             first = max(first, missing)  # missing against the rest is the other side's last cut
         if rules.scoring == SQUARED_ERROR:
-            score, cut = scan_squared_error(sums, total, first, last, best.score)
+            score, cut = scan_squared_error(running, before, total, first, last, best.score)
         else:
+            classes, entropy = ranking.classes[own], rules.scoring == ENTROPY
             score, cut = scan_classes(
-                rank,
-                sums,
-                values,
-                ranking.classes[own],
-                work.class_total,
-                work.class_left,
-                total,
-                rules.scoring == ENTROPY,
-                first,
-                last,
-                best.score,
+                rank, running, before, values, classes, work, total, entropy, first, last, best.score
             )
         if cut != NO_CUT:
             lowest = signed(rank[0]) if side else 0
@@ -107,7 +99,7 @@ def partition(column: Column, split: Split, rows: Indices, spare: Indices) -> in
         row = rows[i]
         rows[np.uint32(left)] = row
         spare[np.uint32(i - left)] = row
-        left += (column[row] >= split.lowest) & (column[row] <= split.below)
+        left += np.uint64(column[row] - split.lowest) <= np.uint64(split.below - split.lowest)  # lower ranks wrap round
     for i in range(len(rows) - left):
         rows[np.uint32(left + i)] = spare[i]
     return left
