@@ -1,6 +1,6 @@
 """Are the conclusions calibrated? Seeded simulations on the real engine, printed as Markdown tables.
 
-    python benchmarks/calibration.py --data FOLDER [--share 0.1] [verdicts noise bias best_m ties trees intervals cost]
+    python -m benchmarks.calibration --data FOLDER [--share 0.1] [verdicts noise bias best_m ties trees intervals cost]
 
 FOLDER holds sonar.csv, spam_esl_train.csv and spam_esl_test.csv; without it, their rows are left out.
 The tests run the same simulations with fewer trials.

@@ -1,6 +1,6 @@
 """What running on Dask adds to a sweep, and from that, how many cores one client can keep busy.
 
-    python benchmarks/cluster.py [--rows 2000 20000] [--workers 2] [--trees 200]
+    python -m benchmarks.cluster [--rows 2000 20000] [--workers 2] [--trees 200]
 
 The same sweep runs on local threads and on a loopback cluster with as many cores. The client takes in and logs every
 result on one thread, so a fit's CPU time divided by the client's CPU time per fit bounds the cores that it can feed.

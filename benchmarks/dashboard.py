@@ -1,6 +1,6 @@
 """The dashboard's speed targets, in a real browser, on stores of 200 and 10,000 runs.
 
-python benchmarks/dashboard.py [--runs 200,10000] [--only first,controls,race,users,large] [--folder PATH] [--tiny]
+python -m benchmarks.dashboard [--runs 200,10000] [--only first,controls,race,users,large] [--folder PATH] [--tiny]
 
 The stores are built on first use and kept in the folder. A time ends when every chart on screen has been painted, and
 that of a typed control includes the pause that tells the dashboard that typing has stopped.
@@ -16,11 +16,11 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import dashboard_stores as stores
 import numpy as np
-from dashboard_browser import LOCAL_ONLY, open_page, running, serving, visitor
 from playwright.sync_api import Browser, Page, sync_playwright
 
+from benchmarks import dashboard_stores as stores
+from benchmarks.dashboard_browser import LOCAL_ONLY, open_page, running, serving, visitor
 from experiments.tracking import open_store
 from experiments.tracking.ui import MlflowUi
 

@@ -1,6 +1,6 @@
 """Time `load` against `pandas.read_csv` on generated files. Each reading runs in a fresh process.
 
-python benchmarks/reading.py [--scale 0.1] [--repeats 3]
+python -m benchmarks.reading [--scale 0.1] [--repeats 3]
 """
 
 import argparse

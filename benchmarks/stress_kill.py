@@ -1,6 +1,6 @@
 """Kill sweeps at random moments, resume them, and check that nothing is lost.
 
-    python benchmarks/stress_kill.py [--kills 50] [--seed 0]
+    python -m benchmarks.stress_kill [--kills 50] [--seed 0]
 
 Each sweep is killed, resumed and killed again until it finishes. After every kill the store must open, no sweep may
 read as running, every run seen before must still be there, and every run must equal that of an unbroken sweep.

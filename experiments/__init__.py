@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from experiments.api import sweep as sweep
     from experiments.cli.study import main as main
     from experiments.errors import ForestlabError as ForestlabError
+    from experiments.models.export import Export as Export
+    from experiments.models.export import export as export
+    from experiments.models.predict import predict as predict
+    from experiments.models.track import track as track
     from experiments.records import Run as Run
     from experiments.studies.support.growing import Trees as Trees
     from experiments.studies.support.growing import grow as grow
@@ -29,10 +33,6 @@ if TYPE_CHECKING:
     from experiments.studies.support.study import Study as Study
     from experiments.studies.support.tables import frame as frame
     from experiments.studies.support.tables import read_numbers as read_numbers
-    from experiments.models.export import Export as Export
-    from experiments.models.export import export as export
-    from experiments.models.predict import predict as predict
-    from experiments.models.track import track as track
     from experiments.sweeps.progress import Progress as Progress
     from experiments.sweeps.result import SweepResult as SweepResult
     from experiments.sweeps.spec import SweepSpec as SweepSpec

@@ -14,7 +14,7 @@ from experiments.sweeps.progress import Meter
 try:
     import distributed
 except ImportError:
-    raise ForestlabError("--scheduler needs Dask. Install it with: pip install 'forestlab[dask]'") from None
+    raise ForestlabError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
 
 CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 120
