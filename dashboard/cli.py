@@ -43,7 +43,12 @@ def demo(store: StoreOption = None, port: PortOption = None, browser: BrowserOpt
     from experiments.tracking import open_store
 
     opened = open_store(store)
-    for name in missing(opened, DEMO):
+    if wanted := missing(opened, DEMO):
+        from experiments.measure.compiling import compiling
+
+        with compiling():
+            opened.prepare()
+    for name in wanted:
         typer.echo(f"Running the {name} study…", err=True)
         with showing_progress(store) as progress:
             run_study(name, store=opened, progress=progress)

@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Protocol
+from warnings import catch_warnings, filterwarnings
 
 from experiments.records import RunResult
 from experiments.sweeps.bench import Bench
@@ -76,7 +77,9 @@ def fitting(
         workers = Cluster(bench, scheduler, meter)
     else:
         workers = Threads(bench, tasks, threads, meter)
-    with closing(workers):
+    # scikit-learn's ensembles swap the warning filters, and on several threads they would leave them mixed up.
+    with catch_warnings(), closing(workers):
+        filterwarnings("ignore", "`sklearn.utils.parallel.delayed`")
         fits = Fits(bench, tasks, workers, meter)
         workers.start()
         yield fits

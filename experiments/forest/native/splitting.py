@@ -99,7 +99,8 @@ def partition(column: Column, split: Split, rows: Indices, spare: Indices) -> in
         row = rows[i]
         rows[np.uint32(left)] = row
         spare[np.uint32(i - left)] = row
-        left += np.uint64(column[row] - split.lowest) <= np.uint64(split.below - split.lowest)  # lower ranks wrap round
+        # Ranks below the lowest wrap round to huge numbers, so one comparison checks both ends.
+        left += signed(np.uint64(column[row] - split.lowest) <= np.uint64(split.below - split.lowest))
     for i in range(len(rows) - left):
         rows[np.uint32(left + i)] = spare[i]
     return left
