@@ -1,7 +1,6 @@
 """One scikit-learn tree on all training rows, pruned by cross-validation on request."""
 
 from functools import partial
-from time import perf_counter
 
 import numpy as np
 
@@ -11,52 +10,52 @@ from experiments.forest.pruning import candidate_alphas, held_out_losses, prune,
 from experiments.forest.routing import find_leaves
 from experiments.forest.sklearn_engine import to_batch, tree_estimator
 from experiments.forest.table import Table
-from experiments.forest.threads import ordered_map
+from experiments.forest.threads import cpu_timed, ordered_map
 from experiments.settings import Settings
 
 FOLDS = 5
 
 
 def grow_tree(table: Table, settings: Settings, seed: int, threads: int) -> Grower:
-    started = perf_counter()
-    tree = _fit(table, settings, seed)
-    seconds = perf_counter() - started
+    tree, seconds = _fit(table, settings, seed)
     alphas = candidate_alphas(tree)
     leaves, impurity = pruning_path(tree, alphas)
     path = {"ccp_alpha": alphas * table.loss_scale, "leaves": leaves, "impurity": impurity * table.loss_scale}
     if settings.ccp_alpha != "cv":
         return Grower([lambda: tree], settings.ccp_alpha, path, seconds)
 
-    errors = _cross_validate(table, settings, seed, alphas, threads)
+    errors, fold_seconds = _cross_validate(table, settings, seed, alphas, threads)
     best = np.flatnonzero(errors == errors.min())[-1]  # the smallest tree among equals
     pruned = prune(tree, alphas[best])
     pruned.leaf[:] = find_leaves(pruned, table.X)
     path["cv_error"] = errors * table.loss_scale
-    return Grower([lambda: pruned], float(path["ccp_alpha"][best]), path, perf_counter() - started)
+    return Grower([lambda: pruned], float(path["ccp_alpha"][best]), path, seconds + fold_seconds)
 
 
-def _fit(table: Table, settings: Settings, seed: int) -> Batch:
-    model = tree_estimator(table, settings, random_state=seed).fit(table.X, table.y)
+def _fit(table: Table, settings: Settings, seed: int) -> tuple[Batch, float]:
+    model, seconds = cpu_timed(lambda: tree_estimator(table, settings, random_state=seed).fit(table.X, table.y))
     classes = [model.classes_.astype(np.int64)] if table.n_classes else None
-    return to_batch(table, [model], [np.arange(len(table.y))], classes=classes)
+    return to_batch(table, [model], [np.arange(len(table.y))], classes=classes), seconds
 
 
-def _cross_validate(table: Table, settings: Settings, seed: int, alphas: Floats, threads: int) -> Floats:
+def _cross_validate(table: Table, settings: Settings, seed: int, alphas: Floats, threads: int) -> tuple[Floats, float]:
     order = np.random.default_rng(seed).permutation(len(table.y))
     if table.n_classes:
         order = order[np.argsort(table.y[order], kind="stable")]  # dealing these out in turn stratifies the folds
     folds = [order[first::FOLDS] for first in range(min(FOLDS, len(order)))]
-    return np.sum(list(ordered_map(partial(_fold_losses, table, settings, seed, alphas), folds, threads)), 0) / len(
-        order
-    )
+    scored = ordered_map(partial(_fold_losses, table, settings, seed, alphas), folds, threads)
+    losses, seconds = zip(*scored, strict=True)
+    return np.sum(losses, axis=0) / len(order), sum(seconds)
 
 
-def _fold_losses(table: Table, settings: Settings, seed: int, alphas: Floats, held_out: Integers) -> Floats:
+def _fold_losses(
+    table: Table, settings: Settings, seed: int, alphas: Floats, held_out: Integers
+) -> tuple[Floats, float]:
     rest = Table(np.delete(table.X, held_out, axis=0), np.delete(table.y, held_out), table.n_classes)
-    tree = _fit(rest, settings, seed)
+    tree, seconds = _fit(rest, settings, seed)
     weights = np.ones(len(held_out))
     if settings.class_weight:
         codes = table.y.astype(np.int64)
         counts = np.bincount(codes)
         weights = len(codes) / (np.count_nonzero(counts) * counts[codes[held_out]])
-    return held_out_losses(tree, alphas, table.X[held_out], table.y[held_out], weights)
+    return held_out_losses(tree, alphas, table.X[held_out], table.y[held_out], weights), seconds

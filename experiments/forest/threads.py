@@ -1,8 +1,9 @@
-"""Work on several threads whose results come back in order."""
+"""Work on several threads: its results in order, and its cost."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from time import thread_time
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -25,3 +26,9 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def cpu_timed(function: Callable[[], Result]) -> tuple[Result, float]:
+    """The result, and the CPU seconds it took. The wall clock would count the waits for other threads too."""
+    started = thread_time()
+    return function(), thread_time() - started

@@ -1,7 +1,6 @@
 """Growing a model once and measuring it. Each batch of trees is measured and dropped, so memory is flat in B."""
 
 from collections.abc import Callable
-from time import perf_counter
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from experiments.forest.arrays import Features, Floats, plain
 from experiments.forest.batch import batch_size
 from experiments.forest.randomness import PERMUTING, tree_seeds
 from experiments.forest.routing import find_leaves
-from experiments.forest.threads import ordered_map
+from experiments.forest.threads import cpu_timed, ordered_map
 from experiments.measure.diversity import MOST_ROWS
 from experiments.measure.held_out import permute_test_rows
 from experiments.measure.importances import Importance
@@ -69,18 +68,16 @@ def measure_grower(
     timed_rows = X_test if len(X_test) else table.X[:_TIMED_ROWS]
 
     def measure_batch(index: int) -> Measured:
-        started = perf_counter()
-        batch = grower.batches[index]()
-        grown = perf_counter()
-        leaves = find_leaves(batch, timed_rows)
-        predicted = perf_counter()
+        batch, fit_seconds = cpu_timed(grower.batches[index])
+        find_leaves(batch, timed_rows[:0])  # loads the compiled code, which is no part of predicting
+        leaves, predict_seconds = cpu_timed(lambda: find_leaves(batch, timed_rows))
         labels = node_labels(batch)
         oob = walk_out_of_bag(
             table, batch, labels, seeds[index, : batch.trees], groups, np.empty(len(groups) + 1, np.uint32)
         )
-        per_thousand = 1000 * (predicted - grown) / len(timed_rows)
+        per_thousand = 1000 * predict_seconds / len(timed_rows)
         test_leaves = leaves if len(X_test) else np.empty((batch.trees, 0), np.uint32)
-        return Measured(batch, labels, oob, read_structure(table, batch), test_leaves, grown - started, per_thousand)
+        return Measured(batch, labels, oob, read_structure(table, batch), test_leaves, fit_seconds, per_thousand)
 
     totals = Totals(table, y_test, grower)
     for measured in ordered_map(measure_batch, range(len(grower.batches)), threads):

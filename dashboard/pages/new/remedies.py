@@ -41,7 +41,7 @@ def advice(notice: Notice, marks: str = "") -> Advice:
         if setting[1] == "na":
             return Advice(text, f"Read {setting[2]} as missing", {"na": ",".join(filter(None, [marks, setting[2]]))})
         return Advice(text, "Balance the classes", {"class_weight": setting[2]})
-    if "--drop" in notice.message and notice.columns:
+    if (notice.kind == "leak" or "--drop" in notice.message) and notice.columns:
         label = "Leave it out" if len(notice.columns) == 1 else "Leave them out"
         return Advice(text, label, {fields.ROLE + name: "ignored" for name in notice.columns})
     return Advice(text)

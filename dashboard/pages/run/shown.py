@@ -1,8 +1,7 @@
 """Which run the page is about."""
 
-import math
-
 from dashboard.frame.view import View
+from dashboard.pages.scope import scope_of
 from experiments.errors import ForestlabError
 from experiments.records import Run
 
@@ -10,11 +9,13 @@ ID_DIGITS = 12
 
 
 def shown_run(view: View) -> Run | None:
-    """The run that the address names, or else the chosen one with the least OOB error."""
+    """The run that the address names, or else the one that the other pages recommend."""
     prefix, chosen = view.text("run"), view.runs
     if not prefix:
-        peers = [run for run in chosen if run.sweep.split_key == chosen[0].sweep.split_key]
-        return min(peers, key=lambda run: run.metrics.get("oob_error", math.inf), default=None)
+        try:
+            return scope_of(view).lead if chosen else None
+        except ForestlabError:  # A lost artifact leaves nothing to recommend by, but the run can still be shown.
+            return chosen[0]
     if near := [run for run in chosen if run.run_id.startswith(prefix)]:
         return near[0]
     try:

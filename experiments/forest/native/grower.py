@@ -40,4 +40,5 @@ def grow_native(table: Table, settings: Settings, seed: int, threads: int) -> Gr
         grow_trees(ranking, table.y, rules, seeds[trees.start : trees.stop], work, batch)
         return batch.keeping(slice(batch.starts[-1]))
 
+    grow_batch(range(0))  # loads the compiled code now, so that no tree's time includes it
     return Grower([partial(grow_batch, trees) for trees in batch_ranges(settings.trees, rows, table.outputs)])
