@@ -84,7 +84,7 @@ class Run:
     settings: Settings
     repeats: int
     position: int = 0  # in the sweep's grid
-    metrics: Mapping[str, float]
+    metrics: Mapping[str, float] = field(repr=False)
     note: str = ""
     deleted: bool = False
     tables: tuple[str, ...] = ()  # the names that `table` takes

@@ -1,5 +1,6 @@
 """What reading a table found, as plain records that are stored with every sweep."""
 
+from html import escape
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
@@ -85,3 +86,14 @@ class DataReport(BaseModel):
     @property
     def target_column(self) -> Column:
         return next(column for column in self.columns if column.role == "target")
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows: the gist and the notices, then a row for each column."""
+        import pandas as pd
+
+        gist = f"{self.name}: {self.rows:,} rows, {len(self.features):,} features, {self.task} of {self.target}."
+        lines = [gist, *self.steps, *(notice.message for notice in self.notices)]
+        rows = [(column.name, column.role, column.missing, column.reason or "") for column in self.columns]
+        table = pd.DataFrame(rows, columns=["column", "role", "missing", "reason"]).to_html(index=False, max_rows=100)
+        paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}{table}</div>'

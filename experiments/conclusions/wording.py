@@ -48,14 +48,16 @@ PART_NAMES = {"oob": "OOB", "test": "test"}
 
 
 def number(value: float | None, digits: int = 3) -> str:
-    """`digits` significant digits, but whole numbers in full: 0.0123, 3.10, 3,204, 1.20e+12."""
+    """`digits` significant digits, but whole numbers in full: 0.0123, 3.10, 3,204, 925M, 1,260M, 1.20e+12."""
     if value is None or not math.isfinite(value):
         return ABSENT
     if value == 0:
         return "0"
     scientific = f"{abs(value):.{digits - 1}e}"
     exponent = int(scientific.partition("e")[2])
-    text = f"{abs(value):,.{max(0, digits - 1 - exponent)}f}" if -5 < exponent < 9 else scientific
+    if 7 <= exponent < 12:  # squared prices end up here, and one unit keeps a column of them comparable
+        return number(value / 1e6, digits) + "M"
+    text = f"{abs(value):,.{max(0, digits - 1 - exponent)}f}" if -5 < exponent < 7 else scientific
     return f"−{text}" if value < 0 else text
 
 

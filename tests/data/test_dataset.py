@@ -132,3 +132,10 @@ def test_reading_and_splitting_a_file_imports_nothing_slow(write, text):
         "print(sorted({'sklearn', 'scipy', 'numba', 'mlflow'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, write(text)], text=True).strip() == "[]"
+
+
+def test_a_notebook_shows_the_report_as_a_table_with_names_as_text():
+    frame = pd.DataFrame({"<b>size</b>": np.arange(40.0) % 7, "same": 1, "<i>y</i>": ["a", "b"] * 20})
+    shown = load(frame, target="<i>y</i>").report._repr_html_()
+    assert "40 rows" in shown and "<td>ignored</td>" in shown
+    assert "&lt;b&gt;size" in shown and "<b>" not in shown and "<i>" not in shown
