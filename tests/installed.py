@@ -48,7 +48,7 @@ def rerun_from_the_dashboard(address, sweep_id):
         visit(page, f"{address}/?runs={sweep_id[:8]}")
         press(page, "Rerun")
         open_job(page, "identical")
-        for title in ("Runs", "Verdict", "Learn"):
+        for title in ("Runs", "Learn", "Verdict"):
             go(page, title)
         with page.expect_download() as download:
             press(page, "Report")
