@@ -84,5 +84,5 @@ def test_the_missing_extra_is_named(client, tmp_path, monkeypatch):
     address = client.scheduler.address
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, "experiments.sweeps.cluster")
-    with pytest.raises(fl.ForestlabError, match=r"pip install 'forestlab\[dask\]'"):
+    with pytest.raises(fl.ForestlabError, match=r"pip install 'dask\[distributed\]'"):
         fl.sweep(TABLE, "y", store=tmp_path, scheduler=address)
