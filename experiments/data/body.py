@@ -15,7 +15,8 @@ from experiments.data.names import counted
 from experiments.data.numbers import number_form
 from experiments.report import DecimalMark
 
-BLOCK_BYTES = 2**20
+BLOCK_BYTES = 2**18  # stays in the cache
+THREADED_BYTES = 2**22
 ROOMY_BLOCK_BYTES = 2**24  # a row must fit in a block
 MOST_LOOSE_LINES = 1_000
 _PLAIN = re.compile(r"(?:-?[0-9]{1,15}(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?(?:\n|$))+")
@@ -70,7 +71,7 @@ class BodyParser:
             pa.BufferReader(pa.py_buffer(body)),
             read_options=arrow_csv.ReadOptions(
                 column_names=[str(at) for at in range(width)],
-                use_threads=len(body) > 4 * BLOCK_BYTES and room_for_threads(),
+                use_threads=len(body) > THREADED_BYTES and room_for_threads(),
                 block_size=block,
             ),
             parse_options=arrow_csv.ParseOptions(
@@ -78,7 +79,8 @@ class BodyParser:
             ),
             convert_options=arrow_csv.ConvertOptions(
                 column_types=types,
-                null_values=sorted(MISSING_MARKS),
+                # "-nan" parses as NaN anyway. Listed, it makes the parser look twice at every negative number.
+                null_values=sorted(MISSING_MARKS - {"-nan"}),
                 true_values=[],
                 false_values=[],
                 decimal_point=self.decimal or ".",

@@ -81,7 +81,7 @@ def _numbers(column: pa.ChunkedArray) -> Floats:
 def _is_sum(row: int, column: pa.ChunkedArray, data: Mask) -> bool:
     # A few rows rule out nearly every candidate before the whole column is parsed.
     middle = len(column) // 2
-    few = _numbers(column[middle : middle + 3])
+    few = _numbers(column[middle : middle + 3 + len(column) // 10_000])
     if not abs(_numbers(column[row : row + 1])[0]) / 2 > np.nanmax(np.abs([0, *few])):
         return False
     values = _numbers(column)
