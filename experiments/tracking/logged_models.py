@@ -15,6 +15,8 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+from unittest.mock import patch
+from zipfile import ZipFile
 
 from experiments.errors import ForestlabError
 from experiments.records import Run
@@ -38,6 +40,13 @@ class Logged(NamedTuple):
     @property
     def uri(self) -> str:
         return f"models:/{self.model_id}"
+
+
+class _IndexedZipFile(ZipFile):
+    """skops searches `namelist()` before it writes each array, which is quadratic in the trees unless that is a set."""
+
+    def namelist(self) -> Any:
+        return self.NameToInfo.keys()
 
 
 def check_name(name: str) -> None:
@@ -65,15 +74,16 @@ def log_model(
     with store.connection.api() as api, tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
         entry = api.create_logged_model(run.sweep.experiment_id, NAME, run.run_id, params=params)
         try:
-            mlflow.sklearn.save_model(
-                model,
-                scratch,
-                mlflow_model=Model(run_id=run.run_id, model_id=entry.model_id, model_uuid=entry.model_id),
-                serialization_format="skops",
-                skops_trusted_types=list(trusted_types),
-                signature=signature,
-                pip_requirements=[f"{package}=={version(package)}" for package in REQUIREMENTS],
-            )
+            with patch("skops.io._persist.ZipFile", _IndexedZipFile, create=True):
+                mlflow.sklearn.save_model(
+                    model,
+                    scratch,
+                    mlflow_model=Model(run_id=run.run_id, model_id=entry.model_id, model_uuid=entry.model_id),
+                    serialization_format="skops",
+                    skops_trusted_types=list(trusted_types),
+                    signature=signature,
+                    pip_requirements=[f"{package}=={version(package)}" for package in REQUIREMENTS],
+                )
             files = {file.name: partial(shutil.copyfile, file) for file in Path(scratch).iterdir()}
             Artifacts(store.connection).put(entry.artifact_location, files)
             api.log_outputs(run.run_id, [LoggedModelOutput(entry.model_id, step=run.settings.trees)])

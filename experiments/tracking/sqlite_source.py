@@ -6,6 +6,7 @@ since MLflow 1, and reading them directly can neither create nor migrate a datab
 
 import json
 import sqlite3
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,11 @@ CHILDREN = f"""
     WHERE link.key = '{rows.SWEEP}' AND runs.status = 'FINISHED'
 """
 CHOSEN = "run_uuid IN (SELECT value FROM json_each(?))"
+# A running sweep changes the database many times a second. Listing a large store each time would leave the readers
+# no time for anything else, so such a listing is kept for a few times as long as it took.
+MANY_SWEEPS = 100
+REST_FACTOR = 10
+LONGEST_REST_SECONDS = 2.0
 
 
 class SqliteSource:
@@ -31,6 +37,7 @@ class SqliteSource:
         self._inode: int | None = None
         self._version: int | None = None
         self._listing = Listing()
+        self._rests_until = 0.0
         self._moves: dict[str, str] = {}
 
     def __del__(self) -> None:
@@ -38,13 +45,17 @@ class SqliteSource:
 
     def listing(self, *, fresh: bool) -> Listing:
         self._follow_file()
-        if self._connection is None:
+        started = time.monotonic()
+        resting = not fresh and len(self._listing.parents) >= MANY_SWEEPS and started < self._rests_until
+        if self._connection is None or resting:
             return self._listing
         with self._reading() as db:
             (version,) = db.execute("PRAGMA data_version").fetchone()
             if version != self._version:
                 self._listing = self._list(db) if local.schema_of(db) else Listing()
                 self._version = version
+                now = time.monotonic()
+                self._rests_until = now + min(REST_FACTOR * (now - started), LONGEST_REST_SECONDS)
         return self._listing
 
     def children(self, parents: Sequence[Row]) -> list[Row]:
