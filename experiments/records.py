@@ -16,6 +16,8 @@ from experiments.settings import Settings, Task
 if TYPE_CHECKING:
     import pandas as pd
 
+FORMAT_VERSION = 2
+
 Status = Literal["running", "finished", "failed", "interrupted"]
 
 
@@ -44,6 +46,7 @@ class Sweep:
     experiment: str
     name: str
     kind: Literal["sweep", "study"] = "sweep"
+    format: int = FORMAT_VERSION  # the version of the store's format that it was written in
     status: Status
     started: datetime
     ended: datetime | None = None

@@ -109,6 +109,7 @@ def sweep_of(row: Row, experiment: Experiment, tables: Tables, *, alive: bool) -
         experiment=experiment.name,
         name=row.name,
         kind="study" if tags[rows.KIND] == "study" else "sweep",
+        format=int(tags[rows.FORMAT]),
         status=status,
         started=_moment(row.start),
         ended=_moment(row.end) if row.end and row.status != "RUNNING" else None,

@@ -4,7 +4,9 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-FORMAT_VERSION = 1
+from experiments import records
+
+FORMAT_VERSION = records.FORMAT_VERSION
 
 PREFIX = "forestlab."
 FORMAT = PREFIX + "format"
