@@ -91,12 +91,14 @@ def cuts(run: Run, part: Part, label: str) -> Cuts | None:
 
 
 def positive_class(run: Run, label: str | None = None) -> str:
-    """`label`, else the sweep's positive class, else the last class."""
+    """`label`, else the sweep's positive class, else the rarer of two classes, else the last class."""
     details = run.sweep.details
     classes = details.report.classes
     if label is not None and label not in classes:
         raise ForestlabError(f"There is no class '{label}'. Choose from {', '.join(classes)}.")
-    return next(name for name in (label, details.positive, classes[-1]) if name is not None)
+    counts = details.report.class_counts
+    default = classes[0] if len(counts) == 2 and counts[0] < counts[1] else classes[-1]
+    return next(name for name in (label, details.positive, default) if name is not None)
 
 
 def roc_curve(run: Run, part: Part, label: str | None = None, points: int = 200) -> pd.DataFrame:

@@ -28,6 +28,12 @@ class Outcome:
     cost: float
 
 
+def rule_in_words(positive: str, threshold: float) -> str:
+    if 0 < threshold <= 1:
+        return f"predict {positive} from a probability of {wording.number(threshold)}"
+    return f"{'never' if threshold else 'always'} predict {positive}"
+
+
 def _clearly_differ(one: Outcome, other: Outcome, cost_ratio: float) -> bool:
     """Only the rows between two thresholds matter, and their counts vary about as Poisson counts do."""
     caught, alarms = abs(one.true_positives - other.true_positives), abs(one.false_positives - other.false_positives)
@@ -95,9 +101,7 @@ class Threshold:
         chosen, usual = self.outcome(part), self.outcome(part, usual=True)
         if self.threshold is None or chosen is None or usual is None:
             return f"No threshold is chosen for {self.run.name}: {self.reason}."
-        rule = f"predict {self.positive} from a probability of {wording.number(self.threshold)}"
-        if not 0 < self.threshold <= 1:
-            rule = f"{'never' if self.threshold else 'always'} predict {self.positive}"
+        advice = rule_in_words(self.positive, self.threshold)
         where = "on the test rows" if part == "test" else "on those same rows, which flatters it,"
         doubt = (
             ""
@@ -105,7 +109,7 @@ class Threshold:
             else ", a gap within noise"
         )
         return (
-            f"If missing a case of {self.positive} costs {wording.count(self.cost_ratio, 'false alarm')}, {rule} "
+            f"If missing a case of {self.positive} costs {wording.count(self.cost_ratio, 'false alarm')}, {advice} "
             f"(chosen on the OOB rows of {self.run.name}): {where} that costs {wording.number(100 * chosen.cost)} "
             f"per 100 rows, against {wording.number(100 * usual.cost)} for the usual 0.5{doubt}."
         )
