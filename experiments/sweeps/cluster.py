@@ -1,7 +1,9 @@
 """Run fits on an existing Dask cluster. Workers return tables; only this process writes to the store."""
 
 import logging
-import uuid
+import pickle
+import time
+import warnings
 from concurrent.futures import Future
 from functools import partial
 
@@ -18,28 +20,17 @@ except ImportError:
 
 CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 120
+NEXT_WORKER_SECONDS = 30  # for a replacement, once every worker has gone
+CHECK_SECONDS = 1
 _SHAPE_THE_NUMBERS = ("forestlab", "numpy", "numba", "scikit-learn")
 
 log = logging.getLogger("forestlab")
 
 
-class _Delivery(distributed.WorkerPlugin):
-    """Carries the table. The scheduler hands a plugin once to every worker, also to one that joins or restarts."""
-
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-
-
-def _fit(delivery: str, task: Task) -> Repeat:
-    plugin = distributed.get_worker().plugins[delivery]
-    assert isinstance(plugin, _Delivery)
-    return fit_repeat(plugin.bench, task)
-
-
 class Cluster:
     def __init__(self, bench: Bench, address: str, meter: Meter) -> None:
         self._address, self._meter = address, meter
-        self._delivery = f"forestlab-{uuid.uuid4().hex}"
+        self._checked = time.monotonic()
         meter.report("Connecting to the cluster")
         try:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -50,7 +41,9 @@ class Cluster:
             ) from None
         try:
             self._check_workers()
-            self._client.register_plugin(_Delivery(bench), name=self._delivery)
+            # A future ends with its client. Unlike scattered data, it is made again if the workers that hold it die.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # Dask's advice to scatter
+                self._bench = self._client.submit(pickle.loads, pickle.dumps(bench), pure=False)
             # Twice the threads, so that a worker has its next fit while its last result travels.
             self.width = 2 * sum(self._client.nthreads().values())
         except BaseException:
@@ -61,17 +54,21 @@ class Cluster:
         outcome: Future[Repeat] = Future()
         if self._client.status != "running":
             raise self._lost()
-        remote = self._client.submit(_fit, self._delivery, task, pure=False)
+        remote = self._client.submit(fit_repeat, self._bench, task, pure=False)
         remote.add_done_callback(partial(self._collect, task, outcome))
         return outcome
 
     def start(self) -> None:
         """The workers need nothing more."""
 
+    def check(self) -> None:
+        """Dask itself would wait for ever for a worker."""
+        if time.monotonic() - self._checked > CHECK_SECONDS:
+            self._wait_for_a_worker(NEXT_WORKER_SECONDS)
+            self._checked = time.monotonic()
+
     def close(self) -> None:
-        with self._client:
-            if self._client.status == "running":
-                self._client.unregister_worker_plugin(self._delivery)
+        self._client.close()
 
     def _collect(self, task: Task, outcome: Future[Repeat], remote: distributed.Future) -> None:
         try:
@@ -89,12 +86,21 @@ class Cluster:
     def _lost(self) -> ForestlabError:
         return ForestlabError(f"The Dask scheduler at {self._address} went away.")
 
-    def _check_workers(self) -> None:
-        self._meter.report("Waiting for a Dask worker")
+    def _wait_for_a_worker(self, seconds: float) -> None:
         try:
-            self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+            if not self._client.nthreads():
+                self._meter.report("Waiting for a Dask worker")
+            self._client.wait_for_workers(1, timeout=seconds)
         except TimeoutError:
-            raise ForestlabError(f"The Dask cluster at {self._address} has no workers. Start some and retry.") from None
+            raise ForestlabError(
+                f"The Dask cluster at {self._address} has no workers running, and none came in {seconds:g} seconds. "
+                "Start some; if they died, their logs say why."
+            ) from None
+        except (OSError, RuntimeError):
+            raise self._lost() from None
+
+    def _check_workers(self) -> None:
+        self._wait_for_a_worker(FIRST_WORKER_SECONDS)
         ours = versions()
         try:
             found = self._client.run(versions)

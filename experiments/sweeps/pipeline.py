@@ -26,6 +26,7 @@ class Workers(Protocol):
 
     def submit(self, task: Task) -> Future[Repeat]: ...
     def start(self) -> None: ...
+    def check(self) -> None: ...  # raises if the fits can no longer finish
     def close(self) -> None: ...
 
 
@@ -54,6 +55,7 @@ class Fits:
             task, future = self._started.popleft()
             self._meter.report(run_name(task.settings))
             while not wait([future], REPORT_SECONDS).done:
+                self._workers.check()
                 self._meter.report(run_name(task.settings))
             repeats.append(future.result())
             self._submit(1)

@@ -54,6 +54,9 @@ class Threads:
             import_module("sklearn.ensemble")
         self._imported.set()
 
+    def check(self) -> None:
+        """Threads do not go away."""
+
     def close(self) -> None:
         self._stopped = True
         self._imported.set()

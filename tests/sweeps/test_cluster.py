@@ -1,7 +1,9 @@
 """A real Dask cluster of two worker processes, on loopback."""
 
 import socket
+import subprocess
 import sys
+import time
 
 import psutil
 import pytest
@@ -32,10 +34,20 @@ def local(store):
     return fl.sweep(TABLE, store=store, **OPTIONS)
 
 
+def wait_until_nothing_is_left(client):
+    def held(dask_scheduler):
+        return [*dask_scheduler.tasks, *(name for name in dask_scheduler.worker_plugins if name != "shuffle")]
+
+    deadline = time.monotonic() + 60
+    while left := client.run_on_scheduler(held) or any(client.run(lambda dask_worker: len(dask_worker.data)).values()):
+        assert time.monotonic() < deadline, left
+        time.sleep(0.05)
+
+
 def test_a_cluster_gives_the_local_numbers_and_keeps_no_data(client, local, store):
     assert_same_numbers(local, fl.sweep(TABLE, store=store, scheduler=client.scheduler.address, **OPTIONS))
-    plugins = client.run(lambda dask_worker: list(dask_worker.plugins))
-    assert not [name for names in plugins.values() for name in names if "forestlab" in name]
+    wait_until_nothing_is_left(client)
+    assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 1
     assert not any(client.run(lambda: "mlflow" in sys.modules).values())
 
 
@@ -52,6 +64,37 @@ def test_a_worker_killed_midway_changes_nothing(client, local, store, monkeypatc
     result = fl.sweep(TABLE, store=store, scheduler=client.scheduler.address, progress=kill_once, **OPTIONS)
     assert not victims
     assert_same_numbers(local, result)
+
+
+def test_a_killed_client_leaves_nothing_behind_and_new_workers_start(client, tmp_path):
+    script = """
+import sys, psutil, experiments as fl
+def die(state):
+    if state.done:
+        psutil.Process().kill()
+fl.sweep("iris", store=sys.argv[1], scheduler=sys.argv[2], progress=die)
+"""
+    done = subprocess.run([sys.executable, "-c", script, tmp_path, client.scheduler.address], capture_output=True)
+    assert done.returncode not in (0, 1), done.stderr
+    wait_until_nothing_is_left(client)
+    client.cluster.scale(3)
+    client.wait_for_workers(3, timeout=120)
+
+
+def test_losing_every_worker_leaves_a_sweep_to_resume(local, store, monkeypatch):
+    monkeypatch.setattr("experiments.sweeps.pipeline.WAITING_RESULT_BYTES", 1)
+    monkeypatch.setattr(cluster, "NEXT_WORKER_SECONDS", 0.3)
+
+    def end_the_workers(state):
+        if state.message == "forest m=2":
+            doomed.scale(0)
+            doomed.sync(doomed._correct_state)
+
+    with start(1) as doomed, pytest.raises(fl.ForestlabError, match=r"(?s)has no workers.*forestlab resume"):
+        fl.sweep(TABLE, store=store, scheduler=doomed.scheduler_address, progress=end_the_workers, **OPTIONS)
+    sweep_id = store.sweeps()[0].sweep_id
+    assert 0 < len(store.runs([sweep_id])) < len(local.runs)
+    assert_same_numbers(local, fl.resume(sweep_id, store=store))
 
 
 def test_a_scheduler_that_goes_away_leaves_a_sweep_to_resume(local, store):
