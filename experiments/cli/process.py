@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import typer
 
-from experiments.data.limits import available_memory
+from experiments.data.limits import STARTING_BYTES, available_memory, require_address_space
 from experiments.errors import ForestlabError
 
 REFUSED = 2
@@ -39,6 +39,7 @@ def run(app: typer.Typer) -> NoReturn:
     logging.captureWarnings(not sys.warnoptions)
     status: int | str | None = 0
     try:
+        require_address_space(STARTING_BYTES)
         app()
     except SystemExit as stop:
         status = stop.code

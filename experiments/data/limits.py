@@ -1,7 +1,9 @@
 """The stated limits, and the check that a job fits in memory."""
 
+import ctypes
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from experiments.errors import ForestlabError
@@ -14,6 +16,13 @@ MAX_CLASSES = 1_000
 MAX_TREES = 100_000
 MAX_REPEATS = 1_000
 MAX_GRID = 2_000  # configurations in one sweep
+
+# Address space, which `ulimit -v` counts. LLVM and OpenBLAS abort the process when it runs out.
+STARTING_BYTES = 600 * 2**20  # Python with NumPy, Arrow, pandas and SciPy
+LIBRARY_MB = {"numba": 200, "sklearn": 100, "mlflow": 170}
+WORKING_MB = 140  # compiling, and OpenBLAS's buffers
+THREAD_MB = 16  # the stacks of a fit's thread and of its helper
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 # A container's limit and use, under control groups version 2 and version 1.
 CGROUP_FILES = (
@@ -37,14 +46,40 @@ def _address_limit() -> int | None:
 
 
 def spare_address_space() -> None:
-    """Arrow's own allocator reserves 1 GB at once, which `ulimit -v` counts. Call this before Arrow is imported."""
+    """Stop the reservations that `ulimit -v` counts though they are never used. Call this before NumPy is imported."""
     if _address_limit() is not None:
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own takes 1 GB at once
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # 40 MB for each core, in NumPy and again in SciPy
+        with suppress(AttributeError):  # only glibc has arenas: 64 MB for each thread
+            ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
 
 
 def room_for_threads() -> bool:
     """Arrow aborts the process if it cannot start a thread, and under `ulimit -v` each one reserves much."""
     return _address_limit() is None
+
+
+def reserved_bytes(threads: int) -> int:
+    """What growing trees will take from `ulimit -v` whatever the table's size; 0 where there is no such limit."""
+    if _address_limit() is None:
+        return 0
+    unloaded = sum(size for library, size in LIBRARY_MB.items() if library not in sys.modules)
+    return (unloaded + WORKING_MB + threads * THREAD_MB) * 2**20
+
+
+def require_address_space(n_bytes: int) -> None:
+    """Refuse to go on unless `ulimit -v` leaves this much."""
+    if (ceiling := _address_limit()) is not None and n_bytes > _address_room(ceiling):
+        raise ForestlabError(
+            f"Not enough memory: ulimit -v allows {size_text(ceiling)}, which is too little for the libraries that "
+            "forestlab loads. Raise the limit; a small sweep needs about 1.2 GB."
+        )
+
+
+def _address_room(ceiling: int) -> int:
+    import psutil
+
+    return ceiling - psutil.Process().memory_info().vms
 
 
 def available_memory() -> int:
@@ -54,7 +89,7 @@ def available_memory() -> int:
     room = [psutil.virtual_memory().available]
     if sys.platform == "linux":
         if (ceiling := _address_limit()) is not None:
-            room.append(ceiling - psutil.Process().memory_info().vms)
+            room.append(_address_room(ceiling))
         for limit_file, stat_file, key in CGROUP_FILES:
             try:
                 stat = dict(line.split() for line in Path(stat_file).read_text().splitlines())

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from experiments.data.limits import available_memory, require_memory
+from experiments.data.limits import available_memory, require_memory, reserved_bytes
 from experiments.measure import fit_bytes
 from experiments.settings import Settings
 from experiments.sweeps.bench import Bench
@@ -30,7 +30,7 @@ def affordable_threads(bench: Bench, grid: Collection[Settings], threads: int) -
     def needed(count: int) -> int:
         results = COPIES_WHILE_LOGGING * bench.spec.repeats * result_bytes(bench)
         growing = [bench.dataset.X.nbytes + growing_bytes(bench, settings, count) for settings in grid if count]
-        return results + max(growing, default=0)
+        return reserved_bytes(count) + results + max(growing, default=0)
 
     room = available_memory()
     while threads > 1 and needed(threads) > room:

@@ -6,7 +6,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
 
-from experiments.data.limits import available_memory
+from experiments.data.limits import available_memory, require_address_space, reserved_bytes
 from experiments.errors import ForestlabError
 from experiments.sweeps.bench import Bench
 from experiments.sweeps.fitting import Repeat, fit_repeat
@@ -19,13 +19,16 @@ SINGLE_TREE_ALLOWANCE = 4  # one tree grows on one core, so trees side by side a
 
 
 def thread_count(jobs: int | None) -> int:
-    """None and −1 mean every core that this process may use."""
+    """None and −1 mean every core that this process may use. Under `ulimit -v`, only as many as have room."""
     if jobs is None or jobs == -1:
         from joblib import cpu_count  # unlike os.cpu_count, it heeds a container's quota
 
-        return int(cpu_count())
+        jobs = int(cpu_count())
     if not isinstance(jobs, int) or jobs < 1:
         raise ForestlabError(f"--jobs is a number of cores from 1, or -1 for all of them; got {jobs!r}.")
+    require_address_space(reserved_bytes(1))
+    while jobs > 1 and reserved_bytes(jobs) > available_memory():
+        jobs //= 2
     return jobs
 
 
@@ -36,7 +39,7 @@ class Threads:
         self.width = jobs
         self._bench, self._meter = bench, meter
         self._needs_sklearn = any(task.settings.engine == "sklearn" for task in tasks)
-        self._room = available_memory() // 4
+        self._room = (available_memory() - reserved_bytes(jobs)) // 4
         ensembles = [task for task in tasks if task.settings.model != "tree"]
         self._last_round = set(ensembles[len(ensembles) - len(ensembles) % jobs :])
         self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="forestlab-fit")

@@ -64,6 +64,20 @@ def test_a_refusal_is_a_message_with_status_2_and_writes_nothing(tmp_path, argum
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="ulimit -v is enforced on Linux alone")
+@pytest.mark.parametrize(
+    ("kilobytes", "works"), [(100_000, False), (700_000, False), (1_250_000, True)]
+)
+def test_under_ulimit_a_sweep_works_or_says_that_memory_is_short(tmp_path, kilobytes, works):
+    classes().to_csv(tmp_path / "table.csv", index=False)
+    sweep = ["sweep", "table.csv", "--target", "y", "--trees", "10", "--jobs", "64", "--store", "store"]
+    limited = ["sh", "-c", f'ulimit -v {kilobytes} && exec "$@"', "sh", *COMMAND, *sweep]
+    done = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == (0 if works else 2), done.stderr
+    assert ("Not enough memory" in done.stderr) != works
+    assert (tmp_path / "store").exists() == works
+
+
 def stop_midway(arguments, store, how, ready):
     """Start a sweep, and send it a signal once `ready(finished runs)` holds."""
     command = [*COMMAND, "sweep", *arguments, "--store", store.location]
