@@ -1,11 +1,14 @@
 """Install as a stranger would, and use the result: the demo, a sweep, and a rerun from the dashboard.
 
-    python -m tests.installed [wheel|git]
+    python -m tests.installed [wheel|git|lowest]
 
 It works in a new environment, from a folder that holds the user's own `experiments/` and `dashboard.py`.
+`lowest` takes the oldest versions that pyproject.toml allows, and sweeps, predicts, exports and serves with them.
 It downloads every dependency, so CI runs it beside the tests and pytest does not collect it.
 """
 
+import ast
+import csv
 import json
 import os
 import re
@@ -13,7 +16,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from urllib.request import urlopen
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -22,6 +27,11 @@ from tests.browser.steps import go, open_job, press, visit
 
 ROOT = Path(__file__).parent.parent
 DECOY = "raise SystemExit('the user\\'s own module was imported')\n"
+ON_DASK = """
+import distributed, experiments as fl
+with distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    assert fl.sweep("iris", trees=10, repeats=1, scheduler=cluster.scheduler_address).recommended
+"""
 
 
 def install(source, folder):
@@ -32,8 +42,27 @@ def install(source, folder):
     if source == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
         (package,) = folder.glob("forestlab-*.whl")
-    subprocess.run([*pip, "install", "--constraint", ROOT / "requirements.lock", package], check=True)
+    if source == "lowest":
+        subprocess.run([*pip, "install", "uv"], check=True)
+        uv = [scripts / "uv", "pip", "install", "--quiet", "--no-cache", "--python", scripts / "python"]
+        # Named as requirements, the dependencies count as direct ones.
+        wanted = ["--resolution", "lowest-direct", "-r", ROOT / "pyproject.toml", "--extra", "dask", ROOT]
+        subprocess.run([*uv, *wanted], env=index_of_pip(scripts / "python") | os.environ, check=True)
+    else:
+        subprocess.run([*pip, "install", "--constraint", ROOT / "requirements.lock", package], check=True)
     return scripts / "forestlab"
+
+
+def index_of_pip(python):
+    """pip's index and certificates as uv's variables, since uv reads none of pip's settings."""
+    listed = subprocess.check_output([python, "-m", "pip", "config", "list"], text=True)
+    settings = dict(line.split("=", 1) for line in listed.splitlines())
+    return {
+        variable: ast.literal_eval(settings[f"{section}.{option}"])
+        for section in ("global", "install", ":env:")
+        for option, variable in (("index-url", "UV_DEFAULT_INDEX"), ("cert", "SSL_CERT_FILE"))
+        if f"{section}.{option}" in settings
+    }
 
 
 def rerun_from_the_dashboard(address, sweep_id):
@@ -55,25 +84,57 @@ def rerun_from_the_dashboard(address, sweep_id):
         assert download.value.failure() is None
 
 
-def use(forestlab, folder):
+def workplace(folder):
+    """The arguments that start a process in the user's folder."""
     work = folder / "work"
     (work / "experiments").mkdir(parents=True)
     (work / "experiments" / "__init__.py").write_text(DECOY)
     (work / "dashboard.py").write_text(DECOY)
     environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
-    there = {"cwd": work, "env": environment | {"FORESTLAB_HOME": str(folder / "home")}, "text": True}
-    with subprocess.Popen([forestlab, "demo", "--no-browser", "--port", "0"], stdout=subprocess.PIPE, **there) as demo:
+    return {"cwd": work, "env": environment | {"FORESTLAB_HOME": str(folder / "home")}, "text": True}
+
+
+@contextmanager
+def serving(command, there):
+    with subprocess.Popen([*command, "--no-browser", "--port", "0"], stdout=subprocess.PIPE, **there) as server:
         try:
-            address = next(found[1] for line in demo.stdout if (found := re.search(r"Dashboard +(\S+)", line)))
-            sweep = json.loads(subprocess.check_output([forestlab, "sweep", "wine", "--json"], **there))
-            rerun_from_the_dashboard(address.rstrip("/"), sweep["sweep_id"])
+            yield next(found[1] for line in server.stdout if (found := re.search(r"Dashboard +(\S+)", line))).rstrip(
+                "/"
+            )
         finally:
-            demo.terminate()
-    assert (work / "mlruns" / "mlflow.db").is_file()
+            server.terminate()
+
+
+def use(forestlab, there):
+    with serving([forestlab, "demo"], there) as address:
+        sweep = json.loads(subprocess.check_output([forestlab, "sweep", "wine", "--json"], **there))
+        rerun_from_the_dashboard(address, sweep["sweep_id"])
+    assert (there["cwd"] / "mlruns" / "mlflow.db").is_file()
+
+
+def use_lowest(forestlab, there):
+    def run(*arguments):
+        return subprocess.check_output([forestlab, *arguments], **there)
+
+    towns, labels = ["Besançon", "Orléans", "Nîmes"], ["refusé", "payé en €"] * 45
+    rows = [f"{towns[n % 3]};{n % 2 * 50 + n % 7},5;{label}" for n, label in enumerate(labels)]
+    (there["cwd"] / "ventes.csv").write_text("\n".join(["ville;coût;état", *rows]), encoding="cp1252")
+    assert "--target" in run("sweep", "--help")
+    sweep = json.loads(run("sweep", "ventes.csv", "--target", "état", "--trees", "30", "--json"))["sweep_id"]
+    run("predict", sweep, "ventes.csv", "-o", "predicted.csv")
+    with (there["cwd"] / "predicted.csv").open(encoding="utf-8-sig") as file:
+        assert [row["prediction"] for row in csv.DictReader(file)] == labels
+    run("export", sweep)
+    run("report", sweep, "-o", "report.html")
+    with serving([forestlab, "serve", "--no-mlflow"], there) as address:
+        for path in ("", "_dash-layout", "_dash-dependencies"):
+            with urlopen(f"{address}/{path}") as response:
+                assert response.read()
+    subprocess.run([forestlab.with_name("python"), "-P", "-c", ON_DASK], check=True, **there)
 
 
 if __name__ == "__main__":
     source = sys.argv[1] if sys.argv[1:] else "wheel"
     with tempfile.TemporaryDirectory() as name:
-        use(install(source, Path(name)), Path(name))
-    print(f"Installed from the {source}: the demo, a sweep and a rerun from the dashboard all work.")
+        (use_lowest if source == "lowest" else use)(install(source, Path(name)), workplace(Path(name)))
+    print(f"The installation works ({source}).")
