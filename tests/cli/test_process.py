@@ -65,9 +65,7 @@ def test_a_refusal_is_a_message_with_status_2_and_writes_nothing(tmp_path, argum
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="ulimit -v is enforced on Linux alone")
-@pytest.mark.parametrize(
-    ("kilobytes", "works"), [(100_000, False), (700_000, False), (1_250_000, True)]
-)
+@pytest.mark.parametrize(("kilobytes", "works"), [(100_000, False), (700_000, False), (1_250_000, True)])
 def test_under_ulimit_a_sweep_works_or_says_that_memory_is_short(tmp_path, kilobytes, works):
     classes().to_csv(tmp_path / "table.csv", index=False)
     sweep = ["sweep", "table.csv", "--target", "y", "--trees", "10", "--jobs", "64", "--store", "store"]
