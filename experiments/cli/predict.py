@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import experiments as fl
-from experiments.cli.model_options import JobsOption, RunArgument
+from experiments.cli.model_options import JobsOption, RunArgument, ThresholdOption
 from experiments.cli.options import JsonOption, StoreOption
 from experiments.errors import ForestlabError
 
@@ -15,12 +15,17 @@ RowsArgument = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, Excel 
 OutputOption = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write. Default: standard output.")
 ]
+WithOption = Annotated[
+    list[str] | None, typer.Option("--with", metavar="COLS", help="Input columns to copy into the output, or all.")
+]
 
 
 def predict(
     id: RunArgument,
     data: RowsArgument,
     output: OutputOption = None,
+    threshold: ThresholdOption = None,
+    with_columns: WithOption = None,
     jobs: JobsOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
@@ -31,8 +36,9 @@ def predict(
     output = None if output == "-" else output
     if as_json and output is None:
         raise ForestlabError("--json describes the file that was written, so it needs -o FILE.csv.")
+    carry = ",".join(with_columns or ())
     with err.status("Growing the trees and predicting", spinner_style="green"):
-        frame = fl.predict(id, data, output, store=store, jobs=jobs)
+        frame = fl.predict(id, data, output, threshold=threshold, with_columns=carry, store=store, jobs=jobs)
     if as_json:
         print_json(frame.attrs | {"output": output, "rows": len(frame), "columns": list(frame.columns)})
     elif output is None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import pyarrow as pa
@@ -49,6 +49,10 @@ class BodyParser:
                 self.findings.step(f"Skipped {counted(len(notes), 'line')} of notes, such as {min(notes)[:40]!r}.")
             return table
         return None
+
+    def texts(self, body: memoryview | bytes, width: int, *, quoted: bool) -> pa.Table | None:
+        """The same rows, with every cell as it is written."""
+        return replace(self, decimal=None, first_rows=()).parse(body, width, quoted=quoted)
 
     def _read(
         self,

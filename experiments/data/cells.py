@@ -22,6 +22,11 @@ MISSING_MARKS = frozenset(
 )
 # Missing too, unless the column has other signs for labels, as in + and -.
 PLACEHOLDERS = frozenset({"-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "??"})
+# Words, in lower case, that stand where a number is not known. They are labels in a column of labels.
+NO_ANSWERS = frozenset(
+    {"unknown", "unk", "none", "missing", "refused", "pending", "tbd", "n.a", "n/k"}
+    | {"not known", "not given", "not stated", "not available", "not applicable", "no data"}
+)
 EXACT_DIGITS = 15
 
 Floats = NDArray[np.float64]

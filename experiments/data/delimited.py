@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from experiments.data.body import BodyParser
@@ -17,6 +18,7 @@ from experiments.data.dialect import (
 )
 from experiments.data.layout import BODY_SAMPLE, EDGE_COLUMNS, Request, find_layout
 from experiments.data.limits import require_memory, require_shape
+from experiments.data.margins import Written
 from experiments.data.names import counted, fold
 from experiments.data.numbers import marks_shown
 from experiments.data.sheet import Sheet, make_sheet
@@ -40,9 +42,9 @@ def read_delimited(raw: Bytes, request: Request) -> Sheet:
         data = bytes(data).replace(b'\\"', b'""')
     lines = head_lines(data, max(request.options.header_row or 0, 0)) or [""]
     separator, head, ends = _split_head(lines, request)
-    layout = find_layout(head, request)
+    layout = find_layout(head, request, lambda row: ends[row] + 1)
     body = [row for row in head[layout.start :] if any(row)]
-    width = usual_width(body)[0]
+    width = usual_width(body or head[layout.start :])[0]
     names = layout.names and _names_for(layout.names, body, width, request)
     require_shape(0, width, request.name)
     require_memory(BYTES_PER_CELL * min(n_lines * width, len(data)), f"Reading {request.name}")
@@ -58,15 +60,19 @@ def read_delimited(raw: Bytes, request: Request) -> Sheet:
     offset = len("".join(lines[:first_line]).encode()) + (3 if data[:3] == codecs.BOM_UTF8 else 0)
     quoted = data.find(b'"', offset) >= 0
     loose_quotes = quoted and (count_byte(data, b'"', offset) % 2 or data.find(f'{separator} "'.encode(), offset) >= 0)
-    table = None
-    if separator != SPACES and not loose_quotes:
-        table = parser.parse(memoryview(data)[offset:], width, quoted=quoted)
-    if table is None:
-        width = max(width, len(names or ()))
-        table = parser.parse(evened(data, offset, first_line, separator, width, request), width, quoted=True)
+    rest: memoryview | bytes = memoryview(data)[offset:]
+    table = parser.parse(rest, width, quoted=quoted) if separator != SPACES and not loose_quotes else None
+    # Arrow passes over blank lines and notes without saying where they were.
+    places: Sequence[int] = range(first_line + 1, n_lines + (data[-1:] not in (b"\n", b"\r")) + 1)
+    if table is None or (request.every_row and (len(table) != len(places) or width == 1)):
+        width, quoted = max(width, len(names or ())), True
+        rest, places = evened(data, offset, first_line, separator, width, request)
+        table = parser.parse(rest, width, quoted=quoted)
     if table is None:
         raise ForestlabError(f"{request.name} could not be split into rows and columns. Check its quotes.")
-    sheet = make_sheet(names, table.columns, request, typed_by_hand=True)
+    texts = parser.texts(rest, width, quoted=quoted) if request.every_row else None
+    written = None if texts is None else Written(texts.columns, places)
+    sheet = make_sheet(names, table.columns, request, typed_by_hand=True, written=written)
     return replace(sheet, marks=frozenset(marks), semicolons=separator == ";")
 
 
@@ -77,7 +83,10 @@ def _split_head(lines: list[str], request: Request) -> tuple[str, list[list[str]
             raise ForestlabError(f"{request.name} is {kind}, not a table. Save it as CSV, Excel or Parquet.")
     require_shape(0, max(lines[0].count(mark) for mark in SEPARATORS), request.name)
     stated = stated_separator(lines[0])
-    separator = stated or find_separator(lines)
+    # A lone column has no separator, so the commas and spaces in it belong to its cells.
+    features = [fold(column.name) for column in request.training if column.role not in ("target", "ignored")]
+    lone = request.every_row and features == [fold(lines[0].strip().strip('"'))]
+    separator = stated or ("\t" if lone else find_separator(lines))
     if separator != ",":
         request.findings.step(f"Split the cells at {(SEPARATORS | {SPACES: 'spaces'}).get(separator, separator)}.")
     reader = records(lines, separator)

@@ -1,11 +1,23 @@
 """What the reader has to say about a table, gathered as it goes."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
 
 from experiments.data.names import listed
 from experiments.report import Notice
 
 NOTICES_OF_A_KIND = 5
+SPANS_SHOWN = 50
+
+
+def _lines_text(lines: Sequence[int]) -> str:
+    """Such as "line 2" or "lines 2, 7-9"."""
+    runs = groupby(enumerate(sorted(lines)), key=lambda pair: pair[1] - pair[0])
+    spans = [[line for _, line in run] for _, run in runs]
+    shown = ", ".join(f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans[:SPANS_SHOWN])
+    rest = sum(map(len, spans[SPANS_SHOWN:]))
+    return f"line{'s' if len(lines) > 1 else ''} {shown}" + (f" and {rest:,} more" if rest else "")
 
 
 class Findings:
@@ -14,6 +26,7 @@ class Findings:
     def __init__(self) -> None:
         self._steps: dict[str, list[str]] = {}
         self._notices: dict[str, list[Notice]] = defaultdict(list)
+        self._skipped: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
 
     def step(self, sentence: str, column: str | None = None) -> None:
         """Record what was done. With a column, "{columns}" in the sentence stands for all that it was said of."""
@@ -23,6 +36,10 @@ class Findings:
 
     def notice(self, kind: str, message: str, *columns: str) -> None:
         self._notices[kind].append(Notice(kind=kind, message=message, columns=columns))
+
+    def skipped(self, file: str, what: str, line: int, text: str = "") -> None:
+        """Record a line, counted from 1, that is not data. Those of one kind share a notice."""
+        self._skipped[file, what][line] = text.strip()[:40]
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -34,6 +51,10 @@ class Findings:
     @property
     def notices(self) -> tuple[Notice, ...]:
         shown = []
+        for (file, what), lines in self._skipped.items():
+            texts = listed(dict.fromkeys(filter(None, lines.values())), 2)
+            message = f"Skipped {_lines_text(list(lines))} of {file} ({what}){texts and ': '}{texts}."
+            shown.append(Notice(kind="skipped_rows", message=message))
         for kind, notices in self._notices.items():
             shown += notices[:NOTICES_OF_A_KIND]
             if rest := tuple(column for notice in notices[NOTICES_OF_A_KIND:] for column in notice.columns):

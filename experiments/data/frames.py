@@ -83,7 +83,9 @@ def read_frame(frame: pd.DataFrame, request: Request) -> Sheet:
     require_shape(len(frame), frame.shape[1], request.name)
     require_memory(BYTES_PER_CELL * frame.size, f"Reading {request.name}")
     names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
-    sheet = make_sheet(names, [_from_series(series) for _, series in frame.items()], request, typed_by_hand=False)
+    given = [series for _, series in frame.items()]
+    as_given = given if request.every_row else ()
+    sheet = make_sheet(names, list(map(_from_series, given)), request, typed_by_hand=False, as_given=as_given)
     expected = set(map(fold, request.expected))
     others = [kind for name, kind in zip(names, frame.dtypes, strict=True) if fold(name) not in expected]
     return replace(sheet, matrix=all(kind.kind == "f" for kind in others))
@@ -100,4 +102,6 @@ def read_parquet(stream: IO[bytes], request: Request) -> Sheet:
     require_memory(unpacked + BYTES_PER_CELL * about.num_rows * about.num_columns, f"Reading {request.name}")
     table = file.read(use_threads=room_for_threads())
     table.validate(full=True)  # damage can leave text that is not UTF-8
-    return make_sheet(table.column_names, [_plain(column) for column in table.columns], request, typed_by_hand=False)
+    columns = list(map(_plain, table.columns))
+    as_given = [pd.Series(pd.arrays.ArrowExtensionArray(cells)) for cells in table.columns if request.every_row]
+    return make_sheet(table.column_names, columns, request, typed_by_hand=False, as_given=as_given)

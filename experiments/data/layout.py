@@ -1,19 +1,19 @@
 """Where a table sits among the first rows of a file: below titles, under one header row, several or none."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
-from experiments.data.cells import MISSING_MARKS, PLACEHOLDERS
+from experiments.data.cells import MISSING_MARKS, NO_ANSWERS, PLACEHOLDERS, label_key
 from experiments.data.dates import read_moment
 from experiments.data.findings import Findings
 from experiments.data.names import counted, fold
 from experiments.data.numbers import number_form, plain_number
 from experiments.errors import ForestlabError
-from experiments.report import ReadOptions
+from experiments.report import Column, ReadOptions
 
 HEAD_ROWS = 400
 BODY_SAMPLE = 40
@@ -32,7 +32,17 @@ class Request:
     expected: Sequence[str] = ()  # names that the header should hold: the target, or a training file's columns
     as_text: Sequence[str] = ()  # columns wanted just as they are written
     follows: bool = False  # a test or prediction file, which need not be laid out as the training file was
-    labels: frozenset[str] = frozenset()  # levels seen in training, which no note or total can be
+    training: Sequence[Column] = ()  # the columns of the file that it follows
+    every_row: bool = False  # for predictions: a row of data counts however empty, and other lines are named
+
+    @cached_property
+    def labels(self) -> frozenset[str]:
+        """The levels seen in training, which no note or total can be."""
+        return frozenset(level for column in self.training for level in column.levels)
+
+    def skip(self, what: str, line: int, text: str = "") -> None:
+        if self.every_row:
+            self.findings.skipped(self.name, what, line, text)
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,7 @@ class _Head:
 
     def __init__(self, rows: Sequence[Sequence[str]], request: Request) -> None:
         self.marks = MISSING_MARKS | PLACEHOLDERS | set(request.options.na)
+        self.request = request
         self.expected = {fold(name) for name in request.expected}
         width = max(map(len, rows))
         judged = sorted({*range(min(width, EDGE_COLUMNS)), *range(max(width - EDGE_COLUMNS, 0), width)})
@@ -161,15 +172,47 @@ class _Head:
         monotonic = all(step > 0 for step in steps) or all(step < 0 for step in steps)
         return (len(steps) >= 2 and set(steps) == {1}) or (len(steps) >= 8 and monotonic)
 
-    def is_subheader(self, index: int) -> bool:
+    def is_subheader(self, index: int, header: int) -> bool:
         """Whether a row under the header holds units or more names."""
+        if self.request.training:
+            return self.defies_training(self.whole[index], self.whole[header])
         words = self.count(index, "word")
         return words > 0 and not self.count(index, "value") and not self.labels_seen_again(index)[0]
+
+    def defies_training(self, row: Sequence[str], names: Sequence[str]) -> bool:
+        """Whether a row has nothing that training had, but words in place of numbers or else only dashes."""
+        known = {fold(column.name): column for column in self.request.training}
+        cells = [cell.strip() for cell in row]
+        worded = False
+        # R writes no name for its column of row names.
+        for name, cell in zip(names, cells[len(cells) == len(names) + 1 and bool(cells[-1]) :], strict=False):
+            column = known.get(fold(name))
+            if column is None or cell in self.marks or cell.lower() in NO_ANSWERS:
+                continue
+            if column.levels:
+                if label_key(cell) in map(label_key, column.levels):
+                    return False
+            elif column.role == "ignored":
+                if column.identifier and re.search(r"\d", cell) and cell != name.strip():
+                    return False
+            elif self.kind(cell) == "value" or ((form := number_form(cell)) and form.unit.strip() == column.unit):
+                return False
+            else:
+                worded = True
+        return worded or all(not cell.strip("-–—") and cell not in self.request.labels for cell in cells)
+
+    def may_be_data(self, index: int, width: int) -> bool:
+        """Whether a row above a headerless table has its width, and is blank or holds more than a title would."""
+        cells = [cell.strip() for cell in self.whole[index]]
+        familiar = (cell in self.request.labels or self.kind(cell) != "word" for cell in cells if cell)
+        return len(cells) == width and (not any(cells) or any(familiar))
 
     def first_data_row(self) -> int:
         """Where a table with no header starts. A row with few cells counts if those that it has are values."""
         start = self.first_wide
         while start - 1 in self.rows and self.count(start - 1, "value") and not self.count(start - 1, "word"):
+            start -= 1
+        while self.request.every_row and start and self.may_be_data(start - 1, len(self.whole[start])):
             start -= 1
         return start
 
@@ -187,7 +230,8 @@ def _header_row(head: _Head, request: Request) -> int | None:
     return options.header_row - 1
 
 
-def find_layout(rows: Sequence[Sequence[str]], request: Request) -> Layout:
+def find_layout(rows: Sequence[Sequence[str]], request: Request, line: Callable[[int], int]) -> Layout:
+    """`line` gives the line of the file, counted from 1, on which a row begins."""
     findings = request.findings
     if not any(cell.strip() for row in rows for cell in row):
         raise ForestlabError(f"{request.name} is empty: it has no header and no rows.")
@@ -196,12 +240,15 @@ def find_layout(rows: Sequence[Sequence[str]], request: Request) -> Layout:
     first = head.first_data_row() if header is None else header
     if above := sum(index < first for index in head.rows):
         findings.step(f"Skipped {counted(above, 'row')} above row {first + 1}, where the table starts (--header-row).")
+    for index in filter(first.__gt__, head.rows):
+        request.skip("above the table", line(index), " ".join(rows[index]))
     if header is None:
         findings.step("Found no header row, so the columns are named column_1, column_2 and so on (--header-row).")
         return Layout(None, first)
 
     start = header + 1
-    while start <= header + 3 and start in head.rows and head.is_subheader(start):
+    while start <= header + 3 and start in head.rows and head.is_subheader(start, header):
+        request.skip("units or a second header", line(start), " ".join(rows[start]))
         start += 1
         findings.step(f"Skipped row {start}, which holds units or a second header (--header-row).")
     names = list(rows[header])

@@ -79,12 +79,14 @@ def preview(source: Source, *, options: ReadOptions = DEFAULTS, rows: int = 20) 
     return pd.DataFrame(np.array(cells, dtype=object).T, columns=list(sheet.columns), dtype=object)
 
 
-def read_features(source: Source, report: DataReport) -> tuple[NDArray[np.float32], pd.DataFrame, tuple[Notice, ...]]:
-    """A new file's features under the training file's roles, with its identifier columns as text, and notices."""
+def read_features(
+    source: Source, report: DataReport, carry: Sequence[str] = ()
+) -> tuple[NDArray[np.float32], pd.DataFrame, tuple[Notice, ...]]:
+    """Every data row's features under the training file's roles, its identifiers and `carry` columns, and notices."""
     findings = Findings()
     with _within_memory(source_name(source)):
-        file = NewFile(source, report, findings)
-        return file.features(), file.identifiers(), findings.notices
+        file = NewFile(source, report, findings, every_row=True)
+        return file.features(), file.carried(carry), findings.notices
 
 
 def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:

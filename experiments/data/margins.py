@@ -1,5 +1,9 @@
 """Rows of an export that are not data: empty ones, notes, repeated headers and totals."""
 
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,10 +25,23 @@ _TOTAL = "(grand |sub-?)?total(s|e|es)?|totaal|sum|suma|summe|gesamt(summe|ergeb
 TOTAL_LABEL = rf"(?i)^({_TOTAL})( g[eé]n[eé]ral)? ?:?$"
 STATISTIC_LABEL = r"(?i)^(average|avg|mean|median|std|sd|std\.? ?dev|min|minimum|max|maximum|count)\.?:?$"
 SUMMARY_PHRASE = rf"(?i)^({_TOTAL})([ :]|$)| (sub)?total:?$|{STATISTIC_LABEL[4:]}"
+NOTE_MARK = r"^[*†]|^# |\pL ?:( |$)"
+
+
+class Written(NamedTuple):
+    """The cells of a file to predict, as text and untouched, and the line on which each row begins."""
+
+    columns: Sequence[pa.ChunkedArray]
+    lines: Sequence[int]
 
 
 def _mask(flags: pa.ChunkedArray) -> Mask:
     return flags.fill_null(False).to_numpy()
+
+
+def _below(rows: Mask) -> Mask:
+    """The rows after the last of these."""
+    return np.logical_and.accumulate(~rows[::-1])[::-1]
 
 
 def _only_in(column: pa.ChunkedArray, rows: Mask) -> Mask:
@@ -40,15 +57,23 @@ def _notes(label: pa.ChunkedArray, filled: NDArray[np.int32], width: int) -> Mas
     sparse = filled <= max(width // 2, 1)
     if width < 2 or not sparse.any():
         return np.zeros(len(filled), dtype=bool)
-    below = np.logical_and.accumulate(sparse[::-1])[::-1]
+    below = _below(~sparse)
     lone = (filled == 1) & (below | (width > 2)) & _mask(pc.match_substring_regex(label, r"[^-+.,\d]"))
     return _only_in(label, lone | (below & _mask(pc.match_substring_regex(label, r"\pL ?:( |$)"))))
 
 
-def _repeated_headers(columns: list[pa.ChunkedArray], names: list[str]) -> Mask:
+def _prose(label: pa.ChunkedArray, full: Mask) -> Mask:
+    """Texts with the marks of a note, or with more words than a name has and than any in a `full` row."""
+    words = pc.count_substring_regex(label, r"\S+").fill_null(0).to_numpy()
+    return _mask(pc.match_substring_regex(label, NOTE_MARK)) | (words > words[full].max(initial=2))
+
+
+def _repeated_headers(columns: list[pa.ChunkedArray], names: list[str], request: Request) -> Mask:
     repeated = np.zeros(len(columns[0]), dtype=bool)
-    if len(columns) > 1 and all(map(is_text, columns[:SUM_COLUMNS])):
-        repeated = _mask(pc.and_(pc.equal(columns[0], names[0]), pc.equal(columns[1], names[1])))
+    if (len(columns) > 1 or request.every_row) and all(map(is_text, columns[:SUM_COLUMNS])):
+        repeated = _mask(reduce(pc.and_, map(pc.equal, columns[:2], names)))
+    if request.every_row:
+        return repeated & (not request.labels.issuperset(names[:2]))
     # Where many rows read like the header, its names are labels too.
     return repeated & (repeated.sum() * 5 < len(repeated))
 
@@ -90,7 +115,8 @@ def _is_sum(row: int, column: pa.ChunkedArray, data: Mask) -> bool:
     return len(parts) >= FEWEST_PARTS and abs(parts.sum() - claimed) <= 1e-6 * abs(claimed) < np.inf
 
 
-def without_margins(table: pa.Table, request: Request) -> pa.Table:
+def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mask:
+    """With `written`, a row that is empty or nearly so is data too, since whoever predicts expects it in its place."""
     findings = request.findings
     used = {
         name: column
@@ -98,7 +124,7 @@ def without_margins(table: pa.Table, request: Request) -> pa.Table:
         if column.null_count < len(column)
     }
     if not used:
-        return table.slice(0, 0)
+        return np.full(len(table), written is not None)
     names, columns = list(used), list(used.values())
     known = pa.array(request.labels, pa.string())
     labels = [pc.if_else(pc.is_in(cells, known), None, cells) for cells in columns[:LABEL_COLUMNS] if is_text(cells)]
@@ -111,25 +137,35 @@ def without_margins(table: pa.Table, request: Request) -> pa.Table:
         findings.step(f"Skipped {counted(int((~data).sum()), 'empty row')}.")
 
     def skip(rows: Mask, what: str) -> None:
-        if (rows := rows & data).any():
+        if (rows := rows & data).any() and written:
+            for row in np.flatnonzero(rows).tolist():
+                request.skip(what, written.lines[row], " ".join(cells[row].as_py() for cells in written.columns[:9]))
+        elif rows.any():
             firsts = [str(cell)[:40] for cell in columns[0].filter(rows)[:100].to_pylist() if cell is not None]
             shown = f": {listed(firsts, 2)}" if firsts else ""
             message = f"Skipped {counted(int(rows.sum()), 'row')} of {what}{shown}."
-            # Whoever asks for predictions expects one for every row.
             if request.follows:
                 findings.notice("skipped_rows", f"{request.name}: {message}")
             else:
                 findings.step(message)
-            data[rows] = False
+        data[rows] = False
 
-    skip(_repeated_headers(columns, names), "repeated column names")
+    skip(_repeated_headers(columns, names, request), "repeated column names")
+    typed, width = filled, len(columns)
+    if written:  # NA is something that a row of data holds, and a note does not
+        typed = np.sum([_mask(pc.match_substring_regex(cells, r"\S")) for cells in written.columns], axis=0)
+        width = max(len(written.columns), 2)
     for label in labels:
-        skip(_notes(label, filled, len(columns)), "notes")
+        notes = _notes(label, typed, width)
+        skip(notes & _prose(label, typed == len(written.columns)) if written and notes.any() else notes, "notes")
     rows = np.flatnonzero(data)
     edge = np.zeros(len(table), dtype=bool)
     edge[rows[:1]] = edge[rows[-EDGE_ROWS:]] = True
     for label in labels:
-        skip(_labelled_totals(label, columns, data, edge), "totals")
+        totals = _labelled_totals(label, columns, data, edge)
+        if written and totals.any():  # above the last ordinary row, Max is somebody's name
+            totals &= _below(data & ~totals) | ~_mask(pc.match_substring_regex(label, STATISTIC_LABEL))
+        skip(totals, "totals")
     # A total under any other name adds up the rest, and either comes last or leaves a cell blank.
     edge &= filled < len(columns)
     edge[rows[-1:]] = True
@@ -138,4 +174,11 @@ def without_margins(table: pa.Table, request: Request) -> pa.Table:
         # A full row needs two: in a column of small counts, one sum can come about by chance.
         if sums > (filled[row] == len(columns)):
             skip(np.arange(len(table)) == row, "totals")
-    return table if data.all() else table.filter(data)
+    if not written:
+        return data
+    kept = data | (filled == 0)
+    # Blank rows between the table and its footer only set the two apart.
+    spacers = (typed == 0) & _below(kept & (typed > 0)) & ~_below(~kept)
+    for row in np.flatnonzero(spacers).tolist():
+        request.skip("blank", written.lines[row])
+    return kept & ~spacers

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from experiments.data.cells import Floats
@@ -13,7 +14,7 @@ from experiments.data.findings import Findings
 from experiments.data.frames import texts_of
 from experiments.data.layout import Request
 from experiments.data.levels import level_codes
-from experiments.data.names import counted, fold, listed, nearest
+from experiments.data.names import counted, find_columns, fold, listed, nearest
 from experiments.data.precision import as_float32, encoded, feature_matrix
 from experiments.data.reading import Reading
 from experiments.data.sheet import Sheet
@@ -24,7 +25,7 @@ from experiments.report import Column, DataReport
 
 
 class NewFile:
-    def __init__(self, source: Source, report: DataReport, findings: Findings) -> None:
+    def __init__(self, source: Source, report: DataReport, findings: Findings, *, every_row: bool = False) -> None:
         self.report, self.findings = report, findings
         # The spellings are the training file's; they count only where this file shows none of its own.
         options = report.options.model_copy(
@@ -37,9 +38,15 @@ class NewFile:
             expected=[column.name for column in report.columns],
             as_text=[column.name for column in report.columns if column.identifier],
             follows=True,
-            labels=frozenset(level for column in report.columns for level in column.levels),
+            training=report.columns,
+            every_row=every_row,
         )
         self.sheet = _with_training_names(open_source(source, request), report)
+        self._is_frame = isinstance(source, pd.DataFrame)
+        for name in (column.name for column in report.features if column.role == "numeric"):
+            # scikit-learn reads True as 1, so a tracked model may have been fitted on the columns of `get_dummies`.
+            if name in self.sheet.columns and pa.types.is_boolean(self.sheet.columns[name].type):
+                self.sheet.columns[name] = self.sheet.columns[name].cast(pa.float64())
         self.reading = Reading(self.sheet, options, findings, training=report)
 
     def require(self, columns: Sequence[Column]) -> None:
@@ -88,12 +95,22 @@ class NewFile:
         self.require(columns)
         return feature_matrix([as_float32(self.values(column)) for column in columns])
 
-    def identifiers(self) -> pd.DataFrame:
-        names = [
-            column.name for column in self.report.columns if column.identifier and column.name in self.sheet.columns
-        ]
-        cells = {name: texts_of(self.sheet.columns[name]) for name in names}
-        return pd.DataFrame(cells, index=pd.RangeIndex(self.sheet.rows))
+    def carried(self, wanted: Sequence[str]) -> pd.DataFrame:
+        """The identifiers, then the `wanted` columns under the file's own names and as it holds them."""
+        sheet = self.sheet
+        names = list(sheet.as_given if sheet.has_header else sheet.columns)
+        given = dict(zip(names, sheet.as_given.values(), strict=True))
+        try:
+            asked = names if list(wanted) == ["all"] else find_columns(wanted, names)
+        except ForestlabError as error:
+            raise ForestlabError(f"--with: {error}") from None
+        own_names = dict(zip(sheet.columns, names, strict=True))
+        cells = {
+            name: given[own_names[name]].array if self._is_frame else texts_of(sheet.columns[name])
+            for name in (column.name for column in self.report.columns if column.identifier)
+            if name in own_names and own_names[name] not in asked
+        }
+        return pd.DataFrame(cells | {name: given[name].array for name in asked}, index=pd.RangeIndex(sheet.rows))
 
 
 def _with_training_names(sheet: Sheet, report: DataReport) -> Sheet:

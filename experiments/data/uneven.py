@@ -16,13 +16,15 @@ from experiments.errors import ForestlabError
 _END = "\ue000"  # a line that no file holds: if the parser does not return it, a quote swallowed it
 
 
-def evened(data: Bytes, offset: int, first_line: int, separator: str, width: int, request: Request) -> bytes:
-    """The body written again with `width` cells in every row. What cannot be mended is refused by its line."""
+def evened(
+    data: Bytes, offset: int, first_line: int, separator: str, width: int, request: Request
+) -> tuple[bytes, list[int]]:
+    """The body written again with `width` cells in every row, and each row's line. What cannot be mended is refused."""
     out = io.StringIO()
     writer = csv.writer(out, delimiter=separator)
     reader = records(chain(lines_of(data, offset), ["\n", _END]), separator)
     line = last_line = first_line
-    short = []
+    short, lines, blanks = [], [], []
     for row in reader:
         begins, line = line + 1, first_line + reader.line_num
         if row == [_END]:
@@ -32,8 +34,17 @@ def evened(data: Bytes, offset: int, first_line: int, separator: str, width: int
                 f"A quote opens on line {begins} of {request.name} and never closes. "
                 "The file may be cut off; export it again, or mend that line."
             )
-        if not any(cell.strip() for cell in row):
+        blank = not any(cell.strip() for cell in row)
+        if blank and not (request.every_row and len(row) >= min(width, 2)):
+            blanks.append(begins)
             continue
+        for gap in blanks:
+            if request.every_row and width == 1:  # that is how one column shows a missing value
+                writer.writerow([""])
+                lines.append(gap)
+            else:
+                request.skip("blank", gap)
+        blanks.clear()
         if any(cell.strip() for cell in row[width:]):
             raise ForestlabError(
                 f"Line {begins} of {request.name} has {len(row)} cells where the table has {width}. "
@@ -41,9 +52,15 @@ def evened(data: Bytes, offset: int, first_line: int, separator: str, width: int
             )
         last_line = begins
         is_note = ": " in row[0] + " " or re.search(SUMMARY_PHRASE, row[0]) or not (row[1:] or number_form(row[0]))
+        if request.every_row and len(row) == 1 < width and is_note and row[0].strip() not in request.labels:
+            request.skip("notes", begins, row[0])
+            continue
         if len(row) < width and not is_note:
             short.append(begins)
+        lines.append(begins)
         writer.writerow(row[:width] + [""] * (width - len(row)))
+    for gap in blanks[:-1] if width == 1 else ():  # the last one was added above
+        request.skip("blank", gap)
     if short == [last_line] and data[-1:] not in (b"\n", b"\r"):
         raise ForestlabError(
             f"{request.name} stops in the middle of line {last_line}, so it looks cut off. "
@@ -55,4 +72,4 @@ def evened(data: Bytes, offset: int, first_line: int, separator: str, width: int
             f"{request.name} has {counted(len(short), 'row')} with fewer than {width} cells, first on line "
             f"{short[0]}. The cells that they lack at the end count as missing.",
         )
-    return out.getvalue().encode()
+    return out.getvalue().encode(), lines

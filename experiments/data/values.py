@@ -1,8 +1,9 @@
 """From a column's cells to numbers, dates or text."""
 
+import numpy as np
 import pyarrow as pa
 
-from experiments.data.cells import Text
+from experiments.data.cells import NO_ANSWERS, Text
 from experiments.data.date_columns import as_dates, as_serial_dates
 from experiments.data.hints import suggests
 from experiments.data.names import listed
@@ -39,6 +40,9 @@ def values_like(reading: Reading, column: Column) -> Numbers:
     if numbers is None:
         text = reading.text(name)
         numbers = (as_dates(reading, name, text, column) if dates else None) or as_numbers(reading, name, text, column)
+        if numbers is None and NO_ANSWERS.issuperset(map(str.lower, text.distinct)):
+            reading.report_strays(name, text, text.counts > 0, "date" if dates else "number")
+            numbers = Numbers(np.full(len(text.codes), np.nan), is_date=dates, unit=column.unit)
     if numbers and dates and not numbers.is_date:
         numbers = as_serial_dates(reading, name, numbers)
     if numbers is None or numbers.is_date != dates:

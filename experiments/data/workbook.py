@@ -4,12 +4,14 @@ import re
 from typing import IO
 from zipfile import ZipFile
 
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from experiments.data.dialect import FEWEST_LINES
 from experiments.data.frames import cell_text, column_of
 from experiments.data.layout import HEAD_ROWS, Request, find_layout
 from experiments.data.limits import require_memory, require_shape
+from experiments.data.margins import Written
 from experiments.data.names import fold, listed
 from experiments.data.sheet import Sheet, make_sheet
 from experiments.data.unpacking import chunks, require_size
@@ -103,8 +105,15 @@ def read_workbook(stream: IO[bytes], request: Request) -> Sheet:
             f"{request.name} could not be read as a workbook: it is damaged, cut off or protected by a password. "
             "Save it again, or as CSV."
         ) from error
-    above = max(request.options.header_row or 0, sheet.start[0] if sheet.start else 0)
+    top = sheet.start[0] if sheet.start else 0
+    above = max(request.options.header_row or 0, top)
     judged = above + min(HEAD_ROWS, FEWEST_LINES + HEAD_CELLS // max(sheet.width, 1))
-    layout = find_layout([list(map(cell_text, row)) for row in rows[:judged]], request)
-    columns = [column_of(cells) for cells in zip(*rows[layout.start :], strict=True)]
-    return make_sheet(layout.names, columns, request, typed_by_hand=True)
+    head = [list(map(cell_text, row)) if at >= top else [] for at, row in enumerate(rows[:judged])]
+    layout = find_layout(head, request, lambda row: row + 1)
+    body = rows[layout.start :]
+    written = None
+    if request.every_row:
+        texts = [pa.chunked_array([map(cell_text, cells)], pa.large_string()) for cells in zip(*body, strict=True)]
+        written = Written(texts, range(layout.start + 1, len(rows) + 1))
+    columns = [column_of(cells) for cells in zip(*body, strict=True)]
+    return make_sheet(layout.names, columns, request, typed_by_hand=True, written=written)

@@ -2,8 +2,10 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 
 from experiments.data import Source, read_features
@@ -11,12 +13,14 @@ from experiments.data.limits import require_memory
 from experiments.errors import ForestlabError
 from experiments.forest.arrays import Floats
 from experiments.models.choice import Id, StoreLike, choose_run
+from experiments.models.decision import Decision, decision_for, decision_notice
 from experiments.models.labels import label_values
 from experiments.models.output import check_output, save_csv
 from experiments.models.regrown import Regrown
 from experiments.models.votes import Votes
 from experiments.records import Run
 from experiments.report import DataReport
+from experiments.sweeps import spelling
 from experiments.sweeps.tables import own_units
 from experiments.sweeps.threads import thread_count
 
@@ -28,13 +32,17 @@ def predict(
     data: Source,
     output: str | os.PathLike[str] | None = None,
     *,
+    threshold: float | None = None,
+    with_columns: str | Sequence[str] | None = None,
     store: StoreLike = None,
     jobs: int | None = None,
 ) -> pd.DataFrame:
     """A row for each row of a raw file or a DataFrame: its identifiers, `prediction`, and `p_<label>` for each class.
 
     A sweep stands for its recommended run. `output` names a CSV file to write too.
-    The result's `attrs` hold `run_id`, `run_name` and `notices`, which are also logged as warnings.
+    `threshold` replaces the one that the sweep's cost ratio recommends. `with_columns` names input columns to carry
+    along, or is "all".
+    The result's `attrs` hold `run_id`, `run_name`, `positive`, `threshold` and `notices`, which are also logged.
     """
     if not isinstance(data, str | os.PathLike | pd.DataFrame):
         raise ForestlabError(f"The rows to predict must be a file or a DataFrame; got {type(data).__name__}.")
@@ -42,9 +50,13 @@ def predict(
     path = None if output is None else check_output(output, data)
     opened, run = choose_run(id, store)
     report = _asking_only_for_used(run)
-    X, identifiers, notices = read_features(_flags_as_numbers(data, report), report)
+    decision = decision_for(run, threshold, id)
+    X, carried, found = read_features(data, report, spelling.names(with_columns))
+    notices = [notice.message for notice in found]
+    if rule := decision_notice(run, decision, id):
+        notices.append(rule)
     for notice in notices:
-        logging.getLogger("forestlab").warning(notice.message)
+        logging.getLogger("forestlab").warning(notice)
 
     outputs = max(len(report.classes), 1)
     require_memory(BYTES_PER_OUTPUT * len(X) * outputs, f"Predicting {len(X):,} rows")
@@ -53,10 +65,18 @@ def predict(
         for batch in Regrown(opened, run).batches(pool, threads):
             votes.add(batch, pool)
 
-    frame = _beside(_as_given(identifiers, data), _answers(votes.means(), report))
+    frame = _beside(carried, _answers(votes.means(), report, decision))
+    if isinstance(data, pd.DataFrame):
+        frame.index = data.index  # so that the result joins back to it
     if path:
         save_csv(frame, path)
-    frame.attrs = {"run_id": run.run_id, "run_name": run.name, "notices": [notice.message for notice in notices]}
+    frame.attrs = {
+        "run_id": run.run_id,
+        "run_name": run.name,
+        "positive": decision and decision.positive,
+        "threshold": decision and decision.threshold,
+        "notices": notices,
+    }
     return frame
 
 
@@ -68,31 +88,18 @@ def _asking_only_for_used(run: Run) -> DataReport:
     return details.report.model_copy(update={"columns": tuple(columns)})
 
 
-def _flags_as_numbers(data: Source, report: DataReport) -> Source:
-    """scikit-learn reads True as 1, so a tracked model may have been fitted on the columns of `get_dummies`."""
-    if not isinstance(data, pd.DataFrame):
-        return data
-    numeric = {column.name for column in report.features if column.role == "numeric"}
-    flags = [name for name, dtype in data.dtypes.items() if dtype.kind == "b" and str(name) in numeric]
-    return data.astype(dict.fromkeys(flags, float)) if flags else data
-
-
-def _as_given(identifiers: pd.DataFrame, data: Source) -> pd.DataFrame:
-    """A DataFrame keeps its index and its identifiers' types, so that the result joins back to it."""
-    if not isinstance(data, pd.DataFrame):
-        return identifiers
-    own = {name: data[name].array for name in identifiers if isinstance(data.get(name), pd.Series)}
-    return pd.DataFrame({name: own.get(name, cells.array) for name, cells in identifiers.items()}, index=data.index)
-
-
-def _answers(output: Floats, report: DataReport) -> pd.DataFrame:
+def _answers(output: Floats, report: DataReport, decision: Decision | None) -> pd.DataFrame:
     if not report.classes:
         return pd.DataFrame({"prediction": own_units(output[:, 0], report.target_column)})
+    chosen = output.argmax(axis=1)
+    if decision:
+        k = report.classes.index(decision.positive)
+        chosen = np.where(output[:, k] >= decision.threshold, k, 1 - k)
     answers = pd.DataFrame(output, columns=[f"p_{label}" for label in report.classes])
-    answers.insert(0, "prediction", label_values(report.classes)[output.argmax(axis=1)])
+    answers.insert(0, "prediction", label_values(report.classes)[chosen])
     return answers
 
 
-def _beside(identifiers: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    clashes = {name: f"{name} (input)" for name in identifiers.columns.intersection(answers.columns)}
-    return pd.concat([identifiers.rename(columns=clashes), answers.set_axis(identifiers.index)], axis=1)
+def _beside(carried: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    clashes = {name: f"{name} (input)" for name in carried.columns.intersection(answers.columns)}
+    return pd.concat([carried.rename(columns=clashes), answers], axis=1)

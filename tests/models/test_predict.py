@@ -124,3 +124,10 @@ def test_the_commands(swept, store, file, tmp_path):
     assert refused.returncode == 2 and "Traceback" not in refused.stderr
     exported = json.loads(forestlab("export", "--register", "by-command", "--json").stdout)
     assert (exported["run_id"], exported["registered_uri"]) == (result.runs[0].run_id, "models:/by-command/1")
+
+
+def test_carried_columns_of_a_dataframe_keep_their_types(swept):
+    rows = new_rows()[:4].assign(extra=pd.Categorical(list("abab"))).set_axis(list("abbc"))
+    frame = fl.predict(swept("amount"), rows, with_columns="all")
+    pd.testing.assert_frame_equal(frame.drop(columns="prediction"), rows)
+    assert frame["prediction"].equals(fl.predict(swept("amount"), rows)["prediction"])
