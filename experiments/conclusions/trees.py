@@ -29,6 +29,7 @@ class EnoughTrees:
     task: Task | None
     grown: int
     tolerance: float
+    whole: str = "forest"  # what the trees make up
     enough: int | None = None  # may exceed `grown`; None, with a `reason`, where it cannot be estimated
     spread: tuple[int, int] | None = None  # the least and the most that single repeats give
     stable: int | None = None  # the first B that no later B beats by more than the tolerance
@@ -64,7 +65,7 @@ class EnoughTrees:
         if self.enough is None:
             return f"There is no estimate of enough trees for {self.name}: {self.reason}."
         within = wording.tolerance_text(self.tolerance, self.task)
-        goal = f"to come within {within} of an endless forest's {wording.error_name(self.task, 'oob')}"
+        goal = f"to come within {within} of an endless {self.whole}'s {wording.error_name(self.task, 'oob')}"
         if self.spread and self.spread[0] != self.spread[1]:
             goal += f" (single repeats give {self.spread[0]:,} to {self.spread[1]:,})"
         if self.needs_more:
@@ -97,6 +98,7 @@ def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
         task=task,
         grown=run.settings.trees,
         tolerance=tolerance,
+        whole="ensemble" if wording.model_name(run) == "extra trees" else "forest",
         predict_seconds=run.metrics.get("predict_seconds"),
         curve=curve,
     )

@@ -94,7 +94,7 @@ class Tuning:
         columns: dict[str, Any] = {
             "run_id": [run.run_id for run in runs],
             "name": [run.name for run in runs],
-            "model": [run.settings.model for run in runs],
+            "model": [wording.model_name(run) for run in runs],
             "value": pd.Series([self.value(run) for run in runs], dtype=int if self.setting == "m" else object),
             "label": [wording.value_text(self.value(run)) for run in runs],
             "oob_loss": [oob_loss(run) if run.run_id in self.p_values else math.nan for run in runs],

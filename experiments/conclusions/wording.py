@@ -134,6 +134,13 @@ def listing(items: Iterable[str], most: int = 8, word: str = "and") -> str:
     return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def model_name(run: Run) -> str:
+    """tree, bagging, forest or extra trees. The settings of a tracked ExtraTrees are those of the nearest forest."""
+    settings = run.settings
+    tracked = (settings.model, settings.engine) == ("forest", "sklearn") and run.sweep.details.estimator
+    return "extra trees" if tracked and tracked["class"].startswith("ExtraTrees") else settings.model
+
+
 def run_labels(runs: Sequence[Run]) -> dict[str, str]:
     """Names by run id. Runs that share a name get their sweep's, or else the start of their id."""
     names = Counter(run.name for run in runs)

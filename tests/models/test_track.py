@@ -286,7 +286,16 @@ def test_the_dashboard_draws_it_beside_a_sweep_and_says_why_oob_is_absent(store,
         pages = {path: draw(client, path + query).text for path in ("/", "/trajectories", "/verdict", "/run")}
     assert all("mine" in text for text in pages.values())
     assert "without a bootstrap" in pages["/"] and "without a bootstrap" in pages["/run"]
+    assert "An ensemble of 8 extra trees" in pages["/run"] and "A forest of" not in pages["/run"]
     assert not [record for record in caplog.records if record.exc_info]
+
+
+def test_extra_trees_are_not_called_a_forest(store):
+    X, y = make_classification(120, 5, random_state=3)
+    result = fl.track(sk.ExtraTreesClassifier(B, bootstrap=True, random_state=0).fit(X, y), X, y, store=store)
+    assert result.conclusions.tuning["m"].table["model"].tolist() == ["extra trees"]
+    said = " ".join(result.conclusions.sentences())
+    assert "endless ensemble" in said and "forest" not in said
 
 
 def test_an_interrupted_call_is_not_resumed_as_another_model(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ import pandas as pd
 
 from dashboard.components.blocks import Answer, Badge, Block, Callout, Cell, Section, Stat, Stats, Table, Text
 from dashboard.settings_text import SETTINGS, setting_text
-from experiments.conclusions.wording import count, error_text, listing, seconds_text
+from experiments.conclusions.wording import count, error_text, listing, model_name, seconds_text
 from experiments.records import Run, Sweep
 from experiments.report import Column, DataReport
 
@@ -33,7 +33,8 @@ def summary(run: Run) -> Section:
 
 def settings(run: Run) -> Section:
     details, spec = run.sweep.details, run.sweep.details.spec
-    grown = [(title, setting_text(getattr(run.settings, name))) for name, title in SETTINGS.items()]
+    values = vars(run.settings) | {"model": model_name(run)}
+    grown = [(title, setting_text(values[name])) for name, title in SETTINGS.items()]
     if run.settings.model == "tree":
         grown = [row for row, name in zip(grown, SETTINGS, strict=True) if name not in ("max_samples", "replace")]
     measured = [
@@ -96,7 +97,8 @@ def _sentence(run: Run) -> str:
         "tree": "A single tree",
         "bagging": f"Bagging with {count(settings.trees, 'tree')}",
         "forest": f"A forest of {count(settings.trees, 'tree')} with m = {settings.m}",
-    }[settings.model]
+        "extra trees": f"An ensemble of {count(settings.trees, 'extra tree')} with m = {settings.m}",
+    }[model_name(run)]
     places = {"oob_error": "out of bag", "test_error": f"on {count(run.sweep.details.n_test, 'test row')}"}
     results = [
         f"{error_text(run.metrics[name], task)} {place}" for name, place in places.items() if name in run.metrics
