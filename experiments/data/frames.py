@@ -103,5 +103,6 @@ def read_parquet(stream: IO[bytes], request: Request) -> Sheet:
     table = file.read(use_threads=room_for_threads())
     table.validate(full=True)  # damage can leave text that is not UTF-8
     columns = list(map(_plain, table.columns))
-    as_given = [pd.Series(pd.arrays.ArrowExtensionArray(cells)) for cells in table.columns if request.every_row]
+    exact = (own if pa.types.is_decimal(own.type) else plain for own, plain in zip(table.columns, columns, strict=True))
+    as_given = [pd.Series(pd.arrays.ArrowExtensionArray(cells)) for cells in exact if request.every_row]
     return make_sheet(table.column_names, columns, request, typed_by_hand=False, as_given=as_given)

@@ -86,7 +86,13 @@ def read_features(
     findings = Findings()
     with _within_memory(source_name(source)):
         file = NewFile(source, report, findings, every_row=True)
-        return file.features(), file.carried(carry), findings.notices
+        X = file.features()
+        if empty := int(np.isnan(X).all(axis=1).sum()):
+            message = (
+                f"{file.sheet.name} has {counted(empty, 'row')} with every feature missing, predicted all the same."
+            )
+            findings.notice("empty_rows", message)
+        return X, file.carried(carry), findings.notices
 
 
 def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:

@@ -177,8 +177,10 @@ def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mas
     if not written:
         return data
     kept = data | (filled == 0)
-    # Blank rows between the table and its footer only set the two apart.
-    spacers = (typed == 0) & _below(kept & (typed > 0)) & ~_below(~kept)
+    # Blank rows beside a total or note, above the table or below it, only set it apart.
+    body, spacers = kept & (typed > 0), np.zeros(len(table), dtype=bool)
+    for margin in (_below(body), _below(body[::-1])[::-1]):
+        spacers |= margin & kept & (margin & ~kept).any()
     for row in np.flatnonzero(spacers).tolist():
         request.skip("blank", written.lines[row])
     return kept & ~spacers

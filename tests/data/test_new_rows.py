@@ -64,7 +64,9 @@ def test_a_row_with_little_in_it_keeps_its_place(report, write, row, plan, place
 
 @pytest.mark.parametrize("row", [",,,", "NA,NA,NA,NA", "A1,Platinum,unknown,unknown"])
 def test_such_a_row_may_be_the_only_one(report, write, row):
-    np.testing.assert_array_equal(read_features(write(HEADER + row), report)[0], [[NAN] * 3])
+    X, _, said = read_features(write(HEADER + row), report)
+    np.testing.assert_array_equal(X, [[NAN] * 3])
+    assert said[-1].kind == "empty_rows"
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
@@ -74,6 +76,7 @@ def test_such_a_row_may_be_the_only_one(report, write, row):
         (HEADER + "-,-,-,\n" + GOLD + PLUS, [2]),
         (HEADER + ",,years,USD\n" + GOLD + PLUS, [2]),
         (HEADER + GOLD + "\n\n" + PLUS + "\n", [3, 4]),
+        (HEADER + ",,,\nTotal,,52,700\n,,,\n" + GOLD + PLUS, [2, 3, 4]),
         (HEADER + GOLD + HEADER + PLUS, [3]),
         (HEADER + GOLD + PLUS + ",,,\nTotal,,52,700\nSource: the ledger,,,", [4, 5, 6]),
         (
@@ -150,3 +153,8 @@ def test_columns_are_carried_as_written(report, write):
     assert list(read_features(file, report, ["all"])[1]) == ["Income", "Note", "REF", "plan", "age"]
     with pytest.raises(ForestlabError, match=r"--with: There is no column 'notes'\. Did you mean 'Note'"):
         read_features(file, report, ["notes"])
+
+
+def test_flags_count_as_numbers_and_are_carried_as_flags():
+    X, carried, _ = read_features(pd.DataFrame({"age": [True, False]}), trained("age"), ["age"])
+    assert (X.tolist(), carried["age"].dtype) == ([[1], [0]], bool)

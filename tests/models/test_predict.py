@@ -4,9 +4,12 @@ import json
 import subprocess
 import sys
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import experiments as fl
@@ -131,3 +134,20 @@ def test_carried_columns_of_a_dataframe_keep_their_types(swept):
     frame = fl.predict(swept("amount"), rows, with_columns="all")
     pd.testing.assert_frame_equal(frame.drop(columns="prediction"), rows)
     assert frame["prediction"].equals(fl.predict(swept("amount"), rows)["prediction"])
+
+
+def test_carried_columns_of_a_parquet_file_are_written_exactly(swept, tmp_path):
+    extras = {
+        "n": pa.array([2**60 + 1, None]),
+        "fee": pa.array([Decimal("1.50"), None]),
+        "view": pa.array(["=x", None], pa.string_view()),
+        "coded": pa.array(["@y", None]).dictionary_encode(),
+        "many": pa.array([[1], None]),
+    }
+    table = pa.Table.from_pandas(new_rows()[:2])
+    pq.write_table(
+        pa.table(dict(zip(table.column_names, table.columns, strict=True)) | extras), tmp_path / "new.parquet"
+    )
+    fl.predict(swept("amount"), tmp_path / "new.parquet", tmp_path / "out.csv", with_columns=list(extras))
+    rows = list(csv.reader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
+    assert [row[1:-1] for row in rows[1:]] == [[str(2**60 + 1), "1.50", "'=x", "'@y", "[1]"], [""] * 5]
