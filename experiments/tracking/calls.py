@@ -8,9 +8,11 @@ import time
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
+from experiments.errors import ForestlabError
 from experiments.tracking import rows
-from experiments.tracking.location import Location
+from experiments.tracking.location import Location, file_uri, spare_file_store
 from experiments.tracking.rows import Experiment, Row
 
 if TYPE_CHECKING:
@@ -92,18 +94,32 @@ def ensure_experiment(api: AbstractStore, location: Location, name: str) -> Expe
         tags.append(ExperimentTag(rows.PORTABLE, "true"))
     for number in itertools.count(1):
         candidate = name if number == 1 else f"{name} ({number})"
-        found = api.get_experiment_by_name(candidate)
+        found, created = api.get_experiment_by_name(candidate), None
         if found is None:
-            # Not the experiment's number, which two databases that share a folder would both use.
-            folder = None if location.is_server else (location.artifact_root / uuid.uuid4().hex[:8]).as_uri()
+            folder = None
+            if not location.is_server:
+                spare_file_store(location.artifact_root)
+                # Not the experiment's number, which two databases that share a folder would both use.
+                folder = file_uri(location.artifact_root / uuid.uuid4().hex[:8])
             try:
-                api.create_experiment(candidate, folder, tags)
+                created = api.create_experiment(candidate, folder, tags)
             except MlflowException as error:
                 if error.error_code != "RESOURCE_ALREADY_EXISTS":  # else another process was quicker
                     raise
             found = api.get_experiment_by_name(candidate)
         if found.lifecycle_stage == "active":
             break
+    scheme = urlsplit(found.artifact_location).scheme
+    if location.is_server and (scheme == "file" or len(scheme) < 2):  # one letter is a drive
+        if created:  # a server shows its default location no sooner; the new name leaves the wanted one free
+            api.rename_experiment(created, f"forestlab-unused-{uuid.uuid4().hex[:8]}")
+            api.delete_experiment(created)
+        remedy = "Have it started with" if created else "Name a new experiment with --experiment, on a server that has"
+        raise ForestlabError(
+            f"The server {location.shown} keeps the files of the experiment {candidate!r} at the path "
+            f"{found.artifact_location}, so they would land on this machine's disk and not reach it. "
+            f"{remedy} --artifacts-destination and no --default-artifact-root."
+        )
     return _experiment_of(found)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,16 +10,14 @@ from typing import TYPE_CHECKING
 
 from experiments.errors import ForestlabError
 from experiments.tracking import local
-from experiments.tracking.errors import StoreUnavailableError
 from experiments.tracking.library import SQL_STORE, load_mlflow, schema_is_current
-from experiments.tracking.location import Location, state_folder
+from experiments.tracking.location import Location, file_uri, state_folder
+from experiments.tracking.refusals import refusal
 
 if TYPE_CHECKING:
     from mlflow.store.tracking.abstract_store import AbstractStore
 
 CONNECT_SECONDS = 4
-OUTAGE = re.compile(r"API request to .* failed with (timeout )?exception|error code 50[234]|OperationalError", re.S)
-DENIED = re.compile(r"error code 40[13]|UNAUTHENTICATED|PERMISSION_DENIED|authentication failed")
 
 
 class Connection:
@@ -59,33 +56,10 @@ class Connection:
         except ForestlabError:
             raise
         except Exception as error:
-            libraries = ("mlflow", "sqlalchemy", "requests", "urllib3")
-            if not isinstance(error, OSError) and not type(error).__module__.startswith(libraries):
+            if (explanation := refusal(self.location, error)) is None:
                 raise
             # The cause is dropped because its text may quote the address, password and all.
-            raise self._refusal(error) from None
-
-    def _refusal(self, error: Exception) -> ForestlabError:
-        shown, text = self.location.shown, self.location.scrub(str(error))
-        reason = text.strip().partition("\n")[0][:300].rstrip(".")
-        if "must be in the 'active' state" in text:
-            return ForestlabError("The sweep or its experiment was deleted meanwhile. Restore it, then resume it.")
-        if self.location.database:
-            full = re.search("disk is full|No space left|disk I/O|too large|quota", text)
-            remedy = " Free some disk space and try again." if full else ""
-            return ForestlabError(f"Cannot write to the store {shown}: {reason}.{remedy}")
-        if DENIED.search(text):
-            return ForestlabError(
-                f"The store {shown} refused these credentials. Check those in its address, or for a server set "
-                "MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN."
-            )
-        if OUTAGE.search(f"{type(error).__name__} {text}") or type(error).__module__.startswith("requests"):
-            cause = re.search(r"Connection refused|timed out|Failed to resolve|certificate verify failed", text)
-            return StoreUnavailableError(
-                f"Cannot reach the store {shown}: {cause[0].lower() if cause else reason}. "
-                "Check the address and that the server is running."
-            )
-        return ForestlabError(f"The store {shown} refused a request: {reason}.")
+            raise explanation from None
 
     def _open(self) -> AbstractStore:
         if self.location.is_server:
@@ -111,21 +85,19 @@ class Connection:
         # MLflow keeps one pool for each address, whose connections may be to a file that was since replaced.
         if engine := SqlAlchemyStore._engine_map.get(self.location.uri):
             engine.dispose()
-        return SqlAlchemyStore(self.location.uri, self.location.artifact_root.as_uri())
+        return SqlAlchemyStore(self.location.uri, file_uri(self.location.artifact_root))
 
     def _open_server(self) -> AbstractStore:
         load_mlflow()
         from mlflow.store.tracking.rest_store import RestStore
         from mlflow.utils.credentials import get_default_host_creds
-        from mlflow.utils.rest_utils import http_request
+        from mlflow.utils.rest_utils import augmented_raise_for_status, http_request
 
         uri = self.location.uri
         endpoint = "/api/2.0/mlflow/experiments/search"
-        answer = http_request(
-            get_default_host_creds(uri), endpoint, "POST", 0, timeout=CONNECT_SECONDS, json={"max_results": 1}
-        )
+        answer = http_request(get_default_host_creds(uri), endpoint, "POST", json={"max_results": 1})
         if answer.status_code in (401, 403):
-            raise self._refusal(OSError(f"error code {answer.status_code}"))
+            augmented_raise_for_status(answer)
         if not answer.ok or "json" not in answer.headers.get("Content-Type", ""):
             raise ForestlabError(
                 f"{self.location.shown} does not answer as an MLflow tracking server (HTTP {answer.status_code}). "

@@ -5,16 +5,17 @@ import uuid
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from experiments.errors import ForestlabError
 from experiments.tracking import rows
 from experiments.tracking.disk import replacing
 from experiments.tracking.library import SQL_STORE, load_mlflow, mlflow_version, schema_is_current
-from experiments.tracking.location import cache_folder, sqlite_uri
+from experiments.tracking.location import cache_folder, file_uri, is_file_store, spare_file_store, sqlite_uri
 
 BUSY_SECONDS = 60
 BLANK_ROOT = "file:///forestlab/artifacts"  # the blank database's artifact root; a new store counts as moved from there
+MLFLOW_TABLES = {"alembic_version", "experiments", "experiment_tags", "runs"}
 ADDRESS_COLUMNS = {
     "experiments": ["artifact_location"],
     "runs": ["artifact_uri"],
@@ -23,9 +24,9 @@ ADDRESS_COLUMNS = {
 }
 
 
-def connect(database: Path) -> sqlite3.Connection:
+def connect(database: PurePath) -> sqlite3.Connection:
     # "rw" never creates the file and, unlike "ro", can roll back what a killed writer left half done.
-    uri = f"{database.as_uri()}?mode=rw"
+    uri = f"{file_uri(database)}?mode=rw"
     return sqlite3.connect(uri, uri=True, timeout=BUSY_SECONDS, check_same_thread=False, isolation_level=None)
 
 
@@ -42,15 +43,18 @@ def explained(database: Path) -> Iterator[None]:
 
 def schema_of(db: sqlite3.Connection) -> str | None:
     """MLflow's schema revision, or None for a database with nothing in it."""
-    if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+    names = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    if not names:
         return None
-    found = db.execute("SELECT version_num FROM alembic_version").fetchone()
-    return found[0] if found else None
+    if names >= MLFLOW_TABLES and (found := db.execute("SELECT version_num FROM alembic_version").fetchone()):
+        return found[0]
+    file = db.execute("PRAGMA database_list").fetchone()[2]
+    raise ForestlabError(f"{file} is not an MLflow database, so it is left alone. Name another store with --store.")
 
 
 def moves(db: sqlite3.Connection, database: Path) -> dict[str, str]:
     """The artifact roots of the store's earlier places, each mapped to today's."""
-    here = (database.parent / "artifacts").as_uri() + "/"
+    here = file_uri(database.parent / "artifacts") + "/"
     query = "SELECT artifact_location FROM experiments JOIN experiment_tags USING (experiment_id) WHERE key = ?"
     roots = {uri.rpartition("/")[0] + "/" for (uri,) in db.execute(query, [rows.PORTABLE])}
     return dict.fromkeys(roots - {here}, here)
@@ -61,15 +65,17 @@ def prepare(database: Path) -> None:
     from filelock import FileLock
 
     with explained(database):
-        database.parent.mkdir(parents=True, exist_ok=True)
+        # Every refusal comes before the lock, whose file would be left among someone else's.
+        spare_file_store(database)
+        spare_file_store(database.parent / "artifacts")
+        _needs_migration(database)
+        locks_folder(database).mkdir(parents=True, exist_ok=True)
         with FileLock(locks_folder(database) / "store.lock"):
             if not database.exists() or database.stat().st_size == 0:
                 with replacing(database, durable=True) as draft:
                     draft.write_bytes(_blank_database())
-            with closing(connect(database)) as db:
-                schema = schema_of(db)
-            if not schema_is_current(schema, str(database)):
-                _migrate(database, schema)
+            if _needs_migration(database):
+                _migrate(database)
             with closing(connect(database)) as db:
                 relocate(db, moves(db, database))
 
@@ -77,7 +83,8 @@ def prepare(database: Path) -> None:
 def analyze(database: Path) -> None:
     """Without statistics SQLite picks the wrong index for the MLflow UI's charts."""
     with explained(database), closing(connect(database)) as db:
-        db.executescript("PRAGMA analysis_limit = 1000; ANALYZE metrics;")
+        if _made_here(db):
+            db.executescript("PRAGMA analysis_limit = 1000; ANALYZE metrics;")
 
 
 def identity(database: Path) -> int | None:
@@ -87,7 +94,30 @@ def identity(database: Path) -> int | None:
 
 
 def locks_folder(database: Path) -> Path:
-    return database.parent / ".locks"
+    # A file store that has come to share the folder passes over "artifacts" but fails on ".locks".
+    return database.parent / ("artifacts/.locks" if is_file_store(database.parent) else ".locks")
+
+
+def _made_here(db: sqlite3.Connection) -> bool:
+    """Whether it began as our blank database, the only one whose default experiment has our tag."""
+    query = "SELECT 1 FROM experiment_tags WHERE experiment_id = 0 AND key = ?"
+    return db.execute(query, [rows.PORTABLE]).fetchone() is not None
+
+
+def _needs_migration(database: Path) -> bool:
+    """A refusal if it does but is not ours, since the MLflow that made it could not open it afterwards."""
+    if not database.exists() or database.stat().st_size == 0:
+        return False
+    with closing(connect(database)) as db:
+        schema = schema_of(db)
+        if schema_is_current(schema, str(database)):
+            return False
+        if schema is None or _made_here(db):
+            return True
+    raise ForestlabError(
+        f"{database} was made by an older MLflow, which could not open it once upgraded, so it is left alone. "
+        f"Name another store with --store, or back it up and run: mlflow db upgrade {sqlite_uri(database)}"
+    )
 
 
 def _blank_database() -> bytes:
@@ -112,12 +142,14 @@ def _blank_database() -> bytes:
     return blank
 
 
-def _migrate(database: Path, schema: str | None) -> None:
+def _migrate(database: Path) -> None:
     """Migrate a copy and swap it in, because MLflow's migrations are not atomic on SQLite."""
     load_mlflow(SQL_STORE)
     import sqlalchemy
     from mlflow.store.db.utils import _initialize_tables
 
+    with closing(connect(database)) as db:
+        schema = schema_of(db)
     with replacing(database.parent / "backups" / f"{database.stem}-{schema}.db", durable=True) as backup:
         _copy(database, backup)
     trial = database.with_name(f".{database.name}.migrating")

@@ -3,9 +3,13 @@
 import hashlib
 import os
 import re
+import sys
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 import platformdirs
@@ -15,6 +19,8 @@ from experiments.errors import ForestlabError
 DATABASE_NAME = "mlflow.db"
 DATABASES = ("postgresql", "mysql", "mssql")
 SECRET_VARIABLES = ("MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN", "PGPASSWORD")
+# localhost:5000, an ARN, s3://bucket or one of MLflow's own words; not a drive letter.
+ADDRESS = re.compile(r"[^/\\]{2,}:|(databricks|databricks-uc|uc)$")
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,15 @@ class Location:
         """Where new experiments keep their files, unless a server decides that."""
         if self.database:
             return self.database.parent / "artifacts"
-        return Path(os.environ.get("FORESTLAB_ARTIFACTS") or "mlruns/artifacts").expanduser().resolve()
+        text = os.environ.get("FORESTLAB_ARTIFACTS") or "mlruns/artifacts"
+        if text.startswith("file:"):
+            return path_of(text).resolve()
+        if ADDRESS.match(text):
+            raise ForestlabError(
+                "FORESTLAB_ARTIFACTS must be a folder, not an address. To keep files in a bucket, run "
+                "`mlflow server --artifacts-destination BUCKET` on the database and name that server with --store."
+            )
+        return Path(text).expanduser().resolve()
 
     @property
     def key(self) -> str:
@@ -65,11 +79,36 @@ def locate(store: str | os.PathLike[str] | None) -> Location:
         return _local(path_of(text))
     if re.match(r"[A-Za-z][\w+.-]+://", text):
         return _remote(text)
+    if ADDRESS.match(text) and not isinstance(store, os.PathLike):
+        raise ForestlabError(
+            "The store looks like an address that forestlab cannot use. Write an MLflow server as http://HOST:PORT; "
+            "Databricks and SageMaker are not supported. For a folder of that name, put ./ before it. "
+            "The store is set by --store, else by MLFLOW_TRACKING_URI."
+        )
     path = Path(text).expanduser()
     return _local(path, is_database=path.suffix == ".db" and not path.is_dir())
 
 
-def sqlite_uri(database: Path) -> str:
+def is_file_store(folder: Path) -> bool:
+    return any(folder.glob("[0-9]*/meta.yaml")) or any(folder.glob(".trash/[0-9]*/meta.yaml"))
+
+
+def spare_file_store(path: Path) -> None:
+    """Refuse to create `path` in MLflow's file store, which takes every folder in it for an experiment."""
+    folder = next((place for place in (path, *path.parents) if place.exists()), path)
+    if folder != path and is_file_store(folder):
+        raise ForestlabError(
+            f"{folder} is a file-based MLflow store, which forestlab leaves alone. Name a folder outside it, "
+            "as in --store forestlab-runs, or with FORESTLAB_ARTIFACTS for the files of a shared database."
+        )
+
+
+def file_uri(path: PurePath) -> str:
+    """SQLite and MLflow both refuse a host in a file: URI, so a Windows share's goes into the path."""
+    return re.sub("^file://(?!/)", "file:////", path.as_uri())
+
+
+def sqlite_uri(database: PurePath) -> str:
     # Unquoted, a path with ? or %20 would open another file.
     return "sqlite:///" + quote(database.as_posix(), safe="/:")
 
@@ -85,14 +124,27 @@ def path_of(uri: str) -> Path:
 
 def cache_folder() -> Path:
     """Files that can be made or fetched again."""
-    home = os.environ.get("FORESTLAB_HOME")
-    return Path(home, "cache") if home else platformdirs.user_cache_path("forestlab")
+    return _own_folder("cache", platformdirs.user_cache_path)
 
 
 def state_folder() -> Path:
     """Locks and unsent results of sweeps on remote stores."""
-    home = os.environ.get("FORESTLAB_HOME")
-    return Path(home, "state") if home else platformdirs.user_state_path("forestlab")
+    return _own_folder("state", platformdirs.user_state_path)
+
+
+def _own_folder(name: str, usual: Callable[..., Path]) -> Path:
+    if home := os.environ.get("FORESTLAB_HOME"):
+        return Path(home, name)
+    with suppress(OSError, RuntimeError):
+        if os.access(folder := usual("forestlab", ensure_exists=True), os.W_OK):
+            return folder
+    # No writable home, as in many containers. The name is fixed so that `resume` finds the unsent results.
+    user = 0 if sys.platform == "win32" else os.getuid()
+    spare = Path(tempfile.gettempdir(), f"forestlab-{user}")
+    spare.mkdir(mode=0o700, exist_ok=True)
+    if spare.lstat().st_uid != user:
+        raise ForestlabError(f"{spare} belongs to another user. Set FORESTLAB_HOME to a folder that you can write to.")
+    return spare / name
 
 
 def _local(path: Path, *, is_database: bool = False) -> Location:

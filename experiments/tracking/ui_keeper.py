@@ -12,7 +12,7 @@ import psutil
 from experiments.errors import ForestlabError
 from experiments.tracking import local
 from experiments.tracking.connection import Connection
-from experiments.tracking.location import locate
+from experiments.tracking.location import file_uri, locate
 
 POLL_SECONDS = 0.3
 # No job workers, which take gigabytes, and no fetching of a list of language models from the internet.
@@ -21,9 +21,12 @@ LEAN = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI
 
 def main(host: str, port: str) -> int:
     stop = threading.Event()
+    # On Windows, importing NumPy hangs while a thread reads standard input, so the pipe is moved out of its sight.
+    pipe = os.dup(sys.stdin.fileno())
+    os.dup2(os.open(os.devnull, os.O_RDONLY), sys.stdin.fileno())
 
     def wait_for_parent() -> None:
-        os.read(sys.stdin.fileno(), 1)
+        os.read(pipe, 1)
         stop.set()
 
     threading.Thread(target=wait_for_parent, daemon=True).start()
@@ -33,7 +36,7 @@ def main(host: str, port: str) -> int:
     while not connection.exists():
         if stop.wait(POLL_SECONDS):
             return 0
-    # Left to itself the UI would migrate with no backup, and show a moved store without its files.
+    # Left to itself the UI would migrate anyone's database with no backup, and show a moved store without its files.
     if location.database:
         local.prepare(location.database)
         local.analyze(location.database)
@@ -43,7 +46,7 @@ def main(host: str, port: str) -> int:
     # The address goes in the environment: any user of the machine can read a command line.
     settings = LEAN | {"MLFLOW_BACKEND_STORE_URI": location.uri}
     options = ["--host", host, "--port", port, "--workers", "1", "--no-serve-artifacts"]
-    options += ["--default-artifact-root", location.artifact_root.as_uri(), "--uvicorn-opts", "--log-level warning"]
+    options += ["--default-artifact-root", file_uri(location.artifact_root), "--uvicorn-opts", "--log-level warning"]
     command = [sys.executable, "-P", "-m", "mlflow", "server", *options]
     server = subprocess.Popen(command, env=os.environ | settings, stdin=subprocess.DEVNULL)
     try:

@@ -89,11 +89,15 @@ class Server:
 
 
 class Gate(ThreadingHTTPServer):
-    """A reverse proxy that asks for a password, notes the requests, and hangs up on them while `down`."""
+    """A reverse proxy that asks for a password, notes the requests, and hangs up on them while `down`.
+
+    `meddle` sees each request first, and may return a status with which to refuse it. `host` replaces its Host header.
+    """
 
     def __init__(self, server):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.target, self.down, self.paths = server.port, False, []
+        self.meddle, self.host = lambda request: None, f"127.0.0.1:{server.port}"
         self.bare_url = f"http://127.0.0.1:{self.server_port}"
         self.url = self.bare_url.replace("//", f"//ana:{quote(PASSWORD, safe='')}@")
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -112,8 +116,12 @@ class _Relay(BaseHTTPRequestHandler):
         if self.headers.get("Authorization") != "Basic " + base64.b64encode(f"ana:{PASSWORD}".encode()).decode():
             self.send_error(401)
             return
+        if status := self.server.meddle(self):
+            self.send_error(status)
+            return
         connection = http.client.HTTPConnection("127.0.0.1", self.server.target)
-        connection.request(self.command, self.path, body, {"Content-Type": self.headers.get("Content-Type", "")})
+        headers = {"Content-Type": self.headers.get("Content-Type", ""), "Host": self.server.host}
+        connection.request(self.command, self.path, body, headers)
         answer = connection.getresponse()
         content = answer.read()
         connection.close()

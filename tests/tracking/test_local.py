@@ -6,12 +6,14 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import PureWindowsPath
 
 import pytest
 
 from experiments.errors import ForestlabError
 from experiments.tracking import MissingArtifactError, local, open_store
 from experiments.tracking.library import load_mlflow
+from experiments.tracking.location import file_uri
 from tests.tracking.samples import ODD_NAME, contents, dataset, log_sweep, result, start
 
 
@@ -23,6 +25,30 @@ def location(tmp_path):
 def schema(database):
     with closing(local.connect(database)) as db:
         return local.schema_of(db)
+
+
+def downgrade(uri):
+    load_mlflow()
+    import sqlalchemy
+    from alembic import command
+    from mlflow.store.db.utils import _get_alembic_config
+
+    config = _get_alembic_config(uri)
+    with sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool).begin() as connection:
+        config.attributes["connection"] = connection
+        command.downgrade(config, "-2")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX reads //tmp/x as /tmp/x, which stands in for a share")
+def test_sqlite_and_mlflow_take_the_address_of_a_windows_share(store, location):
+    store.prepare()
+    from mlflow.utils.uri import is_local_uri
+
+    share = PureWindowsPath(f"/{location}/mlflow.db")
+    assert share.drive.startswith("\\\\")
+    assert schema(share) == schema(location / "mlflow.db")
+    assert is_local_uri(file_uri(share.parent))
+    assert file_uri(PureWindowsPath("C:/my runs")) == "file:///C:/my%20runs"
 
 
 def test_a_reader_creates_nothing_and_follows_the_store_coming_and_going(store, location):
@@ -131,17 +157,9 @@ def test_a_file_that_is_no_database_is_refused_and_left_alone(store, location):
 
 
 def test_an_older_schema_is_read_as_it_is_and_backed_up_before_a_write_migrates_it(store, location):
-    load_mlflow()
-    import sqlalchemy
-    from alembic import command
-    from mlflow.store.db.utils import _get_alembic_config
-
     sweep, database = log_sweep(store), location / "mlflow.db"
     current = schema(database)
-    config = _get_alembic_config(store.address.uri)
-    with sqlalchemy.create_engine(store.address.uri, poolclass=sqlalchemy.NullPool).begin() as connection:
-        config.attributes["connection"] = connection
-        command.downgrade(config, "-2")
+    downgrade(store.address.uri)
     older, later = schema(database), open_store(location)
     assert len(later.runs([sweep.sweep_id])) == 2
     assert schema(database) == older != current

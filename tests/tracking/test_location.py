@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from experiments.errors import ForestlabError
@@ -41,6 +43,38 @@ def test_a_malformed_address_is_refused_without_being_quoted(text):
     with pytest.raises(ForestlabError) as refusal:
         locate(text)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "databricks",
+        "databricks-uc",
+        "databricks:profile",
+        "localhost:5000",
+        "[::1]:5000/mlflow",
+        "ana:hunter2@team.test:5000",
+        "http:/team.test",
+        "arn:aws:sagemaker:eu-west-1:123456789012:mlflow-tracking-server/team",
+    ],
+)
+def test_an_address_never_becomes_a_folder(text, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", text)
+    for store in (text, None):
+        with pytest.raises(ForestlabError, match="http://HOST:PORT") as refusal:
+            locate(store)
+        assert "hunter2" not in str(refusal.value)
+    assert locate(f"./{text}").database == locate(Path(text)).database == Path(text, "mlflow.db").resolve()
+
+
+def test_the_files_of_a_shared_database_go_to_a_folder(tmp_path, monkeypatch):
+    location = locate("postgresql://team.test/runs")
+    for text in (str(tmp_path), tmp_path.as_uri()):
+        monkeypatch.setenv("FORESTLAB_ARTIFACTS", text)
+        assert location.artifact_root == tmp_path
+    monkeypatch.setenv("FORESTLAB_ARTIFACTS", "s3://bucket/runs")
+    with pytest.raises(ForestlabError, match="must be a folder"):
+        _ = location.artifact_root
 
 
 def test_a_file_is_not_a_store(tmp_path):

@@ -1,13 +1,16 @@
 """What is particular to a team's server: passwords, the cache, outages, and writers on other machines."""
 
 import socket
+import sys
+import tempfile
+import time
 import traceback
 
 import pandas as pd
 import pytest
 
 from experiments.errors import ForestlabError
-from experiments.tracking import StoreUnavailableError, artifacts, connection, liveness, open_store, rows
+from experiments.tracking import StoreUnavailableError, artifacts, liveness, open_store, rows
 from experiments.tracking.spool import Spool
 from tests.tracking.samples import dataset, log_sweep, result, start
 from tests.tracking.servers import PASSWORD, free_port, wait_for
@@ -68,9 +71,72 @@ def test_a_closed_port_is_a_clear_error(scheme):
 
 
 def test_a_server_that_never_answers_is_a_clear_error(monkeypatch):
-    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(StoreUnavailableError, match="timed out"):
         open_store(f"http://127.0.0.1:{silent.getsockname()[1]}", create=True)
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_busy_server_is_asked_again_as_often_as_mlflow_is_set_to(store, gate, monkeypatch, status):
+    answers = [status, status]
+    gate.meddle = lambda request: answers and answers.pop()
+    with pytest.raises(StoreUnavailableError, match=f"HTTP {status}.*MAX_RETRIES"):
+        store.prepare()
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    assert log_sweep(open_store(gate.url)).status == "finished"
+    assert not answers
+
+
+def test_a_slow_first_answer_is_waited_for(store, gate):
+    gate.meddle = lambda request: len(gate.paths) == 1 and time.sleep(4.5)
+    assert log_sweep(store).status == "finished"
+
+
+def test_a_refused_host_name_is_not_blamed_on_the_credentials(store, gate):
+    gate.host = "team.test"
+    with pytest.raises(ForestlabError, match=f"Invalid Host header.*--allowed-hosts 127.0.0.1:{gate.server_port}"):
+        store.sweeps()
+
+
+@pytest.mark.parametrize(("status", "remedy"), [(403, "permission"), (413, "size"), (500, "log of the server")])
+def test_a_refused_upload_is_named(store, gate, status, remedy):
+    gate.meddle = lambda request: request.command == "PUT" and status
+    with pytest.raises(ForestlabError, match=f"refused a file transfer with HTTP {status}.*{remedy}") as refusal:
+        log_sweep(store)
+    assert "s3cr3t" not in told(refusal)
+
+
+def test_a_buckets_failure_and_its_missing_client_are_named(store, client, tmp_path, monkeypatch):
+    from mlflow.store.artifact.s3_artifact_repo import S3ArtifactRepository
+
+    def denied(*_, **__):
+        raise type("ClientError", (Exception,), {"__module__": "botocore.exceptions"})("Access Denied")
+
+    client.create_experiment(tmp_path.name, "s3://bucket/runs")
+    monkeypatch.setitem(sys.modules, "boto3", None)
+    with pytest.raises(ForestlabError, match="needs the package boto3"):
+        log_sweep(store, experiment=tmp_path.name)
+    for method in ("list_artifacts", "log_artifacts", "_download_file"):
+        monkeypatch.setattr(S3ArtifactRepository, method, denied)
+    with pytest.raises(ForestlabError, match=r"bucket .*: Access Denied\. .*AWS_ACCESS_KEY_ID"):
+        log_sweep(store, experiment=tmp_path.name)
+
+
+def test_locks_downloads_and_unsent_results_need_no_home(location, gate, tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.delenv("FORESTLAB_HOME")
+    for name in ("HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "file" / "home"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    store = open_store(location)
+    with pytest.raises(StoreUnavailableError, match="1 unsent run"), start(store) as writer:
+        gate.down = True
+        writer.log_run(result(), 0)
+    gate.down = False
+    with store.resume_sweep(writer.sweep):
+        assert len(store.runs([writer.sweep_id])[0].table("curves")) == 400
+    assert log_sweep(open_store(tmp_path / "folder")).status == "finished"
 
 
 def test_a_wrong_path_is_not_taken_for_an_empty_store(gate):

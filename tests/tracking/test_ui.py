@@ -1,8 +1,10 @@
 import json
+import os
 import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
@@ -63,6 +65,8 @@ with MlflowUi(open_store(sys.argv[1])) as ui:
         port = urlsplit(parent.stdout.readline()).port
         wait_for(lambda: answers(port), "the MLflow UI")
         started = psutil.Process(parent.pid).children(recursive=True)
+        if sys.platform == "linux":  # on Windows, NumPy's import hangs on a standard input that is being read
+            assert {Path(f"/proc/{process.pid}/fd/0").readlink() for process in started} == {Path(os.devnull)}
         parent.kill()
     wait_for(lambda: gone(started), "the MLflow UI to stop")
 
