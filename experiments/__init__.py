@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from experiments.studies.support.tables import frame as frame
     from experiments.studies.support.tables import read_numbers as read_numbers
     from experiments.sweeps.progress import Progress as Progress
+    from experiments.sweeps.purge import purge as purge
     from experiments.sweeps.result import SweepResult as SweepResult
     from experiments.sweeps.spec import SweepSpec as SweepSpec
 
@@ -53,6 +54,7 @@ _MODULES = {
     "inspect": "api",
     "predict": "models.predict",
     "main": "cli.study",
+    "purge": "sweeps.purge",
     "read_numbers": "studies.support.tables",
     "rerun": "api",
     "resume": "api",

@@ -69,6 +69,8 @@ class Sweep:
     params: Mapping[str, str] = field(default_factory=dict)
     metrics: Mapping[str, float] = field(default_factory=dict)
     tables: tuple[str, ...] = ()  # the names that `table` takes
+    # A sentence for each tag that cannot be read and, once its runs are loaded, for each such run.
+    damage: dict[str, str] = field(default_factory=dict)
     load_details: Callable[[], SweepDetails] = field(repr=False)
     table: Callable[[str], pd.DataFrame] = field(repr=False)
 

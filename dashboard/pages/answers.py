@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from dashboard.components.blocks import Block, Chart, Note
+from dashboard.components.blocks import Block, Callout, Chart, Note
 from dashboard.figures.rankings import importance_bars
 from dashboard.frame.view import View
 from dashboard.pages import features, trajectories, tuning, verdict
@@ -50,9 +50,10 @@ GLANCES: dict[str, tuple[str, Callable[[Scope, View], Glance]]] = {
 
 
 def answer_cards(view: View) -> list[Block]:
-    """Four cards for each group of runs that may share an axis."""
+    """Four cards for each group of runs that may share an axis, after any damage that bears on them."""
     found = scopes(view)
-    cards: list[Block] = []
+    faults = [" ".join(scope.conclusions.damage) for scope in found]
+    cards: list[Block] = [Callout(text, "warning") for text in faults if text]
     for index, scope in enumerate(found):
         for page, (question, glance) in GLANCES.items():
             sentence, chart = glance(scope, view)

@@ -29,7 +29,7 @@ PORTS_TRIED = 50
 def serve(
     store: Store, access: Access, *, port: int | None, mlflow: bool, browser: bool, say: Callable[[str], None]
 ) -> None:
-    """Returns on Ctrl-C or SIGTERM. `say` gets the lines for the terminal."""
+    """Returns on Ctrl-C, SIGTERM or SIGHUP. `say` gets the lines for the terminal."""
     if access.password is None and not _is_loopback(access.host):
         raise ForestlabError(
             f"Listening on {access.host} lets other machines read the store and start jobs. "
@@ -38,6 +38,8 @@ def serve(
     store.sweeps()  # A store that cannot be read is refused here, not in the browser.
     for stop in (signal.SIGINT, signal.SIGTERM):  # A shell starts its background commands with SIGINT ignored.
         signal.signal(stop, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # nohup is respected
+        signal.signal(signal.SIGHUP, _hang_up)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(listen(access.host, port))
         address = _address(listener)
@@ -84,6 +86,11 @@ def listen(host: str, port: int | None) -> socket.socket:
             if error.errno != errno.EADDRINUSE:
                 raise ForestlabError(f"Cannot listen on {host}, port {candidate}: {error.strerror}.") from None
     raise ForestlabError(f"Port {first} and those after it are in use. Choose another with --port.")
+
+
+def _hang_up(number: int, _: object) -> None:
+    signal.signal(number, signal.SIG_IGN)  # A closing terminal sends a second one, which would cut the tidying short.
+    raise KeyboardInterrupt
 
 
 def _is_loopback(host: str) -> bool:

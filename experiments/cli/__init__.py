@@ -2,7 +2,7 @@
 
 import typer
 
-from experiments.cli import compare, export, inspect, predict, rerun, resume, reveal, runs, show, study, sweep
+from experiments.cli import compare, export, inspect, predict, purge, rerun, resume, reveal, runs, show, study, sweep
 from experiments.cli.process import run
 
 __all__ = ["app", "run"]
@@ -46,5 +46,6 @@ for command in (
     resume.resume,
     export.export,
     predict.predict,
+    purge.purge,
 ):
     app.command()(command)

@@ -17,7 +17,7 @@ LastOption = Annotated[
 def runs(last: LastOption = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List the sweeps in the store, and their runs."""
     from experiments.cli.summary import heading, print_runs
-    from experiments.cli.terminal import out, print_json, text
+    from experiments.cli.terminal import hanging, out, print_json, text
     from experiments.sweeps.listing import run_fields, runs_by_sweep, sweep_fields
     from experiments.tracking import open_store
 
@@ -38,6 +38,8 @@ def runs(last: LastOption = None, store: StoreOption = None, as_json: JsonOption
         out.print(heading(sweep))
         size = f" · {len(own):,} of {sweep.planned_runs:,} runs" if len(own) < sweep.planned_runs else ""
         out.print(f"{sweep.started.astimezone():%Y-%m-%d %H:%M}{size}", style="dim")
+        if sweep.damage:
+            out.print(hanging("!", sweep.damage.values(), "bold yellow"))
         if own:
             print_runs(own)
         out.print()

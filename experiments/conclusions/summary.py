@@ -3,15 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 from experiments.conclusions import wording
 from experiments.conclusions.features import METHODS, Features
+from experiments.conclusions.tables import damage
 from experiments.conclusions.threshold import Threshold, choose_threshold
 from experiments.conclusions.trees import EnoughTrees, enough_trees
 from experiments.conclusions.tuning import Tuning, lead_run, tune
 from experiments.conclusions.verdict import Verdict, contenders
+from experiments.errors import MissingArtifactError
 from experiments.records import Run
+
+MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,25 @@ class Conclusions:
         """By setting: m, then any other that was swept."""
         return self._tuned[0]
 
-    @property
+    @cached_property
     def recommended_run(self) -> Run | None:
-        """None when several runs have no OOB figures to choose by."""
-        return self._tuned[1]
+        """None when several runs have no OOB figures to choose by, or some of the figures are lost."""
+        chosen = self._tuned[1]
+        return None if len(self.runs) > 1 and damage(self.runs, ["predictions"]) else chosen
+
+    @property
+    def damage(self) -> list[str]:
+        """What the answers had to do without, in sentences. Show them wherever an answer is shown."""
+        found = damage(self.runs)
+        more = f"These are {MOST_NAMED} of {len(found):,} faults. " if len(found) > MOST_NAMED else ""
+        caveat = f"{more}The answers are drawn from what is left, and may differ from those of the whole sweep."
+        return [*found[:MOST_NAMED], caveat] if found else []
+
+    def whole(self) -> Self:
+        """These conclusions, for a caller that will act on them; a refusal if any of their inputs is lost."""
+        if faults := self.damage:
+            raise MissingArtifactError(faults[0])
+        return self
 
     @property
     def recommended_run_id(self) -> str | None:
@@ -53,7 +72,7 @@ class Conclusions:
     @cached_property
     def lead_run(self) -> Run | None:
         """The run that the answers speak of: the recommended one, where there is one."""
-        return self.recommended_run or lead_run(self.runs)
+        return self._tuned[1] or lead_run(self.runs)
 
     @cached_property
     def trees(self) -> dict[str, EnoughTrees]:

@@ -1,6 +1,6 @@
 """A run's tables as arrays, and a cache for what is worked out from them."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
@@ -11,12 +11,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from experiments.conclusions.stats import Floats
-from experiments.errors import ForestlabError
+from experiments.errors import MissingArtifactError
 from experiments.records import Run, Sweep
 
 Part = Literal["oob", "test"]
 P = ParamSpec("P")
 T = TypeVar("T")
+
+DRAWN_ON = ("predictions", "curves", "importances", "correlations")
+# Kept for as long as the owner lives, like whatever was concluded without these tables.
+_lost: WeakKeyDictionary[Run | Sweep, dict[str, str]] = WeakKeyDictionary()
+_tried: WeakKeyDictionary[Run | Sweep, set[str]] = WeakKeyDictionary()
 
 
 def per_run(reduce: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[Run, P], T]:
@@ -34,12 +39,27 @@ def per_run(reduce: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[Ru
 
 
 def read(owner: Run | Sweep, name: str) -> pd.DataFrame | None:
-    """A table, or None if it is missing or empty: one lost file must not cost the other answers."""
+    """A table, or None if it is empty or lost. One lost file must not cost the other answers, so `damage` names it."""
     try:
         frame = owner.table(name)
-    except ForestlabError:
-        return None
-    return frame if len(frame) else None
+    except MissingArtifactError as error:
+        frame = None
+        if name in owner.tables:
+            _lost.setdefault(owner, {})[name] = str(error)
+    _tried.setdefault(owner, set()).add(name)
+    return frame if frame is not None and len(frame) else None
+
+
+def damage(runs: Sequence[Run], names: Collection[str] = DRAWN_ON) -> list[str]:
+    """A sentence for each of these tables that is lost or damaged, and for all that their sweeps could not read."""
+    sweeps = list(dict.fromkeys(run.sweep for run in runs))
+    owners: list[Run | Sweep] = [*runs, *sweeps]
+    found = [sentence for sweep in sweeps for sentence in sweep.damage.values()]
+    for owner in owners:
+        for name in set(names).intersection(owner.tables) - _tried.get(owner, set()):
+            read(owner, name)
+        found += [_lost[owner][name] for name in names if name in _lost.get(owner, ())]
+    return found
 
 
 def floats(frame: pd.DataFrame, column: str) -> Floats:

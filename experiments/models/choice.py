@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from experiments.conclusions.tables import damage
 from experiments.errors import ForestlabError
 from experiments.records import Run
 from experiments.sweeps.lookup import as_store, locate
@@ -31,6 +32,9 @@ def _recommended(result: SweepResult) -> Run:
     if sweep.status != "finished":
         remedy = "Let it finish" if sweep.status == "running" else f"Resume it (forestlab resume {short})"
         raise ForestlabError(f"{short} is {sweep.status}, so it has no recommendation yet. {remedy}, or name a run.")
+    faults = [*sweep.damage.values()] or (damage(result.runs, ["predictions"]) if result.recommended is None else [])
+    if faults:
+        raise ForestlabError(f"{faults[0]} Until then {short} recommends no run, but you can name one.")
     if not result.runs:
         raise ForestlabError(f"The runs of {short} were deleted. Restore one in the dashboard or the MLflow UI first.")
     if result.recommended is None:

@@ -36,8 +36,10 @@ def facts(sweep: Sweep, runs: Sequence[Run]) -> str:
 
 
 def notices(result: SweepResult) -> list[Notice]:
-    """The data's notices, except those about columns that the sweep did not use."""
-    found: dict[str, Notice] = {}
+    """Damage in the store, then the data's notices, except those about columns that the sweep did not use."""
+    faults = result.conclusions.damage if result.runs else list(result.sweep.damage.values())
+    faults += result.differences if result.identical is None else ()
+    found = {fault: Notice(kind="damage", message=fault) for fault in faults}
     for sweep in result.sweeps:
         if sweep.kind == "sweep":
             report = sweep.details.report

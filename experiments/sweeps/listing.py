@@ -21,7 +21,8 @@ _SWEEP_FIELDS = (
 
 
 def sweep_fields(sweep: Sweep) -> dict[str, Any]:
-    return {name: getattr(sweep, name) for name in _SWEEP_FIELDS} | {"started": sweep.started.isoformat()}
+    fields = {name: getattr(sweep, name) for name in _SWEEP_FIELDS} | {"started": sweep.started.isoformat()}
+    return fields | ({"damage": list(sweep.damage.values())} if sweep.damage else {})
 
 
 def run_fields(run: Run) -> dict[str, Any]:

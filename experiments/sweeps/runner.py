@@ -5,12 +5,12 @@ from __future__ import annotations
 import signal
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from experiments.errors import ForestlabError
+from experiments.errors import ForestlabError, MissingArtifactError
 from experiments.records import Run, Sweep
 from experiments.sweeps.correlations import correlations
 from experiments.sweeps.differences import differences
@@ -94,11 +94,14 @@ def finish(job: Job, store: Store, writer: SweepWriter, runs: list[Run], meter: 
     result = SweepResult(writer.sweep, sorted(runs, key=lambda run: run.position), store).with_sweep(writer.sweep)
     original, kind = result.sweep.rerun_of, result.sweep.rerun_kind
     if original and kind in ("repeat", "reveal"):
-        # The original may have been deleted in the meantime, which is no reason to fail the rerun.
-        with suppress(ForestlabError):
+        try:
             found = differences(locate(store, original).runs, result.runs, oob_only=kind == "reveal")
             if found is not None:
                 writer.log_match(not found, found)
+        except MissingArtifactError as error:
+            writer.log_match(None, [f"This rerun could not be compared with its original. {error}"])
+        except ForestlabError:  # The original was deleted in the meantime, which is no reason to fail the rerun.
+            pass
     errors = result.recommended.metrics if result.recommended else {}
     headline = {f"recommended_{name}": errors[name] for name in ("oob_error", "test_error") if name in errors}
     writer.log_summary([line for answer in result.answers for line in (answer.sentence, *answer.notes)], headline)
@@ -107,10 +110,12 @@ def finish(job: Job, store: Store, writer: SweepWriter, runs: list[Run], meter: 
 
 @contextmanager
 def _stoppable(meter: Meter) -> Iterator[None]:
-    """Let SIGTERM unwind as Ctrl-C does, and add to whatever stops the sweep a note on how to go on."""
-    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if ours:
-        signal.signal(signal.SIGTERM, _exit)
+    """Let SIGTERM and SIGHUP unwind as Ctrl-C does, and add to whatever stops the sweep a note on how to go on."""
+    stops = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows has no SIGHUP
+    in_main = threading.current_thread() is threading.main_thread()
+    ours = [number for number in stops if in_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, _exit)
     try:
         yield
     except BaseException as error:
@@ -118,8 +123,8 @@ def _stoppable(meter: Meter) -> Iterator[None]:
             error.add_note(f"Finished runs are kept. To fit the rest: forestlab resume {meter.sweep_id[:8]}")
         raise
     finally:
-        if ours:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _exit(number: int, _: object) -> None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import posixpath
+import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from experiments.errors import ForestlabError
 from experiments.tracking.connection import Connection
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 CACHE_BYTES = 2 * 2**30
 
 Write = Callable[[Path], object]
+T = TypeVar("T")
 
 
 class Artifacts:
@@ -38,7 +41,7 @@ class Artifacts:
         with self._connection.explained():
             if folder := _folder(uri):
                 for name, write in files.items():
-                    with replacing(folder / name) as draft:
+                    with replacing(folder / name, durable=True) as draft:
                         write(draft)
                 return
             with tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
@@ -54,25 +57,47 @@ class Artifacts:
             root, inside = _split(uri)
             return any(posixpath.basename(file.path) == name for file in self._repository(root).list_artifacts(inside))
 
-    def get(self, uri: str, name: str, version: str = "") -> Path:
-        """A local path to the file. `version` tells apart the contents of one that can be rewritten."""
+    def read(self, uri: str, name: str, parse: Callable[[Path], T], version: str = "", *, fresh: bool = False) -> T:
+        """What `parse` makes of the file. `version` tells apart the contents of one that can be rewritten.
+
+        A cached copy is fetched again if `parse` finds it damaged, or if `fresh` is set.
+        """
         if folder := _folder(uri):
             if not (folder / name).is_file():
                 raise MissingArtifactError(f"The store has no file {folder / name}.")
-            return folder / name
+            return parse(folder / name)
         key = "\n".join([self._connection.location.shown, uri, name, version])
         path = self._cache / hashlib.sha256(key.encode()).hexdigest()[:32]
+        if not fresh:
+            with suppress(OSError, MissingArtifactError):
+                os.utime(path)
+                return parse(path)
         with self._connection.explained():
-            if path.exists():
-                path.touch()
+            self._download(uri, name, path)
+        return parse(path)
+
+    def remove(self, uri: str, name: str) -> None:
+        """Remove a file, or a folder with all that is in it."""
+        with self._connection.explained():
+            if (folder := _folder(uri)) is None:
+                self._repository(uri).delete_artifacts(name)
+                self._trim(0)  # the names in the cache do not tell whose a file is
+            elif (folder / name).is_dir():
+                shutil.rmtree(folder / name)
             else:
-                self._download(uri, name, path)
-        return path
+                (folder / name).unlink(missing_ok=True)
+
+    def prune(self, uri: str) -> None:
+        """Remove a local folder, as far as it holds no files."""
+        folder = _folder(uri)
+        for path, _, _ in os.walk(folder, topdown=False) if folder else ():
+            with suppress(OSError):
+                Path(path).rmdir()
 
     def _download(self, uri: str, name: str, path: Path) -> None:
         self._cache.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds copies of the data
         if self._fetched >= CACHE_BYTES // 8:
-            self._trim()
+            self._trim(CACHE_BYTES)
         root, inside = _split(uri)
         try:
             with self._connection.explained(), tempfile.TemporaryDirectory(dir=self._cache) as scratch:
@@ -86,15 +111,15 @@ class Artifacts:
             raise MissingArtifactError(f"The store has no file {shown}/{name}.") from None
         self._fetched += path.stat().st_size
 
-    def _trim(self) -> None:
+    def _trim(self, room: int) -> None:
         """Drop the files that were used longest ago."""
         self._fetched, total = 0, 0
         with suppress(OSError):  # another process is trimming too
             files = [(path.stat(), path) for path in self._cache.iterdir() if path.is_file()]
             for stat, path in sorted(files, key=lambda file: -file[0].st_mtime):
                 total += stat.st_size
-                if total > CACHE_BYTES:
-                    path.unlink()
+                if total > room:
+                    path.unlink(missing_ok=True)
 
     def _open_repository(self, uri: str) -> ArtifactRepository:
         load_mlflow()

@@ -4,7 +4,6 @@ import threading
 import uuid
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from experiments.errors import ForestlabError
@@ -127,7 +126,7 @@ class Catalog:
         entries = {}
         for row in sorted(listing.parents, key=lambda row: (row.start, row.id), reverse=True):
             layout.check_format(row, self._location.shown)
-            if row.tags.get(rows.KIND) not in ("sweep", "study") or row.experiment_id not in listing.experiments:
+            if row.experiment_id not in listing.experiments:
                 continue
             if rows.HEARTBEAT in row.tags:  # a heartbeat is no news
                 row = replace(row, tags={key: value for key, value in row.tags.items() if key != rows.HEARTBEAT})
@@ -136,9 +135,8 @@ class Catalog:
             if old and (old.row, old.experiment, old.alive) == (row, experiment, lives):
                 entries[row.id] = old if old.stamp == stamp else replace(old, stamp=stamp)
                 continue
-            with suppress(TypeError, ValueError):
-                sweep = layout.sweep_of(row, experiment, self._tables, alive=lives)
-                entries[row.id] = Entry(row, experiment, lives, stamp, sweep)
+            sweep = layout.sweep_of(row, experiment, self._tables, alive=lives)
+            entries[row.id] = Entry(row, experiment, lives, stamp, sweep)
         changed = [key for key in entries.keys() | self._entries if entries.get(key) is not self._entries.get(key)]
         for sweep_id in changed:
             self._runs.pop(sweep_id, None)
@@ -153,8 +151,16 @@ class Catalog:
             # Two machines can both believe that a sweep is theirs; each place in the grid still counts once.
             by_position: dict[int, Run] = {}
             for row in sorted(children[entry.row.id], key=lambda row: (row.deleted, row.start)):
-                with suppress(KeyError, TypeError, ValueError):
+                entry.sweep.damage.pop(row.id, None)
+                try:
                     run = layout.run_of(row, entry.sweep, self._tables)
+                except (KeyError, TypeError, ValueError) as error:
+                    if not row.deleted:
+                        entry.sweep.damage[row.id] = (
+                            f"The run {row.name} ({row.id[:8]}) cannot be read, and is left out: {error}. "
+                            "If a newer forestlab wrote it, upgrade. Else mend its tags or delete it in the MLflow UI."
+                        )
+                else:
                     by_position.setdefault(run.position, run)
             self._runs[entry.row.id] = [by_position[position] for position in sorted(by_position)]
 

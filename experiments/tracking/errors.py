@@ -1,10 +1,7 @@
 """Refusals that callers may want to tell apart."""
 
 from experiments.errors import ForestlabError
-
-
-class MissingArtifactError(ForestlabError):
-    """A table, document or snapshot was never stored, or is gone or damaged."""
+from experiments.errors import MissingArtifactError as MissingArtifactError
 
 
 class StoreUnavailableError(ForestlabError):

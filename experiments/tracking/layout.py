@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any
@@ -20,7 +20,8 @@ from experiments.tracking.tables import Tables, plain
 
 CURVE_STEPS = 50
 CURVES = ("oob_error", "test_error", "train_error")
-TEXT_FIELDS = ("data_name", "target", "task", "fingerprint", "split_key", "study", "rerun_of", "rerun_kind")
+TEXT_FIELDS = ("data_name", "target", "fingerprint", "split_key", "study", "rerun_of")
+FLAGS = {"true": True, "false": False}
 STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}
 
 
@@ -99,8 +100,17 @@ def check_format(row: Row, shown: str) -> None:
 
 
 def sweep_of(row: Row, experiment: Experiment, tables: Tables, *, alive: bool) -> Sweep:
-    """Raises ValueError if someone has edited our tags into nonsense."""
-    tags = row.tags
+    """A tag that someone has edited into nonsense gets its default, and is named in `damage`."""
+    tags, damage = row.tags, {}
+
+    def parsed(name: str, parse: Callable[[str], Any], default: Any = None) -> Any:
+        key = rows.PREFIX + name
+        try:
+            return parse(tags[key]) if key in tags else default
+        except (KeyError, TypeError, ValueError):
+            damage[key] = f"The tag {key} of {row.name} ({row.id[:8]}) is damaged. Mend it in the MLflow UI."
+            return default
+
     texts: dict[str, Any] = {name: tags[rows.PREFIX + name] for name in TEXT_FIELDS if rows.PREFIX + name in tags}
     status = STATUSES.get(row.status, "running" if alive else "interrupted")
     return Sweep(
@@ -108,22 +118,25 @@ def sweep_of(row: Row, experiment: Experiment, tables: Tables, *, alive: bool) -
         experiment_id=row.experiment_id,
         experiment=experiment.name,
         name=row.name,
-        kind="study" if tags[rows.KIND] == "study" else "sweep",
-        format=int(tags[rows.FORMAT]),
+        kind=parsed("kind", _one_of("sweep", "study"), "sweep"),
+        format=parsed("format", int, rows.FORMAT_VERSION),
         status=status,
         started=_moment(row.start),
         ended=_moment(row.end) if row.end and row.status != "RUNNING" else None,
-        blind=tags.get(rows.PREFIX + "blind") == "true",
-        planned_runs=int(tags.get(rows.PREFIX + "planned_runs", 0)),
-        identical={"true": True, "false": False}.get(tags.get(rows.IDENTICAL, "")),
-        differences=_items(tags.get(rows.DIFFERENCES)),
-        summary=_items(tags.get(rows.SUMMARY)),
+        task=parsed("task", _one_of("classification", "regression")),
+        blind=parsed("blind", FLAGS.__getitem__, False),
+        planned_runs=parsed("planned_runs", int, 0),
+        rerun_kind=parsed("rerun_kind", _one_of("repeat", "variation", "reveal", "top_features")),
+        identical=parsed("identical", FLAGS.__getitem__),
+        differences=parsed("differences", _items, ()),
+        summary=parsed("summary", _items, ()),
         error=tags.get(rows.ERROR) if status == "failed" else None,
         note=tags.get(rows.NOTE, ""),
         deleted=row.deleted or experiment.deleted,
         params=row.params,
         metrics=row.metrics,
-        tables=_items(tags.get(rows.TABLES)),
+        tables=parsed("tables", _items, ()),
+        damage=damage,
         load_details=partial(tables.read_document, row, "details", SweepDetails.model_validate_json),
         table=partial(tables.read, row),
         **texts,
@@ -145,6 +158,10 @@ def run_of(row: Row, sweep: Sweep, tables: Tables) -> Run:
         tables=_items(row.tags.get(rows.TABLES)),
         table=partial(tables.read, row),
     )
+
+
+def _one_of(*allowed: str) -> Callable[[str], str]:
+    return {text: text for text in allowed}.__getitem__
 
 
 @lru_cache(maxsize=4096)

@@ -15,6 +15,8 @@ SWEEP = PREFIX + "sweep"  # on a child run: its parent's id
 SETTINGS = PREFIX + "settings"
 POSITION = PREFIX + "position"
 TABLES = PREFIX + "tables"
+CHECKSUM = PREFIX + "checksum."  # followed by a file's name; format 1 has none
+FINGERPRINT = PREFIX + "fingerprint"
 WRITER = PREFIX + "writer"
 HEARTBEAT = PREFIX + "heartbeat"
 ERROR = PREFIX + "error"
@@ -23,6 +25,7 @@ DIFFERENCES = PREFIX + "differences"
 SUMMARY = PREFIX + "summary"
 SPARED = PREFIX + "spared"  # on a sweep that we deleted: the positions of its runs that were deleted before
 PORTABLE = PREFIX + "portable"  # on an experiment whose files move with the database
+OURS = PREFIX + "created"  # on an experiment that forestlab created
 NOTE = "mlflow.note.content"
 PARENT = "mlflow.parentRunId"
 

@@ -6,7 +6,7 @@ import copy
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,8 @@ from experiments.tracking import calls, curation, layout, rows, snapshots
 from experiments.tracking.artifacts import Artifacts
 from experiments.tracking.catalog import Catalog
 from experiments.tracking.connection import Connection
-from experiments.tracking.errors import MissingArtifactError
+from experiments.tracking.erasing import Eraser
+from experiments.tracking.errors import StoreUnavailableError
 from experiments.tracking.liveness import Claim, still_running
 from experiments.tracking.location import Location, locate
 from experiments.tracking.remote_source import RemoteSource
@@ -94,16 +95,15 @@ class Store:
         return snapshots.load(self._artifacts, self._catalog.entry(sweep.sweep_id).experiment, sweep)
 
     def document(self, sweep: Sweep, name: str) -> dict[str, Any] | None:
-        try:
-            return self._tables.read_document(self._catalog.entry(sweep.sweep_id).row, name, json.loads)
-        except MissingArtifactError:
-            return None
+        """None if the sweep never had it. One that is lost or damaged is an error."""
+        row = self._catalog.entry(sweep.sweep_id).row
+        return self._tables.read_document(row, name, json.loads) if self._tables.has_document(row, name) else None
 
     def set_note(self, id_or_prefix: str, text: str) -> None:
         curation.set_note(self.connection, self._catalog, id_or_prefix, text)
 
     def delete(self, id_or_prefix: str) -> None:
-        """Hide a run, or a sweep with its runs. Nothing leaves the disk before `mlflow gc`."""
+        """Hide a run, or a sweep with its runs. Nothing leaves the disk before it is purged."""
         curation.delete(self.connection, self._catalog, id_or_prefix)
 
     def restore(self, id_or_prefix: str) -> None:
@@ -191,17 +191,34 @@ class Store:
         with self._claimed(None) as claim:
             with self.connection.api() as api:
                 experiment = calls.ensure_experiment(api, self.address, experiment_name)
+            with self._undone_if_stopped(experiment, claim), self.connection.api() as api:
+                # The run comes before its data, so that a purge can see that the copy is wanted.
+                first = {rows.WRITER: claim.token, rows.FINGERPRINT: tags.get(rows.FINGERPRINT, "")}
+                row = calls.create_run(api, experiment.id, name, first | {rows.HEARTBEAT: str(calls.now())})
                 if save_data:
                     save_data(experiment)
-                row = calls.create_run(api, experiment.id, name, {rows.WRITER: claim.token})
                 for document, content in documents.items():
-                    self._tables.write_document(row, document, content)
+                    tags = {**tags, **self._tables.write_document(row, document, content)}
                 # Only these tags make it a sweep, so every sweep that is listed can be resumed.
                 calls.log(api, row, params=layout.params_of(params), tags={**tags, rows.HEARTBEAT: str(calls.now())})
-            self._catalog.expire()
-            writer = self._writer(experiment, row)
+                self._catalog.expire()
+                writer = self._writer(experiment, row)
             with writer.writing(claim):
                 yield writer
+
+    @contextmanager
+    def _undone_if_stopped(self, experiment: Experiment, claim: Claim) -> Iterator[None]:
+        try:
+            yield
+        except StoreUnavailableError:
+            raise
+        except BaseException:
+            with suppress(ForestlabError), self.connection.api() as api:
+                eraser = Eraser(self.connection, api, experiment)
+                for row in calls.search(api, [experiment.id], f"tags.`{rows.WRITER}` = '{claim.token}'"):
+                    eraser.data_copy(row)
+                    eraser.run(row)
+            raise
 
     @contextmanager
     def _claimed(self, earlier: rows.Row | None) -> Iterator[Claim]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import threading
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from experiments.tracking import rows
-from experiments.tracking.artifacts import Artifacts
+from experiments.tracking.artifacts import Artifacts, Write
 from experiments.tracking.errors import MissingArtifactError
 from experiments.tracking.rows import Row
 
@@ -31,12 +32,13 @@ class Tables:
         self._kept: OrderedDict[tuple[str, str, str], tuple[pd.DataFrame, int]] = OrderedDict()
         self._bytes = 0
 
-    def write(self, row: Row, tables: Mapping[str, pd.DataFrame]) -> None:
-        files = {_file(name, "parquet"): partial(write_parquet, frame) for name, frame in tables.items()}
-        self._artifacts.put(row.artifact_uri, files)
+    def write(self, row: Row, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
+        """Returns the files' checksums, as tags for the caller to log."""
+        tags = self._put(row, {_file(name, "parquet"): partial(write_parquet, frame) for name, frame in tables.items()})
         if rows.SWEEP in row.tags:
             for name, frame in tables.items():
                 self._keep((row.id, name, ""), frame.reset_index(drop=True))
+        return tags
 
     def read(self, row: Row, name: str) -> pd.DataFrame:
         """The table, which the caller may change freely. A child run's has `run_id` as its first column."""
@@ -54,25 +56,47 @@ class Tables:
             frame.insert(0, "run_id", row.id)
         return frame
 
-    def write_document(self, row: Row, name: str, document: Mapping[str, Any]) -> None:
+    def write_document(self, row: Row, name: str, document: Mapping[str, Any]) -> dict[str, str]:
         text = json.dumps(document, indent=1, ensure_ascii=False, default=plain)
-        self._artifacts.put(row.artifact_uri, {_file(name, "json"): lambda path: path.write_text(text, "utf-8")})
+        return self._put(row, {_file(name, "json"): lambda path: path.write_text(text, "utf-8")})
 
     def read_document(self, row: Row, name: str, parse: Callable[[bytes], T]) -> T:
         return self._load(row, _file(name, "json"), lambda path: parse(path.read_bytes()))
+
+    def has_document(self, row: Row, name: str) -> bool:
+        """Whether it was ever stored, as far as can be told."""
+        file = _file(name, "json")
+        return _tag(file) in row.tags or self._artifacts.has(row.artifact_uri, file)
 
     def forget(self) -> None:
         with self._lock:
             self._kept.clear()
             self._bytes = 0
 
+    def _put(self, row: Row, files: Mapping[str, Write]) -> dict[str, str]:
+        tags = {}
+
+        def summed(file: str, path: Path) -> None:
+            files[file](path)
+            tags[_tag(file)] = _checksum(path)
+
+        self._artifacts.put(row.artifact_uri, {file: partial(summed, file) for file in files})
+        return tags
+
     def _load(self, row: Row, file: str, parse: Callable[[Path], T]) -> T:
-        path = self._artifacts.get(row.artifact_uri, file, _version(row))
+        def checked(path: Path) -> T:
+            try:
+                if (expected := row.tags.get(_tag(file))) and _checksum(path) != expected:
+                    raise ValueError("its checksum differs")
+                return parse(path)
+            except (OSError, ValueError, KeyError, TypeError, NotImplementedError) as error:
+                raise MissingArtifactError(f"The file {file} is damaged.") from error
+
         try:
-            return parse(path)
-        except (OSError, ValueError) as error:
+            return self._artifacts.read(row.artifact_uri, file, checked, _version(row))
+        except MissingArtifactError as error:
             raise MissingArtifactError(
-                f"The file {file} of {row.id[:8]} is damaged. Restore it from a backup, or rerun the sweep."
+                f"{error} It belongs to {row.name} ({row.id[:8]}). Restore it from a backup, or run the sweep again."
             ) from error
 
     def _keep(self, key: tuple[str, str, str], frame: pd.DataFrame) -> None:
@@ -111,6 +135,15 @@ def _file(name: str, suffix: str) -> str:
     if not re.fullmatch(r"\w[\w .-]*", name):
         raise MissingArtifactError(f"{name!r} cannot name a table or a document: use letters, digits, _ and -.")
     return f"{name}.{suffix}"
+
+
+def _tag(file: str) -> str:
+    return rows.CHECKSUM + file
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def _version(row: Row) -> str:

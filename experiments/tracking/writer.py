@@ -61,17 +61,19 @@ class SweepWriter:
             self._spool.put(result, position)
 
     def log_table(self, name: str, frame: pd.DataFrame) -> None:
-        self._tables.write(self._row, {name: frame})
-        self._log(tags={rows.TABLES: layout.list_tag(dict.fromkeys([*self.sweep.tables, name]))})
+        checksums = self._tables.write(self._row, {name: frame})
+        self._log(tags=checksums | {rows.TABLES: layout.list_tag(dict.fromkeys([*self.sweep.tables, name]))})
 
     def log_document(self, name: str, document: Mapping[str, Any]) -> None:
-        self._tables.write_document(self._row, name, document)
+        self._log(tags=self._tables.write_document(self._row, name, document))
 
     def log_summary(self, sentences: Sequence[str], metrics: Mapping[str, float]) -> None:
         self._log(points=layout.points_of(metrics), tags={rows.SUMMARY: layout.list_tag(sentences)})
 
-    def log_match(self, identical: bool, differences: Sequence[str]) -> None:
-        self._log(tags={rows.IDENTICAL: layout.text_of(identical), rows.DIFFERENCES: layout.list_tag(differences)})
+    def log_match(self, identical: bool | None, differences: Sequence[str]) -> None:
+        """`identical` is None if that cannot be told, and `differences` then say why."""
+        verdict = {} if identical is None else {rows.IDENTICAL: layout.text_of(identical)}
+        self._log(tags=verdict | {rows.DIFFERENCES: layout.list_tag(differences)})
 
     @contextmanager
     def writing(self, claim: Claim) -> Iterator[None]:
@@ -119,8 +121,8 @@ class SweepWriter:
         tags = layout.child_tags(self.sweep_id, result, position)
         with self._connection.api() as api:
             row = calls.create_run(api, self._experiment.id, result.name, tags)
-            self._tables.write(row, result.tables)
-            calls.log(api, row, params=params, points=layout.run_points(result))
+            checksums = self._tables.write(row, result.tables)
+            calls.log(api, row, params=params, points=layout.run_points(result), tags=checksums)
             calls.set_status(api, row, "FINISHED")
         self._catalog.expire()
         return layout.run_of(row, self.sweep, self._tables)

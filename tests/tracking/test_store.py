@@ -184,7 +184,7 @@ def test_a_deleted_experiments_name_gets_a_successor(store, client):
     assert len(store.runs([old.sweep_id])) == 2
 
 
-def test_foreign_runs_and_spoiled_tags_are_passed_over(store, client):
+def test_foreign_runs_are_passed_over_and_spoiled_tags_are_named(store, client):
     sweep, spoiled = log_sweep(store), log_sweep(store, runs=0)
     first, second = store.runs([sweep.sweep_id])
     foreign = client.create_run(sweep.experiment_id, tags={"mlflow.parentRunId": sweep.sweep_id}).info.run_id
@@ -192,8 +192,10 @@ def test_foreign_runs_and_spoiled_tags_are_passed_over(store, client):
     client.set_tag(first.run_id, rows.SETTINGS, "[oops")
     client.set_tag(spoiled.sweep_id, rows.TABLES, "3")
     store.reload()
-    assert not {foreign, spoiled.sweep_id} & set(ids(store))
+    assert foreign not in ids(store)
+    assert rows.TABLES in store.find(spoiled.sweep_id).damage[rows.TABLES]
     assert [run.run_id for run in store.runs([sweep.sweep_id, foreign])] == [second.run_id]
+    assert list(store.find(sweep.sweep_id).damage) == [first.run_id]
 
 
 def test_a_newer_format_is_refused_by_readers_and_writers(store, client):

@@ -14,6 +14,7 @@ from dashboard.frame.page import Page
 from dashboard.frame.view import View
 from dashboard.pages.run import facts, model
 from dashboard.pages.run.shown import ID_DIGITS, shown_run
+from experiments.conclusions.tables import damage
 from experiments.errors import ForestlabError
 from experiments.records import Run, Sweep
 
@@ -37,7 +38,8 @@ def toolbar(view: View) -> Any:
     actions = html.Div(sweep_parts.rerun_buttons(view, run), className="actions")
     bar = html.Div([chooser, origin, *sweep_parts.tags(run.sweep), actions], className="selection run-bar")
     deleted = states.notice("This run is deleted. Restore it on the Runs page.", "warning") if run.deleted else None
-    return [bar, deleted, sweep_parts.standing(run.sweep)]
+    faults = [states.notice(fault, "warning") for fault in damage([run])]
+    return [bar, deleted, *faults, sweep_parts.standing(run.sweep)]
 
 
 @content

@@ -7,7 +7,7 @@ from dash import Dash, html
 from dashboard.frame import controls, selection, welcome
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
-from dashboard.pages.runs import edits, tables
+from dashboard.pages.runs import edits, purging, tables
 from dashboard.pages.runs.grid import grid
 from experiments.conclusions.wording import count
 from experiments.records import Sweep
@@ -52,10 +52,16 @@ def _listed(view: View) -> list[Sweep]:
     return list(dict.fromkeys([*selection.resolve(view.store, view.text("sweeps")).sweeps, *view.sweeps]))
 
 
-def _setup(app: Dash, _: Store) -> None:
+def _setup(app: Dash, store: Store) -> None:
     app.server.register_blueprint(edits.routes)
+    purging.register(app, store)
 
 
 PAGE = Page(
-    path="/runs", title="Runs", sections=[heading, sweeps_grid, runs_grid], compares=False, grid=True, setup=_setup
+    path="/runs",
+    title="Runs",
+    sections=[heading, sweeps_grid, runs_grid, purging.dialog],
+    compares=False,
+    grid=True,
+    setup=_setup,
 )

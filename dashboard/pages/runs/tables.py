@@ -26,6 +26,7 @@ METRICS = (
     ("fit_seconds", "Fit (s)", None, False),
 )
 NUMBER: Column = {"filter": "agNumberColumnFilter", "type": "rightAligned"}
+PLAIN: Column = {"sortable": False, "filter": False, "resizable": False}
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
         {"field": "sweep", "headerName": "ID", "width": 92},
         *_curation(view),
     ]
+    if any(sweep.deleted for sweep in sweeps):
+        columns.append({"colId": "purge", "headerName": "Purge", "cellRenderer": "Purge", "width": 78, **PLAIN})
     return GridTable(columns, [_sweep_row(sweep) for sweep in sweeps])
 
 
@@ -87,15 +90,15 @@ def _metric(name: str, title: str, help_text: str, width: int) -> Column:
 
 
 def _curation(view: View) -> list[Column]:
-    plain = {"sortable": False, "filter": False, "resizable": False}
     note = {"field": "note", "headerName": "Note", "cellRenderer": "Note", "editable": True, "minWidth": 100, "flex": 1}
-    mlflow = {"colId": "mlflow", "headerName": "MLflow", "cellRenderer": "Mlflow", "width": 72, **plain}
-    remove = {"field": "deleted", "headerName": "Delete", "cellRenderer": "Remove", "width": 70, **plain}
+    mlflow = {"colId": "mlflow", "headerName": "MLflow", "cellRenderer": "Mlflow", "width": 72, **PLAIN}
+    remove = {"field": "deleted", "headerName": "Delete", "cellRenderer": "Remove", "width": 70, **PLAIN}
     return [note, mlflow, remove] if view.mlflow else [note, remove]
 
 
 def _sweep_row(sweep: Sweep) -> dict[str, Any]:
     marks = [("deleted", "danger")] if sweep.deleted else sweep_parts.marks(sweep)
+    marks += [("damaged", "danger")] if sweep.damage else []
     error = sweep.metrics.get("recommended_oob_error")
     percent = sweep.task == "classification"
     return {

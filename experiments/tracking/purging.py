@@ -1,0 +1,173 @@
+"""Remove a sweep for good, with all that tells of its data."""
+
+from __future__ import annotations
+
+import glob
+import json
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from experiments.conclusions.wording import count, listing
+from experiments.errors import ForestlabError
+from experiments.records import Run, Sweep
+from experiments.tracking import calls, local, rows
+from experiments.tracking.erasing import HUSK, Eraser
+from experiments.tracking.liveness import still_running
+from experiments.tracking.logged_models import _registry
+from experiments.tracking.rows import Experiment
+from experiments.tracking.spool import Spool
+from experiments.tracking.store import Store
+
+IDS_IN_A_FILTER = 50
+ID_COLUMNS = ("run_uuid", "run_id", "source_run_id", "source_id", "model_id")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Purge:
+    """What a purge removes, in phrases, and what it leaves, in sentences."""
+
+    sweep_id: str
+    name: str
+    removed: tuple[str, ...]
+    left: tuple[str, ...]
+
+
+def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
+    """If it is interrupted, the sweep stays among the deleted ones and can be purged again."""
+    store.reload()
+    sweep = _sweep(store, prefix)
+    if not dry_run:
+        store.delete(sweep.sweep_id)
+    with store.connection.api() as api, _registry(store) as registry:
+        found = api.get_experiment(sweep.experiment_id)
+        experiment = Experiment(
+            sweep.experiment_id, found.name, found.artifact_location, found.lifecycle_stage != "active"
+        )
+        eraser, parent = Eraser(store.connection, api, experiment), calls.row_of(api.get_run(sweep.sweep_id))
+        children = calls.children_of(api, parent)
+        starts = calls.search(api, [experiment.id], f"tags.`{rows.WRITER}` != ''")
+        abandoned = list(filter(eraser.is_abandoned, starts))
+        ids = {row.id for row in [parent, *children, *abandoned]}
+        every_model = list(_models(api, experiment, deleted_too=eraser.for_good))
+        models = [model for model in every_model if model.source_run_id in ids]
+        versions = list(_versions(registry, sorted(ids)))
+        ours = experiment.id != "0" and not {rows.OURS, rows.PORTABLE}.isdisjoint(found.tags)
+        emptied = ours and len(models) == len(every_model) and _holds_only(api, experiment, ids)
+        removed = {
+            f"its {count(len(children), 'run')} and all their tables": children,
+            "its own tables and details": True,
+            count(len(models), "exported model"): models,
+            **{f"version {version.version} of the registered model {version.name}": True for version in versions},
+            "the stored copy of the data": sweep.fingerprint and not eraser.sharers(parent),
+            f"the experiment {experiment.name}, which holds nothing else": emptied,
+        }
+        left = list(_left(store, sweep))
+        if not dry_run:
+            _unregister(registry, versions)
+            for model in models:
+                eraser.model(model)
+            for row in [*children, *abandoned, parent]:
+                Spool(row.id).clear()
+                eraser.data_copy(row)
+                eraser.run(row)
+            # Asked again, since a sweep may have started meanwhile.
+            if emptied and _holds_only(api, experiment, ids):
+                eraser.experiment()
+    if not dry_run:
+        store.reload()
+        if store.address.database:
+            left += _scrub(store.address.database, [*ids, *(model.model_id for model in models)])
+    phrases = tuple(phrase for phrase, applies in removed.items() if applies)
+    return Purge(sweep_id=sweep.sweep_id, name=sweep.name, removed=phrases, left=tuple(left))
+
+
+def _sweep(store: Store, prefix: str) -> Sweep:
+    found = store.find(prefix)
+    if isinstance(found, Run):
+        raise ForestlabError(f"{prefix} is one run. Only its whole sweep, {found.sweep.sweep_id[:8]}, can be purged.")
+    # `find` passes over a deleted sweep in favour of a live one.
+    if sum(sweep.sweep_id.startswith(prefix.strip().lower()) for sweep in store.sweeps(deleted=True)) > 1:
+        raise ForestlabError(f"The ID {prefix!r} also begins that of a deleted sweep. Give more of it.")
+    if found.status == "running":
+        raise still_running()
+    return found
+
+
+def _paged(search: Callable[..., Any]) -> Iterator[Any]:
+    yield from (page := search())
+    while page.token:
+        yield from (page := search(page_token=page.token))
+
+
+def _models(api: Any, experiment: Experiment, *, deleted_too: bool) -> Iterator[Any]:
+    yield from _paged(partial(api.search_logged_models, [experiment.id]))
+    for model_id in api._get_deleted_logged_models() if deleted_too else ():
+        if str((model := api.get_logged_model(model_id, allow_deleted=True)).experiment_id) == experiment.id:
+            yield model
+
+
+def _versions(registry: Any, run_ids: list[str]) -> Iterator[Any]:
+    for first in range(0, len(run_ids), IDS_IN_A_FILTER):
+        some = ", ".join(f"'{run_id}'" for run_id in run_ids[first : first + IDS_IN_A_FILTER])
+        yield from _paged(partial(registry.search_model_versions, f"run_id IN ({some})", calls.PAGE))
+
+
+def _unregister(registry: Any, versions: list[Any]) -> None:
+    for version in versions:
+        registry.delete_model_version(version.name, str(version.version))
+    for name in {version.name for version in versions}:
+        if not registry.get_latest_versions(name):
+            registry.delete_registered_model(name)
+
+
+def _holds_only(api: Any, experiment: Experiment, ids: set[str]) -> bool:
+    found = calls.search(api, [experiment.id], "")
+    # What earlier purges had to leave on a server does not count.
+    husks = {row.id for row in found if row.deleted and row.name == HUSK and rows.FORMAT not in row.tags}
+    traces, _ = api.search_traces(locations=[experiment.id], max_results=1)
+    return not traces and all(row.id in ids | husks or row.tags.get(rows.SWEEP) in husks for row in found)
+
+
+def _left(store: Store, sweep: Sweep) -> Iterator[str]:
+    others = [
+        other.sweep_id[:8]
+        for other in store.sweeps(deleted=True)
+        if other.sweep_id != sweep.sweep_id
+        and (other.rerun_of == sweep.sweep_id or (sweep.fingerprint and other.fingerprint == sweep.fingerprint))
+    ]
+    if others:
+        yield f"The same data, with its labels, stays in {listing(others, 10)}. To remove it, purge each of them too."
+    if store.address.database:
+        return
+    if store.address.is_server:
+        yield (
+            "A server can only mark runs and models as deleted. Their params and metrics stay, and may name columns "
+            "and labels. Its administrator removes them, and all else that is marked so, with: "
+            f"mlflow gc --backend-store-uri DATABASE_URI --tracking-uri {shlex.quote(store.location)}"
+        )
+    yield (
+        "A database keeps removed rows in its files until it reuses the space (on PostgreSQL, until VACUUM FULL), "
+        "and in its logs and backups. Other machines keep what they have downloaded."
+    )
+
+
+def _scrub(database: Path, ids: list[str]) -> Iterator[str]:
+    """Take the rows out of the backups too, and rebuild each file, in whose free pages they would stay readable."""
+    for file in [*database.parent.glob(f"backups/{glob.escape(database.stem)}-*.db"), database]:
+        try:
+            with local.explained(file), closing(local.connect(file)) as db:
+                if file != database:
+                    query = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+                    for table, column in db.execute(f"{query} WHERE t.type = 'table'").fetchall():
+                        if column in ID_COLUMNS:
+                            chosen = f"{column} IN (SELECT value FROM json_each(?))"
+                            db.execute(f'DELETE FROM "{table}" WHERE {chosen}', [json.dumps(ids)])
+                db.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+        except ForestlabError as error:
+            remedy = f"Run: sqlite3 {shlex.quote(str(file))} VACUUM" if file == database else "Delete that backup."
+            yield f"Traces of the sweep stay in {file}: {error.__cause__}. {remedy}"
