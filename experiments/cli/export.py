@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import experiments as fl
-from experiments.cli.model_options import JobsOption, RunArgument
+from experiments.cli.model_options import JobsOption, RunArgument, ThresholdOption
 from experiments.cli.options import JsonOption, StoreOption
 
 RegisterOption = Annotated[
@@ -16,6 +16,7 @@ RegisterOption = Annotated[
 def export(
     id: RunArgument,
     register: RegisterOption = None,
+    threshold: ThresholdOption = None,
     jobs: JobsOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
@@ -24,7 +25,7 @@ def export(
     from experiments.cli.terminal import err, out, print_json, text
 
     with err.status("Growing, checking and logging the model", spinner_style="green"):
-        done = fl.export(id, register=register, store=store, jobs=jobs)
+        done = fl.export(id, register=register, threshold=threshold, store=store, jobs=jobs)
     if as_json:
         print_json(done.to_json())
         return
@@ -33,6 +34,7 @@ def export(
     out.print(text(f"{done.run_id[:8]} ", "cyan") + text(f"{done.run_name} is exported.", "bold"))
     facts = {
         "Checked": f"matches the stored {PART_NAMES[done.checked_part]} on {done.checked_rows:,} rows",
+        "Decision": " ".join(done.notices),
         "Model": done.model_uri,
         "Registered": done.registered_uri,
     }

@@ -1,86 +1,95 @@
 """A data set's encoding as scikit-learn steps that need nothing of ours."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer
 
+from experiments.data import Dataset
+from experiments.data.precision import LARGEST_VALUE
 from experiments.forest.arrays import Integers
-from experiments.report import Column
-
-MICROSECONDS = 1e6
-NO_DATE = int(np.iinfo(np.int64).min)  # NaT as a number
+from experiments.models import readers
+from experiments.models.steps import chain, keyword_method, method
+from experiments.report import Column, DataReport
 
 
 def input_type(column: Column) -> str:
-    """The column's type in a signature. MLflow has none for a time of day, which is given in seconds."""
+    """What the column holds, in MLflow's words. It has none for a time of day, which may be given in seconds."""
     if column.levels:
         return "string"
     return "datetime" if column.role == "date" and not column.clock else "double"
 
 
-def build_encoder(columns: Sequence[Column]) -> tuple[ColumnTransformer, Integers]:
-    """The fitted encoder, and where each of `columns` is in its output."""
-    groups: dict[str, list[Column]] = {}
+def thousands_points(dataset: Dataset) -> set[str]:
+    """The columns of whole numbers such as 1.234, which pandas takes for fractions."""
+    found = set()
+    for column, encoded in zip(dataset.report.features, dataset.X.T, strict=True):
+        if column.decimal == "," and not column.unit:
+            values = encoded[~np.isnan(encoded)].astype(float) * column.scale + column.offset
+            if (values % 1 == 0).all() and (abs(values) >= 1000).any():
+                found.add(column.name)
+    return found
+
+
+def build_encoder(
+    columns: Sequence[Column], report: DataReport, misread: Collection[str] = ()
+) -> tuple[ColumnTransformer, Integers]:
+    """The fitted encoder, and where each of `columns` is in its output. `misread` is from `thousands_points`."""
+    groups: dict[tuple[Any, ...], list[Column]] = {}
     for column in columns:
-        groups.setdefault(input_type(column), []).append(column)
+        groups.setdefault(_spelling(column, report, misread), []).append(column)
     encoder = ColumnTransformer(
-        [(kind, Pipeline(_steps(kind, own)), [column.name for column in own]) for kind, own in groups.items()],
+        [
+            (f"{kind}_{number}", _reader(own, report.options.na, kind, *how), [column.name for column in own])
+            for number, ((kind, *how), own) in enumerate(groups.items())
+        ],
         verbose_feature_names_out=False,
     )
     encoder.set_output(transform="default")  # the steps count on it, whatever scikit-learn's global setting is
-    encoder.fit(pd.DataFrame({column.name: [_example(column)] for column in columns}))
-    # The names and numbers are given, not learnt from rows.
-    for kind, own in groups.items():
-        steps = encoder.named_transformers_[kind].named_steps
-        for step in steps.values():
-            if isinstance(step, FunctionTransformer):
-                step.feature_names_out = "one-to-one"
-                step.feature_names_in_ = np.array([column.name for column in own], dtype=object)
-        if "seconds" in steps:
-            _set(steps["seconds"], [0.0] * len(own), [MICROSECONDS] * len(own))
-        if "shift" in steps:
-            _set(steps["shift"], [column.offset for column in own], [column.scale for column in own])
+    encoder.fit(_blank_row(columns))
     place = {name: index for index, name in enumerate(encoder.get_feature_names_out())}
     return encoder, np.array([place[column.name] for column in columns], np.int64)
 
 
-def _steps(kind: str, columns: Sequence[Column]) -> list[tuple[str, Any]]:
-    names = [column.name for column in columns]
-    if kind == "string":
-        levels = [list(column.levels) for column in columns]
-        return [
-            # The constructor can cast an array to text, but not a DataFrame, and skops cannot name the method astype.
-            _call("objects", pd.DataFrame, dtype="object"),
-            _call("array", np.asarray),
-            _call("text", pd.DataFrame, dtype="str", columns=names),
-            ("codes", OrdinalEncoder(categories=levels, handle_unknown="use_encoded_value", unknown_value=np.nan)),
-        ]
-    steps: list[tuple[str, Any]] = [_call("numbers", pd.DataFrame, dtype="float64", columns=names)]
-    if kind == "datetime":
-        steps = [
-            _call("dates", pd.DataFrame, dtype="datetime64[us]"),
-            _call("microseconds", pd.DataFrame, dtype="int64"),
-            _call("missing", np.ma.masked_equal, value=NO_DATE),
-            *steps,
-            ("seconds", StandardScaler()),
-        ]
-    if any((column.offset, column.scale) != (0, 1) for column in columns):
-        steps.append(("shift", StandardScaler()))
-    return steps
+def name_columns(report: DataReport) -> Pipeline:
+    """For a file with no header, whose columns pandas numbers from 0.
+
+    Unless the target is last, a table without it would shift them, so they stay unnamed and the encoder refuses them.
+    """
+    names = {int(column.name.removeprefix("column_")) - 1: column.name for column in report.columns}
+    return keyword_method("rename", columns=names if report.columns[-1].role == "target" else str)
 
 
-def _call(name: str, function: Callable[..., Any], **arguments: Any) -> tuple[str, FunctionTransformer]:
-    return name, FunctionTransformer(function, kw_args=arguments)
+def _spelling(column: Column, report: DataReport, misread: Collection[str]) -> tuple[Any, ...]:
+    """The kind of column and how it is written. Columns that are alike in this share their steps."""
+    if column.levels:
+        return "levels", readers.lost_as_blank(column), readers.lost_as_number(column)
+    if column.role == "date":
+        return ("times",) if column.clock else ("dates", column.date_order or report.options.date_order)
+    return "numbers", column.unit, column.decimal or report.options.decimal or report.decimal, column.name in misread
 
 
-def _example(column: Column) -> Any:
-    return column.levels[0] if column.levels else pd.Timestamp(0) if input_type(column) == "datetime" else 0.0
+def _reader(columns: Sequence[Column], na: Sequence[str], kind: str, *how: Any) -> FunctionTransformer:
+    if kind == "levels":
+        steps = readers.read_levels(columns, na, *how)
+    else:
+        read: Any = {"numbers": readers.read_numbers, "dates": readers.read_dates, "times": readers.read_times}[kind]
+        steps = read([column.name for column in columns], na, *how)
+    pipeline = chain(
+        *steps,
+        method("to_numpy", "float64"),
+        method("__sub__", np.array([column.offset for column in columns])),
+        method("__truediv__", np.array([column.scale for column in columns])),
+        method("clip", -LARGEST_VALUE, LARGEST_VALUE),
+    )
+    pipeline.set_output(transform="default").fit(_blank_row(columns))
+    return FunctionTransformer(pipeline.transform, feature_names_out="one-to-one")
 
 
-def _set(scaler: StandardScaler, offsets: Sequence[float], scales: Sequence[float]) -> None:
-    scaler.mean_, scaler.scale_ = np.array(offsets), np.array(scales)
+def _blank_row(columns: Sequence[Column]) -> pd.DataFrame:
+    """The steps learn nothing from rows but the columns' names."""
+    return pd.DataFrame({column.name: ["" if column.levels else np.nan] for column in columns})

@@ -9,13 +9,13 @@ from __future__ import annotations
 import dataclasses
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
+from http import HTTPStatus
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
-from unittest.mock import patch
 from zipfile import ZipFile
 
 from experiments.errors import ForestlabError
@@ -23,6 +23,7 @@ from experiments.records import Run
 from experiments.tracking import calls, layout
 from experiments.tracking.artifacts import Artifacts
 from experiments.tracking.library import load_mlflow
+from experiments.tracking.location import path_of
 from experiments.tracking.store import Store
 
 if TYPE_CHECKING:
@@ -49,6 +50,17 @@ class _IndexedZipFile(ZipFile):
         return self.NameToInfo.keys()
 
 
+@contextmanager
+def _indexed_zip_files() -> Iterator[None]:
+    from skops.io import _persist
+
+    _persist.ZipFile = _IndexedZipFile
+    try:
+        yield
+    finally:
+        _persist.ZipFile = ZipFile
+
+
 def check_name(name: str) -> None:
     if not name.strip() or name.startswith(".") or len(name) > calls.NAME_LENGTH or set(name) & set("/:@?#"):
         raise ForestlabError(
@@ -58,23 +70,32 @@ def check_name(name: str) -> None:
 
 
 def log_model(
-    store: Store, run: Run, model: Any, *, inputs: Mapping[str, str], output: str, trusted_types: Sequence[str]
+    store: Store, run: Run, model: Any, *, inputs: Sequence[str], output: str, trusted_types: Sequence[str]
 ) -> Logged:
-    """`inputs` (by column) and `output` are MLflow's type names. The model is marked ready last."""
+    """`inputs` names the columns, and `output` is MLflow's name for a type. The model is marked ready last."""
     load_mlflow("mlflow.sklearn")
     import mlflow.sklearn
     from mlflow.entities import LoggedModelOutput, LoggedModelParameter, LoggedModelStatus
+    from mlflow.exceptions import MlflowException
     from mlflow.models import Model, ModelSignature
     from mlflow.types import ColSpec, Schema
+    from mlflow.types.schema import AnyType
 
-    signature = ModelSignature(
-        Schema([ColSpec(kind, name) for name, kind in inputs.items()]), Schema([ColSpec(output)])
-    )
+    # Under any other type MLflow refuses some of what pandas makes of a column, such as integers for a double.
+    signature = ModelSignature(Schema([ColSpec(AnyType(), name) for name in inputs]), Schema([ColSpec(output)]))
     params = [LoggedModelParameter(*entry) for entry in layout.params_of(dataclasses.asdict(run.settings)).items()]
     with store.connection.api() as api, tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
-        entry = api.create_logged_model(run.sweep.experiment_id, NAME, run.run_id, params=params)
         try:
-            with patch("skops.io._persist.ZipFile", _IndexedZipFile, create=True):
+            entry = api.create_logged_model(run.sweep.experiment_id, NAME, run.run_id, params=params)
+        except MlflowException as error:
+            if error.get_http_status_code() != HTTPStatus.NOT_FOUND or error.error_code == "RESOURCE_DOES_NOT_EXIST":
+                raise
+            raise ForestlabError(
+                f"The server {store.location} cannot store logged models, which came with MLflow 3. Upgrade it, or "
+                "run the sweep in a local store and export from there. forestlab predict works as it is."
+            ) from None
+        try:
+            with _indexed_zip_files():
                 mlflow.sklearn.save_model(
                     model,
                     scratch,
@@ -89,10 +110,27 @@ def log_model(
             api.log_outputs(run.run_id, [LoggedModelOutput(entry.model_id, step=run.settings.trees)])
             api.finalize_logged_model(entry.model_id, LoggedModelStatus.READY)
         except BaseException:
-            with suppress(ForestlabError), store.connection.explained():
-                api.delete_logged_model(entry.model_id)
+            for undo in (
+                partial(api.finalize_logged_model, entry.model_id, LoggedModelStatus.FAILED),  # deleting keeps the row
+                partial(api.delete_logged_model, entry.model_id),
+                partial(_remove_files, store, entry.artifact_location),
+            ):
+                with suppress(ForestlabError), store.connection.explained():
+                    undo()
             raise
     return Logged(entry.model_id, run.run_id, entry.artifact_location)
+
+
+def _remove_files(store: Store, uri: str) -> None:
+    """A model's files are in models/ID/artifacts."""
+    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+    own = uri.removesuffix("/artifacts")
+    if own.startswith("file:"):
+        shutil.rmtree(path_of(own))
+    else:
+        root, _, name = own.rpartition("/")
+        get_artifact_repository(root, tracking_uri=store.address.uri).delete_artifacts(name)
 
 
 def register_model(store: Store, logged: Logged, name: str) -> str:

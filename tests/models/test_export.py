@@ -2,6 +2,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import zipfile
@@ -9,20 +10,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import requests
 import yaml
 
 import experiments as fl
+from experiments.models.decision import decision_for
 from experiments.models.regrown import Regrown
 from experiments.tracking import open_store
 from experiments.tracking.artifacts import Artifacts
 from experiments.tracking.location import path_of
-from tests.models.samples import SMALL, new_rows, probabilities, training, typed
-from tests.tracking.servers import Server
+from tests.models.samples import SMALL, new_rows, probabilities, training
+from tests.tracking.servers import Gate, Server, answers, free_port, wait_for
 
 
 def loaded_alone(folder, export, *uris):
-    typed(new_rows(), export.inputs).to_parquet(folder / "rows.parquet")
+    new_rows().to_parquet(folder / "rows.parquet")
     script = Path(__file__).with_name("load_alone.py")
     environment = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
     command = [sys.executable, "-I", script, folder, export.tracking_uri, *uris]
@@ -45,6 +49,16 @@ def small_sweep(store):
     return fl.sweep(training("kind"), "kind", store=store, models="forest", m=2, **SMALL)
 
 
+def stop_after_upload(monkeypatch, number):
+    put = Artifacts.put
+
+    def stopped(*arguments, **keywords):
+        put(*arguments, **keywords)
+        signal.raise_signal(number)
+
+    monkeypatch.setattr(Artifacts, "put", stopped)
+
+
 def test_models_load_and_predict_where_forestlab_cannot_be_imported(swept, tmp_path):
     forest, tree = swept("kind"), swept("code", models="tree", m=None)
     regression = swept("amount", engine="sklearn")
@@ -65,8 +79,8 @@ def test_the_files_hold_a_signature_pinned_requirements_and_no_pickle(swept, sto
     folder = path_of(entry.artifact_location)
     described = yaml.safe_load((folder / "MLmodel").read_text())
     inputs = {column["name"]: column["type"] for column in json.loads(described["signature"]["inputs"])}
-    assert inputs == export.inputs
-    assert [inputs[name] for name in ("colour", "visits", "joined")] == ["string", "double", "datetime"]
+    assert inputs == dict.fromkeys(export.inputs, "any")
+    assert [export.inputs[name] for name in ("colour", "visits", "joined")] == ["string", "double", "datetime"]
     assert "customer_id" not in inputs
     assert json.loads(described["signature"]["outputs"])[0]["type"] == "string"
     pinned = {line.split("==")[0] for line in (folder / "requirements.txt").read_text().split()}
@@ -105,7 +119,7 @@ def test_a_moved_store_exports_and_serves_its_earlier_models(tmp_path):
     assert not (old / "artifacts").exists()
 
 
-def test_a_tracking_server_takes_and_registers_a_model(tmp_path):
+def test_a_tracking_server_takes_and_registers_a_model(tmp_path, monkeypatch):
     (tmp_path / "server").mkdir()
     with Server(tmp_path / "server") as server:
         result = small_sweep(server.url)
@@ -114,6 +128,23 @@ def test_a_tracking_server_takes_and_registers_a_model(tmp_path):
         assert fl.export(result, register="remote").registered_uri == "models:/remote/2"
         for found in loaded_alone(tmp_path, export, export.model_uri, export.registered_uri):
             assert_same_classes(found, fl.predict(result.sweep_id, new_rows(), store=server.url))
+
+        stored = set((tmp_path / "server").rglob("models/m-*"))
+        assert len(stored) == 2
+        with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+            stop_after_upload(patched, signal.SIGINT)
+            fl.export(result)
+        assert set((tmp_path / "server").rglob("models/m-*")) == stored
+
+        with Gate(server) as gate:
+
+            class BeforeMlflow3(gate.RequestHandlerClass):
+                def do_POST(self):
+                    return self.send_error(404) if "logged-models" in self.path else self.relay()
+
+            gate.RequestHandlerClass = BeforeMlflow3
+            with pytest.raises(fl.ForestlabError, match=r"cannot store logged models.*MLflow 3"):
+                fl.export(result.sweep_id, store=gate.url)
 
 
 def test_a_sweep_stands_for_its_recommended_run(swept, store):
@@ -166,3 +197,59 @@ def test_a_failed_upload_leaves_no_model(tmp_path, monkeypatch):
         fl.export(result)
     with result.store.connection.api() as api:
         assert list(api.search_logged_models([result.sweep.experiment_id])) == []
+
+
+@pytest.mark.parametrize(("number", "stop"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)])
+def test_a_stopped_export_leaves_no_model_and_no_file(tmp_path, monkeypatch, number, stop):
+    result = small_sweep(tmp_path)
+    stop_after_upload(monkeypatch, number)
+    with pytest.raises(stop):
+        fl.export(result)
+    with result.store.connection.api() as api:
+        assert list(api.search_logged_models([result.sweep.experiment_id])) == []
+    assert list(tmp_path.rglob("m-*")) == []
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+
+
+def test_the_scoring_server_takes_what_pandas_makes_of_the_training_file(store, tmp_path):
+    path, port = tmp_path / "members.csv", free_port()
+    frame = training("kind")[["visits", "member", "joined", "size", "kind"]]
+    frame["member"] = frame["member"].astype(str).str.upper()
+    frame["shop"] = frame["visits"].add(frame["size"].gt(0)).replace(0, None)
+    frame.to_csv(path, index=False, na_rep="")
+    result = fl.sweep(path, "kind", categorical="shop", store=store, models="forest", m=2, **SMALL)
+    export, rows = fl.export(result), pd.read_csv(path)
+    assert [rows[name].dtype.kind for name in ("visits", "member", "shop")] == ["i", "b", "f"]
+
+    # The application that `mlflow models serve` starts.
+    command = [sys.executable, "-m", "uvicorn", "--port", str(port), "mlflow.pyfunc.scoring_server.app:app"]
+    model = {"__pyfunc_model_path__": str(path_of(logged(store, export).artifact_location))}
+    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | model) as server:
+        try:
+            wait_for(lambda: answers(port) or server.poll() is not None, "the scoring server")
+            for body in (
+                {"data": path.read_bytes(), "headers": {"Content-Type": "text/csv"}},
+                {"json": {"dataframe_split": json.loads(rows.to_json(orient="split"))}},
+                {"json": {"dataframe_records": json.loads(rows.to_json(orient="records"))}},
+            ):
+                answer = requests.post(f"http://127.0.0.1:{port}/invocations", **body, timeout=120)
+                assert answer.json() == {"predictions": fl.predict(result, path)["prediction"].tolist()}
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize("labels", [("yes", "no"), (10, -2), (False, True)])
+def test_a_cost_ratio_or_a_threshold_moves_the_exports_decisions_as_it_moves_predicts(store, labels):
+    frame = training("code")
+    frame["code"] = np.where(frame["code"] == 10, *labels)
+    result = fl.sweep(frame, "code", cost_ratio=8, store=store, models="forest", m=2, **SMALL)
+    positive, rows = decision_for(result.runs[0], None).positive, new_rows()
+    chances = fl.predict(result, rows)[f"p_{positive}"]
+    tie = float(chances.sort_values().iloc[30])
+    for threshold in (None, tie):
+        export = fl.export(result, threshold=threshold)
+        assert export.to_json()["threshold"] == (tie if threshold else decision_for(result.runs[0], None).threshold)
+        assert ("as asked" if threshold else "as recommended") in export.notices[0]
+        decided = export.pipeline.predict(rows)
+        assert list(decided.astype(str) == positive) == list(chances >= export.threshold)
+        assert list(decided) == list(fl.predict(result, rows, threshold=threshold)["prediction"])

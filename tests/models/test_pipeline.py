@@ -42,24 +42,26 @@ def test_the_encoder_gives_the_readers_very_numbers(swept):
     columns = {column.name: column for column in report.features}
     assert columns["reading"].offset and columns["trace"].scale != 1
     assert columns["joined"].role == columns["seen"].role == "date"
-    encoder, places = build_encoder(report.features)
+    encoder, places = build_encoder(report.features, report)
     for frame in (training("kind"), new_rows(), new_rows()[3:4]):
         found = encoder.transform(frame)[:, places].astype(np.float32)
         np.testing.assert_array_equal(found, read_features(frame, report)[0])
 
 
 def test_the_encoder_takes_dates_as_text_blank_columns_and_any_column_order(swept):
-    encoder, _ = build_encoder(swept("kind").sweep.details.report.features)
-    frame = new_rows().assign(colour=None)
-    spelled = frame.assign(joined=frame["joined"].dt.strftime("%Y-%m-%d"), colour=np.nan).iloc[:, ::-1]
+    report = swept("kind").sweep.details.report
+    encoder, _ = build_encoder(report.features, report)
+    frame = new_rows().assign(member=None)
+    spelled = frame.assign(joined=frame["joined"].dt.strftime("%Y-%m-%d"), member=np.nan).iloc[:, ::-1]
     np.testing.assert_array_equal(encoder.transform(spelled), encoder.transform(frame))
     with config_context(transform_output="pandas"):
         found = encoder.transform(frame)
     np.testing.assert_array_equal(found, encoder.transform(frame))
 
 
-def test_the_encoder_matches_whole_numbers_to_levels_beside_a_blank_column():
-    encoder, _ = build_encoder([Column(name=name, role="categorical", levels=("20", "3")) for name in "ab"])
+def test_the_encoder_matches_whole_numbers_to_levels_beside_a_blank_column(swept):
+    columns = [Column(name=name, role="categorical", levels=("20", "3")) for name in "ab"]
+    encoder, _ = build_encoder(columns, swept("kind").sweep.details.report)
     found = encoder.transform(pd.DataFrame({"a": [3, 20, 4], "b": np.nan}))
     np.testing.assert_array_equal(found, [[1, np.nan], [0, np.nan], [np.nan, np.nan]])
 
@@ -101,6 +103,19 @@ def test_a_class_absent_from_training_keeps_its_column(store, engine):
         assert list(pipeline.classes_) == ["a", "b", "c"]
         assert not pipeline.predict_proba(frame)[:, 1].any()
         assert list(pipeline.predict(frame.iloc[[0, -1]])) == ["a", "c"]
+
+
+def test_a_file_with_no_header_is_taken_by_position_only_if_its_target_is_last(store, tmp_path):
+    path, frame = tmp_path / "bare.csv", training("kind")
+    frame[["size", "visits", "kind"]].to_csv(path, header=False, index=False)
+    (run,) = fl.sweep(path, "column_3", store=store, models="forest", m=1, **SMALL).runs
+    found = pipeline_of(store, run).predict_proba(pd.read_csv(path, header=None))
+    np.testing.assert_array_equal(found, probabilities(fl.predict(run, path, store=store)))
+
+    frame[["kind", "size", "visits"]].to_csv(path, header=False, index=False)
+    (run,) = fl.sweep(path, "column_1", store=store, models="forest", m=1, **SMALL).runs
+    with pytest.raises(ValueError, match="column_2"):
+        pipeline_of(store, run).predict(pd.read_csv(path, header=None))
 
 
 def test_scikit_learns_own_tools_read_the_pipeline(swept, store):
