@@ -23,7 +23,6 @@ from experiments.records import Run
 from experiments.tracking import calls, layout
 from experiments.tracking.artifacts import Artifacts
 from experiments.tracking.library import load_mlflow
-from experiments.tracking.location import path_of
 from experiments.tracking.store import Store
 
 if TYPE_CHECKING:
@@ -110,27 +109,16 @@ def log_model(
             api.log_outputs(run.run_id, [LoggedModelOutput(entry.model_id, step=run.settings.trees)])
             api.finalize_logged_model(entry.model_id, LoggedModelStatus.READY)
         except BaseException:
+            parent, _, folder = entry.artifact_location.removesuffix("/artifacts").rpartition("/")
             for undo in (
                 partial(api.finalize_logged_model, entry.model_id, LoggedModelStatus.FAILED),  # deleting keeps the row
                 partial(api.delete_logged_model, entry.model_id),
-                partial(_remove_files, store, entry.artifact_location),
+                partial(Artifacts(store.connection).remove, parent, folder),
             ):
                 with suppress(ForestlabError), store.connection.explained():
                     undo()
             raise
     return Logged(entry.model_id, run.run_id, entry.artifact_location)
-
-
-def _remove_files(store: Store, uri: str) -> None:
-    """A model's files are in models/ID/artifacts."""
-    from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-    own = uri.removesuffix("/artifacts")
-    if own.startswith("file:"):
-        shutil.rmtree(path_of(own))
-    else:
-        root, _, name = own.rpartition("/")
-        get_artifact_repository(root, tracking_uri=store.address.uri).delete_artifacts(name)
 
 
 def register_model(store: Store, logged: Logged, name: str) -> str:
