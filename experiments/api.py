@@ -5,7 +5,6 @@ The code that grows trees is imported by the functions that need it, so that rea
 
 from __future__ import annotations
 
-import os
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import pandas as pd
 
 from experiments.conclusions import contenders
-from experiments.data import Dataset, Source, load
+from experiments.data import Dataset, Source
 from experiments.errors import ForestlabError
 from experiments.records import Run
 from experiments.report import DataReport
@@ -23,6 +22,7 @@ from experiments.sweeps.lookup import Located, as_store, locate
 from experiments.sweeps.progress import OnProgress
 from experiments.sweeps.result import SweepResult
 from experiments.sweeps.spec import SweepSpec, make_spec
+from experiments.sweeps.variation import read, with_frames_named
 
 if TYPE_CHECKING:
     from experiments.sweeps.runner import Runner
@@ -30,8 +30,6 @@ if TYPE_CHECKING:
 
 StoreLike: TypeAlias = "Store | str | Path | None"
 Id: TypeAlias = str | SweepResult | Run
-
-IN_MEMORY = "a DataFrame"  # stands for the file name in the stored spec
 
 
 def sweep(
@@ -78,6 +76,7 @@ def rerun(
     """
     from experiments.sweeps import rerun as again
 
+    options = with_frames_named(options)
     runner, opened, source = _continuing(id, store, jobs, scheduler, progress)
     if source.sweep.kind == "study":
         if options or top_features is not None:
@@ -148,22 +147,10 @@ def runs(*, store: StoreLike = None) -> pd.DataFrame:
 
 
 def _read(data: Source | SweepSpec, target: str | None, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
-    if not isinstance(data, str | os.PathLike | pd.DataFrame | SweepSpec):
-        raise ForestlabError(f"The data must be a file, a built-in name or a DataFrame; got {type(data).__name__}.")
     given = data.model_dump() if isinstance(data, SweepSpec) else {"data": data}
-    given |= options | ({} if target is None else {"target": target})
-    frames = {key: given[key] for key in ("data", "test_file") if isinstance(given.get(key), pd.DataFrame)}
-    spec = make_spec(given | dict.fromkeys(frames, IN_MEMORY))
-    if spec.data is None:
-        raise ForestlabError("Name the data: a file, or a built-in data set such as breast_cancer.")
-    dataset = load(
-        frames.get("data", spec.data),
-        target=spec.target,
-        options=spec.read_options,
-        test=frames.get("test_file", spec.test_file),
-        name=spec.name if "data" in frames else None,
-    )
-    return spec, dataset
+    given = with_frames_named(given | options | ({} if target is None else {"target": target}))
+    spec = make_spec(given)
+    return spec, read(spec, given)
 
 
 def _continuing(

@@ -7,9 +7,12 @@ and Python accept the same spellings and get the same messages.
 import functools
 import inspect
 from collections.abc import Callable, Mapping
+from types import GenericAlias
 from typing import Annotated, Any, NamedTuple
 
 import typer
+
+from experiments.errors import ForestlabError
 
 Command = Callable[..., None]
 
@@ -71,20 +74,25 @@ SPLIT = Group(
 GRID = Group(
     "The grid (each LIST is an axis)",
     {
-        "models": Option("Default: tree,bagging,forest.", "LIST"),
+        "models": Option("Default: tree,bagging,forest.", "LIST", list[str]),
         "trees": Option("B. Every smaller B is measured too. Default: 200.", "N"),
-        "m": Option("Features tried at a split, as in 1,2,5..8,sqrt,p/3,p. Default: up to 8 values.", "LIST"),
-        "max_depth": Option("As in 3,5..8,none. Default: none.", "LIST"),
-        "min_samples_leaf": Option("Default: 1.", "LIST"),
-        "criterion": Option("gini or entropy; squared_error in regression.", "LIST"),
-        "ccp_alpha": Option("Pruning strengths; cv prunes the single tree by cross-validation.", "LIST"),
-        "max_samples": Option("The share of rows drawn for a tree. Default: 1, or 0.632 with --no-replace.", "LIST"),
+        "m": Option(
+            "Features tried at a split, as in 1,2,5..8,sqrt,p/3,p. Default: up to 8 values.", "LIST", list[str]
+        ),
+        "max_depth": Option("As in 3,5..8,none. Default: none.", "LIST", list[str]),
+        "min_samples_leaf": Option("Default: 1.", "LIST", list[str]),
+        "criterion": Option("gini or entropy; squared_error in regression.", "LIST", list[str]),
+        "ccp_alpha": Option("Pruning strengths; cv prunes the single tree by cross-validation.", "LIST", list[str]),
+        "max_samples": Option(
+            "The share of rows drawn for a tree. Default: 1, or 0.632 with --no-replace.", "LIST", list[str]
+        ),
         "replace": Option("Draw rows with replacement. Default: yes.", kind=bool, flags="--replace/--no-replace"),
         "class_weight": Option("balanced gives each class the same weight.", "KIND"),
         "features": Option("Use only these columns.", "COLS", list[str]),
         "repeats": Option("Fits of each configuration. Default: 3.", "N"),
         "seed": Option("The seed of the trees. Default: 42.", "N"),
         "engine": Option("native, or sklearn for scikit-learn's own digits. Default: native.", "NAME"),
+        "tree_engine": Option("Another engine for single trees. Default: that of --engine.", "NAME"),
     },
 )
 CONCLUDING = Group(
@@ -122,13 +130,16 @@ SWEEP = (READING, SPLIT, GRID, MEASURING, CONCLUDING, RUNNING, NAMING)
 
 def with_options(*groups: Group) -> Callable[[Command], Command]:
     """Give a command these options. It receives in its `**options` those that the user typed."""
+    options = {name: option for group in groups for name, option in group.options.items()}
     shared = {name: _parameter(name, option, group.title) for group in groups for name, option in group.options.items()}
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def call(**values: Any) -> None:
-            typed = {name: value for name in shared if (value := values.pop(name)) is not None}
-            command(**values, **{name: ",".join(v) if isinstance(v, list) else v for name, v in typed.items()})
+            typed = {
+                name: _joined(name, options[name], given) for name in shared if (given := values.pop(name)) is not None
+            }
+            command(**values, **typed)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
         parameters = [*own, *shared.values()]
@@ -146,9 +157,25 @@ def gather(path: str | None, data: str | None, options: dict[str, Any]) -> dict[
     return (read_toml(path) if path else {}) | options | ({"data": data} if data else {})
 
 
+def _joined(name: str, option: Option, given: Any) -> Any:
+    """A list may come in parts. Any other option takes one value, however often it is given."""
+    if option.kind is bool:
+        return given
+    if option.kind == list[str]:
+        return ", ".join(given)  # without the space, -99 and 0 would look like one number
+    if len(set(given)) > 1:
+        raise ForestlabError(f"{_flags(name, option)} is given more than once, and takes one value. Keep one.")
+    return given[0]
+
+
+def _flags(name: str, option: Option) -> str:
+    return option.flags or "--" + name.replace("_", "-")
+
+
 def _parameter(name: str, option: Option, panel: str) -> inspect.Parameter:
-    flags = option.flags or "--" + name.replace("_", "-")
+    flags = _flags(name, option)
+    kind: Any = option.kind if option.kind in (bool, list[str]) else GenericAlias(list, option.kind)
     info = typer.Option(flags, help=option.help, metavar=option.metavar, rich_help_panel=panel, show_default=False)
     return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[option.kind | None, info]
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, info]
     )

@@ -1,8 +1,10 @@
-"""Cost-complexity pruning of a batch that holds one tree.
+"""Cost-complexity pruning. A `tree` is a batch that holds one.
 
 One pass from the leaves up finds the best subtree for an α. scikit-learn's weakest-link search gives the same
 subtree, but takes time quadratic in the nodes and grows the tree again for each α.
 """
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,13 +40,19 @@ def held_out_losses(tree: Batch, alphas: Floats, X: Features, y: Floats, weights
     )
 
 
-def prune(tree: Batch, alpha: float) -> Batch:
-    """The best subtree. Its `leaf` array is left for the caller to fill."""
-    kept = _stand_ins(tree, alpha) == np.arange(len(tree.nodes))
-    nodes = tree.nodes[kept]
-    nodes["feature"][~kept[nodes["left"]]] = LEAF
-    nodes["left"] = np.where(nodes["feature"] == LEAF, 0, np.cumsum(kept)[nodes["left"]] - 1)
-    return tree.keeping(kept)._replace(starts=np.array([0, len(nodes)]), nodes=nodes, leaf=np.empty_like(tree.leaf))
+def prune(batch: Batch, alpha: float) -> Batch:
+    """The best subtree of each tree."""
+    root = batch.starts[:-1].repeat(np.diff(batch.starts))
+    trees = (batch.keeping(slice(*ends)) for ends in pairwise(batch.starts))
+    stand_in = root + np.concatenate([_stand_ins(tree, alpha) for tree in trees])
+    kept = stand_in == np.arange(len(stand_in))
+    before = np.append(0, np.cumsum(kept))
+    place = before[:-1] - before[root]  # of a kept node, in its pruned tree
+    nodes, left = batch.nodes[kept], (root + batch.nodes["left"])[kept]
+    nodes["feature"][~kept[left]] = LEAF
+    nodes["left"] = np.where(nodes["feature"] == LEAF, 0, place[left])
+    leaf = place[stand_in[batch.starts[:-1, None] + batch.leaf]].astype(batch.leaf.dtype)
+    return batch.keeping(kept)._replace(starts=before[batch.starts], nodes=nodes, leaf=leaf)
 
 
 def _risk(tree: Batch) -> Floats:

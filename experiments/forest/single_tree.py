@@ -1,14 +1,14 @@
-"""One scikit-learn tree on all training rows, pruned by cross-validation on request."""
+"""One tree on all training rows, by either engine, pruned by cross-validation on request."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from experiments.forest.arrays import Floats, Integers
 from experiments.forest.batch import Batch, Grower
+from experiments.forest.native.grower import grow_native
 from experiments.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
-from experiments.forest.routing import find_leaves
-from experiments.forest.sklearn_engine import to_batch, tree_estimator
 from experiments.forest.table import Table
 from experiments.forest.threads import cpu_timed, ordered_map
 from experiments.settings import Settings
@@ -17,7 +17,7 @@ FOLDS = 5
 
 
 def grow_tree(table: Table, settings: Settings, seed: int, threads: int) -> Grower:
-    tree, seconds = _fit(table, settings, seed)
+    tree, seconds = _fit(table, settings, seed, threads)
     alphas = candidate_alphas(tree)
     leaves, impurity = pruning_path(tree, alphas)
     path = {"ccp_alpha": alphas * table.loss_scale, "leaves": leaves, "impurity": impurity * table.loss_scale}
@@ -27,12 +27,16 @@ def grow_tree(table: Table, settings: Settings, seed: int, threads: int) -> Grow
     errors, fold_seconds = _cross_validate(table, settings, seed, alphas, threads)
     best = np.flatnonzero(errors == errors.min())[-1]  # the smallest tree among equals
     pruned = prune(tree, alphas[best])
-    pruned.leaf[:] = find_leaves(pruned, table.X)
     path["cv_error"] = errors * table.loss_scale
     return Grower([lambda: pruned], float(path["ccp_alpha"][best]), path, seconds + fold_seconds)
 
 
-def _fit(table: Table, settings: Settings, seed: int) -> tuple[Batch, float]:
+def _fit(table: Table, settings: Settings, seed: int, threads: int = 1) -> tuple[Batch, float]:
+    if settings.engine == "native":
+        every_row = replace(settings, replace=False, max_samples=1.0)
+        return cpu_timed(grow_native(table, every_row, seed, threads).batches[0])
+    from experiments.forest.sklearn_engine import to_batch, tree_estimator
+
     model, seconds = cpu_timed(lambda: tree_estimator(table, settings, random_state=seed).fit(table.X, table.y))
     classes = [model.classes_.astype(np.int64)] if table.n_classes else None
     return to_batch(table, [model], [np.arange(len(table.y))], classes=classes), seconds

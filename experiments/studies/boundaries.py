@@ -16,8 +16,8 @@ def run(study: fl.Study) -> None:
 
     X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.3, random_state=42)
     models = {
-        "tree": fl.grow(X_train, y_train, "tree"),
-        "tree depth=5": fl.grow(X_train, y_train, "tree", max_depth=5),
+        "tree": fl.grow(X_train, y_train, "tree", engine=study.tree_engine),
+        "tree depth=5": fl.grow(X_train, y_train, "tree", max_depth=5, engine=study.tree_engine),
         "bagging": fl.grow(X_train, y_train, "bagging", engine=study.engine),
         "forest": fl.grow(X_train, y_train, "forest", engine=study.engine),
     }

@@ -16,7 +16,10 @@ def run(study: fl.Study) -> None:
     rng = np.random.RandomState(42)
     samples = [rng.choice(len(y), size=len(y)) for _ in range(RESAMPLES)]
 
-    trees = [fl.grow(X[rows], y[rows], "tree", seed=seed) for seed, rows in enumerate(samples, start=1)]
+    trees = [
+        fl.grow(X[rows], y[rows], "tree", seed=seed, engine=study.tree_engine)
+        for seed, rows in enumerate(samples, start=1)
+    ]
     forests = [
         fl.grow(X[rows], y[rows], "bagging", trees=100, seed=seed, engine=study.engine)
         for seed, rows in enumerate(study.steps(samples, "bagging each resample"), start=1)

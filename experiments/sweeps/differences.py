@@ -27,7 +27,9 @@ def differences(original: Sequence[Run], rerun: Sequence[Run], *, oob_only: bool
 
 
 def _metrics(old: Run, new: Run, prefix: str) -> list[str]:
-    names = sorted(name for name in old.metrics if name.startswith(prefix) and "seconds" not in name)
+    measured = set(old.table("repeats").columns)  # anyone may have logged more to the run since
+    ours = (name for name in old.metrics if name.removesuffix("_sd") in measured)
+    names = sorted(name for name in ours if name.startswith(prefix) and "seconds" not in name)
     changed = [name for name in names if old.metrics[name] != new.metrics.get(name)]
     if not changed:
         return []

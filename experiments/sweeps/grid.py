@@ -10,7 +10,7 @@ from experiments.data.limits import MAX_GRID
 from experiments.data.names import find_columns
 from experiments.errors import ForestlabError
 from experiments.report import DataReport
-from experiments.settings import Criterion, Engine, Model, Settings, Task
+from experiments.settings import Criterion, Model, Settings, Task
 from experiments.sweeps import spelling
 from experiments.sweeps.spec import ALL_MODELS, SweepSpec
 
@@ -37,8 +37,6 @@ def plan(spec: SweepSpec, dataset: Dataset) -> list[Settings]:
 
     alphas = spec.ccp_alpha or (0.0,)
     fixed_alphas = [alpha for alpha in alphas if alpha != "cv"] or [0.0]
-    # One engine for all the ensembles, so that a ccp_alpha axis compares like with like.
-    engine: Engine = "sklearn" if any(fixed_alphas) else spec.engine
     shares = spec.max_samples or (1.0 if spec.replace else PASTING_SHARE,)
 
     variants: list[tuple[Model, Sequence[int], Sequence[float | Literal["cv"]], Sequence[float]]] = [
@@ -54,7 +52,7 @@ def plan(spec: SweepSpec, dataset: Dataset) -> list[Settings]:
     return [
         Settings(
             model=model,
-            engine="sklearn" if model == "tree" else engine,
+            engine=(spec.tree_engine or spec.engine) if model == "tree" else spec.engine,
             trees=1 if model == "tree" else spec.trees,
             m=m,
             criterion=criterion,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from experiments.errors import ForestlabError
 from experiments.records import Run, Sweep
+from experiments.sweeps.formats import sweep_options
 from experiments.sweeps.spec import SweepSpec, make_spec
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def locate(store: Store, id: str) -> Located:
 
 
 def stored_spec(sweep: Sweep) -> SweepSpec:
-    """The spec that fitted a sweep."""
+    """The spec that fitted a sweep, in today's options."""
     if sweep.kind != "sweep":
         raise ForestlabError(f"{sweep.sweep_id[:8]} holds the tables of the study {sweep.study}, and is not a sweep.")
-    return make_spec(sweep.details.spec)
+    return make_spec(sweep_options(sweep.details.spec, sweep.format))

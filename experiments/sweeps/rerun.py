@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from experiments.conclusions import conclude
 from experiments.errors import ForestlabError
-from experiments.records import Run
+from experiments.records import Run, Sweep
 from experiments.sweeps import spelling
 from experiments.sweeps.job import prepare
 from experiments.sweeps.lookup import Located, stored_spec
 from experiments.sweeps.result import SweepResult
 from experiments.sweeps.runner import Runner
 from experiments.sweeps.spec import SweepSpec
-from experiments.sweeps.variation import FILES, narrowed, varied, varied_data
+from experiments.sweeps.variation import FILES, narrowed, suited, varied, varied_data
 
 if TYPE_CHECKING:
     from experiments.tracking import Store
@@ -35,8 +35,8 @@ def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, A
         raise ForestlabError(
             f"A blind sweep's reruns stay blind. To see its test results: forestlab reveal {source.id[:8]}"
         )
-    files = [name for name in FILES if options.get(name)]
-    same = not files and spec.model_dump(exclude=LABELS) == original.model_dump(exclude=LABELS)
+    new_files = any(options.get(name) for name in FILES)
+    same = not new_files and spec.model_dump(exclude=LABELS) == original.model_dump(exclude=LABELS)
     base = spec.name or source.sweep.data_name
     if top is not None:
         if "features" in options:
@@ -49,8 +49,8 @@ def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, A
         kind, name, documents = "repeat", source.sweep.name, _selection(store, source)
     else:
         kind, name, documents = "variation", _variation_name(base, options), {}
-    spec, dataset = varied_data(original, spec, store.dataset(source.sweep), files)
-    job = prepare(spec, dataset)
+    spec, dataset = varied_data(original, spec, store.dataset(source.sweep), options)
+    job = prepare(suited(spec, options, source.sweep.task, dataset.report.task), dataset)
     return runner.start(job, name=options.get("name") or name, documents=documents, rerun_of=source.id, rerun_kind=kind)
 
 
@@ -67,13 +67,7 @@ def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:
             f"{sweep.sweep_id[:8]} is {sweep.status}, so it has no recommendation yet. Let it finish, "
             f"or run: forestlab resume {sweep.sweep_id[:8]}"
         )
-    blind = conclude(store.runs([sweep.sweep_id]))
-    record = {
-        "recommended_run_id": blind.recommended_run_id,
-        "recommended": blind.recommended_run.name if blind.recommended_run else None,
-        "sentences": blind.sentences(),
-    }
-    documents = {"reveal": record} | _selection(store, source)
+    documents = {"reveal": _recommended_blind(store, sweep)} | _selection(store, source)
     job = prepare(spec.changed(blind=False), store.dataset(sweep))
     return runner.start(job, name=sweep.name, documents=documents, rerun_of=sweep.sweep_id, rerun_kind="reveal")
 
@@ -88,6 +82,20 @@ def resume(runner: Runner, store: Store, source: Located) -> SweepResult:
     return runner.resume(prepare(spec, store.dataset(sweep)), sweep)
 
 
+def _recommended_blind(store: Store, sweep: Sweep) -> dict[str, Any]:
+    """The first reveal's record stands, even if that reveal was deleted: what was done after it was not blind."""
+    for earlier in reversed(store.sweeps(deleted=True)):
+        reveals_it = earlier.rerun_kind == "reveal" and earlier.rerun_of == sweep.sweep_id
+        if reveals_it and (record := store.document(earlier, "reveal")):
+            return record
+    blind = conclude(store.runs([sweep.sweep_id]))
+    return {
+        "recommended_run_id": blind.recommended_run_id,
+        "recommended": blind.recommended_run.name if blind.recommended_run else None,
+        "sentences": blind.sentences(),
+    }
+
+
 def _selection(store: Store, source: Located) -> dict[str, dict[str, Any]]:
     """If the features were picked by --top-features, a faithful rerun must go on saying so."""
     record = store.document(source.sweep, "selection")
@@ -97,7 +105,7 @@ def _selection(store: Store, source: Located) -> dict[str, dict[str, Any]]:
 def _variation_name(base: str, options: Mapping[str, Any]) -> str:
     """Such as `wine, seed=1`, so that a variation can be told from its original in any list."""
     changes = (
-        f"{name}={Path(value).name if name in FILES and value else ','.join(spelling.names(value))}"
+        f"{name}={Path(str(value)).name if name in FILES and value else ','.join(spelling.names(value))}"
         for name, value in options.items()
         if name not in LABELS
     )

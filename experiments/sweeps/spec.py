@@ -59,6 +59,7 @@ class SweepSpec(ReadOptions):
     replace: bool = True
     class_weight: Literal["balanced"] | None = None
     engine: Engine = "native"
+    tree_engine: Engine | None = None  # None: a single tree uses `engine` too
     repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] = 3
     seed: Seed = 42
     test_permutation: bool = False
@@ -85,10 +86,20 @@ class SweepSpec(ReadOptions):
     def _text(cls, value: Any) -> Any:
         return value if value is None or isinstance(value, list | tuple | dict) else str(value)
 
-    @field_validator("features", "na", "drop", "keep", "categorical", mode="before")
+    @field_validator("features", "drop", "keep", "categorical", mode="before")
     @classmethod
     def _names(cls, value: Any) -> Any:
         return spelling.names(value)
+
+    @field_validator("na", mode="before")
+    @classmethod
+    def _marks(cls, value: Any) -> Any:
+        return spelling.marks(value)
+
+    @field_validator("repeats", "seed", "split_seed", "header_row", mode="before")
+    @classmethod
+    def _whole(cls, value: Any) -> Any:
+        return None if value is None else spelling.whole(str(value).strip())
 
     @field_validator("models", "criterion", mode="before")
     @classmethod
@@ -98,8 +109,7 @@ class SweepSpec(ReadOptions):
     @field_validator("trees", mode="before")
     @classmethod
     def _most_trees(cls, value: Any) -> Any:
-        # The curves hold every smaller forest, so a list asks for nothing more than its largest value.
-        return max(filter(None, spelling.whole_numbers(value)), default=0)
+        return spelling.most_trees(value)
 
     @field_validator("m", mode="before")
     @classmethod
@@ -118,7 +128,7 @@ class SweepSpec(ReadOptions):
     @field_validator("ccp_alpha", "max_samples", mode="before")
     @classmethod
     def _numbers(cls, value: Any) -> Any:
-        return None if value is None else [spelling.share(word) for word in spelling.words(value)]
+        return None if value is None else spelling.fractions(value)
 
     @field_validator("test_size", "tolerance", mode="before")
     @classmethod
@@ -175,6 +185,8 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
     options = {key.replace("-", "_"): value for key, value in document.items()}
     if isinstance(options.get("no_replace"), bool):  # as the command line spells it
         options["replace"] = not options.pop("no_replace")
+    if len(options) < len(document):
+        raise ForestlabError(f"{path} gives an option twice, in two spellings. Keep one.")
     for key in options:
         if key not in SweepSpec.model_fields:
             raise ForestlabError(f"{path}: {_unknown(key)}")

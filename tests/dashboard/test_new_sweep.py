@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import experiments as fl
 from dashboard.frame.view import View
 from dashboard.pages.new.draft import draft
+from dashboard.pages.new.fields import as_text
 from dashboard.pages.new.remedies import advice, reworded
 from experiments.data import load
+from experiments.sweeps.lookup import stored_spec
 from tests.dashboard.driving import draw, ended, upload
 from tests.dashboard.samples import table
 
@@ -32,7 +35,13 @@ def test_the_form_waits_for_a_target_then_gives_the_size_of_the_job(client):
 
 @pytest.mark.parametrize(
     ("query", "message"),
-    [("m=9", "“Features per split (m)” 9"), ("trees=many", "“Trees (B)”"), ("models=", "at least one model")],
+    [
+        ("trees=1,000", "“Trees (B)”"),
+        ("min_samples_leaf=1+5", "a space inside"),
+        ("m=9", "“Features per split (m)” 9"),
+        ("trees=many", "“Trees (B)”"),
+        ("models=", "at least one model"),
+    ],
 )
 def test_a_bad_option_is_explained_in_the_form_and_starts_nothing(client, query, message):
     assert message in draw(client, f"/new?data=builtin:iris&{query}").text
@@ -73,7 +82,7 @@ def test_a_test_file_takes_the_place_of_the_split(client, store):
 
 def test_a_rerun_orders_only_what_was_changed(client, store, samples):
     stored = f"stored:{samples.classification}"
-    assert drafted(client, store, data=stored, trees="20", m="1,2")[2].arguments == {"id": samples.classification}
+    assert drafted(client, store, data=stored, trees="20", m="1, 2")[2].arguments == {"id": samples.classification}
     spec, _, order = drafted(client, store, data=stored, trees="30", m="", **{"role.noise": "ignored"})
     assert order.arguments == {"id": samples.classification, "trees": "30", "m": None, "features": ["size", "colour"]}
     assert (spec.trees, spec.repeats) == (30, 2)
@@ -91,11 +100,50 @@ def test_a_stored_table_can_take_another_target(client, store, samples):
     assert (dataset.report.task, spec.positive, spec.features) == ("regression", None, ("colour", "outcome"))
 
 
+@pytest.fixture
+def tuned(own_store):
+    """The form's address for a sweep with options that a rerun could lose."""
+    options = {"criterion": "entropy", "class_weight": "balanced", "positive": "sold", "na": ["-99,0", 7, 8]}
+    frame = table("classification").assign(later=lambda f: f["outcome"].shift(fill_value="kept"))
+    result = fl.sweep(frame, "outcome", store=own_store, models="forest", m=1, trees=5, repeats=1, **options)
+    return f"stored:{result.sweep_id}"
+
+
+def test_a_rerun_on_another_target_runs_what_the_form_shows(connect, own_store, tuned):
+    client = connect(own_store)
+    for target, name, positive in (("later", "forest m=1 entropy balanced", "sold"), ("size", "forest m=1", None)):
+        spec, _, order = drafted(client, own_store, data=tuned, target=target)
+        again = fl.rerun(**order.arguments, store=own_store)
+        assert (again.runs[0].name, again.sweep.details.positive) == (name, positive)
+        assert stored_spec(again.sweep) == spec
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("na=", "no longer holds the cells"),
+        ("na=7, 8", "no longer holds the cells"),
+        ("models=bagging", "applies to forests only"),
+        ("target=size&class_weight=balanced", "classification only"),
+    ],
+)
+def test_a_rerun_that_cannot_run_as_shown_is_refused(connect, own_store, tuned, query, message):
+    client = connect(own_store)
+    assert message in draw(client, f"/new?data={tuned}&{query}").text
+    assert client.post(f"/api/sweeps?data={tuned}&{query}").status_code == 400
+
+
+def test_stored_marks_are_shown_as_they_can_be_typed(connect, own_store, tuned):
+    client = connect(own_store)
+    shown = as_text(drafted(client, own_store, data=tuned)[0].na)
+    assert drafted(client, own_store, data=tuned, na=f"{shown}, 9")[0].na == ("-99,0", "7", "8", "9")
+
+
 def test_a_notice_offers_its_remedy():
     frame = table("regression").fillna(-200)
     notices = load(frame.assign(twin=2 * frame["outcome"]), target="outcome").report.notices
     remedies = [advice(notice, "?") for notice in notices]
-    assert {"na": "?,-200"} in [each.values for each in remedies]
+    assert {"na": "?, -200"} in [each.values for each in remedies]
     assert {"role.twin": "ignored"} in [each.values for each in remedies]
     assert not any("--" in each.text for each in remedies)
     assert reworded("Check --header-row.") == "Check “Header row”."

@@ -4,7 +4,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from experiments.forest import Table, predict
 from experiments.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
-from tests.forest.models import batches, fit, problem
+from experiments.forest.routing import find_leaves
+from tests.forest.models import batches, fit, problem, trees
 
 TREE = {"model": "tree", "engine": "sklearn", "trees": 1}
 
@@ -26,12 +27,27 @@ def test_every_subtree_is_the_one_scikit_learn_prunes_to(n_classes, estimator):
         assert loss == pytest.approx(np.sum(expected != y_test if n_classes else (expected - y_test) ** 2))
 
 
-def test_cross_validation_prunes_a_noisy_step_to_a_few_leaves():
+@pytest.mark.parametrize("model", [{"model": "tree", "trees": 1}, {"model": "bagging", "trees": 5}])
+def test_native_trees_are_pruned_as_scikit_learn_prunes_them(model):
+    table, _, _ = problem(0)
+    (batch,) = batches(table, ccp_alpha=0.05, **model)
+    drawn = batch.in_bag > 0
+    assert drawn.all() == (model["model"] == "tree")
+    assert (batch.leaf == find_leaves(batch, table.X))[drawn].all()
+    for tree in trees(table, ccp_alpha=0.05, **model):
+        rows = tree.in_bag > 0
+        oracle = DecisionTreeRegressor(ccp_alpha=0.05, random_state=1).fit(table.X, table.y, tree.in_bag)
+        assert len(tree.nodes) == oracle.tree_.node_count < rows.sum()
+        assert np.allclose(tree.value[tree.leaf[rows], 0], oracle.predict(table.X[rows]))
+
+
+@pytest.mark.parametrize("engine", ["native", "sklearn"])
+def test_cross_validation_prunes_a_noisy_step_to_a_few_leaves(engine):
     random = np.random.default_rng(0)
     X = random.normal(size=(900, 4))
     y = (X[:, 0] > 0) ^ (random.random(900) < 0.2)
     data = Table(X[:500], y[:500], 2), X[500:], y[500:]
-    full, pruned = fit(*data, **TREE), fit(*data, ccp_alpha="cv", **TREE)
+    full, pruned = (fit(*data, ccp_alpha=alpha, **TREE | {"engine": engine}) for alpha in (0.0, "cv"))
     assert pruned.scalars["leaves"] <= 4 < 50 < full.scalars["leaves"]
     assert pruned.curves["test_error"][0] < full.curves["test_error"][0] - 0.05
     assert pruned.extras["nodes"]["feature"][0] == 0

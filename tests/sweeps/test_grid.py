@@ -46,9 +46,10 @@ def test_the_default_grid_prunes_a_tree_and_is_leaner_on_large_tables(monkeypatc
 
 
 def test_engines():
-    assert [s.engine for s in plan(m=3, ccp_alpha="cv")] == ["sklearn", "native", "native"]
     assert [s.ccp_alpha for s in plan(m=3, ccp_alpha="cv")] == ["cv", 0, 0]
-    assert {s.engine for s in plan(m=3, ccp_alpha="0,0.01")} == {"sklearn"}
+    for engine in ("native", "sklearn"):
+        assert {s.engine for s in plan(m=3, ccp_alpha="0,0.01,cv", engine=engine)} == {engine}
+    assert [s.engine for s in plan(m=3, tree_engine="sklearn")] == ["sklearn", "native", "native"]
 
 
 def test_sampling_options_leave_the_single_tree_alone():

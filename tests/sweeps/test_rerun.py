@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from mlflow import MlflowClient
 
 import experiments as fl
 from experiments.sweeps import fitting, job
@@ -95,6 +96,41 @@ def test_a_way_of_reading_takes_the_file(original, tmp_path):
     assert (fresh.sweep.details.n_train, fresh.identical) == (48, None)
 
 
+def test_dataframes_take_the_place_of_files(original):
+    held = fl.rerun(original, test_file=classes(30, seed=5).assign(grade=0), **ONE_FOREST)
+    assert (held.sweep.details.n_train, held.sweep.details.n_test) == (199, 30)
+    both = fl.rerun(held, data=classes(60), test_file=classes(10))
+    assert (both.sweep.details.n_train, both.sweep.details.n_test, both.identical) == (60, 10, None)
+    with pytest.raises(fl.ForestlabError, match="test_file must be a file"):
+        fl.rerun(original, test_file=classes().to_numpy())
+
+
+@pytest.mark.parametrize(("option", "value"), [("na", "-1"), ("drop", "x1"), ("categorical", "grade")])
+def test_clearing_a_list_takes_the_file(store, option, value):
+    frame = classes().assign(grade=lambda f: f.x2.round())
+    marked = fl.sweep(frame, "y", store=store, **ONE_FOREST, **{option: value})
+    with pytest.raises(fl.ForestlabError, match=f"Clearing --{option} .* Add --data FILE"):
+        fl.rerun(marked, **{option: ""})
+    assert_same_numbers(fl.rerun(marked, data=frame, **{option: []}), fl.sweep(frame, "y", store=store, **ONE_FOREST))
+
+
+def test_another_target_keeps_the_options_that_still_apply(store):
+    frame = classes().assign(other=lambda f: f.x2 > 0)
+    first = fl.sweep(frame, "y", store=store, criterion="entropy", class_weight="balanced", **ONE_FOREST)
+    assert fl.rerun(first, target="other").runs[0].name == "forest m=2 entropy balanced"
+    assert fl.rerun(first, target="x0").runs[0].name == "forest m=2"
+    with pytest.raises(fl.ForestlabError, match="classification only"):
+        fl.rerun(first, target="x0", class_weight="balanced")
+
+
+def test_a_metric_of_the_users_own_is_no_difference(store):
+    first = fl.sweep(classes(), "y", store=store, **ONE_FOREST)
+    MlflowClient(store.address.uri).log_metric(first.runs[0].run_id, "oob_profit", 3.0)
+    store.reload()
+    assert store.find(first.runs[0].run_id).metrics["oob_profit"] == 3
+    assert fl.rerun(first).identical
+
+
 def test_top_features_reports_the_cost_on_the_same_test_rows(store):
     full = fl.sweep(numbers(400, p=8), "y", store=store, models="bagging,forest", m="4,6", **QUICK)
     two = fl.rerun(full, top_features=2)
@@ -140,6 +176,15 @@ def test_reveal_records_the_recommendation_and_grows_the_same_trees(blind):
     pd.testing.assert_series_equal(shown.table("curves")["oob_error"], blind.table("curves")["oob_error"])
     with pytest.raises(fl.ForestlabError, match="is not blind"):
         fl.reveal(shown)
+
+
+def test_a_second_reveal_keeps_what_was_recommended_blind(store):
+    hidden = fl.sweep(classes(), "y", store=store, blind=True, m=2, **QUICK)
+    first = fl.reveal(hidden)
+    record = first.to_json()["reveal"]
+    for id in (record["recommended_run_id"], first.sweep_id):
+        store.delete(id)
+    assert fl.reveal(hidden).to_json()["reveal"] == record
 
 
 def test_a_blind_refit_shows_its_cost_once_both_are_revealed(store):

@@ -10,6 +10,22 @@ from experiments.sweeps.spec import make_spec
     [
         ("models", "Tree, forest", ("tree", "forest")),
         ("trees", "50,200,100", 200),
+        ("trees", "100,200", 200),
+        ("trees", "10,50,100,500", 500),
+        ("trees", "2, 500", 500),
+        ("trees", 200.0, 200),
+        ("m", "2 .. 5, p / 3", ("2..5", "p/3")),
+        ("min_samples_leaf", "1,10,100", (1, 10, 100)),
+        ("ccp_alpha", "0,0.01,0.1", (0, 0.01, 0.1)),
+        ("ccp_alpha", "0, 5", (0, 5)),
+        ("ccp_alpha", "0,10,100", (0, 10, 100)),
+        ("max_samples", "0.5,1", (0.5, 1)),
+        ("na", "-99,-999,?", ("-99", "-999", "?")),
+        ("na", "97,98,99", ("97", "98", "99")),
+        ("na", '"-99,0"', ("-99,0",)),
+        ("na", "-99, 0", ("-99", "0")),
+        ("na", [-99, 0], ("-99", "0")),
+        ("na", "not known", ("not known",)),
         ("m", np.array([1, 2, 2]), ("1", "2")),
         ("m", range(1, 3), ("1", "2")),
         ("max_depth", "2..4,none", (2, 3, 4, None)),
@@ -61,6 +77,25 @@ def test_refusals_name_the_option(options, message):
         make_spec(options)
 
 
+@pytest.mark.parametrize(
+    ("option", "typed"),
+    [
+        *(("trees", text) for text in ("1,000", "2,500", "12,500", "500,1,500", "1.000", "1 000", "0,5", "none,5")),
+        *(("min_samples_leaf", text) for text in ("1 5", "1\t5", ["1 5"], "1,000", "1;5")),
+        *(("max_depth", text) for text in ("1,000", "1 0", "2..4 6")),
+        *(("m", text) for text in ("1 2", "1,000", "2.000", "2 p", "0,5")),
+        *(("ccp_alpha", text) for text in ("0,01", "0,5", "1,5,cv", "0,1,0,2", "0,1, 0,2", "2,5e-3", "0 1")),
+        *(("max_samples", text) for text in ("0,5", "1,5%", "5 0%")),
+        *(("na", text) for text in ("-99,0", "?,-99,0", "9,999", "-99,0,-999,0", "99,0,999,0", "-99 -98", "-9;-8")),
+        *((name, "1.000") for name in ("repeats", "seed", "split_seed", "header_row")),
+        *((name, "0,5") for name in ("test_size", "tolerance", "cost_ratio")),
+    ],
+)
+def test_what_could_be_read_as_another_number_is_refused(option, typed):
+    with pytest.raises(ForestlabError, match="--" + option.replace("_", "-")):
+        make_spec({option: typed})
+
+
 def test_a_stored_spec_reads_back_equal():
     spec = make_spec({"m": "1,sqrt,5..8", "max_depth": "3,none", "ccp_alpha": "0.1,cv", "drop": ["a,b"]})
     assert make_spec(spec.model_dump(mode="json")) == spec
@@ -76,7 +111,12 @@ def test_toml_takes_hyphens_and_finds_data_beside_itself(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("tress = 3", "Did you mean 'trees'"), ("trees = ", "not valid TOML"), ("store = 'x'", "Give it as --store")],
+    [
+        ("max-depth = 3\nmax_depth = 4", "twice"),
+        ("tress = 3", "Did you mean 'trees'"),
+        ("trees = ", "not valid TOML"),
+        ("store = 'x'", "Give it as --store"),
+    ],
 )
 def test_bad_toml(tmp_path, text, message):
     (tmp_path / "s.toml").write_text(text)

@@ -14,13 +14,15 @@ from dashboard.jobs.kinds import Order
 from dashboard.pages.new import fields, uploads
 from experiments import data
 from experiments.data.dataset import Dataset
+from experiments.data.names import listed
 from experiments.errors import ForestlabError
 from experiments.records import Sweep
 from experiments.report import DataReport, ReadOptions
+from experiments.settings import Task
 from experiments.sweeps.grid import feature_names
 from experiments.sweeps.lookup import locate, stored_spec
 from experiments.sweeps.spec import SweepSpec, make_spec
-from experiments.sweeps.variation import narrowed, varied, varied_data
+from experiments.sweeps.variation import OF_ONE_TASK, giving_way, narrowed, suited, varied, varied_data
 from experiments.tracking import Store
 
 PREVIEW_ROWS = 6
@@ -112,6 +114,11 @@ class Stored:
 
     def _table(self) -> dict[str, Any]:
         options, roles = _typed(self.view, ["target", "task", "na"], self.base), _roles(self.view)
+        if lost := [mark for mark in self.base.na if mark not in make_spec({"na": options.get("na", [mark])}).na]:
+            raise ForestlabError(
+                f"The stored table no longer holds the cells that were marked {listed(lost)}. Put that back in --na, "
+                "or start a new sweep from the file."
+            )
         if categorical := [name for name, role in roles.items() if role == "categorical"]:
             options["categorical"] = categorical
         if roles or (self.base.features and "target" in options):
@@ -122,14 +129,20 @@ class Stored:
             options["features"] = [name for name in names if roles.get(name) != "ignored" and name != target]
             if not options["features"]:
                 raise ForestlabError("Every column is left out, so there is nothing to grow trees on.")
-        return options
+        return self._as_shown(options, ["task"], self.sweep.task)
 
     def _options(self) -> dict[str, Any]:
-        return self._table() | _grid_options(self)
+        return self._as_shown(self._table() | _grid_options(self), shown(self), self.report().task)
+
+    def _as_shown(self, options: dict[str, Any], names: Sequence[str], task: Task | None) -> dict[str, Any]:
+        """A rerun lets stored options give way to new ones. Those that the form still shows are ordered instead."""
+        stale = giving_way(self.base, options) | dict.fromkeys(OF_ONE_TASK if task != self.sweep.task else ())
+        kept = {name: getattr(self.base, name) for name in names if name in stale}
+        return {name: value for name, value in kept.items() if value != stale[name]} | options
 
     def _varied(self, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
         dataset = _varied_data(self.view.store, self.sweep, self.base, varied(self.base, self._table()))
-        return varied(self.base, options), dataset
+        return suited(varied(self.base, options), options, self.sweep.task, dataset.report.task), dataset
 
 
 Draft = Fresh | Stored
@@ -155,10 +168,25 @@ def draft(view: View) -> Draft | None:
     return None
 
 
+def shown(sweep: Draft) -> list[str]:
+    """The options after the table's own that the form shows."""
+    report = sweep.report()
+    # A blind sweep's reruns stay blind, and a test file takes the place of a split.
+    settled = ["blind"] if sweep.base.blind else []
+    if sweep.view.text("test") or sweep.base.test_file:
+        settled += ["test_size", "stratify", "resplit", "split_seed"]
+    names = [
+        field.name
+        for field in (*fields.GRID, *fields.MORE)
+        if field.name in sweep.view.query or (field.task in (None, report.task) and field.name not in settled)
+    ]
+    return ["models", *names, *["positive"] * (sweep.base.positive in report.classes)]
+
+
 def _grid_options(sweep: Draft) -> dict[str, Any]:
     options = _typed(sweep.view, fields.OPTION_NAMES, sweep.base)
-    if options.get("positive") not in (None, *sweep.report().classes):
-        del options["positive"]  # It was chosen for another target, and the form no longer shows it.
+    if options.get("positive", sweep.base.positive) not in (None, *sweep.report().classes):
+        options["positive"] = None  # It was chosen for another target, and the form no longer shows it.
     return options
 
 
@@ -196,4 +224,4 @@ def _snapshot_preview(store: Store, sweep: Sweep) -> pd.DataFrame:
 
 @lru_cache(maxsize=2)
 def _varied_data(store: Store, sweep: Sweep, old: SweepSpec, new: SweepSpec) -> Dataset:
-    return varied_data(old, new, store.dataset(sweep), files=())[1]
+    return varied_data(old, new, store.dataset(sweep), {})[1]

@@ -26,6 +26,7 @@ ROLE = "role."  # followed by a column's name
 TYPING_PAUSE_MS = 250  # long enough that a half-typed list is seldom refused
 YES_NO = {"1": "Yes", "0": "No"}
 AUTOMATIC = {"": "Automatic"}
+ENGINES = {"native": "Native (fast)", "sklearn": "scikit-learn"}
 
 MISSING = Field("na", "Missing marks", "Besides the usual ones, as in -200", "none")
 READING = (
@@ -60,7 +61,8 @@ MORE = (
     Field("test_permutation", "Test permutation", "One more importance measure", options=YES_NO),
     Field("seed", "Seed"),
     Field("split_seed", "Split seed"),
-    Field("engine", "Engine", options={"native": "Native (fast)", "sklearn": "scikit-learn"}),
+    Field("engine", "Engine", options=ENGINES),
+    Field("tree_engine", "Engine of a single tree", options={"": "The same", **ENGINES}),
 )
 OPTION_NAMES = ("target", "task", "positive", "models", *(field.name for field in (*GRID, *MORE)))
 
@@ -68,7 +70,8 @@ OPTION_NAMES = ("target", "task", "positive", "models", *(field.name for field i
 def as_text(value: Any) -> str:
     """An option as it would be typed."""
     if isinstance(value, tuple):
-        return ",".join("none" if item is None else as_text(item) for item in value)
+        texts = ["none" if item is None else as_text(item) for item in value]
+        return ", ".join('"' + text.replace('"', '""') + '"' if {*text} & {*',"'} else text for text in texts)
     if isinstance(value, bool):
         return str(int(value))
     return "" if value is None else str(value)

@@ -7,7 +7,7 @@ from dash import html
 from dashboard.frame import controls
 from dashboard.frame.view import View
 from dashboard.pages.new import fields
-from dashboard.pages.new.draft import Draft
+from dashboard.pages.new.draft import Draft, shown
 from dashboard.pages.new.table_steps import panel, refusal, step
 from experiments.conclusions.wording import count
 from experiments.errors import ForestlabError
@@ -24,21 +24,11 @@ def checked(sweep: Draft) -> Job:
 
 @step
 def grid(view: View, sweep: Draft) -> Any:
-    task = sweep.report().task
-    # A blind sweep's reruns stay blind, and a test file takes the place of a split.
-    settled = ["blind"] if sweep.base.blind else []
-    if view.text("test") or sweep.base.test_file:
-        settled += ["test_size", "stratify", "resplit", "split_seed"]
+    names = shown(sweep)
 
     def entries(group: tuple[fields.Field, ...]) -> html.Div:
-        shown = [
-            field
-            for field in group
-            if field.name in view.query or (field.task in (None, task) and field.name not in settled)
-        ]
-        return html.Div(
-            [fields.control(view, each, getattr(sweep.base, each.name)) for each in shown], className="fields"
-        )
+        present = [fields.control(view, each, getattr(sweep.base, each.name)) for each in group if each.name in names]
+        return html.Div(present, className="fields")
 
     wanted = any(field.name in view.query for field in fields.MORE)
     return panel(

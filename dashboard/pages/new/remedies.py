@@ -39,7 +39,7 @@ def advice(notice: Notice, marks: str = "") -> Advice:
     text = reworded(notice.message)
     if setting := SETTING.search(notice.message):
         if setting[1] == "na":
-            return Advice(text, f"Read {setting[2]} as missing", {"na": ",".join(filter(None, [marks, setting[2]]))})
+            return Advice(text, f"Read {setting[2]} as missing", {"na": ", ".join(filter(None, [marks, setting[2]]))})
         return Advice(text, "Balance the classes", {"class_weight": setting[2]})
     if (notice.kind == "leak" or "--drop" in notice.message) and notice.columns:
         label = "Leave it out" if len(notice.columns) == 1 else "Leave them out"

@@ -93,7 +93,7 @@ def grow(
     usual_m = max(1, p // 3) if classes is None else int(p**0.5)
     settings = Settings(
         model=model,
-        engine="sklearn" if model == "tree" else engine,
+        engine=engine,
         trees=1 if model == "tree" else trees,
         m=(m or usual_m) if model == "forest" else p,
         criterion="squared_error" if classes is None else "gini",

@@ -20,7 +20,7 @@ def study_differences(
     """A sentence for each difference. What can no longer be read counts as one, since nothing shows it is the same."""
     found = [
         f"{name} went from {original.metrics.get(name)!r} to {metrics.get(name)!r}."
-        for name in sorted({*original.metrics, *metrics})
+        for name in sorted({*original.params.get("metrics", ()), *metrics})  # not what was logged to it since
         if original.metrics.get(name) != metrics.get(name)
     ]
     found += [*_tables(original, tables), *_sweeps(original, sweeps)]

@@ -17,6 +17,7 @@ from experiments.settings import Engine
 from experiments.studies import STUDIES
 from experiments.studies.support.stored import StudyResult
 from experiments.studies.support.study import Study
+from experiments.sweeps.formats import study_engines
 from experiments.sweeps.progress import OnProgress
 from experiments.sweeps.spec import flag
 
@@ -57,7 +58,9 @@ def rerun_study(
         table = original.table("data")
         options = {name: value for name, value in options.items() if name not in ReadOptions.model_fields}
         options |= {"data": table, "columns": list(table)}
-    study = Study(sweep.study, store=store, engine=original.params["engine"], jobs=jobs, progress=progress)
+    study = Study(
+        sweep.study, store=store, jobs=jobs, progress=progress, **study_engines(original.params, sweep.format)
+    )
     _call(_named(sweep.study)[1], study, options)
     study.options = original.params["options"]
     return study.finish(rerun_of=original)

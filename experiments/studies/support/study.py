@@ -34,11 +34,13 @@ class Study:
         *,
         store: api.StoreLike = None,
         engine: Engine = "native",
+        tree_engine: Engine | None = None,
         jobs: int | None = None,
         progress: OnProgress | None = None,
     ) -> None:
         self.name = name
         self.engine = make_spec({"engine": engine, "name": name}).engine
+        self.tree_engine = tree_engine or self.engine
         self.store = as_store(store)
         self.options: dict[str, Any] = {}  # what the script was given; a rerun gives it the same
         self.metrics: dict[str, float] = {}
@@ -52,6 +54,8 @@ class Study:
     def sweep(self, part: str, data: Source, target: str | None = None, **options: Any) -> SweepResult:
         """`experiments.sweep` on the study's store and engine. `part` names it within the study."""
         options = {"engine": self.engine, "name": f"{self.name}: {part}", "experiment": self.name} | options
+        if self.tree_engine != self.engine:
+            options.setdefault("tree_engine", self.tree_engine)
         return self._keep(part, api.sweep(data, target, study=self.name, **self._running, **options))
 
     def reveal(self, part: str, blind: SweepResult) -> SweepResult:
@@ -86,7 +90,8 @@ class Study:
 
     def finish(self, *, rerun_of: StudyResult | None = None) -> StudyResult:
         """Log the record. With `rerun_of`, it says whether the numbers are that study's."""
-        params: dict[str, Any] = {"engine": self.engine, "options": self.options, "versions": versions()}
+        params: dict[str, Any] = {"options": self.options, "versions": versions(), "metrics": list(self.metrics)}
+        params |= {"engine": self.engine, "tree_engine": self.tree_engine}
         if self.main:
             parts = {part: result.sweep_id for part, result in self.sweeps.items()}
             params |= {"sweep_id": self.main.sweep_id, "sweeps": parts}

@@ -1,0 +1,22 @@
+"""What older formats of the store left unsaid, spelled out in today's options.
+
+A sweep stores no trees, so its stored options must grow the same ones for ever. When a default changes, the old
+behaviour is written down here, and no other code needs to know a sweep's format.
+"""
+
+from typing import Any
+
+
+def sweep_options(stored: dict[str, Any], version: int) -> dict[str, Any]:
+    options = dict(stored)
+    if version < 2:
+        # scikit-learn grew every single tree, and all the ensembles of a sweep that pruned any.
+        if any(alpha not in (0, "cv") for alpha in options["ccp_alpha"] or ()):
+            options["engine"] = "sklearn"
+        if "tree" in options["models"] and options["engine"] != "sklearn":
+            options["tree_engine"] = "sklearn"
+    return options
+
+
+def study_engines(params: dict[str, Any], version: int) -> dict[str, Any]:
+    return {"engine": params["engine"], "tree_engine": "sklearn" if version < 2 else params["tree_engine"]}

@@ -1,0 +1,36 @@
+"""A stored spec of an older format plans the trees that it grew."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import experiments as fl
+from experiments.sweeps.formats import study_engines, sweep_options
+from experiments.sweeps.grid import plan
+from experiments.sweeps.lookup import stored_spec
+from experiments.tracking import open_store
+
+
+@pytest.fixture
+def old(tmp_path):
+    shutil.unpack_archive(Path(__file__).parents[1] / "tracking" / "fixtures" / "format-1.zip", tmp_path)
+    store = open_store(tmp_path)
+    return fl.show(store.sweeps()[-1].sweep_id, store=store)
+
+
+def test_format_1_keeps_scikit_learns_single_tree_until_an_engine_is_named(old):
+    assert plan(stored_spec(old.sweep), old.store.dataset(old.sweep)) == [run.settings for run in old.runs]
+    assert [run.settings.engine for run in fl.rerun(old, seed=1).runs] == ["sklearn", "native", "native"]
+    assert {run.settings.engine for run in fl.rerun(old, engine="native").runs} == {"native"}
+
+
+@pytest.mark.parametrize(
+    ("alphas", "version", "engine"), [([0.0, 0.01], 1, "sklearn"), ([0.0, "cv"], 1, "native"), ([0.01], 2, "native")]
+)
+def test_format_1_pruned_its_ensembles_with_scikit_learn(old, alphas, version, engine):
+    assert sweep_options(old.sweep.details.spec | {"ccp_alpha": alphas}, version)["engine"] == engine
+
+
+def test_a_study_of_format_1_keeps_its_single_trees_too():
+    assert study_engines({"engine": "native"}, 1) == {"engine": "native", "tree_engine": "sklearn"}
