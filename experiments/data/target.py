@@ -20,7 +20,8 @@ from experiments.settings import Task
 FEW_CODES = 10
 MOST_CODES = 20
 MOST_NAMED_CODES = 200
-LARGEST_TARGET = 1e150  # its square must be a float
+# Comparing models takes the variance of squared errors, so a fourth power must be a float with room to spare.
+SMALLEST_SCALE, LARGEST_TARGET = 1e-70, 1e70
 
 
 class Target(NamedTuple):
@@ -89,8 +90,16 @@ def _amounts(name: str, numbers: Numbers, reason: str) -> Target:
     if not len(known) or known.min() == known.max():
         raise _refuse_one_value(name, [number_text(value) for value in known[:1]])
     if np.abs(known).max() > LARGEST_TARGET:
-        raise ForestlabError(f"The target {name!r} has values too large to square. Rescale it, or mark them with --na.")
+        raise ForestlabError(
+            f"The target {name!r} has values too large to square, beyond {LARGEST_TARGET:g}. "
+            "Rescale it, or mark them with --na."
+        )
     offset, scale = target_transform(known)
+    if scale < SMALLEST_SCALE:
+        raise ForestlabError(
+            f"The target {name!r} has values too close together to square their differences: most are within "
+            f"{SMALLEST_SCALE:g} of each other. Rescale it, or take its logarithm."
+        )
     column = Column(
         name=name,
         role="target",

@@ -52,6 +52,33 @@ def test_a_target_far_from_unit_scale_does_as_well_in_its_own_units(sweep, offse
     assert leading[1] / scale**2 == pytest.approx(leading[0], rel=0.1)
 
 
+@pytest.mark.parametrize("options", [{}, {"ccp_alpha": "0.01,cv"}])
+def test_no_model_merges_tiny_p_values(store, options):
+    random = np.random.default_rng(0)
+    exponent = random.choice([-14, -9, -1], 200) + random.random(200)
+    frame = pd.DataFrame({"p": 10**exponent, "noise": random.normal(size=200), "y": exponent < -10})
+    frame.loc[::2, ["p", "y"]] = 0.5, False  # so that the column is not rescaled
+    result = fl.sweep(frame, "y", store=store, trees=10, repeats=1, **options)
+    assert {run.metrics["test_error"] for run in result.runs if run.settings.model != "forest"} == {0}
+    assert fl.rerun(result, models="tree", tree_engine="sklearn").runs[0].metrics["test_error"] > 0
+
+
+def test_an_extreme_target_gets_the_usual_verdict_or_a_refusal(store):
+    frame = numbers(150, p=3)
+
+    def p_values(scale):
+        result = fl.sweep(frame.assign(y=frame.y * scale), "y", store=store, models="bagging,forest", m="1,2", trees=10)
+        return [pair["p"] for pair in result.to_json()["conclusions"]["comparisons"]]
+
+    usual = p_values(1)
+    assert len(usual) > 0
+    for scale in (2.0**-225, 2.0**225):
+        assert p_values(scale) == pytest.approx(usual)
+    for scale in (1e-300, 1e-140, 1e140, 1e300):
+        with pytest.raises(fl.ForestlabError, match="Rescale it"):
+            p_values(scale)
+
+
 def test_consecutive_timestamps_keep_their_order(sweep):
     seconds = np.random.default_rng(0).permutation(200)
     frame = pd.DataFrame({"when": 1_700_000_000 + seconds, "y": np.where(seconds // 20 % 2, "on", "off")})
