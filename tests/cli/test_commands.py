@@ -47,7 +47,7 @@ def test_the_json_fields_that_scripts_rely_on(swept, forestlab):
     fields = {"run_id", "model", "m", "trees", "engine", "oob_error", "test_error", "enough_trees"}
     assert all(fields <= set(run) for run in swept["runs"])
     assert [(run["model"], run["m"], run["trees"], run["engine"]) for run in swept["runs"]] == [
-        ("tree", 5, 1, "sklearn"),
+        ("tree", 5, 1, "native"),
         ("bagging", 5, 20, "native"),
         ("forest", 1, 20, "native"),
         ("forest", 2, 20, "native"),
