@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from experiments.conclusions.wording import count, listing
 from experiments.errors import ForestlabError
 from experiments.records import Run, Sweep
 from experiments.tracking import calls, local, rows
@@ -59,9 +58,9 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
         ours = experiment.id != "0" and not {rows.OURS, rows.PORTABLE}.isdisjoint(found.tags)
         emptied = ours and len(models) == len(every_model) and _holds_only(api, experiment, ids)
         removed = {
-            f"its {count(len(children), 'run')} and all their tables": children,
+            f"its runs ({len(children):,}) and their tables": children,
             "its own tables and details": True,
-            count(len(models), "exported model"): models,
+            f"its exported models ({len(models):,})": models,
             **{f"version {version.version} of the registered model {version.name}": True for version in versions},
             "the stored copy of the data": sweep.fingerprint and not eraser.sharers(parent),
             f"the experiment {experiment.name}, which holds nothing else": emptied,
@@ -141,7 +140,7 @@ def _left(store: Store, sweep: Sweep) -> Iterator[str]:
         and (other.rerun_of == sweep.sweep_id or (sweep.fingerprint and other.fingerprint == sweep.fingerprint))
     ]
     if others:
-        yield f"The same data, with its labels, stays in {listing(others, 10)}. To remove it, purge each of them too."
+        yield f"The same data, with its labels, stays in {', '.join(others)}. To remove it, purge each of them too."
     if store.address.database:
         return
     if store.address.is_server:

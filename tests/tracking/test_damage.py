@@ -83,6 +83,8 @@ def test_a_lost_table_is_named_wherever_answers_are_shown(swept, store, table):
         assert shown.recommended is None
         with pytest.raises(fl.ForestlabError, match=f"predictions.parquet.*{best[:8]}"):
             choose_run(swept.sweep_id, store)
+        with pytest.raises(MissingArtifactError, match=table):
+            fl.export(best, store=store)
     else:
         assert choose_run(swept.sweep_id, store)[1].run_id == best
 

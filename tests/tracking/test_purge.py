@@ -45,7 +45,7 @@ def test_no_byte_of_a_folder_store_tells_a_label(tmp_path):
     before = contents(tmp_path)
     plan = fl.purge(swept, dry_run=True)
     assert contents(tmp_path) == before
-    assert {"1 exported model", "version 1 of the registered model risk"} < set(plan.removed)
+    assert {"its exported models (1)", "version 1 of the registered model risk"} < set(plan.removed)
     assert fl.purge(swept) == plan
     assert plan.left == ()
     assert telling(tmp_path) == []
