@@ -7,16 +7,18 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def unwinding_on_sigterm() -> Iterator[None]:
-    """SIGTERM unwinds as Ctrl-C does, unless the program has its own use for it."""
-    ours = threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if ours:
-        signal.signal(signal.SIGTERM, _exit)
+def unwinding_on_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP unwind as Ctrl-C does, unless the program has its own use for them."""
+    stops = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows has no SIGHUP
+    in_main = threading.current_thread() is threading.main_thread()
+    ours = [number for number in stops if in_main and signal.getsignal(number) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, _exit)
     try:
         yield
     finally:
-        if ours:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _exit(number: int, _: object) -> None:

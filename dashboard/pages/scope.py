@@ -12,7 +12,7 @@ from dash import html
 from dashboard.components.blocks import Callout, Swatch
 from dashboard.figures.marks import Series, Unit, error_unit
 from dashboard.figures.theme import DASHES, run_colours
-from dashboard.frame import controls
+from dashboard.frame import controls, states
 from dashboard.frame.view import View
 from experiments.conclusions import Conclusions, comparable_groups, conclude, wording
 from experiments.conclusions.groups import group_by
@@ -99,13 +99,15 @@ def scope_of(view: View) -> Scope:
 
 
 def switcher(view: View) -> Any:
-    """A page's first section: a choice among the groups, when there are several."""
-    found = scopes(view)
+    """A page's first section: any damage to its runs, and a choice among the groups when there are several."""
+    found, faults = scopes(view), scope_of(view).conclusions.damage
+    notice = states.notice(" ".join(faults), "warning") if faults else None
     if len(found) == 1:
-        return None
+        return notice
     options = {str(index): f"{scope.title} ({scope.task})" for index, scope in enumerate(found)}
     why = f"The chosen runs predict {len(found)} different things, so their errors are shown apart."
-    return controls.toolbar(controls.select(view, GROUP, "Target", options), html.P(why, className="muted mb-1"))
+    choice = controls.toolbar(controls.select(view, GROUP, "Target", options), html.P(why, className="muted mb-1"))
+    return [choice, notice] if notice else choice
 
 
 def history(view: View, scope: Scope, *topics: str) -> list[Callout]:

@@ -13,7 +13,7 @@ from experiments.models.labels import label_values
 from experiments.models.pipeline import TRUSTED_TYPES, build_pipeline
 from experiments.models.proof import Part
 from experiments.models.regrown import Regrown, used_columns
-from experiments.stopping import unwinding_on_sigterm
+from experiments.stopping import unwinding_on_signals
 from experiments.sweeps.threads import thread_count
 from experiments.tracking.logged_models import check_name, log_model, register_model
 
@@ -67,7 +67,7 @@ def export(
 
     inputs = {column.name: input_type(column) for column in used_columns(run)}
     output = LABEL_TYPES[label_values(report.classes).dtype.kind] if report.classes else "double"
-    with unwinding_on_sigterm():
+    with unwinding_on_signals():
         logged = log_model(opened, run, pipeline, inputs=list(inputs), output=output, trusted_types=TRUSTED_TYPES)
     return Export(
         run_id=run.run_id,

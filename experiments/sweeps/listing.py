@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from experiments.conclusions.wording import model_name
 from experiments.records import Run, Sweep
 
 if TYPE_CHECKING:
@@ -27,7 +28,14 @@ def sweep_fields(sweep: Sweep) -> dict[str, Any]:
 
 def run_fields(run: Run) -> dict[str, Any]:
     errors = {name: run.metrics.get(name) for name in ERRORS}
-    return {"run_id": run.run_id, "name": run.name, **asdict(run.settings), "repeats": run.repeats, **errors}
+    return {
+        "run_id": run.run_id,
+        "name": run.name,
+        **asdict(run.settings),
+        "model": model_name(run),
+        "repeats": run.repeats,
+        **errors,
+    }
 
 
 def runs_by_sweep(store: Store, sweeps: Sequence[Sweep]) -> dict[str, list[Run]]:

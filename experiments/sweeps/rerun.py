@@ -88,7 +88,7 @@ def _recommended_blind(store: Store, sweep: Sweep) -> dict[str, Any]:
         reveals_it = earlier.rerun_kind == "reveal" and earlier.rerun_of == sweep.sweep_id
         if reveals_it and (record := store.document(earlier, "reveal")):
             return record
-    blind = conclude(store.runs([sweep.sweep_id]))
+    blind = conclude(store.runs([sweep.sweep_id])).whole()
     return {
         "recommended_run_id": blind.recommended_run_id,
         "recommended": blind.recommended_run.name if blind.recommended_run else None,
@@ -118,7 +118,7 @@ def _leaders(source: Located, count: int) -> tuple[Run, list[str]]:
     p = len(source.sweep.details.features)
     if not 1 <= count < p:
         raise ForestlabError(f"--top-features must be at least 1 and fewer than the {p} features in use; got {count}.")
-    conclusions = conclude(source.runs)
+    conclusions = conclude(source.runs).whole()
     leaders = conclusions.features.top(count)
     if conclusions.lead_run is None or not leaders:
         raise ForestlabError(f"{source.id[:8]} has no finished run to rank the features by. Resume it first.")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import signal
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -12,6 +10,7 @@ from typing import Any
 
 from experiments.errors import ForestlabError, MissingArtifactError
 from experiments.records import Run, Sweep
+from experiments.stopping import unwinding_on_signals
 from experiments.sweeps.correlations import correlations
 from experiments.sweeps.differences import differences
 from experiments.sweeps.job import Job, Task
@@ -110,22 +109,11 @@ def finish(job: Job, store: Store, writer: SweepWriter, runs: list[Run], meter: 
 
 @contextmanager
 def _stoppable(meter: Meter) -> Iterator[None]:
-    """Let SIGTERM and SIGHUP unwind as Ctrl-C does, and add to whatever stops the sweep a note on how to go on."""
-    stops = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]  # Windows has no SIGHUP
-    in_main = threading.current_thread() is threading.main_thread()
-    ours = [number for number in stops if in_main and signal.getsignal(number) == signal.SIG_DFL]
-    for number in ours:
-        signal.signal(number, _exit)
+    """Add to whatever stops the sweep a note on how to go on."""
     try:
-        yield
+        with unwinding_on_signals():
+            yield
     except BaseException as error:
         if meter.sweep_id and not isinstance(error, StoreUnavailableError):  # that one says it already
             error.add_note(f"Finished runs are kept. To fit the rest: forestlab resume {meter.sweep_id[:8]}")
         raise
-    finally:
-        for number in ours:
-            signal.signal(number, signal.SIG_DFL)
-
-
-def _exit(number: int, _: object) -> None:
-    raise SystemExit(128 + number)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from experiments.data.limits import MAX_GRID, MAX_TREES
+from experiments.data.limits import MAX_GRID
 from experiments.data.numbers import number_form
 
 _RANGE = re.compile(r"(.+?)\.\.(.+?)(?::([1-9]\d*))?")
@@ -60,8 +60,7 @@ def fractions(value: Any) -> list[Any]:
 def most_trees(value: Any) -> int:
     """The curves hold every smaller forest, so a list asks for nothing more than its largest value."""
     for run in _runs(value):
-        thousands = re.fullmatch(r"\d+,\d{3}", run) and int(run.replace(",", "")) <= MAX_TREES
-        if thousands or re.search(r"\b\d,\d{3}\b", run):
+        if re.search(r"\b\d,\d{3}\b|^\d\d,500$", run):  # 2,500 and 12,500; nobody means 50,100 as one number
             raise _doubt(run, "without a comma, as in 2500")
     numbers = [number or 0 for number in whole_numbers(value)] or [0]
     return max(numbers) if min(numbers) > 0 else min(numbers)  # a bad value is passed on to be refused

@@ -89,7 +89,7 @@ def ensure_experiment(api: AbstractStore, location: Location, name: str) -> Expe
 
     name = name.strip()[:NAME_LENGTH] or "forestlab"
     # Without this tag the MLflow UI opens an experiment on its empty GenAI page.
-    tags = [ExperimentTag("mlflow.experimentKind", "custom_model_development")]
+    tags = [ExperimentTag("mlflow.experimentKind", "custom_model_development"), ExperimentTag(rows.OURS, "true")]
     if location.database:
         tags.append(ExperimentTag(rows.PORTABLE, "true"))
     for number in itertools.count(1):

@@ -126,7 +126,7 @@ def register_model(store: Store, logged: Logged, name: str) -> str:
     from mlflow.exceptions import MlflowException
 
     try:
-        with store.connection.api() as api, _registry(store) as registry:
+        with store.connection.api() as api, open_registry(store) as registry:
             try:
                 registry.create_registered_model(name, tags=[])
             except MlflowException as error:
@@ -142,7 +142,7 @@ def register_model(store: Store, logged: Logged, name: str) -> str:
 
 
 @contextmanager
-def _registry(store: Store) -> Iterator[AbstractStore]:
+def open_registry(store: Store) -> Iterator[AbstractStore]:
     if store.address.is_server:
         from mlflow.store.model_registry.rest_store import RestStore
         from mlflow.utils.credentials import get_default_host_creds

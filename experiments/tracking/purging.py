@@ -17,7 +17,7 @@ from experiments.records import Run, Sweep
 from experiments.tracking import calls, local, rows
 from experiments.tracking.erasing import HUSK, Eraser
 from experiments.tracking.liveness import still_running
-from experiments.tracking.logged_models import _registry
+from experiments.tracking.logged_models import open_registry
 from experiments.tracking.rows import Experiment
 from experiments.tracking.spool import Spool
 from experiments.tracking.store import Store
@@ -42,7 +42,7 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
     sweep = _sweep(store, prefix)
     if not dry_run:
         store.delete(sweep.sweep_id)
-    with store.connection.api() as api, _registry(store) as registry:
+    with store.connection.api() as api, open_registry(store) as registry:
         found = api.get_experiment(sweep.experiment_id)
         experiment = Experiment(
             sweep.experiment_id, found.name, found.artifact_location, found.lifecycle_stage != "active"

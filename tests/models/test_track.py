@@ -294,6 +294,7 @@ def test_extra_trees_are_not_called_a_forest(store):
     X, y = make_classification(120, 5, random_state=3)
     result = fl.track(sk.ExtraTreesClassifier(B, bootstrap=True, random_state=0).fit(X, y), X, y, store=store)
     assert result.conclusions.tuning["m"].table["model"].tolist() == ["extra trees"]
+    assert result.summary["model"].tolist() == ["extra trees"]
     said = " ".join(result.conclusions.sentences())
     assert "endless ensemble" in said and "forest" not in said
 

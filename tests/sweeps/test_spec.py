@@ -12,6 +12,7 @@ from experiments.sweeps.spec import make_spec
         ("trees", "50,200,100", 200),
         ("trees", "100,200", 200),
         ("trees", "10,50,100,500", 500),
+        ("trees", "50,100", 100),
         ("trees", "2, 500", 500),
         ("trees", 200.0, 200),
         ("m", "2 .. 5, p / 3", ("2..5", "p/3")),

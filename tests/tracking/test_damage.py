@@ -11,6 +11,7 @@ import pytest
 
 import experiments as fl
 from dashboard.frame.view import View
+from dashboard.pages.scope import switcher
 from dashboard.report.document import render_report
 from experiments.models.choice import choose_run
 from experiments.tracking import MissingArtifactError, StoreUnavailableError, calls, open_store, rows
@@ -168,3 +169,13 @@ def test_files_and_folders_reach_the_disk_before_a_run_is_finished(store, monkey
         run = writer.log_run(result(), 0)
     (folder,) = store.address.artifact_root.glob(f"*/{run.run_id}")
     assert {path.stat().st_ino for path in [folder.parent, folder, *folder.rglob("*")]} <= at_finish[0]
+
+
+def test_nothing_is_chosen_from_a_damaged_sweep(tmp_path):
+    blind = fl.sweep("iris", m="1,2", trees=15, repeats=1, blind=True, store=tmp_path)
+    next(tmp_path.glob(f"artifacts/*/{blind.recommended.run_id}/artifacts/predictions.parquet")).unlink()
+    with pytest.raises(fl.ForestlabError, match=r"predictions\.parquet"):
+        fl.reveal(blind.sweep_id, store=tmp_path)
+    with pytest.raises(fl.ForestlabError, match=r"predictions\.parquet"):
+        fl.rerun(blind.sweep_id, top_features=2, store=tmp_path)
+    assert "predictions.parquet" in str(switcher(View(open_store(tmp_path))))

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import experiments as fl
-from experiments.tracking import open_store, rows
+from experiments.tracking import open_store
 from experiments.tracking.location import cache_folder
 from experiments.tracking.spool import Spool
 from experiments.tracking.tables import Tables
@@ -58,8 +58,6 @@ def test_no_byte_of_a_folder_store_tells_a_label(tmp_path):
 
 def test_each_kind_of_store_gives_up_what_it_can(store, client):
     swept = private_sweep(store)
-    experiment = swept.sweep.experiment_id
-    client.set_experiment_tag(experiment, rows.OURS, "true")
     fl.export(swept, register="ward risk")
     open_store(store.address.uri).dataset(swept.sweep)
     Spool(swept.sweep_id).put(result(), 0)

@@ -74,8 +74,8 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
 
 
 def _differs(runs: Sequence[Run], name: str) -> bool:
-    # A single tree always has one tree and its own engine, which is no news.
-    compared = [run for run in runs if run.settings.model != "tree" or name not in ("trees", "engine")]
+    # A single tree always has one tree, which is no news.
+    compared = [run for run in runs if run.settings.model != "tree" or name != "trees"]
     return name != "model" and len({getattr(run.settings, name) for run in compared}) > 1
 
 
