@@ -16,7 +16,8 @@ FORESTLAB = [sys.executable, "-c", "from dashboard.cli import main; main()"]
 LOCAL_ONLY = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
 
 # `settled(turn)` resolves, with the page's clock, once the answer to a later request than `turn` has arrived and every
-# chart on screen has been drawn and painted.
+# chart on screen has been drawn and painted. dcc.Graph redraws in the task that brings it a figure, so the frame after
+# the answer holds the new chart.
 WATCH = """
 const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 const onScreen = (element) => {
@@ -26,9 +27,11 @@ const onScreen = (element) => {
 window.turn = () => Number(document.getElementById("main")?.dataset.turn ?? 0);
 window.settled = async (before) => {
   const plots = () => [...document.querySelectorAll(".fl-plot")];
-  const drawn = () => plots().every((plot) => plot.dataset.drawn === "true" || !onScreen(plot));
+  const drawn = () => plots().every((plot) => plot.querySelector(".main-svg") || !onScreen(plot));
   const answered = () => turn() > before && document.getElementById("main").ariaBusy === "false";
-  await until(() => answered() && drawn());
+  await until(answered);
+  await frame();
+  await until(drawn);
   return performance.now();
 };
 const until = async (find) => {

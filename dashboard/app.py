@@ -28,7 +28,7 @@ def create_app(
     app = Document(PAGES, workspace)
     workspace.attach(app.server)
     router.register(app, PAGES, workspace)
-    app.server.register_blueprint(picker.routes)
+    picker.register(app, store)
     app.server.register_blueprint(job_routes.routes)
     app.server.register_blueprint(mlflow_links.routes)
     downloads.register(app, store)

@@ -1,17 +1,13 @@
 // Buttons that act without a Dash callback, requests to the server, and messages about them.
 (() => {
-  const toast = document.getElementById("toast");
   let toastTimer;
 
   forestlab.say = (text, seconds = 6, offer = null) => {
-    toast.textContent = text;
-    if (offer) {
-      const button = Object.assign(document.createElement("button"), { textContent: offer.label });
-      Object.assign(button.dataset, { action: offer.action, detail: JSON.stringify(offer.detail) });
-      toast.append(button);
-    }
+    const props = offer && { children: offer.label, "data-action": offer.action, "data-detail": JSON.stringify(offer.detail) };
+    const button = offer && { namespace: "dash_html_components", type: "Button", props };
+    dash_clientside.set_props("toast", { children: [text, button], is_open: Boolean(text) });
     clearTimeout(toastTimer);
-    toastTimer = setTimeout(() => (toast.textContent = ""), seconds * 1000);
+    toastTimer = setTimeout(() => dash_clientside.set_props("toast", { is_open: false }), seconds * 1000);
   };
 
   forestlab.send = async (address, body = {}) => {
@@ -56,7 +52,7 @@
 
   // S opens the run picker, N a new sweep, and 1 to 9 the pages in their order.
   document.addEventListener("keydown", (event) => {
-    const busy = event.target.closest("input, select, textarea, dialog, .ag-root-wrapper");
+    const busy = event.target.closest("input, select, textarea, .modal, .ag-root-wrapper");
     if (busy || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "s") {
       event.preventDefault();

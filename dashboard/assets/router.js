@@ -1,33 +1,23 @@
 // The address is the only state. Links and controls change it, and the `route` store tells the server.
 (() => {
   const main = document.getElementById("main");
-  const { gridScript, gridPages, plotlyScript } = document.body.dataset;
   const FOLLOWING = ["runs", "group", "tolerance", "cost_ratio"]; // These go along from page to page.
-  const scripts = {};
   const touched = new Set(); // The controls that the visitor has used on this visit.
   let visit = 0; // Goes up when the whole page has to be drawn, controls included.
   let turn = 0; // Goes up with every request.
   let shownPath = location.pathname;
   let started = false;
 
-  function load(src) {
-    return (scripts[src] ??= new Promise((onload, onerror) =>
-      document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })),
-    ));
-  }
-
-  async function route({ quietly = false } = {}) {
+  function route({ quietly = false } = {}) {
     markNavigation();
     if (!quietly) main.setAttribute("aria-busy", "true");
-    if (gridPages.split(" ").includes(location.pathname)) await load(gridScript);
-    else if (location.pathname !== "/new") forestlab.loadPlotly(); // while the server works out the page
-    return { path: location.pathname, search: location.search, visit, turn: ++turn };
+    const dark = document.documentElement.dataset.bsTheme === "dark";
+    const touch = matchMedia("(pointer: coarse)").matches;
+    return { path: location.pathname, search: location.search, dark, touch, visit, turn: ++turn };
   }
 
-  forestlab.loadPlotly = () => load(plotlyScript);
-
-  async function request(options) {
-    if (started) dash_clientside.set_props("route", { data: await route(options) });
+  function request(options) {
+    if (started) dash_clientside.set_props("route", { data: route(options) });
   }
 
   function markNavigation() {
@@ -45,10 +35,10 @@
     return query.toString().replaceAll("%2C", ",").replaceAll("%3A", ":");
   }
 
-  function addressWith(values) {
+  function addressWith(values, path = location.pathname) {
     const query = new URLSearchParams(location.search);
     for (const [name, value] of Object.entries(values)) value === null ? query.delete(name) : query.set(name, value);
-    return location.pathname + (query.size ? `?${queryText(query)}` : "");
+    return path + (query.size ? `?${queryText(query)}` : "");
   }
 
   forestlab.go = (address) => {
@@ -77,7 +67,10 @@
     return true;
   };
 
+  forestlab.csvAddress = (chart) => addressWith({ page: location.pathname, chart }, "/csv");
+
   addEventListener("popstate", revisit);
+  addEventListener("themechange", () => request());
 
   for (const type of ["input", "change", "pointerdown"]) {
     document.addEventListener(type, ({ target }) => touched.add(target.closest('[id^="{"]')?.id), true);
@@ -99,6 +92,7 @@
   dash_clientside.frame = {
     start() {
       started = true;
+      forestlab.pulse();
       return route();
     },
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal
 
-from dashboard.figures.theme import Figure
+from dashboard.figures.theme import Figure, Swatch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,15 +60,6 @@ class Stat:
 @dataclass(frozen=True)
 class Stats:
     items: Sequence[Stat]
-
-
-@dataclass(frozen=True)
-class Swatch:
-    """A name beside its colour, in a legend or a table's cell."""
-
-    text: str
-    colour: str
-    shape: str = "point"  # point, ring, target, diamond, band, or a line: solid, dash or dot
 
 
 @dataclass(frozen=True)

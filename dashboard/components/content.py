@@ -1,26 +1,24 @@
-"""Sections as one Dash component.
+"""Sections as Dash components: a `dbc.Card` or `dbc.Alert` for each block, and a `dcc.Graph` for each chart.
 
-Dash spends about a millisecond in the browser on each component, so a page of tables built from `html.Td` could not
-answer at once. The React side of this one is a few lines in assets/charts.js.
+Dash spends about a millisecond in the browser on each component, so a block's words and table cells are a single one.
 """
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import dash_bootstrap_components as dbc
+from dash import dcc, html
 from dash.development.base_component import Component
 
-from dashboard.components.blocks import Section
-from dashboard.components.markup import sections_figures, sections_html
-from dashboard.figures.theme import TEMPLATES
+from dashboard.components.blocks import Callout, Chart, Section
+from dashboard.components.glossary import Glossary
+from dashboard.components.markup import PLOT_CONFIG, Piece, card_figure, figure_json, pieces
+from dashboard.figures.theme import in_theme
+from dashboard.frame.markup import Rendered, WhenSeen
 from dashboard.frame.page import Page
 from dashboard.frame.view import View
-
-
-class Sections(Component):
-    _namespace = "forestlab"
-    _type = "Sections"
-    _prop_names = ["html", "figures", "templates"]  # noqa: RUF012 (Dash declares these as instance variables)
-    _valid_wildcard_attributes = []  # noqa: RUF012
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,36 @@ class Content:
         sections = self.build(view)
         if not sections:
             return None
-        return Sections(html=sections_html(sections), figures=sections_figures(sections), templates=TEMPLATES)
+        glossary = Glossary()
+        blocks = [_component(piece, view) for piece in pieces(sections, glossary, live=True)]
+        tips = [
+            dbc.Tooltip(line, id=f"help-{term}", target=term, placement="bottom")
+            for term, line in glossary.marked.items()
+        ]
+        return html.Div([*blocks, *tips], className="fl-sections")
+
+
+def _component(piece: Piece, view: View) -> Component:
+    block, words = piece.block, Rendered(html=str(piece.html))
+    if not piece.box:
+        return words
+    # An alert interrupts a screen reader, which a mere remark should not.
+    if isinstance(block, Callout) and block.tone in ("warning", "danger"):
+        return dbc.Alert(words, color=block.tone, fade=False, class_name=piece.box)
+    children = [words, _graph(block, view)] if isinstance(block, Chart) else words
+    return dbc.Card(children, class_name=piece.box, **({"id": piece.id} if piece.id else {}))
+
+
+def _graph(chart: Chart, view: View) -> Component:
+    figure = in_theme(card_figure(chart), view.theme)
+    # Plotly leaves a chart, and its zoom, alone when it is sent again with the same revision.
+    revision = zlib.crc32(figure_json(figure))
+    figure["layout"] |= {"datarevision": revision, "uirevision": revision}
+    if view.touch:
+        figure["layout"]["dragmode"] = False  # A drag must scroll the page rather than zoom the chart.
+    config: Any = PLOT_CONFIG
+    graph = dcc.Graph(figure=figure, config=config, responsive=True, style={"height": "100%"})
+    return WhenSeen(children=graph, label=chart.title, height=chart.figure["layout"]["height"])
 
 
 def content(build: Callable[[View], Sequence[Section]]) -> Content:

@@ -1,9 +1,8 @@
 """One line of help for each term of art, attached wherever a caption, label or column heading uses it."""
 
 import re
-from typing import Any
+import secrets
 
-from dash import html
 from markupsafe import Markup, escape
 
 TERMS = {
@@ -43,20 +42,26 @@ TERMS = {
 }
 _HELP = {term.lower(): text for term, text in TERMS.items()}
 _PATTERN = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, sorted(TERMS, key=len, reverse=True)))})(?![\w-])", re.I)
-_TERM = Markup('<span class="term" tabindex="0" aria-description="{0}">{1}</span>')
+_TERM = Markup('<span class="term" id="{0}" tabindex="0" aria-description="{1}">{2}</span>')
 
 
-def explain(text: str) -> Markup:
-    """`text` as HTML, in which the first use of each known term shows its help on hover or focus."""
-    unexplained = dict(_HELP)
-    pieces = []
-    for index, piece in enumerate(_PATTERN.split(text)):
-        line = unexplained.pop(piece.lower(), None) if index % 2 else None
-        pieces.append(_TERM.format(line, piece) if line else escape(piece))
-    return Markup().join(pieces)
+class Glossary:
+    """Marks terms in text, and keeps the help of each by its element's id."""
 
+    def __init__(self) -> None:
+        self.marked: dict[str, str] = {}
 
-def term(name: str, text: str | None = None) -> html.Span:
-    """A known term with its help, for use among Dash components."""
-    description: dict[str, Any] = {"aria-description": TERMS[name]}
-    return html.Span(text or name, className="term", tabIndex=0, **description)
+    def explain(self, text: str) -> Markup:
+        """`text` as HTML, with the first use of each known term marked."""
+        unexplained = dict(_HELP)
+        pieces = []
+        for index, piece in enumerate(_PATTERN.split(text)):
+            line = unexplained.pop(piece.lower(), None) if index % 2 else None
+            pieces.append(self._mark(piece, line) if line else escape(piece))
+        return Markup().join(pieces)
+
+    def _mark(self, term: str, line: str) -> Markup:
+        # Never the same id twice, since a tooltip holds on to the element that it first found.
+        element = f"term-{secrets.token_hex(6)}"
+        self.marked[element] = line
+        return _TERM.format(element, line, term)

@@ -63,7 +63,7 @@ def _repeat_lines(table: pd.DataFrame, column: str, series: Series, kept: NDArra
     grid = np.pad(by_repeat(table, column), ((0, 0), (0, 1)), constant_values=np.nan)
     places = np.append(kept, grid.shape[1] - 1)
     trace = line(np.tile(places + 1, len(grid)), grid[:, places].ravel(), series, "", width=0.8, dash="solid")
-    del trace["hovertemplate"]
+    del trace["hovertemplate"], trace["name"]
     return trace | {"opacity": 0.45, "hoverinfo": "skip"}
 
 
@@ -104,11 +104,13 @@ def error_curves(
                 continue
             dash = ERROR_DASHES[error] if len(errors) > 1 else series.dash
             value = f"{ERROR_NAMES[error]} error %{{y:{unit.format}}}"
+            name = {"name": f"{label(series.name, 60)}, {ERROR_NAMES[error]}"}
             if len(trees) == 1:
                 across = _thinned(max(largest, 2), 40) + 1
-                over.append(line(across, np.full(across.size, mean[0]), series, value, dash=dash))
+                over.append(line(across, np.full(across.size, mean[0]), series, value, dash=dash) | name)
                 continue
-            over.append(line(trees[kept], mean[kept], series, f"{value} at %{{x:,}} trees", dash=dash, width=width))
+            hover = f"{value} at %{{x:,}} trees"
+            over.append(line(trees[kept], mean[kept], series, hover, dash=dash, width=width) | name)
             if repeats:
                 under.append(_repeat_lines(repeats[series.name], column, series, kept))
             elif bands and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
@@ -120,12 +122,12 @@ def error_curves(
                     dots([size], [mean[size - 1]], [hover], color=series.colour) | {"legendgroup": series.name}
                 )
     for mark in marks:
-        mark["cliponaxis"] = True
+        mark |= {"cliponaxis": True, "name": "Enough trees"}
         mark["marker"]["line"] = {"color": "#ffffff", "width": 1.2}
     shapes = []
     if "oob" in errors and (thin := low_coverage(curves)):
         shade = {"type": "rect", "x0": 1, "x1": thin, "fillcolor": translucent(MUTED, 0.14), "line": {"width": 0}}
-        shapes.append(rule(x=1) | shade)
+        shapes.append(rule(x=1) | shade | {"name": "Low OOB coverage", "showlegend": True})
     return figure(
         [*under, *over, *marks],
         height=height,
@@ -146,19 +148,20 @@ def fitted_curve(answer: EnoughTrees, colour: str, unit: Unit, height: int = 280
     sizes = np.geomspace(FIT_FROM, largest, 60)
     fit = curve.floor + curve.c / sizes
     hover = f"%{{y:{unit.format}}} at %{{x:,.0f}} trees"
-    traces = [
-        band([0, largest], [curve.floor] * 2, [curve.floor + curve.c / answer.enough] * 2, MUTED, 0.16),
-        line(curve.trees[kept], curve.error[kept], series, f"OOB error {hover}"),
-        line(sizes, fit, series, f"Fitted {hover}", color=MUTED, dash="dash", width=1.4),
-    ]
+    traces = {
+        "Tolerance": band([0, largest], [curve.floor] * 2, [curve.floor + curve.c / answer.enough] * 2, MUTED, 0.16),
+        "OOB error": line(curve.trees[kept], curve.error[kept], series, f"OOB error {hover}"),
+        "Fit a + c/B": line(sizes, fit, series, f"Fitted {hover}", color=MUTED, dash="dash", width=1.4),
+    }
     if answer.stable is not None:
         level = curve.error[np.searchsorted(curve.trees, answer.stable)]
         hover = f"No B after {answer.stable:,} is better by more than the tolerance"
-        traces.append(dots([answer.stable], [level], [hover], color=colour, symbol="diamond") | {"cliponaxis": True})
+        stable = dots([answer.stable], [level], [hover], color=colour, symbol="diamond")
+        traces["Stable from here"] = stable | {"cliponaxis": True}
     settled = np.append(curve.error[curve.trees >= FIT_FROM], [curve.floor, fit[0]])
     margin = 0.1 * np.ptp(settled)
     return figure(
-        [trace | {"legendgroup": ""} for trace in traces],
+        [trace | {"name": name, "legendgroup": ""} for name, trace in traces.items()],
         height=height,
         xaxis=_trees_axis(largest, log=False),
         yaxis=unit.axis(range=[max(0, settled.min() - margin), settled.max() + margin] if margin else None),

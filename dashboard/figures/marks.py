@@ -60,6 +60,7 @@ def line(x: ArrayLike, y: ArrayLike, series: Series, hover: str, **style: Any) -
         "mode": "lines",
         "x": np.ascontiguousarray(x),
         "y": compact(y),
+        "name": label(series.name, 60),
         "legendgroup": series.name,
         "line": {"color": series.colour, "width": 1.8, "dash": series.dash, **style},
         "hovertemplate": f"<b>{label(series.name, 60)}</b><br>{hover}<extra></extra>",

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dashboard.components.blocks import Swatch
-from dashboard.figures.theme import CATEGORY_COLOURS, Figure, Trace, axis, figure, label, translucent
+from dashboard.figures.theme import CATEGORY_COLOURS, Figure, Swatch, Trace, axis, figure, label, translucent
 from experiments.records import SweepDetails
 from experiments.report import Column
 
@@ -77,7 +76,8 @@ def _class_points(points: pd.DataFrame, classes: Sequence[str]) -> list[Trace]:
     traces = []
     for code, name in enumerate(classes):
         marker = {"color": class_colour(code), "symbol": SYMBOLS[code % len(SYMBOLS)]}
-        traces.append(_points(points[points["truth"] == name], marker, label(name)) | {"legendgroup": name})
+        entry = {"name": label(name, 60), "legendgroup": name}
+        traces.append(_points(points[points["truth"] == name], marker, label(name)) | entry)
     return traces
 
 

@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from dashboard.components.blocks import Swatch
 from dashboard.figures.marks import log_ticks
-from dashboard.figures.theme import MODEL_COLOURS, MUTED, Figure, Trace, axis, figure
+from dashboard.figures.theme import MODEL_COLOURS, MUTED, Figure, Swatch, Trace, axis, figure
 from experiments.records import Run
 
 COLOUR = MODEL_COLOURS["tree"]
@@ -40,6 +39,7 @@ def _line(path: pd.DataFrame, column: str, name: str, colour: str, dash: str) ->
         "x": path["leaves"].tolist(),
         "y": path[column].tolist(),
         "customdata": path["ccp_alpha"].tolist(),
+        "name": name,
         "legendgroup": name,
         "mode": "lines+markers",
         "line": {"color": colour, "dash": dash, "width": 2},

@@ -132,11 +132,11 @@ def predicted_against_actual(points: pd.DataFrame, target: str, colour: str) -> 
     low, high = float(values.min()), float(values.max())
     perfect = rule(y=0, dash="dash") | {"xref": "x", "x0": low, "x1": high, "y0": low, "y1": high, "layer": "above"}
     return figure(
-        [_cloud(points, "prediction", "truth", colour, "Actual")],
+        [_cloud(points, "prediction", "truth", colour, "Actual") | {"name": "A row"}],
         height=360,
         xaxis=Unit(f"Predicted {target}").axis(),
         yaxis=Unit(f"Actual {target}").axis(),
-        shapes=[perfect],
+        shapes=[perfect | {"name": "A perfect prediction", "showlegend": True}],
         margin={"t": 8},
     )
 
@@ -145,7 +145,7 @@ def residual_spread(points: pd.DataFrame, bands: pd.DataFrame, target: str, colo
     middle = line(bands["prediction"], bands["residual"], Series("Mean", MUTED, bands), "%{y:,.4~g}", width=2.2)
     return figure(
         [
-            band(bands["prediction"], bands["low"], bands["high"], MUTED, 0.18),
+            band(bands["prediction"], bands["low"], bands["high"], MUTED, 0.18) | {"name": "Nine rows in ten"},
             _cloud(points, "prediction", "residual", colour, "Residual"),
             middle,
         ],

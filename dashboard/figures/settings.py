@@ -74,9 +74,8 @@ def error_by_setting(
     `others` are tables of the same kind for runs outside the comparison, and stay in the background.
     """
     oob, test = f"oob_{metric}", f"test_{metric}"
-    traces = [
-        _joined(other, oob, unit, "OOB", width=1) | {"opacity": 0.45, "legendgroup": "Other runs"} for other in others
-    ]
+    faint = {"opacity": 0.45, "name": "Other runs", "legendgroup": "Other runs"}
+    traces = [_joined(other, oob, unit, "OOB", width=1) | faint for other in others]
     if table[test].notna().any():
         traces.append(_joined(Series("Test", MUTED, table, "dash"), test, unit, "Test", width=1.4))
     scored = table[table[oob].notna()]
@@ -92,11 +91,11 @@ def error_by_setting(
         points = dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
         points["marker"]["line"] = {"width": [0 if tied else 2 for tied in scored["tied"]]}
         traces.append(path | {"hoverinfo": "skip", "error_y": whiskers(value, (value - sd).clip(0), value + sd)})
-        traces.append(points | {"legendgroup": "OOB"})
+        traces.append(points | {"name": "Filled: tied with the best", "legendgroup": "OOB"})
         chosen = scored[scored["recommended"]]
         ring = dots(chosen["x"], chosen[oob], [], color=list(chosen["colour"]), symbol="circle-open", size=20)
         ring["marker"]["line"] = {"width": 1.5}
-        traces.append(ring | {"hoverinfo": "skip", "legendgroup": "OOB"})
+        traces.append(ring | {"hoverinfo": "skip", "name": "Recommended", "legendgroup": "OOB"})
     return figure(traces, height=height, yaxis=unit.axis(), **across)
 
 

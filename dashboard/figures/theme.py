@@ -2,11 +2,12 @@
 
 import html
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from experiments.settings import Settings
 
-# Figures are plain dicts, because graph_objects spends longer validating one than the browser does drawing it.
+# Figures are plain dicts that `go.Figure` and `dcc.Graph` both take. Validating one takes longer than drawing it.
 Figure = dict[str, Any]
 Trace = dict[str, Any]
 Scale = Sequence[str]
@@ -27,13 +28,23 @@ CHARACTER_WIDTH = 6.2  # pixels, in a tick's label
 CLEAR = "rgba(0,0,0,0)"
 
 
-def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Swatch:
+    """A name beside its colour, in a legend or a table's cell."""
+
+    text: str
+    colour: str
+    shape: str = "point"  # point, ring, target, diamond, band, or a line: solid, dash or dot
+
+
+def _template(*, text: str, soft: str, grid: str, line: str, paper: str, raised: str) -> dict[str, Any]:
     axis = {
         "automargin": True,
         "gridcolor": grid,
         "linecolor": line,
         "zerolinecolor": line,
         "zeroline": False,
+        "showline": False,
         "ticks": "",
         "ticklabelstandoff": 5,
         "tickfont": {"color": soft, "size": 11},
@@ -41,7 +52,7 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
     }
     layout = {
         "font": {"family": FONT, "size": 12, "color": text},
-        "paper_bgcolor": CLEAR,
+        "paper_bgcolor": paper,
         "plot_bgcolor": CLEAR,
         "colorway": CATEGORY_COLOURS,
         # Wide enough for usual labels, because Plotly draws a chart again each time that it has to widen a margin.
@@ -49,8 +60,8 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
         "xaxis": axis | {"showline": True, "showgrid": False, "autotickangles": [0, -40, -90]},
         "yaxis": axis,
         "hovermode": "closest",
-        "hoverlabel": {"bgcolor": surface, "bordercolor": line, "font": {"family": FONT, "color": text, "size": 12}},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": {"size": 11}, "bgcolor": CLEAR},
+        "hoverlabel": {"bgcolor": raised, "bordercolor": line, "font": {"family": FONT, "color": text, "size": 12}},
+        "legend": {"tracegroupgap": 0, "font": {"size": 11}, "bgcolor": CLEAR},
         "modebar": {"bgcolor": CLEAR, "color": soft, "activecolor": text},
         "annotationdefaults": {"showarrow": False, "font": {"size": 11, "color": soft}},
         "coloraxis": {"colorbar": {"outlinewidth": 0, "thickness": 10, "tickfont": {"color": soft, "size": 11}}},
@@ -59,9 +70,28 @@ def _template(*, text: str, soft: str, grid: str, line: str, surface: str) -> di
 
 
 TEMPLATES = {
-    "light": _template(text="#1a211d", soft="#58635c", grid="#eceeeb", line="#c3cac3", surface="#ffffff"),
-    "dark": _template(text="#e7ece8", soft="#a0ada5", grid="#262e29", line="#46524b", surface="#232a26"),
+    "light": _template(
+        text="#1a211d", soft="#58635c", grid="#eceeeb", line="#c3cac3", paper="#ffffff", raised="#ffffff"
+    ),
+    "dark": _template(
+        text="#e7ece8", soft="#a0ada5", grid="#262e29", line="#46524b", paper="#191e1b", raised="#232a26"
+    ),
 }
+
+
+def in_theme(plain: Figure, theme: str) -> Figure:
+    """The figure with a template's values written into it, since Plotly redraws whenever it is handed a template."""
+    traces, layout = TEMPLATES[theme]["data"], _over(TEMPLATES[theme]["layout"], plain["layout"])
+    note = layout.pop("annotationdefaults")
+    layout["annotations"] = [_over(note, each) for each in layout.get("annotations", ())]
+    return {"data": [_over(traces.get(trace.get("type"), [{}])[0], trace) for trace in plain["data"]], "layout": layout}
+
+
+def _over(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    nested = {
+        name: _over(value, own[name]) for name, value in defaults.items() if isinstance(value, dict) and name in own
+    }
+    return defaults | own | nested
 
 
 def label(text: object, limit: int | None = None) -> str:
@@ -110,13 +140,19 @@ def run_colours(settings: Sequence[Settings]) -> list[str]:
 
 def axis(title: str, **options: Any) -> dict[str, Any]:
     """An axis with a name. The title must already have been through `label` if it holds users' text."""
-    return {"title": {"text": title}, **options}
+    # plotly.js throws when it restores a zoom into a range that is null.
+    return {"title": {"text": title}} | {name: value for name, value in options.items() if value is not None}
 
 
 def figure(traces: Sequence[Trace], *, height: int = 340, **layout: Any) -> Figure:
-    """A figure without a template: the browser adds that of the current theme."""
+    """A figure in the light theme, whose legend lists each `name` among the traces once."""
     if names := layout.get("yaxis", {}).get("ticktext"):
         longest = max(len(html.unescape(str(name))) for name in names)
         left = 14 + round(CHARACTER_WIDTH * longest) + (36 if "title" in layout["yaxis"] else 0)
         layout["margin"] = {"l": left, **layout.get("margin", {})}
-    return {"data": list(traces), "layout": {"height": height, "showlegend": False, **layout}}
+    first = {trace["name"]: trace for trace in reversed(traces) if "name" in trace}
+    data = [trace | {"showlegend": first.get(trace.get("name")) is trace} for trace in traces]
+    return {
+        "data": data,
+        "layout": {"template": TEMPLATES["light"], "height": height, "showlegend": bool(first), **layout},
+    }

@@ -1,6 +1,5 @@
-"""The HTML document. The navigation and the tray are plain HTML in it, so they paint before any script has run."""
+"""The HTML document. The navigation is plain HTML in it, so it paints before any script has run."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,6 @@ from dashboard.frame.page import Page
 from dashboard.workspace import Workspace
 
 PACKAGE = Path(__file__).parent.parent
-SCRIPT = re.compile(r'<script src="([^"]+)"></script>\n?')
-# Only the two-axis charts: a third of the size of the bundle that comes with Plotly, and half its time to start.
-PLOTLY = "vendor/plotly-cartesian.min.js"
 
 
 class Document(Dash):
@@ -38,20 +34,11 @@ class Document(Dash):
         self.server.after_request(_keep_versioned_assets)
 
     def interpolate_index(self, **parts: Any) -> str:  # type: ignore[override]
-        sources = SCRIPT.findall(parts["scripts"])
-        grid = next(source for source in sources if "/dash_ag_grid/" in source)
-        # Dash would load every component library on every page.
-        parts["scripts"] = SCRIPT.sub(
-            lambda tag: "" if tag[1] == grid or "/dash_table/" in tag[1] else tag[0], parts["scripts"]
-        )
         return render_template(
             "document.html",
             pages=self._pages,
             path=request.path,
             workspace=self._workspace,
-            grid_script=grid,
-            # With its version in its address, the browser keeps Plotly, and its compiled form, between visits.
-            plotly_script=f"/assets/{PLOTLY}?m={(PACKAGE / 'assets' / PLOTLY).stat().st_mtime:.0f}",
             dash={name: Markup(part) for name, part in parts.items()},
         )
 

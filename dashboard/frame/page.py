@@ -12,8 +12,6 @@ from experiments.tracking import Store
 # Returns Dash children: a component, a list of them, or None.
 Section = Callable[[View], Any]
 
-MAX_SECTIONS = 8
-
 
 @dataclass(frozen=True, kw_only=True)
 class Page:
@@ -24,9 +22,5 @@ class Page:
     sections: Sequence[Section]
     compares: bool = True  # shows the selection bar, and an empty state in place of the sections when no run is chosen
     listed: bool = True  # appears in the navigation
-    grid: bool = False  # uses AG Grid, whose 2 MB of script are fetched only for such pages
+    grid: bool = False
     setup: Callable[[Dash, Store], None] | None = None  # registers the page's own callbacks and routes
-
-    def __post_init__(self) -> None:
-        if len(self.sections) > MAX_SECTIONS:
-            raise ValueError(f"{self.title} has {len(self.sections)} sections; the frame holds {MAX_SECTIONS}.")

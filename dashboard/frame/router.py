@@ -8,11 +8,12 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+import dash_bootstrap_components as dbc
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
 
-from dashboard.frame import states, welcome
+from dashboard.frame import picker, states, tray, welcome
 from dashboard.frame.controls import link_button
-from dashboard.frame.page import MAX_SECTIONS, Page, Section
+from dashboard.frame.page import Page, Section
 from dashboard.frame.selection_bar import selection_bar
 from dashboard.frame.view import SELECTION, View
 from dashboard.workspace import Workspace
@@ -22,13 +23,24 @@ from experiments.errors import ForestlabError
 logger = logging.getLogger(__name__)
 
 MOST_COMPARED = MAX_GRID  # so that any one sweep fits
-SLOTS = [f"slot-{number}" for number in range(1 + MAX_SECTIONS)]
+
+
+def slot_ids(pages: Sequence[Page]) -> list[str]:
+    """A place for the selection bar, and one for each section of the longest page."""
+    return [f"slot-{number}" for number in range(1 + max(len(page.sections) for page in pages))]
 
 
 def register(app: Dash, pages: Sequence[Page], workspace: Workspace) -> None:
-    by_path = {page.path: page for page in pages}
-    slots = [html.Div(id=slot, className="slot") for slot in SLOTS]
-    app.layout = html.Div([dcc.Store(id="route"), dcc.Store(id="drawn"), *slots], id="page")
+    by_path, slots = {page.path: page for page in pages}, slot_ids(pages)
+    app.layout = [
+        dcc.Store(id="route"),
+        dcc.Store(id="drawn"),
+        dbc.Alert(id="offline", is_open=False, color="danger", fade=False, class_name="notice notice-danger"),
+        html.Div([html.Div(id=slot, className="slot") for slot in slots], id="page"),
+        picker.modal(),
+        tray.layout(),
+        dbc.Toast(id="toast", is_open=False, header_class_name="d-none"),
+    ]
     app.clientside_callback(ClientsideFunction("frame", "start"), Output("route", "data"), Input("page", "id"))
     app.clientside_callback(ClientsideFunction("frame", "arrived"), Input("drawn", "data"), prevent_initial_call=True)
     app.clientside_callback(
@@ -39,18 +51,19 @@ def register(app: Dash, pages: Sequence[Page], workspace: Workspace) -> None:
 
     @app.callback(
         Output("drawn", "data"),
-        *(Output(slot, "children") for slot in SLOTS),
+        *(Output(slot, "children") for slot in slots),
         Input("route", "data"),
         State("drawn", "data"),
         prevent_initial_call=True,
     )
     def draw(route: dict[str, Any], drawn: dict[str, Any] | None) -> list[Any]:
-        view = View(workspace.store, route["search"], mlflow=workspace.mlflow is not None)
+        mlflow = workspace.mlflow is not None
+        view = View(workspace.store, route["search"], mlflow=mlflow, dark=route["dark"], touch=route["touch"])
         page = by_path.get(route["path"], NOT_FOUND)
         sections, shape = _sections(page, view)
         key = [route["path"], route["visit"], shape]
-        before = drawn["read"] if drawn and drawn["key"] == key else [None] * len(SLOTS)
-        padded = [*sections, *[_nothing] * (len(SLOTS) - len(sections))]
+        before = drawn["read"] if drawn and drawn["key"] == key else [None] * len(slots)
+        padded = [*sections, *[_nothing] * (len(slots) - len(sections))]
         children, read = zip(*(_draw(*pair, view) for pair in zip(padded, before, strict=True)), strict=True)
         runs = view.selection.text if any(SELECTION in names for names in read) else ""
         return [{"key": key, "read": read, "title": page.title, "runs": runs, "turn": route["turn"]}, *children]
@@ -89,7 +102,7 @@ def _draw(section: Section, before: dict[str, str | None] | None, view: View) ->
     return children, {name: view.state(name) for name in view.read}
 
 
-def _failure(error: Exception) -> html.Div:
+def _failure(error: Exception) -> dbc.Alert:
     if isinstance(error, ForestlabError):
         return states.notice(str(error), "warning")
     logger.error("A part of the page could not be drawn.", exc_info=error)

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+import dash_bootstrap_components as dbc
 from dash import html
 
 Tone = Literal["info", "good", "warning", "danger"]
@@ -13,5 +14,6 @@ def empty(title: str, text: str, *actions: Any, whole_page: bool = False) -> htm
     return html.Div([heading(title), html.P(text), buttons], className="empty")
 
 
-def notice(children: Any, tone: Tone = "info", *actions: Any) -> html.Div:
-    return html.Div([html.Div(children), *actions], className=f"notice notice-{tone}")
+def notice(children: Any, tone: Tone = "info", *actions: Any) -> dbc.Alert:
+    colour = "success" if tone == "good" else tone
+    return dbc.Alert([html.Div(children), *actions], color=colour, fade=False, class_name=f"notice notice-{tone}")

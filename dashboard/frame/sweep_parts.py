@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import dash_bootstrap_components as dbc
 from dash import html
 
 from dashboard.frame import states
@@ -54,7 +55,7 @@ def rerun_buttons(view: View, item: Sweep | Run) -> list[Any]:
     return buttons
 
 
-def standing(sweep: Sweep) -> html.Div | None:
+def standing(sweep: Sweep) -> dbc.Alert | None:
     """Why a sweep's results are incomplete or in doubt, with the remedy."""
     if sweep.status in ("interrupted", "failed"):
         cause = f"failed: {sweep.error}" if sweep.error else "was interrupted."

@@ -13,17 +13,27 @@ from experiments.tracking import Store
 
 SELECTION = "@selection"
 STORE = "@store"
+THEME = "@theme"
 ANY = "*"
 
 
 class View:
     """One request. It notes what is read from it, so that the frame knows when to draw a section again."""
 
-    def __init__(self, store: Store, search: str = "", *, mlflow: bool = False) -> None:
+    def __init__(
+        self, store: Store, search: str = "", *, mlflow: bool = False, dark: bool = False, touch: bool = False
+    ) -> None:
         self.store = store
         self.mlflow = mlflow  # whether there is an MLflow UI to link to
+        self.touch = touch  # whether the visitor points with a finger
+        self._theme = "dark" if dark else "light"
         self.query: Mapping[str, str] = dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
         self.read: set[str] = set()
+
+    @property
+    def theme(self) -> str:
+        self.read.add(THEME)
+        return self._theme
 
     @property
     def selection(self) -> Selection:
@@ -94,6 +104,8 @@ class View:
         """The present value of something that a section has read."""
         if name == SELECTION:
             return str(zlib.crc32(f"{self._selection.text} {self._selection.signature}".encode()))
+        if name == THEME:
+            return self._theme
         if name.endswith(ANY):
             return repr(self._group(name.removesuffix(ANY)))
         return self._revision if name == STORE else self.query.get(name)

@@ -1,5 +1,6 @@
 """What a comparing page shows while it has no runs to compare."""
 
+import dash_bootstrap_components as dbc
 from dash import html
 
 from dashboard.frame import states
@@ -34,5 +35,5 @@ def _first_visit() -> html.Div:
         link_button("Pick a built-in table", "/new"),
         whole_page=True,
     )
-    questions = [html.Div([html.H2(title), html.P(text)], className="panel") for title, text in QUESTIONS.items()]
+    questions = [dbc.Card([html.H2(title), html.P(text)], class_name="panel") for title, text in QUESTIONS.items()]
     return html.Div([start, html.Div(questions, className="questions")], className="welcome")

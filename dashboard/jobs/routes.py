@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from flask import Blueprint, request
+from flask import Blueprint, Response, request
+from plotly.io.json import to_json_plotly
 
 from dashboard import workspace
+from dashboard.frame import tray
 from dashboard.jobs import kinds
 from experiments.errors import ForestlabError
 
@@ -12,9 +14,11 @@ routes = Blueprint("jobs", __name__, url_prefix="/api")
 
 
 @routes.get("/pulse")
-def pulse() -> dict[str, Any]:
+def pulse() -> Response:
     here = workspace.current()
-    return {"jobs": here.jobs.snapshot(), "revision": here.store.revision()}
+    jobs = here.jobs.snapshot()
+    answer = {"jobs": jobs, "tray": tray.contents(jobs), "revision": here.store.revision()}
+    return Response(to_json_plotly(answer), mimetype="application/json")
 
 
 @routes.post("/reload")

@@ -11,12 +11,12 @@ from importlib.resources import files
 from urllib.parse import urlencode
 
 from markupsafe import Markup
+from plotly.offline import get_plotlyjs
 
 from dashboard.components.blocks import Answer, Block, Chart, Section, Table, cards
 from dashboard.components.content import page_sections
-from dashboard.components.markup import sections_figures, sections_html, templates
+from dashboard.components.markup import PLOT_CONFIG, sections_figures, sections_html, templates
 from dashboard.figures.theme import TEMPLATES
-from dashboard.frame.document import PLOTLY
 from dashboard.frame.view import View
 from dashboard.pages import features, trajectories, tuning, verdict
 from dashboard.pages.scope import GROUP, scopes
@@ -28,7 +28,7 @@ from experiments.spreadsheet import to_csv
 CHAPTERS = (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)
 # A reader has no controls, so the report shows the test curves that the page leaves a click away.
 DEFAULTS = {"errors": "oob,test", "layout": "errors"}
-SCRIPTS = (f"assets/{PLOTLY}", "assets/charts.js", "report/report.js")
+SCRIPTS = ("assets/charts.js", "report/report.js")
 STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.css", "report/report.css")
 
 
@@ -45,6 +45,7 @@ def render_report(view: View) -> str:
     content = {
         "figures": sections_figures(sections),
         "templates": TEMPLATES,
+        "config": PLOT_CONFIG,
         "tables": {card.key: _packed(to_csv(card.data())) for card in cards(sections) if card.data},
     }
     script, digest = _script()
@@ -52,7 +53,7 @@ def render_report(view: View) -> str:
         title=", ".join(dict.fromkeys(sweep.data_name for sweep in view.sweeps)),
         subtitle=f"{count(len(view.runs), 'run')} of {count(len(view.sweeps), 'sweep')} · written {date.today()}",
         chapters={
-            name: Markup(sections_html(chapter, live=False, level=2 if chapter[0].title else 3))
+            name: Markup(sections_html(chapter, level=2 if chapter[0].title else 3))
             for name, chapter in chapters.items()
         },
         content=content,
@@ -101,5 +102,5 @@ def _asset(path: str) -> str:
 @cache
 def _script() -> tuple[str, str]:
     """The report's one script, and the hash by which its content security policy allows it and no other."""
-    script = ";\n".join(map(_asset, SCRIPTS))
+    script = ";\n".join([get_plotlyjs(), *map(_asset, SCRIPTS)])
     return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

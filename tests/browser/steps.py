@@ -4,9 +4,10 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
-CHARTS_IN_SIGHT_ARE_DRAWN = """() => [...document.querySelectorAll("[data-plot]")].every((plot) => {
+DRAWN = ".js-plotly-plot:not(.dash-graph--pending) .main-svg"
+CHARTS_IN_SIGHT_ARE_DRAWN = """(drawn) => [...document.querySelectorAll(".fl-plot")].every((plot) => {
     const box = plot.getBoundingClientRect();
-    return box.top > innerHeight || box.bottom < 0 || plot.dataset.drawn === "true";
+    return box.top > innerHeight || box.bottom < 0 || plot.querySelector(drawn);
 })"""
 
 
@@ -16,10 +17,10 @@ def settle(page):
     expect(page.locator(".grid-panel:not(:has(.ag-header-cell))")).to_have_count(0)
     # wait_for_function would need eval, which the pages' policy forbids.
     for _ in range(2400):
-        if page.evaluate(CHARTS_IN_SIGHT_ARE_DRAWN):
+        if page.evaluate(CHARTS_IN_SIGHT_ARE_DRAWN, DRAWN):
             break
         page.wait_for_timeout(50)
-    assert page.evaluate(CHARTS_IN_SIGHT_ARE_DRAWN)
+    assert page.evaluate(CHARTS_IN_SIGHT_ARE_DRAWN, DRAWN)
     expect(page.locator("#page .notice-danger")).to_have_count(0)
 
 

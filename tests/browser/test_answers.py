@@ -8,12 +8,12 @@ from playwright.sync_api import expect
 from dashboard.frame.view import View
 from dashboard.report.document import render_report
 from experiments.tracking import open_store
-from tests.browser.steps import newest_job, open_job, press, query, settle, visit
+from tests.browser.steps import DRAWN, newest_job, open_job, press, query, settle, visit
 from tests.dashboard.samples import HOSTILE_FEATURES
 
 
 def card(page, key):
-    return page.locator(f"[data-card='{key}']")
+    return page.locator(f"#card-{key}")
 
 
 def lines(page, key):
@@ -22,7 +22,7 @@ def lines(page, key):
 
 def show(page, key):
     card(page, key).scroll_into_view_if_needed()
-    expect(card(page, key).locator(".fl-plot")).to_have_attribute("data-drawn", "true")
+    expect(card(page, key).locator(DRAWN).first).to_be_visible()
     return card(page, key)
 
 
@@ -70,7 +70,7 @@ def test_charts_wait_until_they_near_the_screen_and_follow_the_theme_and_the_wid
     expect(card(page, "trees-by-m").locator("svg")).to_have_count(0)
     tick = show(page, "trees-by-m").locator(".xtick text").first
     expect(tick).to_have_css("fill", "rgb(88, 99, 92)")
-    page.evaluate("document.documentElement.dataset.bsTheme = 'dark'")
+    press(page, "Switch theme")
     expect(tick).to_have_css("fill", "rgb(160, 173, 165)")
     page.set_viewport_size({"width": 390, "height": 800})
     plot = show(page, "trees-by-m").locator(".fl-plot")
@@ -80,9 +80,50 @@ def test_charts_wait_until_they_near_the_screen_and_follow_the_theme_and_the_wid
 def test_a_term_shows_its_help_to_the_keyboard(page, site, samples):
     visit(page, f"{site}/tuning?runs={samples.classification}")
     page.locator(".term").get_by_text("OOB", exact=True).first.focus()
-    expect(page.locator(".fl-tip")).to_contain_text("Out of bag")
+    expect(page.get_by_role("tooltip")).to_contain_text("Out of bag")
     page.keyboard.press("Escape")
-    expect(page.locator(".fl-tip")).to_have_count(0)
+    expect(page.get_by_role("tooltip")).to_have_count(0)
+
+
+def test_a_term_keeps_its_help_when_its_section_is_drawn_again(page, site, samples):
+    visit(page, f"{site}/trajectories?runs={samples.classification}&errors=oob")
+    choose(page, "Log")
+    expect(card(page, "curves").locator(".xtick text")).to_have_text(["1", "2", "5", "10", "20"])
+    card(page, "curves").locator(".term").first.hover()
+    expect(page.get_by_role("tooltip")).to_contain_text("Out of bag")
+
+
+def test_a_chart_that_is_sent_again_unchanged_is_not_drawn_again(page, site, samples):
+    visit(page, f"{site}/features?runs={samples.classification}")
+    plot = page.locator(".js-plotly-plot").first
+    plot.evaluate(
+        """(plot) => {
+            const before = plot.calcdata; // which Plotly works out anew for each drawing
+            plot.on("plotly_react", () => (plot.dataset.kept = plot.calcdata === before));
+        }"""
+    )
+    page.evaluate("forestlab.go(location.href)")
+    expect(plot).to_have_attribute("data-kept", "true")
+
+
+def test_a_zoom_outlasts_a_redraw_of_the_same_chart(page, site, samples):
+    visit(page, f"{site}/trajectories?runs={samples.classification}")
+    ticks, box = (
+        card(page, "curves").locator(".xaxislayer-above"),
+        card(page, "curves").locator(".nsewdrag").bounding_box(),
+    )
+    whole = ticks.text_content()
+    page.mouse.move(box["x"] + 100, box["y"] + 50)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 300, box["y"] + 200, steps=3)
+    page.mouse.up()
+    expect(ticks).not_to_have_text(whole)
+    zoomed = ticks.text_content()
+    page.evaluate("forestlab.go(location.href)")
+    settle(page)
+    expect(ticks).to_have_text(zoomed)
+    choose(page, "Log")
+    expect(ticks.locator("text")).to_have_text(["1", "2", "5", "10", "20"])
 
 
 def test_search_and_hover_keep_a_hostile_name_as_text(page, site, samples):
@@ -130,6 +171,9 @@ def test_the_report_opens_offline_and_asks_for_nothing(page, samples, tmp_path, 
     expect(page.locator("html")).to_have_attribute("data-bs-theme", theme)
     for key in ("overview-features-1", "curves-test-1", "confusion-1", "residuals-2"):
         expect(show(page, key).locator(".main-svg").first).to_be_visible()
+    term = page.locator(".term").get_by_text("OOB", exact=True).first
+    term.hover()
+    assert "Out of bag" in term.evaluate("(term) => getComputedStyle(term, '::after').content")
     assert asked == [path.as_uri()]
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     expect(page.locator(".injected")).to_have_count(0)

@@ -1,16 +1,30 @@
 """What must hold on each page, whatever the store holds."""
 
 import re
-from urllib.parse import urlencode
+import subprocess
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+import experiments as fl
+from dashboard.components.blocks import Chart, cards
+from dashboard.components.content import Content
+from dashboard.frame.view import View
 from dashboard.pages import PAGES
 from experiments.tracking import open_store
 from tests.browser.steps import go, upload, visit
-from tests.dashboard.samples import HOSTILE_CLASSES, HOSTILE_FEATURES, HOSTILE_NOTE, HOSTILE_TARGET, hostile_table
+from tests.dashboard.driving import FORESTLAB
+from tests.dashboard.samples import (
+    HOSTILE_CLASSES,
+    HOSTILE_FEATURES,
+    HOSTILE_NOTE,
+    HOSTILE_TARGET,
+    QUICK,
+    hostile_table,
+    table,
+)
 
 TITLES = [page.title for page in PAGES if page.listed]
 TALL = 5000  # so that every chart is in sight, and drawn
@@ -34,6 +48,42 @@ def each_page(page, site, samples, sweep_id):
         yield address
 
 
+def drawn_sections(page, store):
+    """The open page's sections that show something, once each of their cards is found with its marks or rows."""
+    address = urlsplit(page.evaluate("location.href"))
+    (declared,) = (one for one in PAGES if one.path == address.path)
+    expect(page.locator(".slot > .notice")).to_have_count(0)  # which is what a section that fails becomes
+    for number, section in enumerate(declared.sections, start=1):
+        slot = page.locator(f"#slot-{number}")
+        for card in cards(section.build(View(store, address.query)) if isinstance(section, Content) else []):
+            shown = slot.locator(f"[id='card-{card.key}']")
+            expect(shown.get_by_role("heading")).to_have_text(card.title)
+            if isinstance(card, Chart):
+                shown.scroll_into_view_if_needed()
+                expect(shown.locator(".js-line, .point, .hm image").first).to_be_attached()
+            else:
+                expect(shown.locator("tbody tr")).to_have_count(len(card.rows))
+        if slot.is_visible() and slot.inner_text().strip():
+            yield declared.path, number
+
+
+def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
+    store = samples.copy(tmp_path / "store")
+    fl.sweep(table("classification"), "outcome", store=store, name="deep", m="1,2", max_depth="2,4", **QUICK)
+    deep = store.sweeps()[0].sweep_id
+    subprocess.run([*FORESTLAB, "study", "bootstrap", "--store", tmp_path / "store"], check=True)
+    site = serve(tmp_path / "store", "--no-mlflow")
+    page.set_viewport_size({"width": 1440, "height": TALL})
+    drawn = set()
+    for _ in each_page(page, site, samples, samples.plane):
+        drawn.update(drawn_sections(page, store))
+    two_targets = [f"{one.path}?runs={deep},{samples.regression}" for one in PAGES if one.compares]
+    for address in (*two_targets, f"/?runs={samples.hostile}", "/learn?study=bootstrap"):
+        visit(page, site + address)
+        drawn.update(drawn_sections(page, store))
+    assert drawn == {(one.path, number + 1) for one in PAGES for number in range(len(one.sections))}
+
+
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_axe_finds_nothing_serious(page, site, samples, theme):
     page.emulate_media(color_scheme=theme)
@@ -42,7 +92,7 @@ def test_axe_finds_nothing_serious(page, site, samples, theme):
     visit(page, f"{site}/?runs={samples.interrupted}")
     found["interrupted"] = serious_findings(page)
     page.locator("#open-picker").click()
-    expect(page.get_by_role("dialog")).to_be_visible()
+    expect(page.get_by_role("dialog").get_by_role("checkbox").first).to_be_visible()
     found["picker"] = serious_findings(page)
     expect(page.locator("html")).to_have_attribute("data-bs-theme", theme)
     assert {name: findings for name, findings in found.items() if findings} == {}

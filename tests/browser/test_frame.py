@@ -53,13 +53,19 @@ def test_keys_lead_to_the_pages_and_the_theme_is_remembered(page, site):
     expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")
 
 
-def test_the_grid_is_fetched_only_where_it_is_used(page, site):
-    fetched = []
-    page.on("request", lambda request: fetched.append(request.url))
-    visit(page, site)
-    assert not any("dash_ag_grid" in url for url in fetched)
-    go(page, "Runs")
-    assert any("dash_ag_grid" in url for url in fetched)
+def test_the_picker_searches_shows_a_partly_chosen_sweep_and_gives_the_focus_back(page, site, samples):
+    run = open_store(samples.folder).runs([samples.regression])[0]
+    visit(page, f"{site}/?runs={run.run_id}")
+    page.locator("#open-picker").click()
+    expect(page.get_by_label("All runs of prices")).to_have_js_property("indeterminate", True)
+    expect(page.get_by_label("Search sweeps")).to_be_focused()
+    page.keyboard.type("sales")
+    expect(page.locator(".pick-sweep strong")).to_have_text(["prices", "sales"])
+    page.locator(".pick-sweep summary").last.click()
+    expect(page.locator(".pick-sweep").last.locator(".pick-runs input")).to_have_count(4)
+    press(page, "Done")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    expect(page.locator("#open-picker")).to_be_focused()
 
 
 def test_runs_sort_and_filter_as_numbers(page, site, samples):

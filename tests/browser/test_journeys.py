@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import experiments as fl
 from experiments.tracking import open_store
-from tests.browser.steps import cell, go, newest_job, open_job, press, query, settle, tick, upload, visit
+from tests.browser.steps import DRAWN, cell, go, newest_job, open_job, press, query, settle, tick, upload, visit
 from tests.dashboard.samples import QUICK, table
 
 
@@ -32,7 +32,7 @@ def test_upload_sweep_compare_rerun_report(page, serve, tmp_path, task):
     assert (sweep.task, sweep.details.features, sweep.details.spec["trees"]) == (task, ("size", "colour"), 30)
     for title in ("Trajectories", "Tuning", "Features", "Verdict"):
         go(page, title)
-        expect(page.locator("[data-drawn=true]").first).to_be_visible()
+        expect(page.locator(DRAWN).first).to_be_visible()
         assert query(page, "runs") == sweep.sweep_id[:8]
 
     press(page, "Rerun")
@@ -49,7 +49,7 @@ def test_upload_sweep_compare_rerun_report(page, serve, tmp_path, task):
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("body")).to_contain_text("shop.csv")
     page.locator("[data-plot]").first.scroll_into_view_if_needed()
-    expect(page.locator("[data-drawn=true]").first).to_be_visible()
+    expect(page.locator(DRAWN).first).to_be_visible()
 
 
 def test_from_the_table_through_a_rerun_to_its_curve_in_mlflow(page, serve, samples, tmp_path):

@@ -29,7 +29,7 @@ def test_the_demo_opens_on_the_verdict_and_runs_only_what_is_absent(page, tmp_pa
         assert set(records) == set(DEMO)
         assert records["breast-cancer"].params["sweep_id"].startswith(query(page, "runs"))
         go(page, "Learn")
-        expect(page.locator("[data-plot]")).to_have_count(len(DEMO))
+        expect(page.locator(".fl-plot")).to_have_count(len(DEMO))
         expect(page.get_by_role("button", name=f"Run the other {len(STUDIES) - len(DEMO)}")).to_be_visible()
         page.close()
     before = [sweep.sweep_id for sweep in open_store(tmp_path).sweeps()]
@@ -40,7 +40,7 @@ def test_the_demo_opens_on_the_verdict_and_runs_only_what_is_absent(page, tmp_pa
 def test_a_study_is_run_explored_and_rerun(page, serve, tmp_path):
     visit(page, serve(tmp_path, "--no-mlflow") + "/learn")
     page.get_by_role("note").filter(has_text=STUDIES["bootstrap"]).get_by_role("button", name="Run").click()
-    page.locator("[data-card='bootstrap']").get_by_role("link", name="Explore").click()
+    page.locator("#card-bootstrap").get_by_role("link", name="Explore").click()
     expect(page.get_by_role("heading", level=1)).to_have_text(STUDIES["bootstrap"])
     settle(page)
 

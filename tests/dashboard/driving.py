@@ -9,7 +9,8 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from dashboard.frame.router import SLOTS
+from dashboard.frame.router import slot_ids
+from dashboard.pages import PAGES
 
 PATIENCE_SECONDS = 240
 FORESTLAB = (sys.executable, "-c", "from dashboard.cli import main; main()")
@@ -26,10 +27,10 @@ class Drawing:
         return json.dumps(self.slots, ensure_ascii=False)
 
 
-def draw(client, address, after=None):
+def draw(client, address, after=None, dark=False):
     path, _, query = address.partition("?")
-    outputs = [("drawn", "data"), *((slot, "children") for slot in SLOTS)]
-    route = {"path": path, "search": query, "visit": 0, "turn": 1}
+    outputs = [("drawn", "data"), *((slot, "children") for slot in slot_ids(PAGES))]
+    route = {"path": path, "search": query, "dark": dark, "touch": False, "visit": 0, "turn": 1}
     body = {
         "output": "..{}..".format("...".join(f"{name}.{key}" for name, key in outputs)),
         "outputs": [{"id": name, "property": key} for name, key in outputs],

@@ -1,5 +1,7 @@
 import pytest
 
+from dashboard.figures.theme import TEMPLATES
+from dashboard.frame import picker
 from dashboard.frame.selection import encode, resolve
 from dashboard.frame.view import View
 from dashboard.pages import PAGES
@@ -102,13 +104,15 @@ def test_the_bar_offers_what_the_sweep_needs(client, samples):
     assert "Resume" not in bar(samples.classification)
 
 
-def test_the_picker_searches_and_keeps_the_chosen_sweep(client, samples):
-    listing = client.get("/api/picker", query_string={"runs": samples.plane, "search": "PRICES"}).text
+def test_the_picker_searches_and_keeps_the_chosen_sweep(client, store, samples):
+    with client.application.app_context():
+        listing = picker.listing(View(store, f"runs={samples.plane}"), "PRICES").html
     assert listing.index(samples.plane[:8]) < listing.index(samples.regression[:8])
     assert samples.classification[:8] not in listing
 
 
-def test_the_grid_is_not_loaded_with_the_document(client):
-    scripts = [line for line in client.get("/").text.splitlines() if "<script src" in line]
-    assert any("dash_renderer" in line for line in scripts)
-    assert not any("dash_ag_grid" in line or "dash_table" in line for line in scripts)
+def test_a_change_of_theme_sends_only_the_sections_with_charts(client):
+    light = draw(client, "/trajectories")
+    dark = draw(client, "/trajectories", light, dark=True)
+    assert set(dark.slots) == {slot for slot, part in light.slots.items() if "'type': 'Graph'" in str(part)} != set()
+    assert TEMPLATES["dark"]["layout"]["paper_bgcolor"] in dark.text

@@ -5,7 +5,7 @@ import pytest
 from dashboard.serving.security import Access
 from tests.dashboard.driving import draw, order, upload
 
-PATHS = ("/", "/api/pulse", "/assets/base.css", "/_dash-layout", "/report", "/api/picker")
+PATHS = ("/", "/api/pulse", "/assets/base.css", "/_dash-layout", "/report", "/api/picker/0")
 
 
 @pytest.mark.parametrize("path", PATHS)

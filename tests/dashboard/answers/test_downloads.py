@@ -63,7 +63,7 @@ def test_the_report_has_the_pages_sentences_and_charts_and_no_button_that_needs_
 
 def test_the_report_keeps_groups_apart(lab):
     document = render_report(lab.view("numbers,classes"))
-    keys, figures = re.findall('data-card="([^"]+)"', document), content_of(document)["figures"]
+    keys, figures = re.findall('id="card-([^"]+)"', document), content_of(document)["figures"]
     assert len(set(keys)) == len(keys)
     assert "progression" in figures["curves-oob-1"] and "Error rate" in figures["curves-oob-2"]
 

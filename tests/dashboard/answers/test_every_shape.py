@@ -79,7 +79,22 @@ def test_overview_cards(lab, names):
 
 @pytest.mark.parametrize("theme", TEMPLATES)
 def test_templates_are_valid(theme):
-    assert go.layout.Template(TEMPLATES[theme]).layout.paper_bgcolor == "rgba(0,0,0,0)"
+    assert go.layout.Template(TEMPLATES[theme]).layout.paper_bgcolor == {"light": "#ffffff", "dark": "#191e1b"}[theme]
+
+
+@pytest.mark.parametrize("names", ["classes", "numbers"])
+@pytest.mark.parametrize("path", PAGES)
+def test_a_figure_has_its_look_and_its_legend_without_the_page(lab, path, names):
+    charts = lab.blocks(Chart, path, names)
+    assert charts
+    for chart in charts:
+        figure = go.Figure(chart.figure)
+        assert figure.layout.template == go.layout.Template(TEMPLATES["light"])
+        listed = [trace.name for trace in figure.data if trace.showlegend]
+        assert len(set(listed)) == len(listed)
+        assert not chart.legend or (figure.layout.showlegend and listed), chart.key
+        groups = {trace.legendgroup for trace in figure.data} & {entry.text for entry in chart.legend}
+        assert groups <= {trace.legendgroup for trace in figure.data if trace.showlegend}, chart.key
 
 
 def test_runs_of_different_targets_never_share_a_chart(lab):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from dashboard.components.glossary import explain
+from dashboard.components.glossary import Glossary
 from dashboard.components.markup import sections_figures, sections_html
 from dashboard.figures.theme import M_SCALE, MODEL_COLOURS, label, run_colours
 from experiments.settings import Settings
@@ -30,7 +30,7 @@ def test_a_label_is_shortened_before_it_is_escaped():
 
 
 def test_help_is_attached_once_and_to_the_longest_term():
-    text = explain("<b> OOB permutation, OOB and OOB; NOOB")
+    text = Glossary().explain("<b> OOB permutation, OOB and OOB; NOOB")
     assert text.startswith("&lt;b&gt; ")
     assert text.count('class="term"') == 2 and ">OOB permutation</span>" in text
 

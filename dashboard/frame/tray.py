@@ -1,0 +1,49 @@
+"""The tray of jobs. assets/tray.js asks for its contents with each pulse."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import dash_bootstrap_components as dbc
+from dash import html
+
+from dashboard.frame.controls import action_button, link_button
+from experiments.conclusions.wording import count
+
+ACTIVE = ("queued", "running", "cancelling")
+
+Job = Mapping[str, Any]
+
+
+def layout() -> html.Section:
+    name: dict[str, Any] = {"aria-label": "Jobs"}
+    return html.Section(html.Details(), id="tray", hidden=True, **name)
+
+
+def contents(jobs: Sequence[Job]) -> dict[str, Any]:
+    """The components for a queue's snapshot, with what decides whether the tray stays unfolded."""
+    active = [job["id"] for job in jobs if job["state"] in ACTIVE]
+    troubled = sum(job["tone"] in ("warning", "danger") for job in jobs)
+    news = "in progress" if active else "to look at" if troubled else "done"
+    summary = f"{count(len(active) or troubled or len(jobs), 'job')} {news}"
+    live: dict[str, Any] = {"aria-live": "polite"}
+    items = html.Ul([_item(job) for job in reversed(jobs)], id="jobs")
+    details = html.Details([html.Summary(summary, **live), items])
+    return {"children": details, "summary": summary, "active": active, "troubled": troubled}
+
+
+def _item(job: Job) -> html.Li:
+    verb = "cancel" if job["state"] in ACTIVE else "dismiss"
+    drop = action_button(verb.capitalize(), "dropJob", f"{job['id']}/{verb}", disabled=job["state"] == "cancelling")
+    actions = [link_button("Open", job["link"], primary=True) if job["link"] else None, drop]
+    bar = _bar(job["share"]) if job["state"] == "running" else None
+    return html.Li(
+        [html.Strong(job["title"]), html.Div(actions, className="actions"), bar, html.P(job["message"])],
+        id=f"job-{job['id']}",
+        className=f"job job-{job['tone']}",
+    )
+
+
+def _bar(share: float | None) -> html.Div:
+    # dbc.Progress cannot be given a name, so a screen reader gets the message below it instead.
+    unread: dict[str, Any] = {"aria-hidden": "true"}
+    return html.Div(dbc.Progress(value=100 * (share or 0)), className="job-bar", **unread)
