@@ -32,6 +32,7 @@ def modal() -> dbc.Modal:
             dbc.ModalFooter([action_button("Clear", "pickNone"), action_button("Done", "pickDone", primary=True)]),
         ],
         id="picker",
+        class_name="picker",
         labelledby="picker-title",
         scrollable=True,
         fade=False,

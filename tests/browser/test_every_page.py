@@ -13,6 +13,7 @@ from dashboard.components.blocks import Chart, cards
 from dashboard.components.content import Content
 from dashboard.frame.view import View
 from dashboard.pages import PAGES
+from dashboard.pages.runs import purging
 from experiments.tracking import open_store
 from tests.browser.steps import go, upload, visit
 from tests.dashboard.driving import FORESTLAB
@@ -64,13 +65,14 @@ def drawn_sections(page, store):
             else:
                 expect(shown.locator("tbody tr")).to_have_count(len(card.rows))
         if slot.is_visible() and slot.inner_text().strip():
-            yield declared.path, number
+            yield declared.path, section
 
 
 def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
     store = samples.copy(tmp_path / "store")
-    fl.sweep(table("classification"), "outcome", store=store, name="deep", m="1,2", max_depth="2,4", **QUICK)
-    deep = store.sweeps()[0].sweep_id
+    deep = fl.sweep(table("classification"), "outcome", store=store, m="1,2", max_depth="2,4", **QUICK).sweep_id
+    leaky = table("regression").assign(twin=lambda frame: 2 * frame["outcome"])
+    warned = fl.sweep(leaky, "outcome", store=store, models="forest", m="1", **QUICK).sweep_id
     subprocess.run([*FORESTLAB, "study", "bootstrap", "--store", tmp_path / "store"], check=True)
     site = serve(tmp_path / "store", "--no-mlflow")
     page.set_viewport_size({"width": 1440, "height": TALL})
@@ -78,10 +80,11 @@ def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
     for _ in each_page(page, site, samples, samples.plane):
         drawn.update(drawn_sections(page, store))
     two_targets = [f"{one.path}?runs={deep},{samples.regression}" for one in PAGES if one.compares]
-    for address in (*two_targets, f"/?runs={samples.hostile}", "/learn?study=bootstrap"):
+    for address in (*two_targets, f"/?runs={warned}", "/learn?study=bootstrap"):
         visit(page, site + address)
         drawn.update(drawn_sections(page, store))
-    assert drawn == {(one.path, number + 1) for one in PAGES for number in range(len(one.sections))}
+    declared = {(one.path, section) for one in PAGES for section in one.sections}
+    assert declared - drawn == {("/runs", purging.dialog)}  # closed until test_purge.py opens it
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
