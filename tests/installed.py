@@ -23,7 +23,7 @@ from urllib.request import urlopen
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.conftest import BROWSERS, PATIENCE_MS, QUIET
-from tests.browser.steps import go, open_job, press, visit
+from tests.browser.steps import DRAWN, go, open_job, press, visit
 
 ROOT = Path(__file__).parent.parent
 DECOY = "raise SystemExit('the user\\'s own module was imported')\n"
@@ -73,7 +73,7 @@ def rerun_from_the_dashboard(address, sweep_id):
         )
         page = browser.new_page()
         visit(page, address)
-        expect(page.locator("[data-drawn=true]").first).to_be_visible()
+        expect(page.locator(DRAWN).first).to_be_visible()
         visit(page, f"{address}/?runs={sweep_id[:8]}")
         press(page, "Rerun")
         open_job(page, "identical")

@@ -22,5 +22,4 @@ class Page:
     sections: Sequence[Section]
     compares: bool = True  # shows the selection bar, and an empty state in place of the sections when no run is chosen
     listed: bool = True  # appears in the navigation
-    grid: bool = False
     setup: Callable[[Dash, Store], None] | None = None  # registers the page's own callbacks and routes

@@ -62,6 +62,5 @@ PAGE = Page(
     title="Runs",
     sections=[heading, sweeps_grid, runs_grid, purging.dialog],
     compares=False,
-    grid=True,
     setup=_setup,
 )
