@@ -10,9 +10,10 @@ import numpy as np
 from scipy import stats
 
 from benchmarks.shapes import TARGETS, Shape
-from experiments.data import load, split
-from experiments.measure import measure_fit
-from experiments.settings import Engine
+from forestlab.data.loading import load
+from forestlab.data.splitting import split
+from forestlab.measure.fit import measure_fit
+from forestlab.parameters import Engine
 
 SEEDS, TREES = 10, 50
 
@@ -34,7 +35,7 @@ def main() -> None:
     for name, target in TARGETS.items():
         data = load(folder / f"{name}.csv", target=target)
         parts = split(data, test_size=0.2, seed=42)
-        features, classes = data.X.shape[1], len(data.report.classes)
+        features, classes = data.X.shape[1], len(data.profile.classes)
         m = int(features**0.5) if classes else max(features // 3, 1)
         shape = Shape(name, data.X[parts.train], data.y[parts.train], classes, TREES, m)
         native, sklearn = (figures(shape, data.X[parts.test], data.y[parts.test], e) for e in ("native", "sklearn"))

@@ -19,15 +19,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from experiments.conclusions import best_setting, compare_runs, conclude, enough_trees, estimates, rank_features
-from experiments.conclusions.ranking import Ranking
-from experiments.conclusions.stats import ALPHA, holm, t_above
-from experiments.data import load
-from experiments.data.dataset import Dataset
-from experiments.records import Run, Sweep
-from experiments.sweeps.fitting import fit_repeat, join_repeats
-from experiments.sweeps.job import Task, prepare
-from experiments.sweeps.spec import make_spec
+from forestlab.conclusions import best_setting, compare_runs, conclude, enough_trees, estimates, rank_features
+from forestlab.conclusions.features import Ranking
+from forestlab.conclusions.stats import ALPHA, holm, t_above
+from forestlab.data.dataset import Dataset
+from forestlab.data.loading import load
+from forestlab.records import Run, Sweep
+from forestlab.sweeps.fitting import fit_repeat, join_repeats
+from forestlab.sweeps.plan import PlannedFit, prepare
+from forestlab.sweeps.spec import make_spec
 
 Row = dict[str, object]
 _IDS = itertools.count()
@@ -36,26 +36,26 @@ _IDS = itertools.count()
 def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
     """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store."""
     job = prepare(make_spec(options), dataset)
-    bench, spec = job.bench, job.bench.spec
+    inputs, spec = job.inputs, job.inputs.spec
     sweep = Sweep(
         sweep_id=f"sweep{next(_IDS)}",
         experiment_id="0",
-        experiment=dataset.report.name,
-        name=spec.name or dataset.report.name,
+        experiment=dataset.profile.name,
+        name=spec.name or dataset.profile.name,
         status="finished",
         started=datetime.now(UTC),
-        data_name=dataset.report.name,
-        target=dataset.report.target,
-        task=dataset.report.task,
+        data_name=dataset.profile.name,
+        target=dataset.profile.target,
+        task=dataset.profile.task,
         fingerprint=dataset.fingerprint,
-        split_key=bench.split_key,
+        split_key=inputs.split_key,
         blind=spec.blind,
         load_details=job.details,
         table=lambda name: pd.DataFrame(),
     )
     runs = []
     for position, settings in enumerate(job.grid):
-        repeats = [fit_repeat(bench, Task(position, settings, repeat)) for repeat in range(spec.repeats)]
+        repeats = [fit_repeat(inputs, PlannedFit(position, settings, repeat)) for repeat in range(spec.repeats)]
         fields = vars(join_repeats(settings, repeats, spec.seed))
         tables = fields.pop("tables")
         runs.append(Run(run_id=f"run{next(_IDS)}", sweep=sweep, table=tables.__getitem__, **fields))
@@ -64,7 +64,7 @@ def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
 
 def fit_forest(dataset: Dataset, **options: Any) -> Run:
     """One forest, with the textbook m unless told otherwise."""
-    textbook = "sqrt" if dataset.report.classes else "p/3"
+    textbook = "sqrt" if dataset.profile.classes else "p/3"
     return fit_runs(dataset, **({"models": "forest", "m": textbook} | options))[0]
 
 

@@ -16,8 +16,8 @@ import pandas as pd
 from distributed import LocalCluster
 from sklearn.datasets import make_classification
 
-import experiments as fl
-from experiments.sweeps.differences import differences
+import forestlab as fl
+from forestlab.sweeps.lineage import differences
 
 
 def host_cluster(workers: int, line: Connection) -> None:

@@ -11,7 +11,7 @@ from urllib.request import urlopen
 
 from playwright.sync_api import Browser, Page
 
-FORESTLAB = [sys.executable, "-c", "from dashboard.cli import main; main()"]
+FORESTLAB = [sys.executable, "-c", "from forestlab.dashboard.cli import main; main()"]
 # The MLflow UI must reach nothing but itself, whatever its pages ask for.
 LOCAL_ONLY = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"]
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import experiments as fl
-from experiments.records import RunResult
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.records import RunResult
+from forestlab.store import open_store
 
 FORESTS = {"models": "forest", "positive": "malignant"}
 Ids = dict[str, str]

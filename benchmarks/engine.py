@@ -23,11 +23,11 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.peers import best_of, installed
 from benchmarks.shapes import Shape, generated, shapes
-from experiments.forest import grow
-from experiments.forest.routing import find_leaves
-from experiments.measure import measure_fit
-from experiments.measure.curves import Curve
-from experiments.measure.labels import node_labels
+from forestlab.forest import grow
+from forestlab.forest.batch import find_leaves
+from forestlab.measure.curves import Curve
+from forestlab.measure.fit import measure_fit
+from forestlab.measure.permutation import node_labels
 
 
 def whole_fit(shape: Shape, threads: int) -> float:

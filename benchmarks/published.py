@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import experiments as fl
+import forestlab as fl
 
 # By table: the target, and the test error in percent of Breiman (2001), Table 2, "single input".
 BREIMAN = {

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from experiments.data import load
+from forestlab.data.loading import load
 
 
 def numeric(rows: int, columns: int) -> pd.DataFrame:

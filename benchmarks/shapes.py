@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import make_classification
 
-from experiments.data import load
-from experiments.forest import Table
-from experiments.settings import Engine, Settings
+from forestlab.data.loading import load
+from forestlab.forest import TrainingSet
+from forestlab.parameters import Engine, Settings
 
 TARGETS = {
     "sonar": "Class",
@@ -38,8 +38,8 @@ class Shape:
     trees: int
     m: int
 
-    def table(self) -> Table:
-        return Table(self.X, self.y, self.n_classes)
+    def table(self) -> TrainingSet:
+        return TrainingSet(self.X, self.y, self.n_classes)
 
     def settings(self, engine: Engine = "native") -> Settings:
         criterion = "gini" if self.n_classes else "squared_error"
@@ -48,7 +48,7 @@ class Shape:
 
 def read(name: str, source: str | Path | pd.DataFrame, target: str | None, trees: int, m: int) -> Shape:
     data = load(source, target=target)
-    return Shape(name, data.X, data.y, len(data.report.classes), trees, m)
+    return Shape(name, data.X, data.y, len(data.profile.classes), trees, m)
 
 
 def generated(rows: int, classes: int, trees: int, m: int) -> Shape:

@@ -17,12 +17,12 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-import experiments as fl
-from experiments.records import Run
-from experiments.sweeps.differences import differences
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.records import Run
+from forestlab.store import open_store
+from forestlab.sweeps.lineage import differences
 
-FORESTLAB = [sys.executable, "-c", "from dashboard.cli import main; main()"]
+FORESTLAB = [sys.executable, "-c", "from forestlab.dashboard.cli import main; main()"]
 SWEEP = ["sweep", "breast_cancer", "--models", "bagging,forest", "--m", "1..12", "--max-depth", "3,none", "--trees=40"]
 SIGNALS = (
     [signal.SIGTERM] if sys.platform == "win32" else [signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT]

@@ -1,18 +1,62 @@
-"""The app factory."""
+"""The app factory, and the HTML document that its pages are drawn into."""
 
 import threading
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from dashboard import downloads
-from dashboard.frame import picker, router
-from dashboard.frame.document import Document
-from dashboard.jobs import routes as job_routes
-from dashboard.jobs.queue import JobQueue
-from dashboard.pages import PAGES
-from dashboard.serving import mlflow_links, security
-from dashboard.workspace import Workspace
-from experiments.tracking import Store
-from experiments.tracking.ui import MlflowUi
+from dash import Dash
+from flask import Flask, Response, render_template, request
+from markupsafe import Markup
+
+from forestlab.store import Store
+from forestlab.store.ui import MlflowUi
+
+from . import routes, security
+from . import routes as job_routes
+from .frame import picker, router
+from .frame.view import Page
+from .jobs import JobQueue
+from .pages import PAGES
+from .workspace import Workspace
+
+PACKAGE = Path(__file__).parent
+
+
+class Document(Dash):
+    def __init__(self, pages: Sequence[Page], workspace: Workspace) -> None:
+        super().__init__(
+            __name__,
+            server=Flask(__name__, static_folder=None),  # type: ignore[arg-type]
+            assets_folder=str(PACKAGE / "assets"),
+            assets_path_ignore=["early", "vendor"],  # the template places these itself
+            title="forestlab",
+            update_title=None,
+            suppress_callback_exceptions=True,
+            include_pages_meta=False,
+            add_log_handler=False,
+            shared_storage=None,
+            enable_mcp=False,
+        )
+        self._pages = pages
+        self._workspace = workspace
+        self.server.after_request(_keep_versioned_assets)
+
+    def interpolate_index(self, **parts: Any) -> str:  # type: ignore[override]
+        return render_template(
+            "document.html",
+            pages=self._pages,
+            path=request.path,
+            workspace=self._workspace,
+            dash={name: Markup(part) for name, part in parts.items()},
+        )
+
+
+def _keep_versioned_assets(response: Response) -> Response:
+    """Dash puts an asset's modification time in its address, but lets the browser ask for it again on every load."""
+    if request.path.startswith("/assets/") and "m" in request.args and response.status_code == 200:
+        response.headers["Cache-Control"] = "private, max-age=31536000, immutable"
+    return response
 
 
 def create_app(
@@ -29,9 +73,9 @@ def create_app(
     workspace.attach(app.server)
     router.register(app, PAGES, workspace)
     picker.register(app, store)
-    app.server.register_blueprint(job_routes.routes)
-    app.server.register_blueprint(mlflow_links.routes)
-    downloads.register(app, store)
+    app.server.register_blueprint(job_routes.job_routes)
+    app.server.register_blueprint(routes.link_routes)
+    routes.register(app, store)
     for page in PAGES:
         if page.setup:
             page.setup(app, store)

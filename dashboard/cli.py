@@ -1,19 +1,63 @@
-"""The `forestlab` entry point: the commands of `experiments.cli`, and those that need the dashboard."""
+"""The `forestlab` entry point: the library's commands, and those that need the dashboard."""
 
 import os
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlencode
 
 import typer
 
-from dashboard.report.command import report
-from dashboard.serving.limits import DEFAULT_PORT, DEFAULT_UPLOAD_MB, PASSWORD_VARIABLE
-from experiments.cli import app, run
-from experiments.cli.options import StoreOption
+from forestlab.cli import app, run
+from forestlab.cli.options import CONCLUDING, JsonOption, StoreOption, with_options
+from forestlab.errors import ForestlabError
 
+from . import DEFAULT_PORT, DEFAULT_UPLOAD_MB, PASSWORD_VARIABLE
+
+IdsArgument = Annotated[list[str], typer.Argument(metavar="ID...", help="Sweeps or runs, by ID or a unique prefix.")]
+OutputOption = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to write. Default: forestlab-ID.html.")
+]
 PortOption = Annotated[
     int | None, typer.Option(min=0, max=65535, metavar="N", help=f"Default: {DEFAULT_PORT}, or the next free one.")
 ]
 BrowserOption = Annotated[bool, typer.Option(help="Open the dashboard in a browser.")]
+
+
+@with_options(CONCLUDING)
+def report(
+    ids: IdsArgument,
+    output: OutputOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    **options: Any,
+) -> None:
+    """Write the answers and their charts as one HTML file that opens offline."""
+    from forestlab.cli.terminal import print_json, tell
+    from forestlab.store import open_store
+    from forestlab.sweeps.spec import make_spec
+
+    from .frame import selection
+    from .frame.view import View
+    from .report import file_name, render_report
+
+    spec = make_spec({"data": "", **options})  # Pages pass over a bad value in an address; a command must refuse it.
+    opened = open_store(store)
+    query = {
+        "runs": selection.encode(map(opened.find, ids)),
+        "tolerance": 100 * spec.tolerance if spec.tolerance else "",
+        "cost_ratio": spec.cost_ratio or "",
+    }
+    view = View(opened, urlencode(query))
+    document = render_report(view)
+    path = output or Path(file_name(view))
+    try:
+        path.write_bytes(document.encode())
+    except OSError as error:
+        raise ForestlabError(f"Cannot write {path}: {error.strerror}. Choose another place with --output.") from error
+    if as_json:
+        print_json({"path": str(path), "run_ids": [run.run_id for run in view.runs]})
+    else:
+        tell(str(path), label="Wrote", style="green")
 
 
 def serve(
@@ -27,8 +71,9 @@ def serve(
     upload_limit: Annotated[int, typer.Option(min=1, metavar="MB", help="The largest upload.")] = DEFAULT_UPLOAD_MB,
 ) -> None:
     """Open the dashboard, with the MLflow UI beside it."""
-    from dashboard.serving import security, server
-    from experiments.tracking import open_store
+    from forestlab.store import open_store
+
+    from . import security, server
 
     # Taken out of the environment, so that jobs do not inherit it.
     password = os.environ.pop(PASSWORD_VARIABLE, None) or None
@@ -38,13 +83,14 @@ def serve(
 
 def demo(store: StoreOption = None, port: PortOption = None, browser: BrowserOption = True) -> None:
     """Run the showcase studies if the store lacks them, then open the dashboard."""
-    from experiments.cli.fitting import showing_progress
-    from experiments.studies import DEMO, missing, run_study
-    from experiments.tracking import open_store
+    from forestlab.cli.terminal import showing_progress
+    from forestlab.store import open_store
+    from forestlab.studies import DEMO
+    from forestlab.studies.study import missing, run_study
 
     opened = open_store(store)
     if wanted := missing(opened, DEMO):
-        from experiments.measure.compiling import compiling
+        from forestlab.measure.compiling import compiling
 
         with compiling():
             opened.prepare()

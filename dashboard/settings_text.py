@@ -1,6 +1,6 @@
 """A run's settings in words."""
 
-from experiments.conclusions.wording import value_text
+from forestlab.wording import value_text
 
 SETTINGS = {
     "model": "Model",

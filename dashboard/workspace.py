@@ -5,9 +5,10 @@ from pathlib import Path
 
 from flask import Flask, current_app
 
-from dashboard.jobs.queue import JobQueue
-from experiments.tracking import Store
-from experiments.tracking.ui import MlflowUi
+from forestlab.store import Store
+from forestlab.store.ui import MlflowUi
+
+from .jobs import JobQueue
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import experiments as fl
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
 from tests.dashboard.driving import FORESTLAB
 
 ROOT = Path(__file__).parent.parent
@@ -26,7 +26,7 @@ def examples(page):
         if language != "sh":
             yield language, text
         for line in text.splitlines() if language == "sh" else []:
-            if line.startswith(("forestlab ", "python -m experiments")) and not NOT_HERE.search(line):
+            if line.startswith(("forestlab ", "python -m forestlab")) and not NOT_HERE.search(line):
                 yield language, line
 
 

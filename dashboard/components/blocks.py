@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Literal
 
-from dashboard.figures.theme import Figure, Swatch
+from forestlab.charts.theme import Figure, Swatch
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ Tone = Literal["neutral", "good", "warning", "danger"]
 
 
 @dataclass(frozen=True)
-class Answer:
+class Headline:
     """The sentence that a page leads with. Its question is the page's heading."""
 
     sentence: str
@@ -31,7 +31,7 @@ class Text:
 
 @dataclass(frozen=True)
 class Button:
-    """Queues a job of one of `dashboard.jobs.kinds.KINDS`. The report leaves it out."""
+    """Queues a job of one of `forestlab.dashboard.jobs.KINDS`. The report leaves it out."""
 
     label: str
     kind: str
@@ -124,7 +124,7 @@ class Table:
     width: Width = "full"
 
 
-Block = Answer | Text | Callout | Stats | Note | Chart | Table
+Block = Headline | Text | Callout | Stats | Note | Chart | Table
 
 
 @dataclass(frozen=True)

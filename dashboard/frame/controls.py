@@ -11,7 +11,7 @@ from typing import Any
 import dash_bootstrap_components as dbc
 from dash import html
 
-from dashboard.frame.view import View
+from .view import View
 
 TYPING_PAUSE_MS = 90
 
@@ -65,7 +65,7 @@ def search(view: View, name: str, label: str, placeholder: str = "") -> Any:
 
 
 def job_button(label: str, kind: str, *, primary: bool = False, title: str | None = None, **arguments: Any) -> Any:
-    """Queues a job of one of `dashboard.jobs.kinds.KINDS`; the tray shows the rest."""
+    """Queues a job of one of `forestlab.dashboard.jobs.KINDS`; the tray shows the rest."""
     return action_button(label, "job", {"kind": kind, "arguments": arguments}, primary=primary, title=title)
 
 

@@ -11,14 +11,14 @@ from typing import Any
 import dash_bootstrap_components as dbc
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
 
-from dashboard.frame import picker, states, tray, welcome
-from dashboard.frame.controls import link_button
-from dashboard.frame.page import Page, Section
-from dashboard.frame.selection_bar import selection_bar
-from dashboard.frame.view import SELECTION, View
-from dashboard.workspace import Workspace
-from experiments.data.limits import MAX_GRID
-from experiments.errors import ForestlabError
+from forestlab.errors import ForestlabError
+from forestlab.limits import MAX_GRID
+
+from ..workspace import Workspace
+from . import picker, sweep_parts, tray
+from .controls import link_button
+from .picker import selection_bar
+from .view import SELECTION, DrawSection, Page, View
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ def warm_up(app: Dash, page: Page, workspace: Workspace) -> None:
             _draw(section, None, view)
 
 
-def _sections(page: Page, view: View) -> tuple[list[Section], str]:
+def _sections(page: Page, view: View) -> tuple[list[DrawSection], str]:
     """What to draw, and a name for that shape of page."""
     try:
         chosen = view.runs
@@ -88,10 +88,10 @@ def _sections(page: Page, view: View) -> tuple[list[Section], str]:
         return [_nothing, *page.sections], "plain"
     if len(chosen) > MOST_COMPARED:
         return [selection_bar, _too_many], "crowded"
-    return ([selection_bar, *page.sections], "runs") if chosen else ([selection_bar, welcome.no_runs], "empty")
+    return ([selection_bar, *page.sections], "runs") if chosen else ([selection_bar, sweep_parts.no_runs], "empty")
 
 
-def _draw(section: Section, before: dict[str, str | None] | None, view: View) -> tuple[Any, dict[str, str | None]]:
+def _draw(section: DrawSection, before: dict[str, str | None] | None, view: View) -> tuple[Any, dict[str, str | None]]:
     if before is not None and all(view.state(name) == value for name, value in before.items()):
         return no_update, before
     view.read.clear()
@@ -104,10 +104,10 @@ def _draw(section: Section, before: dict[str, str | None] | None, view: View) ->
 
 def _failure(error: Exception) -> dbc.Alert:
     if isinstance(error, ForestlabError):
-        return states.notice(str(error), "warning")
+        return sweep_parts.notice(str(error), "warning")
     logger.error("A part of the page could not be drawn.", exc_info=error)
     text = f"This part could not be drawn ({type(error).__name__}). The terminal that runs forestlab has the details."
-    return states.notice(text, "danger")
+    return sweep_parts.notice(text, "danger")
 
 
 def _nothing(_: View) -> None:
@@ -117,12 +117,12 @@ def _nothing(_: View) -> None:
 def _too_many(view: View) -> html.Div:
     text = f"A page compares at most {MOST_COMPARED:,} runs at once."
     fewer = link_button("Choose fewer", view.link("/runs"), primary=True)
-    return states.empty(f"{len(view.runs):,} runs are chosen", text, fewer, whole_page=True)
+    return sweep_parts.empty(f"{len(view.runs):,} runs are chosen", text, fewer, whole_page=True)
 
 
 def _not_found(view: View) -> html.Div:
     home = link_button("Go to the overview", view.link("/"), primary=True)
-    return states.empty("There is no such page", "The address may be mistyped.", home, whole_page=True)
+    return sweep_parts.empty("There is no such page", "The address may be mistyped.", home, whole_page=True)
 
 
 NOT_FOUND = Page(path="", title="Not found", sections=[_not_found], compares=False)

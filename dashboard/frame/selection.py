@@ -6,13 +6,24 @@ look-up to that sweep, however large the store is. A run's own id, or a prefix o
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from urllib.parse import urlencode
 
-from dashboard.addresses import SWEEP_DIGITS
-from experiments.errors import ForestlabError
-from experiments.records import Run, Sweep
-from experiments.tracking import Store
+from forestlab.errors import ForestlabError
+from forestlab.records import Run, Sweep
+from forestlab.store import Store
 
+SWEEP_DIGITS = 8
 RUN_DIGITS = 6
+
+
+def sweep_address(sweep_id: str) -> str:
+    return f"/?runs={sweep_id[:SWEEP_DIGITS]}"
+
+
+def home_of(sweep: Sweep) -> str:
+    if sweep.kind == "study":
+        return f"/learn?{urlencode({'study': sweep.study, 'result': sweep.sweep_id[:SWEEP_DIGITS]})}"
+    return sweep_address(sweep.sweep_id)
 
 
 @dataclass(frozen=True)

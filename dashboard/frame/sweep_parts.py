@@ -1,18 +1,36 @@
-"""A sweep's status, standing and actions, worded the same on every page."""
+"""A sweep's status, standing and actions, and what stands in for absent content, the same on every page."""
 
-from typing import Any
+from typing import Any, Literal
 
 import dash_bootstrap_components as dbc
 from dash import html
 
-from dashboard.frame import states
-from dashboard.frame.controls import job_button, link_button
-from dashboard.frame.view import View
-from experiments.conclusions.wording import count
-from experiments.records import Run, Sweep
+from forestlab.records import Run, Sweep
+from forestlab.wording import count
 
+from .controls import action_button, job_button, link_button, upload_button
+from .view import View
+
+Tone = Literal["info", "good", "warning", "danger"]
 STATUS_TONES = {"running": "info", "failed": "danger", "interrupted": "warning"}
 RERUN_KINDS = {"repeat": "rerun", "variation": "variation", "reveal": "revealed", "top_features": "top features"}
+QUESTIONS = {
+    "How many trees?": "The size beyond which more trees no longer pay, at a tolerance that you choose.",
+    "Which m?": "The numbers of features per split that cannot be told from the best one.",
+    "Which features?": "Rankings by several methods, with their spread, and what is only noise.",
+    "Does the forest win?": "Paired tests against bagging, a single tree and always guessing.",
+}
+
+
+def empty(title: str, text: str, *actions: Any, whole_page: bool = False) -> html.Div:
+    heading = html.H1 if whole_page else html.H2
+    buttons = html.Div(list(actions), className="actions") if actions else None
+    return html.Div([heading(title), html.P(text), buttons], className="empty")
+
+
+def notice(children: Any, tone: Tone = "info", *actions: Any) -> dbc.Alert:
+    colour = "success" if tone == "good" else tone
+    return dbc.Alert([html.Div(children), *actions], color=colour, fade=False, class_name=f"notice notice-{tone}")
 
 
 def subject(sweep: Sweep) -> str:
@@ -60,9 +78,31 @@ def standing(sweep: Sweep) -> dbc.Alert | None:
     if sweep.status in ("interrupted", "failed"):
         cause = f"failed: {sweep.error}" if sweep.error else "was interrupted."
         resume = job_button("Resume", "resume", primary=True, title="Grow only the missing runs", id=sweep.sweep_id)
-        return states.notice(
-            [html.Strong(sweep.name), f" {cause} Only its finished runs are shown."], "warning", resume
-        )
+        return notice([html.Strong(sweep.name), f" {cause} Only its finished runs are shown."], "warning", resume)
     if sweep.identical is False and sweep.rerun_kind == "repeat":
-        return states.notice(f"This rerun differs from the original. {' '.join(sweep.differences)}", "warning")
+        return notice(f"This rerun differs from the original. {' '.join(sweep.differences)}", "warning")
     return None
+
+
+def no_runs(view: View) -> html.Div:
+    if not any(sweep.kind == "sweep" for sweep in view.all_sweeps()):
+        return _first_visit()
+    if any(sweep.status == "running" for sweep in view.sweeps):
+        return empty("The first trees are growing", "Runs appear here as they finish.", whole_page=True)
+    choose = action_button("Choose runs", "pick", primary=True)
+    title = "No run of this sweep finished" if view.sweeps else "No runs are chosen"
+    text = "Choose a whole sweep, or runs from several, and every page compares them."
+    return empty(title, text, choose, link_button("New sweep", "/new"), whole_page=True)
+
+
+def _first_visit() -> html.Div:
+    start = empty(
+        "From a table to a defended answer",
+        "This store has no sweeps yet. Upload a table, or look around with the demo studies first.",
+        upload_button("Upload a table", "data", primary=True),
+        job_button("Run the demo", "demo"),
+        link_button("Pick a built-in table", "/new"),
+        whole_page=True,
+    )
+    questions = [dbc.Card([html.H2(title), html.P(text)], class_name="panel") for title, text in QUESTIONS.items()]
+    return html.Div([start, html.Div(questions, className="questions")], className="welcome")

@@ -6,8 +6,9 @@ from typing import Any
 import dash_bootstrap_components as dbc
 from dash import html
 
-from dashboard.frame.controls import action_button, link_button
-from experiments.conclusions.wording import count
+from forestlab.wording import count
+
+from .controls import action_button, link_button
 
 ACTIVE = ("queued", "running", "cancelling")
 

@@ -1,15 +1,20 @@
-"""What a section may know: the store, the chosen runs and the values in the address."""
+"""How a page is declared, and what its sections may know: the store, the chosen runs and the values in the address."""
 
 import math
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from dashboard.frame import selection
-from dashboard.frame.selection import Selection
-from experiments.records import Run, Sweep
-from experiments.tracking import Store
+from dash import Dash
+
+from forestlab.records import Run, Sweep
+from forestlab.store import Store
+
+from . import selection
+from .selection import Selection
 
 SELECTION = "@selection"
 STORE = "@store"
@@ -120,3 +125,19 @@ class View:
     @cached_property
     def _selection(self) -> Selection:
         return selection.resolve(self.store, self.query.get("runs"))
+
+
+# Returns Dash children: a component, a list of them, or None.
+DrawSection = Callable[[View], Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Page:
+    """A stack of sections. Each is drawn again only when something that it read from its `View` has changed."""
+
+    path: str
+    title: str
+    sections: Sequence[DrawSection]
+    compares: bool = True  # shows the selection bar, and an empty state in place of the sections when no run is chosen
+    listed: bool = True  # appears in the navigation
+    setup: Callable[[Dash, Store], None] | None = None  # registers the page's own callbacks and routes

@@ -1,6 +1,6 @@
 """The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
 
-from dashboard.pages import features, learn, new, overview, run, runs, trajectories, tuning, verdict
+from . import features, learn, new, overview, run, runs, trajectories, tuning, verdict
 
 PAGES = (
     overview.PAGE,

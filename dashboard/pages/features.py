@@ -8,31 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dashboard.components.blocks import (
-    Answer,
-    Badge,
-    Block,
-    Button,
-    Callout,
-    Cell,
-    Chart,
-    Estimate,
-    Section,
-    Table,
-    Width,
-)
-from dashboard.components.content import content
-from dashboard.figures import rankings as draw
-from dashboard.figures.marks import Series, Unit
-from dashboard.figures.theme import CATEGORY_COLOURS, DASHES
-from dashboard.frame import controls
-from dashboard.frame.page import Page
-from dashboard.frame.view import View
-from dashboard.pages.scope import Scope, by_model, history, line_legend, scope_of, stacked, switcher
-from experiments.conclusions import METHODS, Features, Ranking, wording
-from experiments.conclusions.agreement import agreement
-from experiments.conclusions.ranking import rankings
-from experiments.records import Run
+from forestlab import wording
+from forestlab.charts import rankings as draw
+from forestlab.charts.marks import Series, Unit
+from forestlab.charts.theme import CATEGORY_COLOURS, DASHES
+from forestlab.conclusions import METHODS, Features, Ranking
+from forestlab.conclusions.features import agreement, rankings
+from forestlab.records import Run
+
+from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table, Width
+from ..components.content import content
+from ..frame import controls
+from ..frame.view import Page, View
+from .scope import Scope, by_model, history, line_legend, scope_of, stacked, switcher
 
 QUESTION = "Which features?"
 ACROSS = {"runs": "Runs", "methods": "Methods"}
@@ -117,7 +105,7 @@ def _choice(view: View) -> Choice | None:
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     features = scope.conclusions.features
-    return [Section([Answer(features.sentence, QUESTION, features.notes), *history(view, scope, "selection")])]
+    return [Section([Headline(features.sentence, QUESTION, features.notes), *history(view, scope, "selection")])]
 
 
 def toolbar(view: View) -> Any:

@@ -6,25 +6,19 @@ from typing import Any, cast
 
 import numpy as np
 
-from dashboard.components.blocks import Block, Callout, Cell, Chart, Estimate, Section, Swatch, Table, Text, Width
-from dashboard.components.content import content
-from dashboard.figures import scores as draw
-from dashboard.figures.marks import CELLS_WITH_TEXT
-from dashboard.figures.theme import MUTED
-from dashboard.frame import controls
-from dashboard.frame.view import View
-from dashboard.pages.scope import Scope, line_legend, scope_of, stacked
-from experiments.conclusions import (
-    Part,
-    choose_threshold,
-    class_report,
-    confusion_matrix,
-    residuals,
-    roc_curve,
-    wording,
-)
-from experiments.conclusions.classes import positive_class
-from experiments.records import Run
+from forestlab import wording
+from forestlab.charts import scores as draw
+from forestlab.charts.marks import CELLS_WITH_TEXT
+from forestlab.charts.theme import MUTED
+from forestlab.conclusions import Part, choose_threshold, class_table, confusion_matrix, residuals, roc_curve
+from forestlab.conclusions.classes import positive_class
+from forestlab.records import Run
+
+from ..components.blocks import Block, Callout, Cell, Chart, Estimate, Section, Swatch, Table, Text, Width
+from ..components.content import content
+from ..frame import controls
+from ..frame.view import View
+from .scope import Scope, line_legend, scope_of, stacked
 
 MOST_CURVES = 12
 MOST_CLASSES = 40
@@ -39,7 +33,7 @@ def parts(scope: Scope) -> dict[str, str]:
 
 def _classes(run: Run) -> tuple[dict[str, str], str]:
     """The classes by their position, which is safe in an address, and the position of the positive one."""
-    classes = run.sweep.details.report.classes
+    classes = run.sweep.profile.classes
     return {str(k): name for k, name in enumerate(classes)}, str(classes.index(positive_class(run)))
 
 
@@ -70,7 +64,7 @@ def sections(view: View, rivals: Sequence[Run]) -> list[Section]:
 
 
 def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
-    matrix, report = confusion_matrix(run, part), class_report(run, part)
+    matrix, profile = confusion_matrix(run, part), class_table(run, part)
     if matrix.empty:
         return []
     subject = f"{scope.names[run.run_id]} on the {wording.PART_NAMES[part]} rows"
@@ -85,20 +79,22 @@ def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
 
     rows = [
         [row["class"], f"{row['rows']:,.0f}", *(rate(row, name) for name in ("precision", "recall", "f1"))]
-        for row in report.iloc[shown].to_dict("records")
+        for row in profile.iloc[shown].to_dict("records")
     ]
     caption = f"{subject}{', averaged over repeats' if run.repeats > 1 else ''}.{some}"
-    figure = draw.confusion(matrix.iloc[shown, shown], report["rows"].to_numpy()[shown])
+    figure = draw.confusion(matrix.iloc[shown, shown], profile["rows"].to_numpy()[shown])
     data = partial(matrix.reset_index, allow_duplicates=True)
     header = ["Class", "Rows", "Precision", "Recall", "F1"]
     return [
         Chart("confusion", "Confusion matrix", figure, data, caption=caption, width=width),
-        Table("classes", "Each class", header, rows, lambda: report, caption=f"With 95% intervals.{some}", width=width),
+        Table(
+            "classes", "Each class", header, rows, lambda: profile, caption=f"With 95% intervals.{some}", width=width
+        ),
     ]
 
 
 def _rate_curves(scope: Scope, runs: Sequence[Run], part: Part, positive: str) -> list[Block]:
-    knowing = [run for run in dict.fromkeys(runs) if positive in run.sweep.details.report.classes]
+    knowing = [run for run in dict.fromkeys(runs) if positive in run.sweep.profile.classes]
     found = (scope.series(run, roc_curve(run, part, positive)) for run in knowing[:MOST_CURVES])
     curves = [series for series in found if len(series.table)]
     if not curves:
@@ -151,7 +147,7 @@ def _residuals(scope: Scope, run: Run, part: Part) -> list[Block]:
 
 
 def _two_classes(scope: Scope) -> bool:
-    return bool(parts(scope)) and len(scope.lead.sweep.details.report.classes) == 2
+    return bool(parts(scope)) and len(scope.lead.sweep.profile.classes) == 2
 
 
 def _usual_cost(scope: Scope) -> float:

@@ -1,25 +1,84 @@
-"""The home page: the chosen runs' four answers, what to be wary of, and the latest sweeps."""
+"""The home page: the chosen runs' four answers at a glance, what to be wary of, and the latest sweeps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dash import html
 
-from dashboard.addresses import home_of
-from dashboard.components.blocks import Section
-from dashboard.components.content import content
-from dashboard.frame import sweep_parts
-from dashboard.frame.markup import rendered
-from dashboard.frame.page import Page
-from dashboard.frame.view import View
-from dashboard.pages.answers import answer_cards
-from dashboard.pages.new.remedies import advice
-from dashboard.pages.scope import history, scopes
-from experiments.conclusions.wording import count
-from experiments.records import Sweep
+from forestlab.charts.rankings import importance_bars
+from forestlab.conclusions import enough_trees
+from forestlab.records import Sweep
+from forestlab.wording import count
 
+from ..components.blocks import Block, Callout, Chart, Note, Section
+from ..components.content import content
+from ..frame import sweep_parts
+from ..frame.markup import rendered
+from ..frame.selection import home_of
+from ..frame.view import Page, View
+from . import features, trajectories, tuning, verdict
+from .new.fields import advice
+from .scope import GROUP, Scope, history, scopes
+
+HEIGHT = 230
+LEADERS = 7
+Glance = tuple[str, Chart | None]
 RECENT = 8
 MOST_NOTICES = 4
+
+
+def _trees(scope: Scope, view: View) -> Glance:
+    found = enough_trees(scope.lead, trajectories.tolerance_of(view))
+    return found.sentence, trajectories.fit_chart(scope, found, HEIGHT) if found.enough else None
+
+
+def _m(scope: Scope, _: View) -> Glance:
+    found = tuning.m_tuning(scope)
+    return scope.conclusions.tuning["m"].sentence, tuning.setting_chart(scope, found, height=HEIGHT) if found else None
+
+
+def _features(scope: Scope, _: View) -> Glance:
+    found = scope.conclusions.features
+    if (lead := found.lead) is None:
+        return found.sentence, None
+    unit = features.importance_unit(scope, lead.method)
+    figure = importance_bars(lead.table.head(LEADERS), scope.colours[lead.run_id], unit, HEIGHT)
+    return found.sentence, Chart("", "", figure, lead.table.copy)
+
+
+def _verdict(scope: Scope, _: View) -> Glance:
+    found = verdict.usual_verdict(scope)
+    height = HEIGHT if len(found.runs) <= LEADERS else None
+    return found.sentence, verdict.interval_chart(scope, found, found.part, "error", height)
+
+
+GLANCES: dict[str, tuple[str, Callable[[Scope, View], Glance]]] = {
+    "trajectories": (trajectories.QUESTION, _trees),
+    "tuning": (tuning.QUESTION, _m),
+    "features": (features.QUESTION, _features),
+    "verdict": (verdict.QUESTION, _verdict),
+}
+
+
+def answer_cards(view: View) -> list[Block]:
+    """Four cards for each group of runs that may share an axis, after any damage that bears on them."""
+    found = scopes(view)
+    faults = [" ".join(scope.conclusions.damage) for scope in found]
+    cards: list[Block] = [Callout(text, "warning") for text in faults if text]
+    for index, scope in enumerate(found):
+        for page, (question, glance) in GLANCES.items():
+            sentence, chart = glance(scope, view)
+            link = page.capitalize(), view.link(f"/{page}", None, **({GROUP: index} if index else {}))
+            caption = scope.title if len(found) > 1 else ""
+            if chart is None:
+                cards.append(Note(question, sentence, caption=caption, link=link, width="half"))
+            else:
+                key = f"overview-{page}-{index + 1}"
+                cards.append(
+                    replace(chart, key=key, title=question, lead=sentence, caption=caption, link=link, width="half")
+                )
+    return cards
 
 
 def heading(view: View) -> html.Div:
@@ -36,7 +95,7 @@ def notices(view: View) -> Any:
     found = {
         notice.message: advice(notice)
         for sweep in sweeps
-        for notice in sweep.details.report.notices
+        for notice in sweep.profile.notices
         if not notice.columns or _concerns(sweep, notice.columns)
     }
     rerun = f"/new?data=stored:{sweeps[0].sweep_id}" if len(sweeps) == 1 else None
@@ -64,7 +123,7 @@ def recent(view: View) -> Any:
 
 def _concerns(sweep: Sweep, columns: Sequence[str]) -> bool:
     """A rerun keeps its original's report, also the notices about features that it has left out since."""
-    left_out = {column.name for column in sweep.details.report.features}.difference(sweep.details.features)
+    left_out = {column.name for column in sweep.profile.features}.difference(sweep.details.features)
     return not left_out.issuperset(columns)
 
 

@@ -9,16 +9,18 @@ from typing import Any
 import pandas as pd
 from dash import html
 
-from dashboard.components.blocks import Callout, Swatch
-from dashboard.figures.marks import Series, Unit, error_unit
-from dashboard.figures.theme import DASHES, run_colours
-from dashboard.frame import controls, states
-from dashboard.frame.view import View
-from experiments.conclusions import Conclusions, comparable_groups, conclude, wording
-from experiments.conclusions.groups import group_by
-from experiments.records import Run
-from experiments.settings import Task
-from experiments.sweeps import lineage
+from forestlab import wording
+from forestlab.charts.marks import Series, Unit, error_unit
+from forestlab.charts.theme import DASHES, run_colours
+from forestlab.conclusions import Conclusions, comparable_groups, conclude
+from forestlab.conclusions.paired import group_by
+from forestlab.parameters import Task
+from forestlab.records import Run
+from forestlab.sweeps import lineage
+
+from ..components.blocks import Callout, Swatch
+from ..frame import controls, sweep_parts
+from ..frame.view import View
 
 GROUP = "group"
 
@@ -101,7 +103,7 @@ def scope_of(view: View) -> Scope:
 def switcher(view: View) -> Any:
     """A page's first section: any damage to its runs, and a choice among the groups when there are several."""
     found, faults = scopes(view), scope_of(view).conclusions.damage
-    notice = states.notice(" ".join(faults), "warning") if faults else None
+    notice = sweep_parts.notice(" ".join(faults), "warning") if faults else None
     if len(found) == 1:
         return notice
     options = {str(index): f"{scope.title} ({scope.task})" for index, scope in enumerate(found)}

@@ -8,20 +8,21 @@ from typing import Any
 
 import pandas as pd
 
-from dashboard.components.blocks import Answer, Block, Callout, Cell, Chart, Estimate, Section, Swatch, Table, Width
-from dashboard.components.content import content
-from dashboard.figures import curves as draw
-from dashboard.figures.curves import ERROR_DASHES, ERROR_NAMES
-from dashboard.figures.marks import Series, Unit
-from dashboard.figures.theme import MUTED
-from dashboard.frame import controls
-from dashboard.frame.page import Page
-from dashboard.frame.view import View
-from dashboard.pages.scope import Scope, line_legend, scope_of, stacked, switcher
-from experiments.conclusions import EnoughTrees, enough_trees, wording
-from experiments.conclusions.curves import mean_curves
-from experiments.records import Run
-from experiments.tracking import MissingArtifactError
+from forestlab import wording
+from forestlab.charts import curves as draw
+from forestlab.charts.curves import ERROR_DASHES, ERROR_NAMES
+from forestlab.charts.marks import Series, Unit
+from forestlab.charts.theme import MUTED
+from forestlab.conclusions import EnoughTrees, enough_trees
+from forestlab.conclusions.trees import mean_curves
+from forestlab.records import Run
+from forestlab.store import MissingArtifactError
+
+from ..components.blocks import Block, Callout, Cell, Chart, Estimate, Headline, Section, Swatch, Table, Width
+from ..components.content import content
+from ..frame import controls
+from ..frame.view import Page, View
+from .scope import Scope, line_legend, scope_of, stacked, switcher
 
 QUESTION = "How many trees?"
 LAYOUTS = {"overlaid": "Overlaid", "errors": "By error", "runs": "By run"}
@@ -52,7 +53,7 @@ def _default_spread(scope: Scope) -> str:
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     found = enough_trees(scope.lead, tolerance_of(view))
-    blocks: list[Block] = [Answer(found.sentence, QUESTION)]
+    blocks: list[Block] = [Headline(found.sentence, QUESTION)]
     if found.enough and found.needs_more:
         trees = math.ceil(found.enough / 100) * 100
         link = f"Rerun with {trees:,} trees", view.link("/new", data=f"stored:{scope.lead.sweep.sweep_id}", trees=trees)

@@ -7,20 +7,21 @@ from typing import Any
 
 import pandas as pd
 
-from dashboard.components.blocks import Answer, Badge, Block, Cell, Chart, Estimate, Section, Swatch, Table
-from dashboard.components.content import content
-from dashboard.figures import settings as draw
-from dashboard.figures.marks import Series, Unit
-from dashboard.figures.theme import CATEGORY_COLOURS, DASHES, MUTED, translucent
-from dashboard.frame import controls
-from dashboard.frame.page import Page
-from dashboard.frame.view import View
-from dashboard.pages.scope import Scope, line_legend, scope_of, switcher
-from dashboard.pages.trajectories import readable_curves
-from experiments.conclusions import Tuning, wording
-from experiments.conclusions.groups import group_by
-from experiments.conclusions.tuning import TUNABLE
-from experiments.records import Run
+from forestlab import wording
+from forestlab.charts import tuning as draw
+from forestlab.charts.marks import Series, Unit
+from forestlab.charts.theme import CATEGORY_COLOURS, DASHES, MUTED, translucent
+from forestlab.conclusions import Tuning
+from forestlab.conclusions.paired import group_by
+from forestlab.conclusions.tuning import TUNABLE
+from forestlab.records import Run
+
+from ..components.blocks import Badge, Block, Cell, Chart, Estimate, Headline, Section, Swatch, Table
+from ..components.content import content
+from ..frame import controls
+from ..frame.view import Page, View
+from .scope import Scope, line_legend, scope_of, switcher
+from .trajectories import readable_curves
 
 QUESTION = "Which m?"
 BRIER = Unit("Brier score")
@@ -137,7 +138,7 @@ def m_tuning(scope: Scope) -> Tuning | None:
 def choice_of_m(view: View) -> list[Section]:
     scope = scope_of(view)
     tuning = scope.conclusions.tuning["m"]
-    answer = Answer(tuning.sentence, QUESTION, _notes(tuning))
+    answer = Headline(tuning.sentence, QUESTION, _notes(tuning))
     if m_tuning(scope) is None:
         return [Section([answer])]
     sections = [Section([answer, *_evidence(scope, tuning), _table(scope, tuning)])]

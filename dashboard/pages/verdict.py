@@ -8,18 +8,19 @@ from typing import Any, cast
 
 import pandas as pd
 
-from dashboard.components.blocks import Answer, Badge, Block, Button, Callout, Cell, Chart, Estimate, Section, Table
-from dashboard.components.content import content
-from dashboard.figures import scores as draw
-from dashboard.figures.marks import Unit
-from dashboard.frame import controls
-from dashboard.frame.page import Page
-from dashboard.frame.view import View
-from dashboard.pages import mistakes
-from dashboard.pages.scope import Scope, by_model, history, scope_of, switcher
-from dashboard.pages.tuning import p_value
-from experiments.conclusions import Comparison, Part, Verdict, compare_runs, estimates, wording
-from experiments.conclusions.verdict import ALL_PAIRS_UP_TO
+from forestlab import wording
+from forestlab.charts import scores as draw
+from forestlab.charts.marks import Unit
+from forestlab.conclusions import Comparison, Part, Verdict, compare_runs, estimates
+from forestlab.conclusions.verdict import ALL_PAIRS_UP_TO
+
+from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table
+from ..components.content import content
+from ..frame import controls
+from ..frame.view import Page, View
+from . import mistakes
+from .scope import Scope, by_model, history, scope_of, switcher
+from .tuning import p_value
 
 QUESTION = "Is the difference real?"
 AMONG = {"best": "Best of each model", "all": "All chosen runs"}
@@ -59,7 +60,11 @@ def answer(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
     return [
         Section(
-            [Answer(verdict.sentence, QUESTION, verdict.notes), *_reveals(view, scope), *history(view, scope, "reveal")]
+            [
+                Headline(verdict.sentence, QUESTION, verdict.notes),
+                *_reveals(view, scope),
+                *history(view, scope, "reveal"),
+            ]
         )
     ]
 

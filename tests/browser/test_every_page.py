@@ -6,15 +6,14 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from forestlab.dashboard.components.blocks import Chart, cards
+from forestlab.dashboard.components.content import Content
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.pages import PAGES, runs
 from playwright.sync_api import expect
 
-import experiments as fl
-from dashboard.components.blocks import Chart, cards
-from dashboard.components.content import Content
-from dashboard.frame.view import View
-from dashboard.pages import PAGES
-from dashboard.pages.runs import purging
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
 from tests.browser.steps import go, upload, visit
 from tests.dashboard.driving import FORESTLAB
 from tests.dashboard.samples import (
@@ -84,7 +83,7 @@ def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
         visit(page, site + address)
         drawn.update(drawn_sections(page, store))
     declared = {(one.path, section) for one in PAGES for section in one.sections}
-    assert declared - drawn == {("/runs", purging.dialog)}  # closed until test_purge.py opens it
+    assert declared - drawn == {("/runs", runs.dialog)}  # closed until test_purge.py opens it
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])

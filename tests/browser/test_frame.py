@@ -4,7 +4,7 @@ import csv
 
 from playwright.sync_api import expect
 
-from experiments.tracking import open_store
+from forestlab.store import open_store
 from tests.browser.steps import cell, go, press, query, settle, tick, visit
 from tests.dashboard.samples import HOSTILE_NOTE
 

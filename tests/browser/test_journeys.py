@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-import experiments as fl
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
 from tests.browser.steps import DRAWN, cell, go, newest_job, open_job, press, query, settle, tick, upload, visit
 from tests.dashboard.samples import QUICK, table
 

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 from playwright.sync_api import expect
 
-from experiments.studies import DEMO, STUDIES, latest
-from experiments.tracking import open_store
+from forestlab.store import open_store
+from forestlab.studies import DEMO, STUDIES
+from forestlab.studies.study import latest
 from tests.browser.steps import go, newest_job, press, query, settle, visit
 from tests.browser.test_every_page import TALL, serious_findings
 from tests.dashboard.driving import FORESTLAB

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from experiments.tracking import open_store
+from forestlab.store import open_store
 from tests.tracking.samples import dataset, log_sweep
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from experiments import ForestlabError, SweepSpec
-from experiments.cli import app, options, show
+from forestlab import ForestlabError, SweepSpec
+from forestlab.cli import app, commands, options
 from tests.sweeps.samples import classes
 
 QUICK = ("--trees", "20", "--repeats", "2", "--m", "1,sqrt")
@@ -70,7 +70,7 @@ def test_the_summary_fits_80_columns_and_shows_names_as_text(swept, forestlab):
 
 
 def test_tables_print_as_csv_that_runs_no_formula(swept, forestlab, monkeypatch):
-    monkeypatch.setattr(show, "ROWS_AT_A_TIME", 50)
+    monkeypatch.setattr(commands, "ROWS_AT_A_TIME", 50)
     curves = pd.read_csv(io.StringIO(forestlab("show", swept["sweep_id"], "--table", "curves")))
     assert list(curves)[:7] == ["run_id", "repeat", "trees", "oob_error", "oob_coverage", "test_error", "train_error"]
     assert len(curves) == 2 * (1 + 3 * 20)
@@ -111,9 +111,9 @@ def test_a_spec_file_under_the_command_line_then_reveal(forestlab, folder):
 
 
 def test_inspect(forestlab, folder):
-    report = forestlab("inspect", folder / "table.csv", "--target", "y", "--drop", "x3,x4", "--json")
-    assert (report["rows"], report["task"], report["classes"]) == (200, "classification", ["=no", "yes"])
-    assert [column["role"] for column in report["columns"]] == [*["numeric"] * 3, "ignored", "ignored", "target"]
+    profile = forestlab("inspect", folder / "table.csv", "--target", "y", "--drop", "x3,x4", "--json")
+    assert (profile["rows"], profile["task"], profile["classes"]) == (200, "classification", ["=no", "yes"])
+    assert [column["role"] for column in profile["columns"]] == [*["numeric"] * 3, "ignored", "ignored", "target"]
     assert "569 rows · 30 features" in forestlab("inspect", "breast_cancer")
 
 

@@ -4,9 +4,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from experiments import ForestlabError
-from experiments.cli.options import SWEEP, with_options
-from experiments.sweeps.spec import make_spec
+from forestlab import ForestlabError
+from forestlab.cli.options import SWEEP, with_options
+from forestlab.sweeps.spec import make_spec
 
 
 def parsed(line):

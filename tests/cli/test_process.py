@@ -10,11 +10,11 @@ from contextlib import suppress
 
 import pytest
 
-import experiments as fl
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
 from tests.sweeps.samples import ONE_FOREST, assert_same_numbers, classes
 
-COMMAND = [sys.executable, "-c", "from dashboard.cli import main; main()"]
+COMMAND = [sys.executable, "-c", "from forestlab.dashboard.cli import main; main()"]
 PATIENCE = 180
 MANY_RUNS = {"models": "forest", "m": "1..4", "max_depth": "1..8", "trees": 10, "repeats": 1}
 
@@ -33,7 +33,7 @@ def imported(*arguments):
 
 
 def test_help_imports_nothing_heavy():
-    heavy = {"numpy", "pandas", "mlflow", "dash", "experiments.sweeps"}
+    heavy = {"numpy", "pandas", "mlflow", "dash", "forestlab.sweeps"}
     assert not imported("--help") & {*heavy, "pydantic"}
     assert not imported("sweep", "--help") & heavy  # Typer itself loads pydantic on the way to a command
 

@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.calibration import fit_runs
-from experiments.data import load
+from forestlab.data.loading import load
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from experiments.tracking import MissingArtifactError
+from forestlab.store import MissingArtifactError
 
 
 def with_tables(run, **tables):

@@ -7,9 +7,9 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 from benchmarks.calibration import fit_forest, interval_coverage, planted
-from experiments.conclusions import choose_threshold, class_report, confusion_matrix, estimates, residuals, roc_curve
-from experiments.data import load
-from experiments.errors import ForestlabError
+from forestlab.conclusions import choose_threshold, class_table, confusion_matrix, estimates, residuals, roc_curve
+from forestlab.data.loading import load
+from forestlab.errors import ForestlabError
 from tests.conclusions.made import scored, with_tables
 
 
@@ -38,10 +38,10 @@ def test_confusion_and_the_report_are_scikit_learns():
     frame = scored(run, "oob")
     expected = metrics.confusion_matrix(frame.truth, frame.prediction) / 2
     assert confusion_matrix(run, "oob").to_numpy() == pytest.approx(expected)
-    report = class_report(run, "oob")
+    profile = class_table(run, "oob")
     expected = metrics.precision_recall_fscore_support(frame.truth, frame.prediction)
-    assert pytest.approx(np.array(expected[:3])) == report[["precision", "recall", "f1"]].to_numpy().T
-    assert (report.f1_low < report.f1).all()
+    assert pytest.approx(np.array(expected[:3])) == profile[["precision", "recall", "f1"]].to_numpy().T
+    assert (profile.f1_low < profile.f1).all()
 
 
 def test_the_order_of_stored_categories_does_not_matter(forest):
@@ -53,7 +53,7 @@ def test_the_order_of_stored_categories_does_not_matter(forest):
 def test_a_class_missing_from_the_test_rows():
     frame = pd.DataFrame({"x": np.arange(90.0) % 45, "y": list("a" * 15 + "b" * 15 + "c" * 15) * 2})
     run = fit_forest(load(frame, target="y", test=frame[:30]), trees=20)
-    assert class_report(run, "test").recall.isna().tolist() == [False, False, True]
+    assert class_table(run, "test").recall.isna().tolist() == [False, False, True]
     assert roc_curve(run, "test", "c").empty
     assert estimates(run, "test")["recall"].low < 1
 
@@ -88,7 +88,7 @@ def test_residuals_are_summaries():
 
 def test_each_task_has_only_its_own_summaries(forest, regression_forest):
     assert residuals(forest, "test") is None
-    assert all(summary(regression_forest, "test").empty for summary in (confusion_matrix, class_report, roc_curve))
+    assert all(summary(regression_forest, "test").empty for summary in (confusion_matrix, class_table, roc_curve))
 
 
 def cost_at(frame, threshold, cost_ratio):

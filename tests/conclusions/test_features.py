@@ -6,9 +6,9 @@ import pytest
 from scipy.stats import spearmanr
 
 from benchmarks.calibration import fit_forest, noise_rankings, strobl_importances
-from experiments.conclusions import rank_features
-from experiments.data import load
-from experiments.errors import ForestlabError
+from forestlab.conclusions import rank_features
+from forestlab.data.loading import load
+from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_importances, with_sweep
 
 

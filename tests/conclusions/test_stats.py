@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats as oracle
 
-from experiments.conclusions import stats
+from forestlab.conclusions import stats
 
 
 @pytest.mark.parametrize(("hits", "n"), [(0, 10), (3, 10), (10, 10), (5, 114), (1, 1)])

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import experiments as fl
+import forestlab as fl
 from benchmarks.calibration import fit_runs
-from experiments.conclusions import class_report, conclude, residuals, roc_curve
-from experiments.data import load
-from experiments.errors import ForestlabError
-from experiments.report import ReadOptions
-from experiments.tracking import open_store
+from forestlab.conclusions import class_table, conclude, residuals, roc_curve
+from forestlab.data.loading import load
+from forestlab.errors import ForestlabError
+from forestlab.profile import ReadOptions
+from forestlab.store import open_store
 from tests.conclusions.made import with_sweep, with_tables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -32,7 +32,7 @@ def everything(runs):
         for part in ("oob", "test"):
             records.append(residuals(run, part))
             assert len(roc_curve(run, part)) <= 200
-            assert len(class_report(run, part)) <= 3
+            assert len(class_table(run, part)) <= 3
     metrics = found.verdict.metrics.dropna(subset=["low", "high"])
     assert ((metrics.low <= metrics.value + 1e-9) & (metrics.value <= metrics.high + 1e-9)).all()
     for sentence in [*found.sentences(), *(record.sentence for record in records if record)]:
@@ -171,5 +171,5 @@ def test_stored_runs_give_the_same_answers(tmp_path):
 
 def test_the_import_is_light():
     heavy = "{'scipy.stats', 'sklearn', 'numba', 'mlflow'}"
-    code = f"import sys, experiments.conclusions; sys.exit(len({heavy} & set(sys.modules)))"
+    code = f"import sys, forestlab.conclusions; sys.exit(len({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import excess_error, fit_forest, tree_counts
-from experiments.conclusions import enough_trees
-from experiments.errors import ForestlabError
+from forestlab.conclusions import enough_trees
+from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_curve, with_tables
 
 B = np.arange(1, 201)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import dropped_by_luck, fit_forest, fit_runs, planted, recommended_m
-from experiments.conclusions import best_setting, conclude, tuning_slices
-from experiments.data import load
-from experiments.errors import ForestlabError
+from forestlab.conclusions import best_setting, conclude, tuning_slices
+from forestlab.data.loading import load
+from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_sweep, with_tables
 
 

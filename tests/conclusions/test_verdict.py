@@ -6,9 +6,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.calibration import fit_forest, fit_runs, planted, seed_only_verdicts
-from experiments.conclusions import baseline, comparable_groups, compare_runs, contenders, oob_check
-from experiments.conclusions.stats import holm
-from experiments.data import load
+from forestlab.conclusions import baseline, comparable_groups, compare_runs, contenders, oob_check
+from forestlab.conclusions.stats import holm
+from forestlab.data.loading import load
 from tests.conclusions.made import loss_matrix, named, with_sweep, with_tables
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.conclusions import wording
+from forestlab import wording
 from tests.conclusions.made import with_sweep
 
 

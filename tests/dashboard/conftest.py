@@ -1,9 +1,9 @@
 import pytest
+from forestlab.dashboard.app import create_app
+from forestlab.dashboard.jobs import JobQueue
+from forestlab.dashboard.security import LOCAL
 
-from dashboard.app import create_app
-from dashboard.jobs.queue import JobQueue
-from dashboard.serving.security import LOCAL
-from experiments.tracking import open_store
+from forestlab.store import open_store
 from tests.dashboard.samples import build_samples
 
 

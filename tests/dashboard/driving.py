@@ -9,11 +9,11 @@ import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from dashboard.frame.router import slot_ids
-from dashboard.pages import PAGES
+from forestlab.dashboard.frame.router import slot_ids
+from forestlab.dashboard.pages import PAGES
 
 PATIENCE_SECONDS = 240
-FORESTLAB = (sys.executable, "-c", "from dashboard.cli import main; main()")
+FORESTLAB = (sys.executable, "-c", "from forestlab.dashboard.cli import main; main()")
 LONG_SWEEP = "/api/sweeps?data=builtin:digits&models=forest&m=1..60&trees=1000&repeats=3"
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-import experiments as fl
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
 
 # Were any of these read as markup, it would run, load something, or show up as an element.
 HOSTILE_FEATURES = (

@@ -1,11 +1,11 @@
 import pytest
+from forestlab.dashboard.frame import picker
+from forestlab.dashboard.frame.selection import encode, resolve
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.pages import PAGES
 
-from dashboard.figures.theme import TEMPLATES
-from dashboard.frame import picker
-from dashboard.frame.selection import encode, resolve
-from dashboard.frame.view import View
-from dashboard.pages import PAGES
-from experiments.tracking import open_store
+from forestlab.charts.theme import TEMPLATES
+from forestlab.store import open_store
 from tests.dashboard.driving import draw
 
 BROKEN = "could not be drawn"
@@ -85,7 +85,7 @@ def test_every_page_draws_a_store_that_is_not_there_and_creates_none(connect, tm
 
 
 def test_too_many_runs_are_not_compared(client, samples, monkeypatch):
-    monkeypatch.setattr("dashboard.frame.router.MOST_COMPARED", 7)
+    monkeypatch.setattr("forestlab.dashboard.frame.router.MOST_COMPARED", 7)
     assert "8 runs are chosen" in draw(client, f"/verdict?runs={samples.blind},{samples.regression}").text
 
 

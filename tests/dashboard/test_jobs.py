@@ -10,7 +10,7 @@ def client(connect, own_store):
 
 
 def worker():
-    (process,) = [child for child in psutil.Process().children() if "dashboard.jobs.worker" in child.cmdline()]
+    (process,) = [child for child in psutil.Process().children() if "forestlab.dashboard.worker" in child.cmdline()]
     return process
 
 

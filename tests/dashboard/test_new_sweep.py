@@ -3,14 +3,13 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 import pytest
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.pages.new.draft import draft
+from forestlab.dashboard.pages.new.fields import advice, as_text, reworded
 
-import experiments as fl
-from dashboard.frame.view import View
-from dashboard.pages.new.draft import draft
-from dashboard.pages.new.fields import as_text
-from dashboard.pages.new.remedies import advice, reworded
-from experiments.data import load
-from experiments.sweeps.lookup import stored_spec
+import forestlab as fl
+from forestlab.data.loading import load
+from forestlab.sweeps.lookup import stored_spec
 from tests.dashboard.driving import draw, ended, upload
 from tests.dashboard.samples import table
 
@@ -67,9 +66,9 @@ def test_reading_options_and_roles_reach_the_sweep(connect, own_store, tmp_path)
         **{"role.code": "categorical", "role.a, b": "ignored"},
     }
     assert ended(client, client.post("/api/sweeps", query_string=values))["state"] == "finished"
-    report = own_store.sweeps()[0].details.report
-    columns = {column.name: column for column in report.columns}
-    assert (report.name, report.task, report.rows) == ("book.xlsx", "regression", 120)
+    profile = own_store.sweeps()[0].details.report
+    columns = {column.name: column for column in profile.columns}
+    assert (profile.name, profile.task, profile.rows) == ("book.xlsx", "regression", 120)
     assert (columns["noise"].missing, columns["code"].role, columns["a, b"].role) == (12, "categorical", "ignored")
 
 
@@ -97,7 +96,7 @@ def test_a_runs_form_holds_its_own_settings(client, store, samples):
 def test_a_stored_table_can_take_another_target(client, store, samples):
     values = {"target": "size", "positive": "sold", "m": "1", "role.noise": "ignored"}
     spec, dataset, _ = drafted(client, store, data=f"stored:{samples.classification}", **values)
-    assert (dataset.report.task, spec.positive, spec.features) == ("regression", None, ("colour", "outcome"))
+    assert (dataset.profile.task, spec.positive, spec.features) == ("regression", None, ("colour", "outcome"))
 
 
 @pytest.fixture
@@ -141,7 +140,7 @@ def test_stored_marks_are_shown_as_they_can_be_typed(connect, own_store, tuned):
 
 def test_a_notice_offers_its_remedy():
     frame = table("regression").fillna(-200)
-    notices = load(frame.assign(twin=2 * frame["outcome"]), target="outcome").report.notices
+    notices = load(frame.assign(twin=2 * frame["outcome"]), target="outcome").profile.notices
     remedies = [advice(notice, "?") for notice in notices]
     assert {"na": "?, -200"} in [each.values for each in remedies]
     assert {"role.twin": "ignored"} in [each.values for each in remedies]

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from dashboard.figures.plane import regions_figure, value_text
-from dashboard.figures.pruning import pruning_figure
-from dashboard.figures.tree import Span, unfold
-from experiments.data import decode, split
-from experiments.report import Column
+from forestlab.charts.model import Span, regions_figure, unfold, value_text
+from forestlab.charts.tuning import pruning_figure
+from forestlab.data.dataset import decode
+from forestlab.data.splitting import split
+from forestlab.profile import Column
 from tests.dashboard.samples import HOSTILE_FEATURES
 
 
@@ -34,7 +34,7 @@ def test_each_rule_picks_out_the_rows_of_its_node(store, samples, sweep, depth):
     run = tree_of(store, getattr(samples, sweep))
     dataset = store.dataset(run.sweep)
     rows = decode(dataset).iloc[split(dataset, test_size=0.2, seed=42).train]
-    ends = list(unfold(run.table("nodes"), dataset.report, depth).ends())
+    ends = list(unfold(run.table("nodes"), dataset.profile, depth).ends())
     assert 2 <= len(ends) <= 2**depth
     assert sum(end.rows for end in ends) == len(rows)
     for end in ends:

@@ -7,11 +7,11 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
+from forestlab.dashboard import server
+from forestlab.dashboard.security import Access
 
-from dashboard.serving import server
-from dashboard.serving.security import Access
-from experiments.errors import ForestlabError
-from experiments.tracking import open_store
+from forestlab.errors import ForestlabError
+from forestlab.store import open_store
 from tests.dashboard.driving import LONG_SWEEP, PATIENCE_SECONDS, serving, wait_for
 
 fetch = build_opener(ProxyHandler({})).open
@@ -58,5 +58,5 @@ def test_the_help_and_the_pages_load_nothing_slow():
             subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
         )
 
-    assert not loaded("dashboard.cli") & {"numpy", "pandas", "pydantic", "dash", "flask"}
-    assert not loaded("dashboard.serving.server") & {"numba", "sklearn", "mlflow"}
+    assert not loaded("forestlab.dashboard.cli") & {"numpy", "pandas", "pydantic", "dash", "flask"}
+    assert not loaded("forestlab.dashboard.server") & {"numba", "sklearn", "mlflow"}

@@ -3,8 +3,8 @@ import io
 
 import pytest
 
-from experiments.data import load
-from experiments.report import ReadOptions
+from forestlab.data.loading import load
+from forestlab.profile import ReadOptions
 from tests.data.tables import customers
 
 

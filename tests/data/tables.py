@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from experiments.data import decode
+from forestlab.data.dataset import decode
 
 
 def customers(n=60):
@@ -20,7 +20,7 @@ def customers(n=60):
 
 
 def column(dataset, name):
-    return next(column for column in dataset.report.columns if column.name == name)
+    return next(column for column in dataset.profile.columns if column.name == name)
 
 
 def values(dataset, name):
@@ -28,13 +28,13 @@ def values(dataset, name):
 
 
 def notices(dataset, kind):
-    return [notice for notice in dataset.report.notices if notice.kind == kind]
+    return [notice for notice in dataset.profile.notices if notice.kind == kind]
 
 
 def assert_same(dataset, clean):
-    assert [(c.name, c.role, c.levels) for c in dataset.report.features] == [
-        (c.name, c.role, c.levels) for c in clean.report.features
+    assert [(c.name, c.role, c.levels) for c in dataset.profile.features] == [
+        (c.name, c.role, c.levels) for c in clean.profile.features
     ]
-    assert dataset.report.classes == clean.report.classes
+    assert dataset.profile.classes == clean.profile.classes
     np.testing.assert_array_equal(dataset.X, clean.X)
     assert dataset.fingerprint == clean.fingerprint

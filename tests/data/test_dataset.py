@@ -8,9 +8,13 @@ import pytest
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 
-from experiments.data import BUILTIN, decode, load, read_features, read_snapshot, reload, split, write_snapshot
-from experiments.errors import ForestlabError
-from experiments.report import ReadOptions
+from forestlab.data.dataset import decode
+from forestlab.data.loading import load, read_features, reload
+from forestlab.data.splitting import split
+from forestlab.errors import ForestlabError
+from forestlab.io.sources import BUILTIN
+from forestlab.profile import ReadOptions
+from forestlab.store.snapshots import read_snapshot, write_snapshot
 from tests.data.tables import assert_same, column, customers, values
 
 
@@ -27,9 +31,9 @@ def test_bundled_data_sets_are_scikit_learns(name):
 
 
 def test_built_in_names_targets_and_tasks():
-    reports = {name: load(name).report for name in BUILTIN}
-    assert all((report.name, report.target) == (name, BUILTIN[name].target) for name, report in reports.items())
-    assert {name for name, report in reports.items() if report.task == "regression"} == {"diabetes", "friedman"}
+    reports = {name: load(name).profile for name in BUILTIN}
+    assert all((profile.name, profile.target) == (name, BUILTIN[name].target) for name, profile in reports.items())
+    assert {name for name, profile in reports.items() if profile.task == "regression"} == {"diabetes", "friedman"}
     assert reports["breast_cancer"].classes == ("malignant", "benign")
 
 
@@ -78,10 +82,10 @@ def test_a_snapshot_comes_back_the_same(tmp_path):
     dataset = load(customers().assign(age=lambda f: f.age.where(f.age > 30)), target="churn", test=customers(9))
     path = tmp_path / "a?b%20.parquet"
     write_snapshot(dataset, path)
-    assert_same(read_snapshot(path, dataset.report), dataset)
+    assert_same(read_snapshot(path, dataset.profile), dataset)
     path.write_bytes(path.read_bytes()[:100])
     with pytest.raises(ForestlabError, match="missing or damaged"):
-        read_snapshot(path, dataset.report)
+        read_snapshot(path, dataset.profile)
 
 
 def test_select(clean):
@@ -116,7 +120,7 @@ def test_reload_keeps_positions_and_spellings_for_later_files(read, write):
     again = reload(dataset, options=ReadOptions(task="regression"), test=write("a;b;y\n1,234;1;5\n"))
     assert (again.rows.tolist(), again.y.tolist()) == ([1, 2, 3, 0], [0, 1, 2, 5])
     assert values(again, "a")[-1] == 1.234
-    assert read_features(write("a;b\n1.234;1\n"), again.report)[0].tolist() == [[1234, 1]]
+    assert read_features(write("a;b\n1.234;1\n"), again.profile)[0].tolist() == [[1234, 1]]
 
 
 @pytest.mark.parametrize("options", [{"keep": ("id",)}, {"decimal": ","}])
@@ -127,7 +131,7 @@ def test_reload_refuses_what_needs_the_file(options):
 
 def test_reading_and_splitting_a_file_imports_nothing_slow(write, text):
     script = (
-        "import sys; from experiments.data import load, split;"
+        "import sys; from forestlab.data import load, split;"
         "split(load(sys.argv[1], target='churn'), test_size=0.2, seed=0);"
         "print(sorted({'sklearn', 'scipy', 'numba', 'mlflow'} & set(sys.modules)))"
     )
@@ -136,6 +140,6 @@ def test_reading_and_splitting_a_file_imports_nothing_slow(write, text):
 
 def test_a_notebook_shows_the_report_as_a_table_with_names_as_text():
     frame = pd.DataFrame({"<b>size</b>": np.arange(40.0) % 7, "same": 1, "<i>y</i>": ["a", "b"] * 20})
-    shown = load(frame, target="<i>y</i>").report._repr_html_()
+    shown = load(frame, target="<i>y</i>").profile._repr_html_()
     assert "40 rows" in shown and "<td>ignored</td>" in shown
     assert "&lt;b&gt;size" in shown and "<b>" not in shown and "<i>" not in shown

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from experiments.errors import ForestlabError
+from forestlab.errors import ForestlabError
 from tests.data.tables import assert_same, column, customers, notices, values
 
 

@@ -15,9 +15,10 @@ import pyarrow.parquet as pq
 import pytest
 import xlwt
 
-from experiments.data import load, preview, sources
-from experiments.errors import ForestlabError
-from experiments.report import ReadOptions
+from forestlab.data.loading import load, preview
+from forestlab.errors import ForestlabError
+from forestlab.io import sources
+from forestlab.profile import ReadOptions
 from tests.data.tables import assert_same, column, customers, notices, values
 
 
@@ -79,12 +80,12 @@ def test_encodings(read, text, clean, encoding):
 
 def test_an_accent_far_into_the_file_decides_the_encoding(read):
     dataset = read(("a,churn\n" + "1,no\n2,no\n" * 30_000 + "3,sí\n").encode("cp1252"))
-    assert dataset.report.classes == ("no", "sí")
+    assert dataset.profile.classes == ("no", "sí")
 
 
 def test_another_code_page_is_named(read):
     data = "a,churn\n1,да\n2,нет\n4,да\n".encode("cp1251")
-    assert read(data, encoding="cp1251").report.classes == ("да", "нет")
+    assert read(data, encoding="cp1251").profile.classes == ("да", "нет")
     with pytest.raises(ForestlabError, match="--encoding 'klingon' is unknown"):
         read(data, encoding="klingon")
     with pytest.raises(ForestlabError, match="is not utf-8 text"):
@@ -153,7 +154,7 @@ def test_frame_types():
     assert values(dataset, "month")[1] == pd.Timestamp("2024-03-01")
     assert values(dataset, "band") == ["(0, 4]", "(4, 10]", "(4, 10]"]
     assert values(dataset, "sparse") == [0, 0, 2.5]
-    assert (dataset.report.classes, dataset.rows.tolist()) == (("False", "True"), [0, 1, 2])
+    assert (dataset.profile.classes, dataset.rows.tolist()) == (("False", "True"), [0, 1, 2])
 
 
 def test_xlsx_with_a_title_a_margin_and_notes_on_another_sheet(read, clean):
@@ -161,13 +162,13 @@ def test_xlsx_with_a_title_a_margin_and_notes_on_another_sheet(read, clean):
     data = workbook(Notes=[["churn", "whether they left"], ["age", "in years"]], Data=table)
     dataset = read(data)
     assert_same(dataset, clean)
-    assert "Read the sheet 'Data', and not 'Notes' (--sheet)." in dataset.report.steps
+    assert "Read the sheet 'Data', and not 'Notes' (--sheet)." in dataset.profile.steps
 
 
 def test_choosing_a_sheet(read):
     data = workbook(Old=rows_of(customers(40)), New=rows_of(customers(50)))
     assert notices(read(data), "other_sheets")
-    assert [read(data, sheet=sheet).report.rows for sheet in (None, "new", "2")] == [40, 50, 50]
+    assert [read(data, sheet=sheet).profile.rows for sheet in (None, "new", "2")] == [40, 50, 50]
     with pytest.raises(ForestlabError, match=r"no sheet 'Next'. Its sheets are 'Old', 'New'"):
         read(data, sheet="Next")
 
@@ -202,9 +203,9 @@ def test_preview(write):
 
 def test_a_path_is_no_pattern_and_stays_out_of_the_report(write, text, tmp_path):
     write("other,churn\n1,a\n", "t1.csv")
-    report = load(write(text, "t[1].csv"), target="churn", test=write(text + "\n,,,,\n", "b.csv")).report
-    assert (report.name, report.rows) == ("t[1].csv", 60)
-    assert tmp_path.name not in report.model_dump_json()
+    profile = load(write(text, "t[1].csv"), target="churn", test=write(text + "\n,,,,\n", "b.csv")).profile
+    assert (profile.name, profile.rows) == ("t[1].csv", 60)
+    assert tmp_path.name not in profile.model_dump_json()
 
 
 def test_quotes_escaped_with_backslashes(read):
@@ -214,7 +215,7 @@ def test_quotes_escaped_with_backslashes(read):
 def test_a_mapped_file_whose_first_rows_mislead(read, monkeypatch):
     monkeypatch.setattr(sources, "CHUNK", 100)
     dataset = read("\ufeffv,w,churn\n" + "1,2,a\n3,4,b\n" * 300 + "2.5,oops,a\nSource: us\n")
-    assert (values(dataset, "v")[-1], values(dataset, "w")[-1], dataset.report.rows) == (2.5, None, 601)
+    assert (values(dataset, "v")[-1], values(dataset, "w")[-1], dataset.profile.rows) == (2.5, None, 601)
 
 
 def test_preview_of_a_date_beyond_the_calendar(tmp_path):

@@ -1,11 +1,11 @@
 import pytest
 
-from experiments.errors import ForestlabError
+from forestlab.errors import ForestlabError
 from tests.data.tables import assert_same, column, customers, notices, values
 
 
 def names(dataset):
-    return [column.name for column in dataset.report.columns]
+    return [column.name for column in dataset.profile.columns]
 
 
 def under_header(text, line):
@@ -27,7 +27,7 @@ def under_header(text, line):
 def test_rows_above_the_header(read, text, clean, above):
     dataset = read(above + text)
     assert_same(dataset, clean)
-    assert any("--header-row" in step for step in dataset.report.steps)
+    assert any("--header-row" in step for step in dataset.profile.steps)
 
 
 @pytest.mark.parametrize("line", [",date,years,USD,", "(name),(day),(years),(USD),(y/n)", ",,,,", "   ", " , , , , "])
@@ -52,7 +52,7 @@ def test_rows_under_the_header(read, text, clean, line):
 def test_rows_below_the_table(read, text, clean, below):
     dataset = read(text + below)
     assert_same(dataset, clean)
-    assert dataset.report.dropped_rows == 0
+    assert dataset.profile.dropped_rows == 0
 
 
 def test_subtotals_and_repeated_headers_in_the_middle(read, text, clean):
@@ -63,24 +63,24 @@ def test_subtotals_and_repeated_headers_in_the_middle(read, text, clean):
 
 def test_total_can_be_a_level(read):
     dataset = read("sex,n,churn\n" + "F,1,a\nM,2,b\nTotal,3,a\n" * 5)
-    assert (dataset.report.rows, column(dataset, "sex").levels) == (15, ("F", "M", "Total"))
+    assert (dataset.profile.rows, column(dataset, "sex").levels) == (15, ("F", "M", "Total"))
 
 
 def test_rows_that_only_look_like_summaries(read):
-    assert read("rating,n,churn\nGood,1,a\nAverage,2,b\nGood,5,b\n").report.rows == 3
+    assert read("rating,n,churn\nGood,1,a\nAverage,2,b\nGood,5,b\n").profile.rows == 3
     centred = "".join(f"1,1,{'ab'[n % 2]}\n" for n in range(30)) + "-30,-30,a\n"
-    assert read("u,v,churn\n" + centred).report.rows == 31
+    assert read("u,v,churn\n" + centred).profile.rows == 31
 
 
 def test_a_stray_word_in_the_first_row_is_not_a_header(read):
     rows = "unknown,a\n" + "".join(f"{n * 3},{'ab'[n % 2]}\n" for n in range(30))
-    assert read("size,churn\n" + rows).report.rows == 31
+    assert read("size,churn\n" + rows).profile.rows == 31
 
 
 @pytest.mark.parametrize("rows", ["1,2.5,a\n7,0.5,b\n", "x,s,a\ny,t,b\n", "1,,0\n7,0.5,1\n", "9,4,1\n7,5,0\n"])
 def test_no_header(read, rows):
     dataset = read(rows * 10, "column_3")
-    assert (dataset.report.rows, dataset.report.has_header) == (20, False)
+    assert (dataset.profile.rows, dataset.profile.has_header) == (20, False)
     with pytest.raises(ForestlabError, match=r"'column_3'. No header row was found"):
         read(rows * 10, "income")
 
@@ -103,8 +103,8 @@ def test_headers_that_types_do_not_reveal(read, header, rows):
 def test_header_options(read):
     text = "a,b\nc,d\n1,2\n3,4\n5,2\n"
     assert names(read(text, "d", header_row=2)) == ["c", "d"]
-    assert read(text, "b", header_row=1).report.rows == 3
-    assert read("0,1,2\n5,2.5,1\n7,0.5,0\n", "column_3", no_header=True).report.rows == 3
+    assert read(text, "b", header_row=1).profile.rows == 3
+    assert read("0,1,2\n5,2.5,1\n7,0.5,0\n", "column_3", no_header=True).profile.rows == 3
     with pytest.raises(ForestlabError, match=r"Row 9 of table.csv"):
         read(text, "b", header_row=9)
     with pytest.raises(ForestlabError, match="contradict"):
@@ -119,7 +119,7 @@ def test_repeated_and_blank_names(read):
 @pytest.mark.parametrize("header", ['"size","churn"', '"","size","churn"', "Unnamed: 0,size,churn"])
 def test_row_names(read, header):
     dataset = read(header + "\n" + "".join(f'"{3 * n + 1}",{n % 4},"{"ab"[n % 2]}"\n' for n in range(12)))
-    assert [c.name for c in dataset.report.features] == ["size"]
+    assert [c.name for c in dataset.profile.features] == ["size"]
     assert values(dataset, "size")[:5] == [0, 1, 2, 3, 0]
 
 

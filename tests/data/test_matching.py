@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from experiments.data import load, read_features
-from experiments.errors import ForestlabError
-from experiments.report import DataReport
+from forestlab.data.loading import load, read_features
+from forestlab.errors import ForestlabError
+from forestlab.profile import DataProfile
 from tests.data.tables import customers, notices, values
 
 
@@ -15,7 +15,7 @@ def test_a_test_file_saved_differently_gives_the_same_rows(read, text):
     np.testing.assert_array_equal(dataset.y[60:], dataset.y[:60])
     assert dataset.held_out.tolist() == [False] * 60 + [True] * 60
     assert dataset.rows.tolist() == [*range(60), *range(60)]
-    assert (dataset.report.rows, dataset.report.test_rows) == (60, 60)
+    assert (dataset.profile.rows, dataset.profile.test_rows) == (60, 60)
 
 
 @pytest.mark.parametrize(
@@ -25,40 +25,40 @@ def test_a_test_file_saved_differently_gives_the_same_rows(read, text):
 def test_one_ambiguous_row_is_read_as_training_was(read, write, training, day, amount):
     dataset = read("when;amount;y\n" + training, "y", test="when;amount;y\n03/04/2024;1.234;a\n")
     assert (values(dataset, "when")[-1].day, values(dataset, "amount")[-1]) == (day, amount)
-    stored = DataReport.model_validate_json(dataset.report.model_dump_json())
+    stored = DataProfile.model_validate_json(dataset.profile.model_dump_json())
     X, _, _ = read_features(write("amount;when\n1.234;03/04/2024\n"), stored)
     np.testing.assert_array_equal(X, dataset.X[-1:])
 
 
 def test_unseen_levels_words_and_blank_columns_are_missing(clean, write):
-    X, _, said = read_features(write("city,joined,age,spent\nLima,,30,1\nKöln,,old,2\n"), clean.report)
+    X, _, said = read_features(write("city,joined,age,spent\nLima,,30,1\nKöln,,old,2\n"), clean.profile)
     np.testing.assert_array_equal(X, [[np.nan, np.nan, 30, 1], [0, np.nan, np.nan, 2]])
     assert [notice.kind for notice in said] == ["unseen_levels", "stray_text"]
 
 
 def test_levels_match_by_value_but_never_across_real_case_differences(read, write):
-    report = read("zip,vowel,y\n" + "02134,hid,a\n90210,hId,b\n" * 4, "y", categorical=("zip",)).report
-    X, _, _ = read_features(write("zip,vowel\n2134.0,hId\n90210,HID\n"), report)
+    profile = read("zip,vowel,y\n" + "02134,hid,a\n90210,hId,b\n" * 4, "y", categorical=("zip",)).profile
+    X, _, _ = read_features(write("zip,vowel\n2134.0,hId\n90210,HID\n"), profile)
     np.testing.assert_array_equal(X, [[0, 0], [1, np.nan]])
 
 
 def test_identifiers_come_back_as_written(read, write):
-    report = read("id,size,y\n" + "".join(f"{n},{n % 3},{n % 2}\n" for n in range(9)), "y").report
-    _, identifiers, _ = read_features(write("size,ID\n1,12345678901234567890123\n2,\n2,1.50\n"), report)
+    profile = read("id,size,y\n" + "".join(f"{n},{n % 3},{n % 2}\n" for n in range(9)), "y").profile
+    _, identifiers, _ = read_features(write("size,ID\n1,12345678901234567890123\n2,\n2,1.50\n"), profile)
     assert identifiers.to_dict("list") == {"id": ["12345678901234567890123", "", "1.50"]}
 
 
 def test_headerless_files_match_by_position(read, write):
-    report = read("a,1,7\nb,5,2\n" * 4, "column_1").report
+    profile = read("a,1,7\nb,5,2\n" * 4, "column_1").profile
     for text in ("3,4\n", "a,3,4\n", "column_3,column_2\n4,3\n"):
-        assert read_features(write(text), report)[0].tolist() == [[3, 4]]
+        assert read_features(write(text), profile)[0].tolist() == [[3, 4]]
     with pytest.raises(ForestlabError, match="matched by position"):
-        read_features(write("1,2,3,4\n"), report)
+        read_features(write("1,2,3,4\n"), profile)
 
 
 def test_a_new_file_with_one_feature(read, write):
-    report = read("size,y\n1.5,a\n4,b\n", "y").report
-    assert read_features(write("size\n3\n4.5\n"), report)[0].tolist() == [[3], [4.5]]
+    profile = read("size,y\n1.5,a\n4,b\n", "y").profile
+    assert read_features(write("size\n3\n4.5\n"), profile)[0].tolist() == [[3], [4.5]]
 
 
 def test_another_unit_is_pointed_out(read):
@@ -90,6 +90,6 @@ def test_refusals(change, message):
 
 
 def test_new_rows_are_not_skipped_silently(clean, write):
-    X, _, said = read_features(write("city,joined,age,spent\nKöln,,,\nKöln,,30,1\nTotal,,30,1\n"), clean.report)
+    X, _, said = read_features(write("city,joined,age,spent\nKöln,,,\nKöln,,30,1\nTotal,,30,1\n"), clean.profile)
     assert len(X) == 2
     assert [notice.kind for notice in said] == ["skipped_rows"]

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.data import load
+from forestlab.data.loading import load
 from tests.data.tables import notices
 
 
@@ -44,7 +44,7 @@ def test_a_leak_of_a_rare_class_in_a_long_table():
 @pytest.mark.parametrize(("rows", "columns"), [(24, 2000), (300, 3)])
 def test_noise_and_sorted_classes_raise_no_notice(rows, columns):
     frame = noise(rows, columns).assign(few=np.arange(rows) % 2, y=np.arange(rows) < rows / 2)
-    assert load(frame, target="y").report.notices == ()
+    assert load(frame, target="y").profile.notices == ()
 
 
 def test_duplicates_within_training_and_across_to_the_test_file():

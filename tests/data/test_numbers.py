@@ -1,6 +1,6 @@
 import pytest
 
-from experiments.errors import ForestlabError
+from forestlab.errors import ForestlabError
 from tests.data.tables import assert_same, column, customers, notices, values
 
 

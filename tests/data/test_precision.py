@@ -4,7 +4,8 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier
 
-from experiments.data import decode, load
+from forestlab.data.dataset import decode
+from forestlab.data.loading import load
 from tests.data.tables import column
 
 STEPS = np.arange(200)
@@ -40,7 +41,7 @@ def test_a_shifted_or_tiny_target_is_fitted_as_well(shift, factor):
         dataset = load(frame.assign(y=target), target="y")
         np.testing.assert_allclose(decode(dataset)["y"], target, rtol=1e-14)
         forest = RandomForestRegressor(30, oob_score=True, random_state=0).fit(dataset.X, dataset.y)
-        return np.mean((forest.oob_prediction_ - dataset.y) ** 2) * dataset.report.target_column.scale**2
+        return np.mean((forest.oob_prediction_ - dataset.y) ** 2) * dataset.profile.target_column.scale**2
 
     assert error(y * factor + shift) / factor**2 == pytest.approx(error(y), rel=0.05)
 

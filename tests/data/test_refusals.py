@@ -8,8 +8,10 @@ import numpy as np
 import openpyxl
 import pytest
 
-from experiments.data import limits, load, unpacking
-from experiments.errors import ForestlabError
+from forestlab import limits
+from forestlab.data.loading import load
+from forestlab.errors import ForestlabError
+from forestlab.io import unpacking
 from tests.data.tables import customers
 
 
@@ -99,8 +101,8 @@ def test_files_that_expand_hugely(read, monkeypatch):
 def test_a_file_too_large_for_ulimit_is_refused(write):
     script = """
 import sys, psutil
-from experiments.data import load
-from experiments.errors import ForestlabError
+from forestlab.data import load
+from forestlab.errors import ForestlabError
 process = psutil.Process()
 process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 200 * 2**20,) * 2)
 print(load(sys.argv[1], target="y").report.rows)

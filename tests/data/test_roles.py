@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from experiments.errors import ForestlabError
+from forestlab.errors import ForestlabError
 from tests.data.tables import column, notices, values
 
 RANDOM = np.random.default_rng(0)
@@ -82,14 +82,14 @@ def test_drop_and_categorical_take_names_loosely(read_cells):
     ],
 )
 def test_labels(read_cells, cells, classes, counts):
-    report = read_cells(cells, target="V").report
-    assert (report.target, report.classes, report.class_counts) == ("v", classes, counts)
+    profile = read_cells(cells, target="V").profile
+    assert (profile.target, profile.classes, profile.class_counts) == ("v", classes, counts)
 
 
 def test_classes_never_merge_silently_and_can_be_kept_apart(read_cells):
     cells = ["Polish", "polish", "other"] * 9
     assert "--keep 'v'" in notices(read_cells(cells, target="v"), "merged_labels")[0].message
-    assert read_cells(cells, target="v", keep=("v",)).report.classes == ("other", "Polish", "polish")
+    assert read_cells(cells, target="v", keep=("v",)).profile.classes == ("other", "Polish", "polish")
 
 
 @pytest.mark.parametrize(
@@ -105,25 +105,25 @@ def test_classes_never_merge_silently_and_can_be_kept_apart(read_cells):
     ],
 )
 def test_the_task_is_inferred_and_stated(read_cells, cells, task):
-    report = read_cells(cells, target="v").report
-    assert report.task == task
-    assert report.task_reason.startswith("the target")
+    profile = read_cells(cells, target="v").profile
+    assert profile.task == task
+    assert profile.task_reason.startswith("the target")
 
 
 def test_the_task_can_be_named(read_cells):
     assert read_cells([3, 5, 7] * 5, target="v", task="regression").y[:3].tolist() == [3, 5, 7]
-    assert read_cells([0.5, 1.5, 2.5], target="v", task="classification").report.classes == ("0.5", "1.5", "2.5")
+    assert read_cells([0.5, 1.5, 2.5], target="v", task="classification").profile.classes == ("0.5", "1.5", "2.5")
     with pytest.raises(ForestlabError, match="should hold numbers, but it holds 'a', 'b'"):
         read_cells([1, 2, 4], task="regression")
 
 
 def test_rows_with_no_target_are_dropped_and_counted(read):
     dataset = read("kind,y\na,1.5\nonly here,\nb,?\nb,2.5\na,4\n", "y")
-    assert (dataset.report.rows, dataset.report.dropped_rows, dataset.rows.tolist()) == (3, 2, [0, 3, 4])
+    assert (dataset.profile.rows, dataset.profile.dropped_rows, dataset.rows.tolist()) == (3, 2, [0, 3, 4])
     assert values(dataset, "kind") == ["a", "b", "a"]
     assert column(dataset, "kind").levels == ("a", "b")
 
 
 def test_a_name_that_was_split_at_its_commas(read_cells):
     dataset = read_cells([1, 5, 2], "size (MPa, net)", categorical=("size (MPa", "net)", "plain"))
-    assert [column.role for column in dataset.report.features] == ["categorical"] * 2
+    assert [column.role for column in dataset.profile.features] == ["categorical"] * 2

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from experiments.forest import Table, grow
-from experiments.forest.batch import Tree
-from experiments.measure import measure_fit
-from experiments.settings import Settings
+from forestlab.forest import TrainingSet, grow
+from forestlab.forest.batch import Tree
+from forestlab.measure.fit import measure_fit
+from forestlab.parameters import Settings
 
 
 def settings_for(table, **options):
@@ -27,7 +27,7 @@ def problem(n_classes, *, rows=160, features=6, missing=0.0, seed=0):
     if n_classes:
         y = np.searchsorted(np.quantile(y, np.arange(1, n_classes) / n_classes), y).astype(float)
     X[random.random(X.shape) < missing] = np.nan
-    return Table(X[:rows], y[:rows], n_classes), X[rows:], y[rows:]
+    return TrainingSet(X[:rows], y[:rows], n_classes), X[rows:], y[rows:]
 
 
 def fit(table, X_test, y_test, *, seed=1, threads=1, test_permutation=False, **options):

@@ -8,8 +8,8 @@ import pytest
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from experiments.forest import Table, predict
-from experiments.forest.sklearn_engine import from_estimator
+from forestlab.forest import TrainingSet, predict
+from forestlab.forest.sklearn_engine import from_estimator
 from tests.forest.models import batches, fit, problem
 
 SAME_AS = [
@@ -50,7 +50,7 @@ def test_a_fitted_models_feature_subsets_are_mapped(options):
 @pytest.mark.parametrize("options", [{}, {"engine": "sklearn"}, {"engine": "sklearn", "model": "bagging"}])
 def test_a_class_absent_from_training_gets_no_votes(options):
     table, X_test, _ = problem(2)
-    shares = predict(batches(Table(table.X, 2 * table.y, 3), **options), X_test)
+    shares = predict(batches(TrainingSet(table.X, 2 * table.y, 3), **options), X_test)
     assert (shares[:, 1] == 0).all()
     assert np.allclose(shares.sum(axis=1), 1)
 
@@ -86,7 +86,7 @@ def test_a_table_survives_pickling_for_a_cluster():
 
 
 def test_compiled_code_is_announced_once_and_cached_outside_the_package(tmp_path):
-    script = "from tests.forest.models import *; t, X, y = problem(2); from experiments.forest import predict;"
+    script = "from tests.forest.models import *; t, X, y = problem(2); from forestlab.forest import predict;"
     script += "predict(batches(t, engine='sklearn', trees=1), X)"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (

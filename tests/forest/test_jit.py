@@ -6,7 +6,7 @@ import sys
 import numba
 import pytest
 
-from experiments.forest import jit
+from forestlab.forest import jit
 
 SOURCES = {
     "__init__.py": "",

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from experiments.forest import Table, predict
-from experiments.measure import measure_fit
+from forestlab.forest import TrainingSet, predict
+from forestlab.measure.fit import measure_fit
 from tests.forest.models import batches, goes_right, settings_for, trees
 
 TINY, HUGE = np.finfo(np.float32).smallest_subnormal, np.finfo(np.float32).max
@@ -87,7 +87,7 @@ def test_each_split_is_the_best_that_brute_force_finds(seed, n_classes, criterio
     random = np.random.default_rng([seed, n_classes])
     rows = int(random.choice([2, 3, 20, 45, 130]))
     X = np.column_stack([COLUMNS[kind](random, rows) for kind in random.choice(list(COLUMNS), 4)])
-    table = Table(X, random.integers(0, n_classes, rows) if n_classes else random.normal(size=rows), n_classes)
+    table = TrainingSet(X, random.integers(0, n_classes, rows) if n_classes else random.normal(size=rows), n_classes)
     options = {
         "trees": 2,
         "criterion": criterion,
@@ -111,7 +111,7 @@ def test_each_split_is_the_best_that_brute_force_finds(seed, n_classes, criterio
 @pytest.mark.parametrize(("n_classes", "criterion"), TASKS)
 def test_each_kind_of_column_alone(kind, n_classes, criterion):
     random = np.random.default_rng(3)
-    table = Table(COLUMNS[kind](random, 40)[:, None], random.integers(0, n_classes or 9, 40), n_classes)
+    table = TrainingSet(COLUMNS[kind](random, 40)[:, None], random.integers(0, n_classes or 9, 40), n_classes)
     for tree in trees(table, trees=2, criterion=criterion):
         check_tree(tree, table, settings_for(table, criterion=criterion))
 
@@ -122,7 +122,7 @@ def test_large_nodes_split_best_and_the_tree_fits_its_rows(rows, n_classes):
     random = np.random.default_rng(rows)
     X = np.column_stack([random.permutation(rows), random.integers(0, 300, rows), random.permutation(rows) // 3])
     signal = np.sin(X[:, 0] / rows * 9) + X[:, 1] / 300 + random.normal(size=rows)
-    table = Table(X, np.digitize(signal, [0.5, 1.5][: n_classes - 1]) if n_classes else signal, n_classes)
+    table = TrainingSet(X, np.digitize(signal, [0.5, 1.5][: n_classes - 1]) if n_classes else signal, n_classes)
     (batch,) = batches(table, trees=1, replace=False)
     targets = np.eye(n_classes)[table.y.astype(int)] if n_classes else table.y[:, None]
     assert np.allclose(predict([batch], table.X), targets)
@@ -142,13 +142,13 @@ def test_large_nodes_split_best_and_the_tree_fits_its_rows(rows, n_classes):
 
 
 def test_two_rows_split_halfway():
-    (tree,) = trees(Table([[1.0], [4.0]], [0, 1], 2), trees=1, replace=False)
+    (tree,) = trees(TrainingSet([[1.0], [4.0]], [0, 1], 2), trees=1, replace=False)
     assert tree.nodes["threshold"][0] == 2.5
     assert tree.value.tolist() == [[0.5, 0.5], [1, 0], [0, 1]]
 
 
 def test_a_tree_thousands_of_levels_deep():
-    table = Table(np.arange(4000)[:, None], np.arange(4000) % 2, 2)  # alternating labels peel off one row a level
+    table = TrainingSet(np.arange(4000)[:, None], np.arange(4000) % 2, 2)  # alternating labels peel off one row a level
     fit = measure_fit(table, settings_for(table, trees=1, replace=False), 0, X_test=table.X, y_test=table.y)
     assert fit.scalars["depth"] > 2000
     assert fit.curves["test_error"][0] == 0
@@ -157,13 +157,13 @@ def test_a_tree_thousands_of_levels_deep():
 def test_a_huge_offset_in_the_target_changes_no_split():
     random = np.random.default_rng(0)
     X, y = random.normal(size=(200, 3)), random.integers(0, 1000, 200) / 8
-    plain, shifted = (trees(Table(X, y + offset, 0), trees=1, max_depth=3)[0] for offset in (0, 2.0**32))
+    plain, shifted = (trees(TrainingSet(X, y + offset, 0), trees=1, max_depth=3)[0] for offset in (0, 2.0**32))
     assert np.array_equal(plain.leaf, shifted.leaf)
 
 
 def test_m_features_are_drawn_evenly():
     X = np.random.default_rng(0).normal(size=(60, 8))
-    roots = [tree.nodes["feature"][0] for tree in trees(Table(X, X[:, 5] > 0, 2), trees=2000, m=2, max_depth=1)]
+    roots = [tree.nodes["feature"][0] for tree in trees(TrainingSet(X, X[:, 5] > 0, 2), trees=2000, m=2, max_depth=1)]
     assert np.mean(np.equal(roots, 5)) == pytest.approx(2 / 8, abs=0.03)  # it wins whenever it is drawn
 
 

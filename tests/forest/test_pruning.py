@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from experiments.forest import Table, predict
-from experiments.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
-from experiments.forest.routing import find_leaves
+from forestlab.forest import TrainingSet, predict
+from forestlab.forest.batch import find_leaves
+from forestlab.forest.single_tree import candidate_alphas, held_out_losses, prune, pruning_path
 from tests.forest.models import batches, fit, problem, trees
 
 TREE = {"model": "tree", "engine": "sklearn", "trees": 1}
@@ -46,7 +46,7 @@ def test_cross_validation_prunes_a_noisy_step_to_a_few_leaves(engine):
     random = np.random.default_rng(0)
     X = random.normal(size=(900, 4))
     y = (X[:, 0] > 0) ^ (random.random(900) < 0.2)
-    data = Table(X[:500], y[:500], 2), X[500:], y[500:]
+    data = TrainingSet(X[:500], y[:500], 2), X[500:], y[500:]
     full, pruned = (fit(*data, ccp_alpha=alpha, **TREE | {"engine": engine}) for alpha in (0.0, "cv"))
     assert pruned.scalars["leaves"] <= 4 < 50 < full.scalars["leaves"]
     assert pruned.curves["test_error"][0] < full.curves["test_error"][0] - 0.05

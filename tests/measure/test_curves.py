@@ -3,7 +3,7 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import brier_score_loss
 
-from experiments.forest import Table
+from forestlab.forest import TrainingSet
 from tests.forest.models import fit, path, problem, trees
 
 
@@ -49,7 +49,7 @@ def test_only_rows_with_a_vote_are_scored(engine):
 @pytest.mark.parametrize("options", [{}, {"engine": "sklearn"}, {"engine": "sklearn", "model": "bagging"}])
 def test_balanced_weights_leave_a_rare_class_out_of_bag(options):
     table, *test = problem(2)
-    rare = Table(table.X, np.arange(len(table.y)) < 5, 2)
+    rare = TrainingSet(table.X, np.arange(len(table.y)) < 5, 2)
     assert fit(rare, *test, class_weight="balanced", trees=30, **options).curves["oob_class_coverage"][-1] == 1
 
 
@@ -72,5 +72,5 @@ def test_no_test_rows_means_no_test_figures():
 def test_errors_come_back_in_the_targets_own_units(options):
     table, X_test, y_test = problem(0)
     plain = fit(table, X_test, y_test, **options)
-    scaled = fit(Table(table.X, table.y / 8, 0, target_scale=8.0), X_test, y_test / 8, **options)
+    scaled = fit(TrainingSet(table.X, table.y / 8, 0, target_scale=8.0), X_test, y_test / 8, **options)
     np.testing.assert_equal((scaled.curves, scaled.importances), (plain.curves, plain.importances))

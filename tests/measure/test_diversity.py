@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from experiments.forest import Table
-from experiments.forest.routing import find_leaves
-from experiments.measure.diversity import similarity
-from experiments.measure.labels import node_labels
+from forestlab.forest import TrainingSet
+from forestlab.forest.batch import find_leaves
+from forestlab.measure.diversity import similarity
+from forestlab.measure.permutation import node_labels
 from tests.forest.models import batches, fit, problem
 
 
@@ -18,7 +18,7 @@ def mean_pairwise(matrix):
 
 def large_test_set(n_classes):
     everything, _, _ = problem(n_classes, rows=9000)
-    return Table(everything.X[:2500], everything.y[:2500], n_classes), everything.X[2500:], everything.y[2500:]
+    return TrainingSet(everything.X[:2500], everything.y[:2500], n_classes), everything.X[2500:], everything.y[2500:]
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])

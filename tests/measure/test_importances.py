@@ -3,12 +3,11 @@ import pytest
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.inspection import permutation_importance
 
-from experiments.forest import Table, predict
-from experiments.forest.routing import find_leaves
-from experiments.measure import held_out
-from experiments.measure.labels import node_labels
-from experiments.measure.out_of_bag import row_groups, walk_out_of_bag
-from experiments.measure.structure import read_structure
+from forestlab.forest import TrainingSet, predict
+from forestlab.forest.batch import find_leaves
+from forestlab.measure import importances
+from forestlab.measure.importances import read_structure
+from forestlab.measure.permutation import node_labels, row_groups, walk_out_of_bag
 from tests.forest.models import batches, fit, path, problem, trees, trees_of
 
 
@@ -59,19 +58,19 @@ def test_mdi_and_test_permutation_agree_with_scikit_learn(n_classes, forest):
     assert measured["mdi"].sd == pytest.approx(np.std([tree.feature_importances_ for tree in model], axis=0))
     scoring = "accuracy" if n_classes else "neg_mean_squared_error"
     oracle = permutation_importance(model, X_test, y_test, scoring=scoring, n_repeats=20, random_state=0)
-    noise = oracle.importances_std * np.sqrt(1 / held_out.SHUFFLES + 1 / 20)
+    noise = oracle.importances_std * np.sqrt(1 / importances.SHUFFLES + 1 / 20)
     assert (np.abs(measured["test_permutation"].value - oracle.importances_mean) <= 4 * noise).all()
 
 
-@pytest.mark.parametrize("most_cells", [held_out.MOST_CELLS, 2000])
+@pytest.mark.parametrize("most_cells", [importances.MOST_CELLS, 2000])
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_test_permutation_equals_predicting_again(n_classes, most_cells, monkeypatch):
-    monkeypatch.setattr(held_out, "MOST_CELLS", most_cells)
+    monkeypatch.setattr(importances, "MOST_CELLS", most_cells)
     table, X_test, y_test = problem(n_classes, missing=0.1)
     grown, rows = batches(table, m=2), np.arange(len(y_test))
     errors = [
         [losses(predict(grown, with_column_from(X_test, rows, donors, feature)), y_test).mean() for feature in range(6)]
-        for donors in held_out.shuffles(len(rows), 1)
+        for donors in importances.shuffles(len(rows), 1)
     ]
     measured = fit(table, X_test, y_test, m=2, test_permutation=True).importances["test_permutation"]
     assert measured.value == pytest.approx(np.mean(errors, axis=0) - losses(predict(grown, X_test), y_test).mean())
@@ -98,6 +97,6 @@ def test_minimal_depth_is_the_mean_depth_of_the_first_split():
 
 
 def test_trees_with_no_split_are_left_out_of_mdi():
-    table = Table(np.arange(12)[:, None], np.arange(12) == 0, 2)
+    table = TrainingSet(np.arange(12)[:, None], np.arange(12) == 0, 2)
     assert any(len(tree.nodes) == 1 for batch in batches(table) for tree in trees_of(batch))
     assert fit(table, table.X, table.y).importances["mdi"].value.tolist() == [1.0]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from experiments.measure.metrics import confusion, score
+from forestlab.measure.scores import confusion, score
 
 
 @pytest.mark.parametrize(("n_classes", "positive"), [(2, 0), (2, 1), (4, None), (4, 2)])

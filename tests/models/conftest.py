@@ -2,8 +2,8 @@ import functools
 
 import pytest
 
-import experiments as fl
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
 from tests.models.samples import SMALL, training
 
 

@@ -5,7 +5,7 @@ import pickle
 import sys
 from pathlib import Path
 
-sys.modules["experiments"] = sys.modules["dashboard"] = sys.modules["numba"] = None
+sys.modules["forestlab"] = sys.modules["numba"] = None
 
 import mlflow  # noqa: E402
 import pandas as pd  # noqa: E402

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-import experiments as fl
-from experiments.cli import app
+import forestlab as fl
+from forestlab.cli import app
 from tests.models.samples import new_rows
 
 

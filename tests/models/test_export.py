@@ -15,12 +15,12 @@ import pytest
 import requests
 import yaml
 
-import experiments as fl
-from experiments.models.decision import decision_for
-from experiments.models.regrown import Regrown
-from experiments.tracking import open_store
-from experiments.tracking.artifacts import Artifacts
-from experiments.tracking.location import path_of
+import forestlab as fl
+from forestlab.models.decision import decision_for
+from forestlab.models.regrowing import Regrown
+from forestlab.store import open_store
+from forestlab.store.artifacts import Artifacts
+from forestlab.store.location import path_of
 from tests.models.samples import SMALL, new_rows, probabilities, training
 from tests.tracking.servers import Gate, Server, answers, free_port, wait_for
 
@@ -87,7 +87,7 @@ def test_the_files_hold_a_signature_pinned_requirements_and_no_pickle(swept, sto
     assert pinned == {"mlflow", "scikit-learn", "skops", "numpy", "scipy", "pandas"}
     assert {file.suffix for file in folder.iterdir()} == {"", ".skops", ".txt", ".yaml"}
     with zipfile.ZipFile(folder / "model.skops") as archive:
-        assert b"experiments" not in archive.read("schema.json")
+        assert b"forestlab" not in archive.read("schema.json")
         for name in set(archive.namelist()) - {"schema.json"}:
             np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
 
@@ -169,11 +169,11 @@ def test_a_sweep_stands_for_its_recommended_run(swept, store):
 def test_trees_that_differ_from_the_stored_ones_are_refused(swept, store, monkeypatch, target, options, part):
     result = swept(target, **options)
     (run,) = result.runs
-    assert Regrown(store, run).proof.part == part
+    assert Regrown(store, run).check.part == part
     assert len(fl.predict(result, new_rows())) == 60
 
     other = replace(run, settings=replace(run.settings, min_samples_leaf=3))
-    monkeypatch.setattr("experiments.models.export.choose_run", lambda *_: (store, other))
+    monkeypatch.setattr("forestlab.models.export.choose_run", lambda *_: (store, other))
     with pytest.raises(fl.ForestlabError, match=f"did not grow back.*forestlab rerun {run.run_id[:8]}"):
         fl.export(result)
     with store.connection.api() as api:

@@ -7,15 +7,14 @@ from sklearn import config_context
 from sklearn.datasets import load_wine
 from sklearn.tree import DecisionTreeClassifier, export_text
 
-import experiments as fl
-from experiments.data import read_features
-from experiments.forest import Table
-from experiments.forest.sklearn_engine import to_batch
-from experiments.models.encoder import build_encoder
-from experiments.models.pipeline import build_pipeline
-from experiments.models.regrown import Regrown
-from experiments.models.sklearn_trees import sklearn_trees
-from experiments.report import Column
+import forestlab as fl
+from forestlab.data.loading import read_features
+from forestlab.forest import TrainingSet
+from forestlab.forest.sklearn_engine import to_batch
+from forestlab.models.encoder import build_encoder
+from forestlab.models.export import build_pipeline, sklearn_trees
+from forestlab.models.regrowing import Regrown
+from forestlab.profile import Column
 from tests.models.samples import SMALL, new_rows, probabilities, training
 
 ALL_MODELS = {"models": "tree,bagging,forest", "ccp_alpha": "0,cv"}
@@ -30,7 +29,7 @@ def test_a_tree_comes_back_from_the_flat_record_as_scikit_learn_made_it():
     X, y = load_wine(return_X_y=True)
     X[::7, 12] = np.nan
     original = DecisionTreeClassifier(random_state=0).fit(X, y)
-    batch = to_batch(Table(X, y, 3), [original], [np.arange(len(y))])
+    batch = to_batch(TrainingSet(X, y, 3), [original], [np.arange(len(y))])
     (tree,) = sklearn_trees(batch, np.arange(13), Column(name="y", role="target"))
     assert (tree.max_depth, tree.n_leaves) == (original.get_depth(), original.get_n_leaves())
     np.testing.assert_array_equal(tree.predict(X.astype(np.float32)), original.predict_proba(X))
@@ -38,19 +37,19 @@ def test_a_tree_comes_back_from_the_flat_record_as_scikit_learn_made_it():
 
 
 def test_the_encoder_gives_the_readers_very_numbers(swept):
-    report = swept("kind").sweep.details.report
-    columns = {column.name: column for column in report.features}
+    profile = swept("kind").sweep.profile
+    columns = {column.name: column for column in profile.features}
     assert columns["reading"].offset and columns["trace"].scale != 1
     assert columns["joined"].role == columns["seen"].role == "date"
-    encoder, places = build_encoder(report.features, report)
+    encoder, places = build_encoder(profile.features, profile)
     for frame in (training("kind"), new_rows(), new_rows()[3:4]):
         found = encoder.transform(frame)[:, places].astype(np.float32)
-        np.testing.assert_array_equal(found, read_features(frame, report)[0])
+        np.testing.assert_array_equal(found, read_features(frame, profile)[0])
 
 
 def test_the_encoder_takes_dates_as_text_blank_columns_and_any_column_order(swept):
-    report = swept("kind").sweep.details.report
-    encoder, _ = build_encoder(report.features, report)
+    profile = swept("kind").sweep.profile
+    encoder, _ = build_encoder(profile.features, profile)
     frame = new_rows().assign(member=None)
     spelled = frame.assign(joined=frame["joined"].dt.strftime("%Y-%m-%d"), member=np.nan).iloc[:, ::-1]
     np.testing.assert_array_equal(encoder.transform(spelled), encoder.transform(frame))
@@ -61,7 +60,7 @@ def test_the_encoder_takes_dates_as_text_blank_columns_and_any_column_order(swep
 
 def test_the_encoder_matches_whole_numbers_to_levels_beside_a_blank_column(swept):
     columns = [Column(name=name, role="categorical", levels=("20", "3")) for name in "ab"]
-    encoder, _ = build_encoder(columns, swept("kind").sweep.details.report)
+    encoder, _ = build_encoder(columns, swept("kind").sweep.profile)
     found = encoder.transform(pd.DataFrame({"a": [3, 20, 4], "b": np.nan}))
     np.testing.assert_array_equal(found, [[1, np.nan], [0, np.nan], [np.nan, np.nan]])
 

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-import experiments as fl
-from experiments.models import output, votes
+import forestlab as fl
+from forestlab.io import writing
+from forestlab.models import regrowing
 from tests.models.samples import SMALL, new_rows, probabilities, training
 
 
@@ -26,7 +27,7 @@ def file(tmp_path):
 def test_a_raw_file_gives_identifiers_labels_and_probabilities(swept, file, tmp_path):
     result = swept("kind")
     frame = fl.predict(result, file, tmp_path / "out.csv")
-    assert list(frame) == ["customer_id", "prediction", *(f"p_{k}" for k in result.sweep.details.report.classes)]
+    assert list(frame) == ["customer_id", "prediction", *(f"p_{k}" for k in result.sweep.profile.classes)]
     assert frame["customer_id"].tolist() == new_rows()["customer_id"].tolist()
     np.testing.assert_array_equal(probabilities(frame), probabilities(fl.predict(result, new_rows())))
     np.testing.assert_allclose(probabilities(frame).sum(axis=1), 1)
@@ -37,7 +38,7 @@ def test_a_raw_file_gives_identifiers_labels_and_probabilities(swept, file, tmp_
 
 
 def test_formulas_stay_text_and_zeros_stay_in_identifiers_across_chunks(swept, tmp_path, monkeypatch):
-    monkeypatch.setattr(output, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(writing, "ROWS_AT_ONCE", 2)
     new_rows()[:3].assign(customer_id=["=1+1", "007", "@é"]).to_csv(tmp_path / "new.csv", index=False)
     fl.predict(swept("code"), tmp_path / "new.csv", tmp_path / "out.csv")
     rows = list(csv.reader((tmp_path / "out.csv").read_text(encoding="utf-8").splitlines()))
@@ -63,7 +64,7 @@ def test_an_identifier_cannot_hide_the_prediction(store):
 def test_cores_and_stretches_of_rows_change_nothing(swept, monkeypatch):
     result = swept("tiny", trees=120, blind=True)
     expected = fl.predict(result, new_rows(), jobs=1)
-    monkeypatch.setattr(votes, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(regrowing, "ROWS_AT_ONCE", 7)
     pd.testing.assert_frame_equal(fl.predict(result, new_rows(), jobs=3), expected, check_exact=True)
 
 
@@ -104,7 +105,7 @@ def test_a_failure_leaves_the_earlier_output_and_nothing_else(swept, file, tmp_p
         stream.write("half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(output, "write_csv", fill_the_disk)
+    monkeypatch.setattr(writing, "write_csv", fill_the_disk)
     with pytest.raises(fl.ForestlabError, match="No space left"):
         fl.predict(swept("kind"), file, out)
     assert out.read_text() == "earlier"
@@ -115,7 +116,7 @@ def test_the_commands(swept, store, file, tmp_path):
     result = swept("kind")
 
     def forestlab(command, *arguments):
-        start = [sys.executable, "-c", "from experiments.cli import app, run; run(app)"]
+        start = [sys.executable, "-c", "from forestlab.cli import app, run; run(app)"]
         words = [command, result.sweep_id[:8], *arguments, "--store", store.location]
         return subprocess.run([*start, *words], capture_output=True, encoding="utf-8")
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 import skops.io
 
-from experiments.data import load, read_features
-from experiments.models.encoder import build_encoder, thousands_points
-from experiments.models.pipeline import TRUSTED_TYPES
-from experiments.report import ReadOptions
+from forestlab.data.loading import load, read_features
+from forestlab.models.encoder import build_encoder, thousands_points
+from forestlab.models.export import TRUSTED_TYPES
+from forestlab.profile import ReadOptions
 
 AS_TEXT = {"dtype": str, "keep_default_na": False}
 LABELS = {"categorical": ("x",)}
@@ -71,11 +71,11 @@ def read(tmp_path, cells, options, name="x"):
     path = tmp_path / "table.csv"
     path.write_text("\n".join([f"{name},other,y", *rows, ""]), encoding="utf-8")
     dataset = load(path, target="y", options=ReadOptions(**options))
-    report = dataset.report
-    assert len(report.features) == 2
-    encoder, places = build_encoder(report.features, report, thousands_points(dataset))
+    profile = dataset.profile
+    assert len(profile.features) == 2
+    encoder, places = build_encoder(profile.features, profile, thousands_points(dataset))
     encoder = skops.io.loads(skops.io.dumps(encoder), trusted=list(TRUSTED_TYPES))
-    return path, lambda frame: encoder.transform(frame)[:, places].astype(np.float32), read_features(path, report)[0]
+    return path, lambda frame: encoder.transform(frame)[:, places].astype(np.float32), read_features(path, profile)[0]
 
 
 @pytest.mark.parametrize("case", AGREEING)
@@ -122,9 +122,9 @@ def test_durations_times_and_zoned_dates_are_taken_as_typed():
     waits = pd.Series(pd.to_timedelta([90.5, None, 200_000, -30, 0, 86_400] * 5, "s"))
     moments = pd.Timestamp("2024-03-30", tz="Europe/Paris") + waits
     frame = pd.DataFrame({"wait": waits, "at": moments, "time": moments.dt.time, "day": moments.dt.date})
-    report = load(frame.assign(y=["a", "b"] * 15), target="y").report
-    assert [column.clock for column in report.features] == [True, False, True, False]
-    encoder, places = build_encoder(report.features, report)
+    profile = load(frame.assign(y=["a", "b"] * 15), target="y").profile
+    assert [column.clock for column in profile.features] == [True, False, True, False]
+    encoder, places = build_encoder(profile.features, profile)
     for given in (frame, frame.astype(object), frame.assign(wait=waits.dt.total_seconds())):
         found = encoder.transform(given)[:, places].astype(np.float32)
-        np.testing.assert_array_equal(found, read_features(frame, report)[0])
+        np.testing.assert_array_equal(found, read_features(frame, profile)[0])

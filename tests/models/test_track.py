@@ -3,6 +3,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from forestlab.dashboard.app import create_app
+from forestlab.dashboard.jobs import JobQueue
+from forestlab.dashboard.security import LOCAL
 from scipy.sparse import csr_array
 from sklearn import ensemble as sk
 from sklearn.base import clone, is_classifier
@@ -13,13 +16,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
-import experiments as fl
-from dashboard.app import create_app
-from dashboard.jobs.queue import JobQueue
-from dashboard.serving.security import LOCAL
-from experiments.conclusions import compare_runs
-from experiments.conclusions.groups import comparable_groups
-from experiments.tracking import SweepWriter
+import forestlab as fl
+from forestlab.conclusions import compare_runs
+from forestlab.conclusions.paired import comparable_groups
+from forestlab.store import SweepWriter
 from tests.dashboard.driving import draw
 from tests.models.samples import SMALL, probabilities
 
@@ -76,7 +76,7 @@ def test_a_tracked_model_has_scikit_learns_own_figures_and_grows_back(store, mod
     np.testing.assert_allclose(stored(result, "oob"), oob, rtol=1e-13)
     np.testing.assert_allclose(stored(result, "test"), output(model, X_test), rtol=1e-13)
     assert result.table("curves")["trees"].tolist() == list(range(1, B + 1))
-    assert not result.sweep.details.report.notices
+    assert not result.sweep.profile.notices
 
     expected = np.zeros(6)
     for t, tree in enumerate(model.estimators_):
@@ -110,7 +110,7 @@ def test_a_rerun_with_options_is_our_own_sweep_on_the_same_rows(store):
     result = fl.track(model.fit(X, y), X, y, X_test, y_test, store=store)
     ours = fl.rerun(result, m="1,4")
     assert [run.name for run in ours.runs] == ["forest m=1", "forest m=4"]
-    assert ours.sweep.details.estimator is None and not ours.sweep.details.report.notices
+    assert ours.sweep.details.estimator is None and not ours.sweep.profile.notices
     assert all(pair.difference for pair in fl.compare(result, ours).conclusions.verdict.pairs)
     assert len(fl.rerun(result, top_features=2).sweep.details.features) == 2
 
@@ -120,7 +120,7 @@ def test_a_model_that_cannot_be_fitted_again_is_measured_and_says_so(store):
     X, y, *_ = rows_for(model)
     result = fl.track(model.fit(X, y).set_params(max_depth=1), X, y, store=store)
     assert "oob_error" in result.runs[0].metrics
-    assert [notice.kind for notice in result.sweep.details.report.notices] == ["no_regrowth"]
+    assert [notice.kind for notice in result.sweep.profile.notices] == ["no_regrowth"]
     for use in (fl.export, fl.rerun, lambda result: fl.predict(result, named(X))):
         with pytest.raises(fl.ForestlabError, match="tracks your own RandomForestClassifier"):
             use(result)
@@ -164,7 +164,7 @@ def test_a_class_that_is_seldom_out_of_bag_gets_a_notice(store):
     weights = np.ones(200)
     weights[np.flatnonzero(y)[:2]] = 30
     model = sk.RandomForestClassifier(B, random_state=0).fit(X, y, sample_weight=weights)
-    (notice,) = fl.track(model, X, y, store=store).sweep.details.report.notices
+    (notice,) = fl.track(model, X, y, store=store).sweep.profile.notices
     assert "Only 1 of the 3 training rows of class '1'" in notice.message
 
 
@@ -173,7 +173,7 @@ def test_weightless_rows_sparse_rows_and_a_class_that_only_the_test_rows_have(st
     X = csr_array(X.clip(min=0))
     model = sk.ExtraTreesClassifier(5, random_state=0).fit(X, y, sample_weight=np.arange(200) % 7)
     result = fl.track(model, X, y, X[:3], [0, 0, 5], store=store)
-    assert result.sweep.details.report.classes == ("0", "1", "5")
+    assert result.sweep.profile.classes == ("0", "1", "5")
     np.testing.assert_array_equal(stored(result, "test"), np.column_stack([model.predict_proba(X[:3]), np.zeros(3)]))
 
 
@@ -272,7 +272,7 @@ def test_a_later_sweep_pairs_through_a_dataframes_index(store):
     parts = train.iloc[:, :-1], train["amount"], test.iloc[:, :-1], test["amount"]
     result = fl.track(sk.RandomForestRegressor(10, random_state=0).fit(*parts[:2]), *parts, store=store)
     later = fl.sweep(frame, "amount", store=store, models="bagging", **SMALL)
-    assert later.sweep.details.report.target_column.offset and not result.sweep.details.report.target_column.offset
+    assert later.sweep.profile.target_column.offset and not result.sweep.profile.target_column.offset
     assert compare_runs([*result.runs, *later.runs]).pairs[0].difference is not None
 
 

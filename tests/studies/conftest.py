@@ -2,9 +2,9 @@ from functools import cache
 
 import pytest
 
-import experiments as fl
-from experiments.studies.support.stored import StudyResult
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
+from forestlab.studies.study import StudyResult
 
 
 def _runner(folder, engine):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import make_friedman1, make_moons
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-import experiments as fl
+import forestlab as fl
 
 X, Y = make_friedman1(120, random_state=0)
 

@@ -4,17 +4,15 @@ from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
+from forestlab.dashboard.components.blocks import Callout, Chart, Headline, Stats, cards
+from forestlab.dashboard.components.content import page_sections, sections_figures, sections_html
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.jobs import place
+from forestlab.dashboard.pages.learn import LESSONS, PAGE
 
-import experiments as fl
-from dashboard.components.blocks import Answer, Callout, Chart, Stats, cards
-from dashboard.components.content import page_sections
-from dashboard.components.markup import sections_figures, sections_html
-from dashboard.frame.view import View
-from dashboard.jobs.kinds import place
-from dashboard.pages.learn import PAGE
-from dashboard.pages.learn.contents import LESSONS
-from experiments.studies import STUDIES
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
+from forestlab.studies import STUDIES
 
 
 def sections(store, **query):
@@ -72,7 +70,7 @@ def test_a_users_bootstrap_stays_text_and_earlier_runs_stay_reachable(tmp_path):
     for page in (sections(store, study="bootstrap"), sections(store)):
         written = sections_html(page) + str(sections_figures(page))
         assert "&lt;b&gt;pay" in written and "<b>pay" not in written
-    assert "income" in blocks(Answer, store, study="bootstrap", result=first.sweep_id[:8])[0].sentence
+    assert "income" in blocks(Headline, store, study="bootstrap", result=first.sweep_id[:8])[0].sentence
 
 
 def test_a_deleted_sweep_offers_to_run_the_study_again(tmp_path):
@@ -89,5 +87,5 @@ def test_an_analysts_own_study_shows_what_it_logged(tmp_path):
     study.say("It gains a quarter.")
     store = study.finish().store
     metrics, steps = cards(sections(store, study="mine"))
-    assert blocks(Answer, store, study="mine")[0].sentence == "It gains a quarter."
+    assert blocks(Headline, store, study="mine")[0].sentence == "It gains a quarter."
     assert metrics.rows == [["gain", "0.2500"]] and len(steps.data()) == 20

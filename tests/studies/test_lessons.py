@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from experiments.studies import STUDIES
+from forestlab.studies import STUDIES
 
 
 def test_averaging_makes_resampled_trees_agree(on_native):

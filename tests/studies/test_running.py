@@ -9,13 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from forestlab.experiments import bootstrap, tree_variance
 from scipy import stats
 from typer.testing import CliRunner
 
-import experiments as fl
-from experiments.cli import app
-from experiments.studies import STUDIES, bootstrap, missing, tree_variance
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.cli import app
+from forestlab.store import open_store
+from forestlab.studies import STUDIES
+from forestlab.studies.study import missing
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +156,7 @@ def test_a_script_runs_as_a_module_and_as_a_copy(store, tmp_path):
         arguments = [sys.executable, *start, "--store", store.location, "--resamples", "50", "--json"]
         return json.loads(subprocess.run(arguments, capture_output=True, check=True, cwd=tmp_path).stdout)
 
-    own, copy = run("-m", "experiments.studies.bootstrap"), run(shutil.copy(bootstrap.__file__, tmp_path))
+    own, copy = run("-m", "forestlab.experiments.bootstrap"), run(shutil.copy(bootstrap.__file__, tmp_path))
     assert (own["study"], copy["study"]) == ("bootstrap", "bootstrap.py")
     assert own["metrics"] == copy["metrics"]
     with pytest.raises(fl.ForestlabError, match="your own script"):
@@ -164,5 +166,5 @@ def test_a_script_runs_as_a_module_and_as_a_copy(store, tmp_path):
 def test_the_list_matches_the_scripts_and_is_light():
     scripts = {file.stem.replace("_", "-") for file in Path(bootstrap.__file__).parent.glob("[a-z]*.py")}
     assert scripts == set(STUDIES)
-    code = "import sys, experiments.studies; sys.exit('numpy' in sys.modules)"
+    code = "import sys, forestlab.studies; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,6 +1,6 @@
 import pytest
 
-from experiments.tracking import open_store
+from forestlab.store import open_store
 
 
 @pytest.fixture(scope="module")

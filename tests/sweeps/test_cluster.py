@@ -9,8 +9,8 @@ import psutil
 import pytest
 from distributed import Client, LocalCluster
 
-import experiments as fl
-from experiments.sweeps import cluster
+import forestlab as fl
+from forestlab.sweeps import cluster
 from tests.sweeps.samples import assert_same_numbers, classes
 
 OPTIONS = {"target": "y", "m": "1..4", "trees": 400, "repeats": 3}
@@ -53,7 +53,7 @@ def test_a_cluster_gives_the_local_numbers_and_keeps_no_data(client, local, stor
 
 def test_a_worker_killed_midway_changes_nothing(client, local, store, monkeypatch):
     # Few fits are handed out at a time, so that most are still to come when the worker dies.
-    monkeypatch.setattr("experiments.sweeps.pipeline.WAITING_RESULT_BYTES", 1)
+    monkeypatch.setattr("forestlab.sweeps.executors.WAITING_RESULT_BYTES", 1)
     victims = [next(iter(client.cluster.workers.values())).pid]
 
     def kill_once(state):
@@ -82,7 +82,7 @@ fl.sweep("iris", store=sys.argv[1], scheduler=sys.argv[2], progress=die)
 
 
 def test_losing_every_worker_leaves_a_sweep_to_resume(local, store, monkeypatch):
-    monkeypatch.setattr("experiments.sweeps.pipeline.WAITING_RESULT_BYTES", 1)
+    monkeypatch.setattr("forestlab.sweeps.executors.WAITING_RESULT_BYTES", 1)
     monkeypatch.setattr(cluster, "NEXT_WORKER_SECONDS", 0.3)
 
     def end_the_workers(state):
@@ -126,6 +126,6 @@ def test_a_cluster_without_workers_is_refused(tmp_path, monkeypatch):
 def test_the_missing_extra_is_named(client, tmp_path, monkeypatch):
     address = client.scheduler.address
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "experiments.sweeps.cluster")
+    monkeypatch.delitem(sys.modules, "forestlab.sweeps.cluster")
     with pytest.raises(fl.ForestlabError, match=r"pip install 'dask\[distributed\]'"):
         fl.sweep(TABLE, "y", store=tmp_path, scheduler=address)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-import experiments as fl
-from experiments.sweeps.formats import study_engines, sweep_options
-from experiments.sweeps.grid import plan
-from experiments.sweeps.lookup import stored_spec
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.store import open_store
+from forestlab.sweeps.formats import study_engines, sweep_options
+from forestlab.sweeps.lookup import stored_spec
+from forestlab.sweeps.plan import make_grid
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def old(tmp_path):
 
 
 def test_format_1_keeps_scikit_learns_single_tree_until_an_engine_is_named(old):
-    assert plan(stored_spec(old.sweep), old.store.dataset(old.sweep)) == [run.settings for run in old.runs]
+    assert make_grid(stored_spec(old.sweep), old.store.dataset(old.sweep)) == [run.settings for run in old.runs]
     assert [run.settings.engine for run in fl.rerun(old, seed=1).runs] == ["sklearn", "native", "native"]
     assert {run.settings.engine for run in fl.rerun(old, engine="native").runs} == {"native"}
 

@@ -3,18 +3,18 @@ import math
 import numpy as np
 import pytest
 
-from experiments import ForestlabError
-from experiments.data import load
-from experiments.sweeps import grid
-from experiments.sweeps.bench import repeat_seed
-from experiments.sweeps.spec import make_spec
+from forestlab import ForestlabError
+from forestlab.data.loading import load
+from forestlab.sweeps import plan as grid
+from forestlab.sweeps.inputs import repeat_seed
+from forestlab.sweeps.spec import make_spec
 from tests.sweeps.samples import classes
 
 DATA = load(classes(p=30), target="y")
 
 
 def plan(**options):
-    return grid.plan(make_spec(options), DATA)
+    return grid.make_grid(make_spec(options), DATA)
 
 
 def names(**options):
@@ -60,7 +60,7 @@ def test_sampling_options_leave_the_single_tree_alone():
 def test_axes_multiply_and_names_stay_apart():
     options = {"m": "2,3", "max_depth": "3,none", "min_samples_leaf": "1,5", "criterion": "gini,entropy"}
     assert len(set(names(**options))) == 4 * 8
-    assert grid.job_size(make_spec(options), DATA) == (32, 96, 3 * (8 + 24 * 200))
+    assert grid.sweep_size(make_spec(options), DATA) == (32, 96, 3 * (8 + 24 * 200))
 
 
 @pytest.mark.parametrize(
@@ -81,9 +81,9 @@ def test_refusals(options, message):
 
 
 def test_a_feature_may_have_a_comma_in_its_name():
-    report = load(classes().rename(columns={"x1": "strength (MPa, wet)"}), target="y").report
+    profile = load(classes().rename(columns={"x1": "strength (MPa, wet)"}), target="y").profile
     spec = make_spec({"features": "strength (MPa, wet),X0"})
-    assert grid.feature_names(spec, report) == ("x0", "strength (MPa, wet)")
+    assert grid.feature_names(spec, profile) == ("x0", "strength (MPa, wet)")
 
 
 def test_neighbouring_seeds_share_no_repeat():

@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 from mlflow import MlflowClient
 
-import experiments as fl
-from experiments.sweeps import fitting, job
-from experiments.sweeps.lookup import stored_spec
+import forestlab as fl
+from forestlab.sweeps import fitting, plan
+from forestlab.sweeps.lookup import stored_spec
 from tests.sweeps.samples import ONE_FOREST, QUICK, assert_same_numbers, classes, numbers
 
 
@@ -36,8 +36,8 @@ def test_each_run_is_repeated_alone(original, store):
 
 
 def test_a_difference_is_named_with_the_library_that_changed(original, store, monkeypatch):
-    versions = job.versions()
-    monkeypatch.setattr(job, "versions", lambda: versions | {"numba": "99.0"})
+    versions = plan.versions()
+    monkeypatch.setattr(plan, "versions", lambda: versions | {"numba": "99.0"})
     monkeypatch.setattr(fitting, "repeat_seed", lambda seed, repeat: seed + repeat + 1)
     again = fl.rerun(original.runs[-1], store=store)
     assert again.identical is False
@@ -70,7 +70,7 @@ def test_roles_change_without_the_file(original):
     assert fl.rerun(dropped).identical
 
     coded = fl.rerun(original, categorical="grade", **ONE_FOREST)
-    assert coded.sweep.details.report.features[-1].role == "categorical"
+    assert coded.sweep.profile.features[-1].role == "categorical"
     assert coded.sweep.split_key == original.sweep.split_key
 
     other = fl.rerun(original, target="x0", **ONE_FOREST)

@@ -11,13 +11,14 @@ from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, RandomFo
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
-import experiments as fl
-from experiments.data import limits, load
-from experiments.forest import predict
-from experiments.sweeps import footprint, pipeline, threads
-from experiments.sweeps.job import prepare
-from experiments.sweeps.regrow import regrow
-from experiments.tracking import StoreUnavailableError, SweepWriter
+import forestlab as fl
+from forestlab import limits
+from forestlab.data.loading import load
+from forestlab.forest import predict
+from forestlab.models.regrowing import regrow
+from forestlab.store import StoreUnavailableError, SweepWriter
+from forestlab.sweeps import executors
+from forestlab.sweeps.plan import prepare
 from tests.sweeps.samples import ONE_FOREST, QUICK, assert_same_numbers, classes, numbers
 
 
@@ -58,8 +59,8 @@ def test_jobs_change_nothing(result, store, jobs):
 
 
 def test_a_table_too_large_for_fits_side_by_side_gives_the_same_numbers(result, store, monkeypatch):
-    monkeypatch.setattr(threads, "SIDE_BY_SIDE_BYTES", 1)
-    monkeypatch.setattr(pipeline, "WAITING_RESULT_BYTES", 1)
+    monkeypatch.setattr(executors, "SIDE_BY_SIDE_BYTES", 1)
+    monkeypatch.setattr(executors, "WAITING_RESULT_BYTES", 1)
     assert_same_numbers(result, fl.sweep(classes(), "y", store=store, m="1,2", positive="yes", jobs=3, **QUICK))
 
 
@@ -202,11 +203,11 @@ def test_a_sweep_that_cannot_fit_in_memory_is_refused(tmp_path, monkeypatch):
 
 
 def test_scarce_memory_costs_threads_before_it_costs_the_sweep(monkeypatch):
-    job = prepare(fl.SweepSpec(), load(classes(), target="y"))
-    plenty = footprint.affordable_threads(job.bench, job.grid, 64)
-    room = footprint.growing_bytes(job.bench, job.grid[-1], 20)
-    monkeypatch.setattr(footprint, "available_memory", lambda: room)
-    assert (plenty, footprint.affordable_threads(job.bench, job.grid, 64)) == (64, 16)
+    plan = prepare(fl.SweepSpec(), load(classes(), target="y"))
+    plenty = executors.affordable_threads(plan.inputs, plan.grid, 64)
+    room = executors.growing_bytes(plan.inputs, plan.grid[-1], 20)
+    monkeypatch.setattr(executors, "available_memory", lambda: room)
+    assert (plenty, executors.affordable_threads(plan.inputs, plan.grid, 64)) == (64, 16)
 
 
 def test_results_that_are_ready_when_the_store_goes_away_are_not_fitted_again(result, store, monkeypatch):
@@ -217,9 +218,9 @@ def test_results_that_are_ready_when_the_store_goes_away_are_not_fitted_again(re
         if state.sweep_id:
             wait(futures)
 
-    futures, submit = [], threads.Threads.submit
+    futures, submit = [], executors.Threads.submit
     with monkeypatch.context() as patch, pytest.raises(fl.ForestlabError, match="4 unsent runs"):
-        patch.setattr(threads.Threads, "submit", lambda *task: futures.append(submit(*task)) or futures[-1])
+        patch.setattr(executors.Threads, "submit", lambda *task: futures.append(submit(*task)) or futures[-1])
         patch.setattr(SweepWriter, "_log_run", outage)
         fl.rerun(result, progress=wait_for_every_fit)
     seen = []

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from experiments import ForestlabError, SweepSpec
-from experiments.sweeps.spec import make_spec
+from forestlab import ForestlabError, SweepSpec
+from forestlab.sweeps.spec import make_spec
 
 
 @pytest.mark.parametrize(

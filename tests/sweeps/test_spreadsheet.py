@@ -2,7 +2,7 @@ import csv
 
 import pandas as pd
 
-from experiments.spreadsheet import to_csv
+from forestlab.io.writing import to_csv
 
 
 def test_cells_that_begin_like_a_formula_stay_text():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import experiments as fl
+import forestlab as fl
 from tests.sweeps.samples import classes, numbers
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from experiments.tracking import open_store, remote_source
-from experiments.tracking.library import load_mlflow
+from forestlab.store import catalog, open_store
+from forestlab.store.library import load_mlflow
 from tests.tracking.servers import POSTGRES, Gate, Server, postgres_schema
 
 BACKENDS = ["folder", "server"] + (["postgres", "server_on_postgres"] if POSTGRES else [])
@@ -10,8 +10,8 @@ BACKENDS = ["folder", "server"] + (["postgres", "server_on_postgres"] if POSTGRE
 @pytest.fixture(autouse=True)
 def _no_polling_delay(monkeypatch):
     """Tests change a store behind a reader's back and look again at once."""
-    monkeypatch.setattr(remote_source, "POLL_SECONDS", 0)
-    monkeypatch.setattr(remote_source, "IDLE_FACTOR", 0)
+    monkeypatch.setattr(catalog, "POLL_SECONDS", 0)
+    monkeypatch.setattr(catalog, "IDLE_FACTOR", 0)
 
 
 @pytest.fixture(scope="package")

@@ -5,9 +5,9 @@ import sys
 import numpy as np
 import pandas as pd
 
-from experiments.data import load
-from experiments.records import RunResult, SweepDetails
-from experiments.settings import Settings
+from forestlab.data.loading import load
+from forestlab.parameters import Settings
+from forestlab.records import RunResult, SweepDetails
 
 ODD_NAME = "my runs 100%20 é#'" + ("" if sys.platform == "win32" else "?x=1")
 
@@ -44,7 +44,7 @@ def result(m=1, trees=200):
 
 def start(store, *, name="toy sweep", experiment="toy", data=None, spec=None, **more):
     data = data or dataset()
-    details = SweepDetails(spec=spec or {"m": [1, 2]}, report=data.report, features=("a (%)",), n_train=30, n_test=10)
+    details = SweepDetails(spec=spec or {"m": [1, 2]}, profile=data.profile, features=("a (%)",), n_train=30, n_test=10)
     return store.start_sweep(
         name=name,
         experiment=experiment,

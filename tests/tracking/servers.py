@@ -15,8 +15,8 @@ from urllib.parse import quote
 
 import psutil
 
-from experiments.tracking.location import locate
-from experiments.tracking.ui_keeper import LEAN
+from forestlab.store.location import locate
+from forestlab.store.ui_keeper import LEAN
 
 POSTGRES = os.environ.get("FORESTLAB_TEST_POSTGRES")
 PASSWORD = "s3cr3t/p@ss"

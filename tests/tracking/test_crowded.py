@@ -1,6 +1,6 @@
 """A store with many sweeps is not listed again at every change."""
 
-from experiments.tracking import open_store, sqlite_source
+from forestlab.store import open_store, sqlite_source
 from tests.tracking.samples import log_sweep
 
 

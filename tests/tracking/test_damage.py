@@ -8,15 +8,15 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.pages.scope import switcher
+from forestlab.dashboard.report import render_report
 
-import experiments as fl
-from dashboard.frame.view import View
-from dashboard.pages.scope import switcher
-from dashboard.report.document import render_report
-from experiments.models.choice import choose_run
-from experiments.tracking import MissingArtifactError, StoreUnavailableError, calls, open_store, rows
-from experiments.tracking.artifacts import Artifacts
-from experiments.tracking.location import cache_folder
+import forestlab as fl
+from forestlab.models.regrowing import choose_run
+from forestlab.store import MissingArtifactError, StoreUnavailableError, calls, open_store, rows
+from forestlab.store.artifacts import Artifacts
+from forestlab.store.location import cache_folder
 from tests.tracking.samples import dataset, log_sweep, result, start
 
 on_a_folder = pytest.mark.parametrize("location", ["folder"], indirect=True)

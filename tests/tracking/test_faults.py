@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from experiments.tracking import open_store, rows
-from experiments.tracking.location import state_folder
+from forestlab.store import open_store, rows
+from forestlab.store.location import state_folder
 from tests.tracking.commands import (
     FOREST,
     LONG,

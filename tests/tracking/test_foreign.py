@@ -6,11 +6,11 @@ from contextlib import closing
 
 import pytest
 
-from experiments.errors import ForestlabError
-from experiments.tracking import calls, local, open_store
-from experiments.tracking.library import load_mlflow
-from experiments.tracking.location import locate
-from experiments.tracking.ui import MlflowUi
+from forestlab.errors import ForestlabError
+from forestlab.store import calls, local, open_store
+from forestlab.store.library import load_mlflow
+from forestlab.store.location import locate
+from forestlab.store.ui import MlflowUi
 from tests.tracking.samples import contents, log_sweep
 from tests.tracking.servers import Server, wait_for
 from tests.tracking.test_local import downgrade, schema

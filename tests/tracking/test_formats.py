@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-import experiments as fl
-from experiments.tracking import open_store, rows
+import forestlab as fl
+from forestlab.store import open_store, rows
 
 
 @pytest.fixture(params=range(1, rows.FORMAT_VERSION + 1))

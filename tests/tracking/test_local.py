@@ -10,10 +10,10 @@ from pathlib import PureWindowsPath
 
 import pytest
 
-from experiments.errors import ForestlabError
-from experiments.tracking import MissingArtifactError, local, open_store
-from experiments.tracking.library import load_mlflow
-from experiments.tracking.location import file_uri
+from forestlab.errors import ForestlabError
+from forestlab.store import MissingArtifactError, local, open_store
+from forestlab.store.library import load_mlflow
+from forestlab.store.location import file_uri
 from tests.tracking.samples import ODD_NAME, contents, dataset, log_sweep, result, start
 
 
@@ -71,7 +71,7 @@ def test_reading_neither_imports_mlflow_nor_changes_a_file(store, location):
     before = contents(location)
     script = """
 import sys
-from experiments.tracking import open_store
+from forestlab.store import open_store
 store = open_store(sys.argv[1])
 (sweep,) = store.sweeps()
 print(len(store.runs([sweep.sweep_id])[0].table("curves")), sweep.details.n_train, "mlflow" in sys.modules)

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from experiments.errors import ForestlabError
-from experiments.tracking.location import locate
+from forestlab.errors import ForestlabError
+from forestlab.store.location import locate
 
 
 def test_the_option_beats_the_variable_which_beats_the_default(tmp_path, monkeypatch):

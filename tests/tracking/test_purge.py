@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import experiments as fl
-from experiments.tracking import open_store
-from experiments.tracking.location import cache_folder
-from experiments.tracking.spool import Spool
-from experiments.tracking.tables import Tables
+import forestlab as fl
+from forestlab.store import open_store
+from forestlab.store.artifacts import RunFiles
+from forestlab.store.location import cache_folder
+from forestlab.store.writer import Spool
 from tests.dashboard.driving import FORESTLAB, serving
 from tests.tracking.samples import contents, dataset, log_sweep, result, start
 
@@ -97,7 +97,7 @@ def test_a_running_sweep_and_a_single_run_are_refused(store):
 
 @pytest.mark.parametrize("earlier", [0, 1])
 def test_a_stopped_start_leaves_nothing_of_its_own(tmp_path, monkeypatch, earlier):
-    store, write = open_store(tmp_path, create=True), Tables.write_document
+    store, write = open_store(tmp_path, create=True), RunFiles.write_document
     for _ in range(earlier):
         log_sweep(store)
     before = contents(tmp_path / "artifacts")
@@ -106,7 +106,7 @@ def test_a_stopped_start_leaves_nothing_of_its_own(tmp_path, monkeypatch, earlie
         write(*arguments)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Tables, "write_document", interrupted)
+    monkeypatch.setattr(RunFiles, "write_document", interrupted)
     with pytest.raises(KeyboardInterrupt):
         log_sweep(store)
     assert contents(tmp_path / "artifacts") == before

@@ -9,9 +9,9 @@ import traceback
 import pandas as pd
 import pytest
 
-from experiments.errors import ForestlabError
-from experiments.tracking import StoreUnavailableError, artifacts, liveness, open_store, rows
-from experiments.tracking.spool import Spool
+from forestlab.errors import ForestlabError
+from forestlab.store import StoreUnavailableError, artifacts, liveness, open_store, rows
+from forestlab.store.writer import Spool
 from tests.tracking.samples import dataset, log_sweep, result, start
 from tests.tracking.servers import PASSWORD, free_port, wait_for
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 
-from experiments.errors import ForestlabError
-from experiments.tracking import MissingArtifactError, calls, open_store, remote_source, rows
+from forestlab.errors import ForestlabError
+from forestlab.store import MissingArtifactError, calls, catalog, open_store, rows
 from tests.tracking.samples import dataset, log_sweep, result, start
 
 
@@ -212,7 +212,7 @@ def test_a_newer_format_is_refused_by_readers_and_writers(store, client):
 
 def test_unknown_and_ambiguous_ids_over_several_pages(store, monkeypatch):
     monkeypatch.setattr(calls, "PAGE", 7)
-    monkeypatch.setattr(remote_source, "FEW_SWEEPS", 0)
+    monkeypatch.setattr(catalog, "FEW_SWEEPS", 0)
     sweep = log_sweep(store, runs=17)
     initials = [run.run_id[0] for run in store.runs([sweep.sweep_id])]
     assert len(initials) == 17

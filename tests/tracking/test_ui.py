@@ -10,8 +10,8 @@ from urllib.request import ProxyHandler, build_opener
 
 import psutil
 
-from experiments.tracking import open_store
-from experiments.tracking.ui import MlflowUi, experiment_url, run_url
+from forestlab.store import open_store
+from forestlab.store.ui import MlflowUi, experiment_url, run_url
 from tests.tracking.samples import ODD_NAME, log_sweep
 from tests.tracking.servers import answers, wait_for
 
@@ -54,8 +54,8 @@ def test_the_ui_stops_when_its_parent_is_killed(tmp_path):
     open_store(tmp_path, create=True)
     script = """
 import sys
-from experiments.tracking import open_store
-from experiments.tracking.ui import MlflowUi
+from forestlab.store import open_store
+from forestlab.store.ui import MlflowUi
 with MlflowUi(open_store(sys.argv[1])) as ui:
     print(ui.url, flush=True)
     input()

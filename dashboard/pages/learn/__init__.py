@@ -1,22 +1,107 @@
 """Why forests work, told from the studies' tracked runs. `?study=NAME` opens one; `result=ID` picks an earlier run."""
 
+from dataclasses import replace
 from typing import Any
+from urllib.parse import urlencode
 
-from dashboard.components.blocks import Answer, Block, Button, Callout, Section, Table
-from dashboard.components.content import content
-from dashboard.frame import controls, states, sweep_parts
-from dashboard.frame.markup import rendered
-from dashboard.frame.page import Page
-from dashboard.frame.view import View
-from dashboard.pages.learn import contents
-from dashboard.pages.learn.contents import LESSONS
-from dashboard.pages.learn.lesson import Knob, unbroken
-from experiments.conclusions import wording
-from experiments.errors import ForestlabError
-from experiments.studies import STUDIES, latest
-from experiments.studies.support.stored import StudyResult
+from forestlab import wording
+from forestlab.errors import ForestlabError
+from forestlab.studies import STUDIES
+from forestlab.studies.study import StudyResult, latest, missing
 
+from ...components.blocks import Block, Button, Callout, Chart, Headline, Section, Table, Width
+from ...components.content import content
+from ...frame import controls, sweep_parts
+from ...frame.markup import rendered
+from ...frame.view import Page, View
+from . import analyses, averaging, practice, resampling
+from .lesson import Knob, Lesson, unbroken
+
+COVER_HEIGHT = 210
+CHAPTERS = {
+    "From one tree to many": resampling.LESSONS,
+    "Why averaging works, and where it stops": averaging.LESSONS,
+    "Using a forest well": practice.LESSONS,
+    "Two whole analyses": analyses.LESSONS,
+}
+LESSONS = {name: lesson for chapter in CHAPTERS.values() for name, lesson in chapter.items()}
+# A model, when to choose it, what it costs, and the study that shows it.
+GUIDE = (
+    ("A pruned tree", "Someone must read the rules and follow them.", "Less accurate, and unstable.", "pruning"),
+    (
+        "Bagging",
+        "There are few features, or the few that matter are lost among many.",
+        "Its trees are alike, so the average gains less.",
+        "noise-features",
+    ),
+    (
+        "A forest",
+        "You want accuracy with little tuning, and many features carry some signal.",
+        "No rules to read, and prediction time grows with B.",
+        "decorrelation",
+    ),
+    (
+        "A linear model",
+        "Effects add up, rows are few, or you must predict beyond the range seen.",
+        "It misses curves and interactions that you do not spell out.",
+        "regression",
+    ),
+)
 PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 10
+
+
+def address(name: str) -> str:
+    return f"/learn?{urlencode({'study': name})}"
+
+
+def title_of(name: str) -> str:
+    return f"{list(STUDIES).index(name) + 1}. {STUDIES[name]}"
+
+
+def front_heading(view: View) -> Any:
+    view.all_sweeps()  # so that the count follows the store
+    return rendered("learn_head.html", waiting=len(missing(view.store, STUDIES)), total=len(STUDIES))
+
+
+def chapters(view: View) -> list[Section]:
+    records = latest(view.all_sweeps())
+    sections = []
+    for title, lessons in CHAPTERS.items():
+        width: Width = "third" if len(lessons) == 3 else "half"
+        results = {name: StudyResult(records[name], view.store) for name in lessons if name in records}
+        sections.append(Section([_card(name, lessons[name], results.get(name), width) for name in lessons], title))
+    return sections
+
+
+def _cover(lesson: Lesson, result: StudyResult) -> Chart:
+    for block in lesson.blocks(result, {knob.name: knob.default for knob in lesson.knobs(result)}):
+        if isinstance(block, Chart) and block.key == lesson.cover:
+            return block
+    raise ForestlabError("The runs behind its figure are gone from the store.")
+
+
+def _card(name: str, lesson: Lesson, result: StudyResult | None, width: Width) -> Block:
+    button = Button("Run", "study", {"name": name})
+    if result is None:
+        return Callout(lesson.teaser, title=title_of(name), button=button)
+    try:
+        chart = _cover(lesson, result)
+    except ForestlabError as error:
+        return Callout(str(error), "warning", title_of(name), replace(button, label="Run again"))
+    return replace(
+        chart,
+        key=name,
+        title=title_of(name),
+        figure=chart.figure | {"layout": chart.figure["layout"] | {"height": COVER_HEIGHT}},
+        lead=unbroken(result.sentences[lesson.opening[0]]),
+        caption="",
+        link=("Explore", address(name)),
+        width=width,
+    )
+
+
+def guide() -> Any:
+    return rendered("learn_guide.html", guide=GUIDE, questions=STUDIES, address=address)
 
 
 def _result(view: View) -> StudyResult | None:
@@ -33,20 +118,20 @@ def _knobs(result: StudyResult | None) -> list[Knob]:
 
 def heading(view: View) -> Any:
     if not (name := view.text("study")):
-        return contents.heading(view)
-    return rendered("learn_steps.html", current=name, questions=STUDIES, address=contents.address)
+        return front_heading(view)
+    return rendered("learn_steps.html", current=name, questions=STUDIES, address=address)
 
 
 @content
 def answer(view: View) -> list[Section]:
     if not (name := view.text("study")):
-        return contents.chapters(view)
+        return chapters(view)
     if (result := _result(view)) is None:
         return []
     said = result.sentences or ("The script logged no sentence.",)
     order = LESSONS[name].opening if name in LESSONS else range(len(said))
     lead, *rest = (unbroken(said[number]) for number in order if number < len(said))
-    return [Section([Answer(lead, STUDIES.get(name, name), rest)])]
+    return [Section([Headline(lead, STUDIES.get(name, name), rest)])]
 
 
 def toolbar(view: View) -> Any:
@@ -57,9 +142,9 @@ def toolbar(view: View) -> Any:
         return controls.toolbar(*knobs) if knobs else None
     if name not in STUDIES:
         home = controls.link_button("See the studies", "/learn", primary=True)
-        return states.empty("There is no such study", "It may have been deleted.", home, whole_page=True)
+        return sweep_parts.empty("There is no such study", "It may have been deleted.", home, whole_page=True)
     button = controls.job_button("Run the study", "study", primary=True, name=name)
-    return states.empty(STUDIES[name], LESSONS[name].teaser, button, whole_page=True)
+    return sweep_parts.empty(STUDIES[name], LESSONS[name].teaser, button, whole_page=True)
 
 
 @content
@@ -93,7 +178,7 @@ def _logged(result: StudyResult) -> list[Block]:
 
 def closing(view: View) -> Any:
     if not (name := view.text("study")):
-        return contents.guide()
+        return guide()
     result, names = _result(view), list(STUDIES)
     alive = {sweep.sweep_id for sweep in view.all_sweeps()}
     place = names.index(name) if name in names else None
@@ -107,7 +192,7 @@ def closing(view: View) -> Any:
         before=names[place - 1] if place else None,
         after=None if place is None else next(iter(names[place + 1 :]), ""),
         questions=STUDIES,
-        address=contents.address,
+        address=address,
     )
 
 

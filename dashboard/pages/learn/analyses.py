@@ -3,25 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from dashboard.components.blocks import Block, Note, Table
-from dashboard.figures import lessons as draw
-from dashboard.figures.marks import Unit, top_note
-from dashboard.figures.theme import ACCENT, MUTED, axis
-from dashboard.pages.learn.averaging import GREEN
-from dashboard.pages.learn.lesson import (
-    Chosen,
-    Lesson,
-    curves_chart,
-    line_chart,
-    m_chart,
-    ranking_chart,
-    run_named,
-    scope_of,
-    series,
-)
-from dashboard.pages.verdict import interval_chart
-from experiments.conclusions import wording
-from experiments.studies.support.stored import StudyResult
+from forestlab import wording
+from forestlab.charts.marks import Unit, top_note
+from forestlab.charts.theme import ACCENT, MUTED, axis
+from forestlab.studies.study import StudyResult
+
+from ...components.blocks import Block, Note, Table
+from ..verdict import interval_chart
+from . import lesson as draw
+from .averaging import GREEN
+from .lesson import Chosen, Lesson, curves_chart, line_chart, m_chart, ranking_chart, run_named, scope_of, series
 
 COLOURS = {"forest": ACCENT, "ridge": GREEN}
 SCORES = {

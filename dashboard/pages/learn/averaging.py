@@ -6,13 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from dashboard.components.blocks import Block, Stat, Stats, Swatch
-from dashboard.figures import lessons as draw
-from dashboard.figures.curves import ERROR_DASHES, ERROR_NAMES, TREES
-from dashboard.figures.marks import Unit
-from dashboard.figures.settings import m_axis
-from dashboard.figures.theme import ACCENT, CATEGORY_COLOURS, MODEL_COLOURS, MUTED, axis, scale_colour
-from dashboard.pages.learn.lesson import (
+from forestlab.charts.curves import ERROR_DASHES, ERROR_NAMES, TREES
+from forestlab.charts.marks import Unit
+from forestlab.charts.theme import ACCENT, CATEGORY_COLOURS, MODEL_COLOURS, MUTED, axis, scale_colour
+from forestlab.charts.tuning import m_axis
+from forestlab.studies.study import StudyResult
+from forestlab.wording import count, number, percent
+
+from ...components.blocks import Block, Stat, Stats, Swatch
+from . import lesson as draw
+from .lesson import (
     ERROR,
     Chosen,
     Knob,
@@ -25,8 +28,6 @@ from dashboard.pages.learn.lesson import (
     scope_of,
     series,
 )
-from experiments.conclusions.wording import count, number, percent
-from experiments.studies.support.stored import StudyResult
 
 GREEN, VIOLET = CATEGORY_COLOURS[2], CATEGORY_COLOURS[7]  # these belong to no model
 BAGGING = MODEL_COLOURS["bagging"]

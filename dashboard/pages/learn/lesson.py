@@ -1,29 +1,109 @@
-"""What a lesson is made of, and the charts that several share."""
+"""What a lesson is made of, and the charts that only lessons need."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from dashboard.components.blocks import Block, Chart, Width
-from dashboard.figures import lessons as draw
-from dashboard.figures.curves import error_curves, error_range
-from dashboard.figures.marks import Series, Unit
-from dashboard.figures.rankings import importance_bars
-from dashboard.pages.features import importance_unit
-from dashboard.pages.scope import Scope, line_legend, stacked
-from dashboard.pages.trajectories import readable_curves
-from dashboard.pages.tuning import setting_chart
-from experiments.conclusions import rank_features, wording
-from experiments.errors import ForestlabError
-from experiments.records import Run
-from experiments.studies.support.stored import StudyResult
+from forestlab import wording
+from forestlab.charts.curves import error_curves, error_range
+from forestlab.charts.marks import Series, Unit, compact, dots, line, log_ticks, rule, top_note
+from forestlab.charts.rankings import importance_bars
+from forestlab.charts.theme import ACCENT, MUTED, Figure, Trace, axis, figure, translucent
+from forestlab.conclusions import rank_features
+from forestlab.errors import ForestlabError
+from forestlab.records import Run
+from forestlab.studies.study import StudyResult
 
+from ...components.blocks import Block, Chart, Width
+from ..features import importance_unit
+from ..scope import Scope, line_legend, stacked
+from ..trajectories import readable_curves
+from ..tuning import setting_chart
+
+HEIGHT = 320
 Chosen = Mapping[str, str]
 ERROR = Unit("Error rate", percent=True)
 LEADERS = 10
+_scope = lru_cache(maxsize=32)(Scope)
+
+
+def log_axis(title: str, values: ArrayLike) -> dict[str, Any]:
+    low, high = float(np.min(values)), float(np.max(values))
+    ends = [np.log10(low) - 0.03, np.log10(high) + 0.03]
+    ticks = [tick for tick in log_ticks(low, high) if high < 500 * low or np.log10(tick) % 1 == 0]
+    return axis(f"{title}, log scale", type="log", range=ends, tickvals=ticks, tickformat=",d")
+
+
+def marked(x: float, text: str, *, log: bool = False) -> dict[str, Any]:
+    """Layout entries for a line at the value that a control has chosen."""
+    note = top_note(np.log10(x) if log else x, text, xanchor="right", xshift=12)  # x may be at the right edge
+    return {"shapes": [rule(x=x, dash="solid")], "annotations": [note]}
+
+
+def lines(series: Sequence[Series], unit: Unit, under: Sequence[Trace] = (), **layout: Any) -> Figure:
+    """Each series has a table of x and y. One whose `dash` is "point" is drawn as dots."""
+    hover = f"%{{y:{unit.format if unit.percent else ',.3~f'}}} at %{{x}}"
+    traces = list(under)
+    for each in series:
+        trace = line(each.table["x"], each.table["y"], each, hover, width=2)
+        if each.dash == "point":
+            trace |= {"mode": "markers", "line": {}, "marker": {"size": 8, "color": each.colour}}
+        elif len(each.table) <= 8 and each.dash == "solid":
+            trace |= {"mode": "lines+markers", "marker": {"size": 6}}
+        traces.append(trace)
+    return figure(traces, height=HEIGHT, **{"yaxis": unit.axis(rangemode="tozero"), **layout})
+
+
+def cloud(points: pd.DataFrame) -> Trace:
+    return dots(points["x"], points["y"], [], size=4, color=translucent(MUTED, 0.6)) | {"hoverinfo": "skip"}
+
+
+def bars(x: ArrayLike, y: ArrayLike, colour: str, hover: str) -> Trace:
+    marker = {"color": translucent(colour, 0.7), "line": {"width": 0}}
+    shown = {"x": np.ascontiguousarray(x), "y": compact(y), "hovertemplate": f"{hover}<extra></extra>"}
+    return {"type": "bar", "marker": marker, **shown}
+
+
+def histogram(
+    values: ArrayLike,
+    edges: ArrayLike,
+    unit: Unit,
+    notes: Mapping[str, float],
+    *,
+    normal: tuple[float, float] | None = None,
+    interval: tuple[float, float] | None = None,
+    counted: str = "Resamples",
+) -> Figure:
+    """Counts between even `edges`, with a line at each of `notes`, and the counts that a `normal` law expects."""
+    counts, ends = np.histogram(values, np.asarray(edges))
+    traces = [bars((ends[:-1] + ends[1:]) / 2, counts, ACCENT, f"%{{y:,}} near %{{x:{unit.format}}}")]
+    if normal and normal[1]:
+        x = np.linspace(ends[0], ends[-1], 120)
+        density = np.exp(-(((x - normal[0]) / normal[1]) ** 2) / 2) / (normal[1] * np.sqrt(2 * np.pi))
+        curve = Series("Normal approximation", MUTED, pd.DataFrame(), "dash")
+        traces.append(line(x, density * counts.sum() * (ends[1] - ends[0]), curve, "%{y:,.1f} expected"))
+    shapes = [rule(x=value, dash="solid") | {"layer": "above"} for value in notes.values()]
+    if interval:
+        shapes.append(shade(*interval, ACCENT))
+    return figure(
+        traces,
+        height=HEIGHT,
+        xaxis=unit.axis(nticks=6, tickangle=0),
+        yaxis=axis(counted, rangemode="tozero"),
+        shapes=shapes,
+        annotations=[top_note(value, text) for text, value in notes.items()],
+        bargap=0.08,
+    )
+
+
+def shade(low: float, high: float, colour: str = MUTED) -> dict[str, Any]:
+    """A stretch of the horizontal axis, as a layout shape."""
+    return rule(x=low) | {"type": "rect", "x1": high, "fillcolor": translucent(colour, 0.12), "line": {"width": 0}}
 
 
 @dataclass(frozen=True)
@@ -53,9 +133,6 @@ class Lesson:
     cover: str
     knobs: Callable[[StudyResult], Sequence[Knob]] = lambda _: ()
     opening: Sequence[int] = (0, 1, 2)
-
-
-_scope = lru_cache(maxsize=32)(Scope)
 
 
 def unbroken(sentence: str) -> str:
@@ -88,19 +165,19 @@ def line_chart(
     key: str, title: str, caption: str, shown: Sequence[Series], unit: Unit, data: pd.DataFrame, **layout: Any
 ) -> Chart:
     legend = line_legend(shown) if len(shown) > 1 else []
-    return Chart(key, title, draw.lines(shown, unit, **layout), data.copy, caption=caption, legend=legend, width="half")
+    return Chart(key, title, lines(shown, unit, **layout), data.copy, caption=caption, legend=legend, width="half")
 
 
 def curves_chart(scope: Scope, runs: Sequence[Run], errors: Sequence[str], title: str, caption: str) -> Chart:
     curves = list(readable_curves(scope, runs)[0].values())
     y_range = error_range(curves, errors, log=False)
-    figure = error_curves(curves, errors, scope.unit, y_range=y_range, height=draw.HEIGHT)
+    figure = error_curves(curves, errors, scope.unit, y_range=y_range, height=HEIGHT)
     legend = line_legend(curves)
     return Chart("curves", title, figure, lambda: stacked(curves), caption=caption, legend=legend, width="half")
 
 
 def m_chart(scope: Scope, title: str, caption: str) -> Chart:
-    chart = setting_chart(scope, scope.conclusions.tuning["m"], height=draw.HEIGHT)
+    chart = setting_chart(scope, scope.conclusions.tuning["m"], height=HEIGHT)
     return replace(chart, title=title, caption=caption, width="half")
 
 
@@ -109,7 +186,7 @@ def ranking_chart(scope: Scope, run: Run, method: str, caption: str = "", width:
     if found is None:
         raise ForestlabError(f"The importances of {run.name} are gone from the store.")
     figure = importance_bars(
-        found.table.head(LEADERS), scope.colours[run.run_id], importance_unit(scope, method), draw.HEIGHT
+        found.table.head(LEADERS), scope.colours[run.run_id], importance_unit(scope, method), HEIGHT
     )
     title = f"{run.name[0].upper()}{run.name[1:]}: {wording.METHOD_NAMES[method]}"
     key = f"{method}-{run.settings.model}-of-{len(found.features)}"

@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from dashboard.components.blocks import Block, Chart, Stat, Stats
-from dashboard.figures import lessons as draw
-from dashboard.figures.marks import Unit, whiskers
-from dashboard.figures.pruning import pruning_figure
-from dashboard.figures.settings import value_axis
-from dashboard.figures.theme import MODEL_COLOURS, MUTED
-from dashboard.pages.learn.averaging import m_knob
-from dashboard.pages.learn.lesson import (
+from forestlab.charts.marks import Unit, whiskers
+from forestlab.charts.theme import MODEL_COLOURS, MUTED
+from forestlab.charts.tuning import pruning_figure, value_axis
+from forestlab.studies.study import StudyResult
+from forestlab.wording import METHOD_NAMES, percent
+
+from ...components.blocks import Block, Chart, Stat, Stats
+from . import lesson as draw
+from .averaging import m_knob
+from .lesson import (
     ERROR,
     Chosen,
     Knob,
@@ -25,8 +27,6 @@ from dashboard.pages.learn.lesson import (
     scope_of,
     series,
 )
-from experiments.conclusions.wording import METHOD_NAMES, percent
-from experiments.studies.support.stored import StudyResult
 
 SETTINGS = {
     "depth": "Maximum depth",

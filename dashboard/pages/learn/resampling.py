@@ -5,15 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from dashboard.components.blocks import Block, Chart, Stat, Stats, Swatch, Width
-from dashboard.figures import lessons as draw
-from dashboard.figures.marks import Unit
-from dashboard.figures.plane import regions_figure
-from dashboard.figures.theme import ACCENT, MUTED
-from dashboard.pages.learn.lesson import Chosen, Knob, Lesson, line_chart, series
-from experiments.conclusions.wording import count, number, percent
-from experiments.records import SweepDetails
-from experiments.studies.support.stored import StudyResult
+from forestlab.charts.marks import Unit
+from forestlab.charts.model import regions_figure
+from forestlab.charts.theme import ACCENT, MUTED
+from forestlab.records import SweepDetails
+from forestlab.studies.study import StudyResult
+from forestlab.wording import count, number, percent
+
+from ...components.blocks import Block, Chart, Stat, Stats, Swatch, Width
+from . import lesson as draw
+from .lesson import Chosen, Knob, Lesson, line_chart, series
 
 DISAGREE = "they disagree"
 MODELS = {"bagging": "Bagging", "forest": "Forest", "tree": "One full tree", "tree depth=5": "One tree of depth 5"}
@@ -46,10 +47,10 @@ def _two_trees(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     a, b = own.values()
     either = a["prediction"].cat.add_categories(DISAGREE).mask(a["prediction"] != b["prediction"], DISAGREE)
     both = a.drop(columns="tree").assign(prediction=either, probability=np.where(either == DISAGREE, 1, 0.5))
-    report = details.report.model_copy(update={"classes": tuple(either.cat.categories)})
+    profile = details.report.model_copy(update={"classes": tuple(either.cat.categories)})
     share = (answers[f"tree_{first}"] != answers[f"tree_{first + 1}"]).mean()
     caption = f"They differ on {percent(share)} of the points."
-    with_third = details.model_copy(update={"report": report})
+    with_third = details.model_copy(update={"report": profile})
     yield _regions("disagreement", "Where they disagree", caption, both, points, with_third, "third")
 
 

@@ -1,24 +1,216 @@
 """New sweep: from a table to a started job. The whole form lives in the address, so it survives a reload."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
-from dash import Dash
+from dash import Dash, html
 from flask import Blueprint, request
 
-from dashboard import workspace
-from dashboard.frame.page import Page
-from dashboard.frame.view import View
-from dashboard.pages.new import grid_step, table_steps, uploads
-from dashboard.pages.new.draft import draft
-from experiments.errors import ForestlabError
-from experiments.tracking import Store
+from forestlab.errors import ForestlabError
+from forestlab.io.sources import BUILTIN
+from forestlab.profile import Column
+from forestlab.records import Sweep
+from forestlab.store import Store
+from forestlab.sweeps.plan import Plan, prepare, run_name, sweep_size
+from forestlab.wording import count
 
+from ... import workspace
+from ...frame import controls, sweep_parts
+from ...frame.markup import rendered
+from ...frame.view import DrawSection, Page, View
+from ..run import data_sentence, remark
+from . import fields
+from .draft import Draft, Fresh, Stored, draft, find_upload, save_upload, shown
+from .fields import ROLE, Field, advice, reworded
+
+STORED_TABLES = 9
+PREVIEW_COLUMNS = 40
+LISTED_COLUMNS = 150
+NAMED_RUNS = 12
 routes = Blueprint("new", __name__, url_prefix="/api")
+
+
+def step(build: Callable[[View, Draft], Any]) -> DrawSection:
+    """A section that waits for the steps before it. Each of those explains its own refusals."""
+
+    @wraps(build)
+    def section(view: View) -> Any:
+        try:
+            sweep = draft(view)
+            return build(view, sweep) if sweep else None
+        except ForestlabError:
+            return None
+
+    return section
+
+
+def panel(number: int, title: str, *children: Any, tools: Any = None) -> html.Section:
+    name = html.H2([html.Span(number, className="step-number"), title])
+    head = html.Div([name, html.Div(tools, className="actions")], className="panel-head")
+    return html.Section([head, *children], className="panel step")
+
+
+def refusal(error: ForestlabError, *actions: Any) -> html.Div:
+    return sweep_parts.notice(reworded(str(error)), "warning", *actions)
+
+
+def heading(view: View) -> Any:
+    try:
+        sweep, problem = draft(view), None
+    except ForestlabError as error:
+        sweep, problem = None, refusal(error)
+    title, text = "New sweep", "Compare a single tree, bagging and forests on one table."
+    if isinstance(sweep, Stored):
+        title = f"Rerun {sweep.sweep.name} with changes"
+        text = "Filled in from the stored sweep. The new one is linked to it, and needs no file."
+    head = html.Div([html.H1(title), html.P(text)], className="page-head")
+    return head if sweep else [head, problem, _sources(view)]
+
+
+@step
+def table(view: View, sweep: Draft) -> Any:
+    shown: Any
+    try:
+        frame = sweep.preview()
+        shown = rendered("preview.html", frame=frame.iloc[:, :PREVIEW_COLUMNS], width=frame.shape[1])
+    except ForestlabError as error:
+        shown = refusal(error)
+    tools, reading = [controls.link_button("Choose another", "/new")], None
+    if isinstance(sweep, Fresh) and sweep.location not in BUILTIN:
+        tools.insert(0, _test_file(view))
+        entries = [
+            fields.control(view, field, getattr(sweep.base, field.name), as_you_type=False) for field in fields.READING
+        ]
+        wanted = isinstance(shown, html.Div) or any(field.name in view.query for field in fields.READING)
+        reading = html.Details([html.Summary("Reading options"), html.Div(entries, className="fields")], open=wanted)
+    return panel(1, sweep.name, shown, reading, tools=tools)
+
+
+@step
+def target(view: View, sweep: Draft) -> Any:
+    names = {"": "Choose a column…"} | {name: name for name in map(str, sweep.preview().columns)}
+    entries = [
+        fields.control(view, Field("target", "Column to predict", options=names), sweep.base.target),
+        fields.control(view, fields.TASK, sweep.base.task),
+    ]
+    if isinstance(sweep, Stored):
+        entries.append(fields.control(view, fields.MISSING, sweep.base.na, as_you_type=False))
+    if view.text("target", sweep.base.target or "") not in list(names)[1:]:
+        return panel(2, "Target", html.Div(entries[:1], className="fields"))
+    try:
+        profile = sweep.profile()
+    except ForestlabError as error:
+        undo = {ROLE + name: None for name in view.group(ROLE)}
+        reset = [controls.action_button("Reset the roles", "set", undo)] if undo else []
+        return panel(2, "Target", html.Div(entries, className="fields"), refusal(error, *reset))
+    if profile.classes:
+        classes = {"": "Mean over classes"} | {name: name for name in profile.classes}
+        entries.append(fields.control(view, Field("positive", "Positive class", options=classes), sweep.base.positive))
+    messages = [advice(notice, view.text("na", fields.as_text(sweep.base.na))) for notice in profile.notices]
+    return panel(
+        2,
+        "Target",
+        html.Div(entries, className="fields"),
+        html.P(" ".join([data_sentence(profile), *map(reworded, profile.steps)]), className="muted"),
+        rendered("notices.html", notices=messages, shown=len(messages)) if messages else None,
+    )
+
+
+@step
+def columns(view: View, sweep: Draft) -> Any:
+    profile, used, roles = sweep.profile(), set(sweep.used()), view.group(ROLE)
+    words = view.text("find").casefold()
+    found = [column for column in profile.columns if words in column.name.casefold()]
+    rows = [(column, _role_options(column, sweep, used, column.name in roles)) for column in found[:LISTED_COLUMNS]]
+    listing = rendered(
+        "roles.html", rows=rows, roles=roles, used=used, prefix=ROLE, remark=remark, more=len(found) - len(rows)
+    )
+    title = f"Columns ({count(len(used), 'feature')} in use)"
+    return panel(3, title, listing, tools=controls.search(view, "find", "Find a column", "Find a column"))
+
+
+def _role_options(column: Column, sweep: Draft, used: set[str], by_hand: bool) -> dict[str, str]:
+    """The empty value leaves the role to the reader."""
+    role = column.role if column.name in used else "ignored"
+    options = {"": "automatic" if by_hand else role}
+    if column.role == "target" or (isinstance(sweep, Stored) and column.role == "ignored"):
+        return {"": column.role}  # A snapshot does not hold the columns that were ignored.
+    others = ["feature", "categorical", "ignored"] if by_hand or role == "ignored" else ["categorical", "ignored"]
+    return options | {other: other for other in others if other != options[""]}
+
+
+def _test_file(view: View) -> Any:
+    token = view.text("test")
+    if not token:
+        return controls.upload_button("Add a test file", "test")
+    try:
+        name = find_upload(workspace.current().uploads, token).name
+    except ForestlabError:
+        name = "gone"
+    return controls.action_button(f"Test file: {name} ✕", "set", {"test": None}, title="Split the table instead")
+
+
+def _sources(view: View) -> Any:
+    stored: dict[tuple[str, str], Sweep] = {}
+    for sweep in view.all_sweeps():
+        if sweep.kind == "sweep":
+            stored.setdefault((sweep.fingerprint, sweep.target), sweep)
+    return rendered(
+        "sources.html",
+        builtin=BUILTIN,
+        stored=list(stored.values())[:STORED_TABLES],
+        upload_mb=workspace.current().upload_mb,
+        parts=sweep_parts,
+    )
+
+
+def checked(sweep: Draft) -> Plan:
+    """Every check that the job itself would make, so that a refusal comes while the form is still open."""
+    return prepare(*sweep.resolve())
+
+
+@step
+def grid(view: View, sweep: Draft) -> Any:
+    names = shown(sweep)
+
+    def entries(group: tuple[fields.Field, ...]) -> html.Div:
+        present = [fields.control(view, each, getattr(sweep.base, each.name)) for each in group if each.name in names]
+        return html.Div(present, className="fields")
+
+    wanted = any(field.name in view.query for field in fields.MORE)
+    return panel(
+        4,
+        "Grid",
+        controls.toggles(view, "models", "Models", fields.MODELS, sweep.base.models),
+        entries(fields.GRID),
+        html.Details([html.Summary("More options"), entries(fields.MORE)], open=wanted),
+    )
+
+
+@step
+def size(view: View, sweep: Draft) -> Any:
+    sweep.profile()  # The steps above explain a table that cannot be read.
+    try:
+        plan = checked(sweep)
+    except ForestlabError as error:
+        return html.Div([refusal(error), _start(disabled=True)], className="launch", role="status")
+    runs, fits, trees = sweep_size(*sweep.resolve())
+    names = [run_name(settings) for settings in plan.grid[:NAMED_RUNS]]
+    rest = f" and {runs - len(names):,} more" if runs > len(names) else ""
+    rows = count(len(plan.inputs.first_split.train), "training row")
+    total = html.Strong(f"{count(runs, 'run')} · {count(fits, 'fit')} · {count(trees, 'tree')} on {rows}")
+    text = html.Div([total, html.P(", ".join(names) + rest)])
+    return html.Div([text, _start(disabled=False)], className="launch", role="status")
+
+
+def _start(*, disabled: bool) -> html.Button:
+    return controls.action_button("Start the sweep", "startSweep", className="btn btn-primary", disabled=disabled)
 
 
 @routes.post("/uploads")
 def upload() -> dict[str, Any]:
-    return {"token": uploads.save(workspace.current().uploads, request.args.get("name", ""), request.stream)}
+    return {"token": save_upload(workspace.current().uploads, request.args.get("name", ""), request.stream)}
 
 
 @routes.post("/sweeps")
@@ -28,7 +220,7 @@ def start() -> dict[str, Any]:
     sweep = draft(View(here.store, request.query_string.decode(errors="replace")))
     if sweep is None:
         raise ForestlabError("Choose a table first.")
-    grid_step.checked(sweep)
+    checked(sweep)
     return {"id": here.jobs.submit(sweep.order())}
 
 
@@ -40,12 +232,12 @@ PAGE = Page(
     path="/new",
     title="New sweep",
     sections=[
-        table_steps.heading,
-        table_steps.table,
-        table_steps.target,
-        table_steps.columns,
-        grid_step.grid,
-        grid_step.size,
+        heading,
+        table,
+        target,
+        columns,
+        grid,
+        size,
     ],
     compares=False,
     listed=False,

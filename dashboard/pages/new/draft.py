@@ -1,32 +1,60 @@
-"""The sweep that the address describes. The form shows it, and Start orders the very same thing."""
+"""The sweep that the address describes, with its uploaded files. The form shows it, and Start orders the same."""
 
+import re
+import secrets
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
-from dashboard import workspace
-from dashboard.frame.view import View
-from dashboard.jobs.kinds import Order
-from dashboard.pages.new import fields, uploads
-from experiments import data
-from experiments.data.dataset import Dataset
-from experiments.data.names import listed
-from experiments.errors import ForestlabError
-from experiments.records import Sweep
-from experiments.report import DataReport, ReadOptions
-from experiments.settings import Task
-from experiments.sweeps.grid import feature_names
-from experiments.sweeps.lookup import locate, stored_spec
-from experiments.sweeps.spec import SweepSpec, make_spec
-from experiments.sweeps.variation import OF_ONE_TASK, giving_way, narrowed, suited, varied, varied_data
-from experiments.tracking import Store
+from forestlab.data.dataset import Dataset, decode
+from forestlab.data.loading import load, preview
+from forestlab.errors import ForestlabError
+from forestlab.io.sources import BUILTIN
+from forestlab.parameters import Task
+from forestlab.profile import DataProfile, ReadOptions
+from forestlab.records import Sweep
+from forestlab.store import Store
+from forestlab.sweeps.lookup import locate, stored_spec
+from forestlab.sweeps.plan import feature_names
+from forestlab.sweeps.rerun import OF_ONE_TASK, giving_way, narrowed, suited, varied, varied_data
+from forestlab.sweeps.spec import SweepSpec, make_spec
+from forestlab.wording import listed
 
+from ... import workspace
+from ...frame.view import View
+from ...jobs import Order
+from . import fields
+
+TOKEN = re.compile(r"[0-9a-f]{16}")
+LONGEST_NAME = 60
 PREVIEW_ROWS = 6
 ROLE_OPTIONS = {"drop": ("ignored",), "keep": ("feature", "categorical"), "categorical": ("categorical",)}
+
+
+def save_upload(folder: Path, name: str, content: IO[bytes]) -> str:
+    """The file keeps a harmless form of its name, which tells the reader its format and names the sweep."""
+    safe = re.sub(r"[^\w .()+-]", "_", re.split(r"[/\\]", name)[-1])[-LONGEST_NAME:].strip(". ") or "table.csv"
+    token = secrets.token_hex(8)
+    (folder / token).mkdir()
+    try:
+        with (folder / token / safe).open("wb") as file:
+            shutil.copyfileobj(content, file)
+    except OSError as error:
+        shutil.rmtree(folder / token)
+        raise ForestlabError(f"The upload could not be saved: {error.strerror}.") from None
+    return token
+
+
+def find_upload(folder: Path, token: str) -> Path:
+    if TOKEN.fullmatch(token):
+        for path in (folder / token).glob("*"):
+            return path
+    raise ForestlabError("That upload is gone: files are kept only while the server runs. Upload it again.")
 
 
 @dataclass(frozen=True)
@@ -42,17 +70,17 @@ class Fresh:
 
     @property
     def base(self) -> SweepSpec:
-        builtin = data.BUILTIN.get(self.location)
+        builtin = BUILTIN.get(self.location)
         return SweepSpec(target=builtin.target if builtin else None)
 
     def preview(self) -> pd.DataFrame:
         return _preview(self.location, make_spec(self._reading()).read_options)
 
-    def report(self) -> DataReport:
-        return self._dataset().report
+    def profile(self) -> DataProfile:
+        return self._dataset().profile
 
     def used(self) -> tuple[str, ...]:
-        return feature_names(self.base, self.report())
+        return feature_names(self.base, self.profile())
 
     def resolve(self) -> tuple[SweepSpec, Dataset]:
         return make_spec(self._options()), self._dataset()
@@ -67,7 +95,7 @@ class Fresh:
         roles = _roles(self.view)
         options = {option: [name for name in roles if roles[name] in kinds] for option, kinds in ROLE_OPTIONS.items()}
         token = self.view.text("test")
-        test = str(uploads.find(workspace.current().uploads, token)) if token else None
+        test = str(find_upload(workspace.current().uploads, token)) if token else None
         chosen = _typed(self.view, ["target", "task"], self.base)
         return (
             {"data": self.location, "target": self.base.target, "test_file": test} | self._reading() | options | chosen
@@ -97,12 +125,12 @@ class Stored:
     def preview(self) -> pd.DataFrame:
         return _snapshot_preview(self.view.store, self.sweep)
 
-    def report(self) -> DataReport:
-        return self._varied(self._table())[1].report
+    def profile(self) -> DataProfile:
+        return self._varied(self._table())[1].profile
 
     def used(self) -> tuple[str, ...]:
         spec, dataset = self._varied(self._table())
-        return feature_names(spec, dataset.report)
+        return feature_names(spec, dataset.profile)
 
     def resolve(self) -> tuple[SweepSpec, Dataset]:
         return self._varied(self._options())
@@ -122,8 +150,8 @@ class Stored:
         if categorical := [name for name, role in roles.items() if role == "categorical"]:
             options["categorical"] = categorical
         if roles or (self.base.features and "target" in options):
-            report = self.sweep.details.report
-            everything = [*(column.name for column in report.features), report.target]
+            profile = self.sweep.profile
+            everything = [*(column.name for column in profile.features), profile.target]
             names = dict.fromkeys([*(self.base.features or everything), *roles])
             target = options.get("target", self.base.target)
             options["features"] = [name for name in names if roles.get(name) != "ignored" and name != target]
@@ -132,7 +160,7 @@ class Stored:
         return self._as_shown(options, ["task"], self.sweep.task)
 
     def _options(self) -> dict[str, Any]:
-        return self._as_shown(self._table() | _grid_options(self), shown(self), self.report().task)
+        return self._as_shown(self._table() | _grid_options(self), shown(self), self.profile().task)
 
     def _as_shown(self, options: dict[str, Any], names: Sequence[str], task: Task | None) -> dict[str, Any]:
         """A rerun lets stored options give way to new ones. Those that the form still shows are ordered instead."""
@@ -142,7 +170,7 @@ class Stored:
 
     def _varied(self, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
         dataset = _varied_data(self.view.store, self.sweep, self.base, varied(self.base, self._table()))
-        return suited(varied(self.base, options), options, self.sweep.task, dataset.report.task), dataset
+        return suited(varied(self.base, options), options, self.sweep.task, dataset.profile.task), dataset
 
 
 Draft = Fresh | Stored
@@ -152,8 +180,8 @@ def draft(view: View) -> Draft | None:
     """`data` in the address is `upload:TOKEN`, `builtin:NAME` or `stored:ID`. It is never a path."""
     kind, _, key = view.text("data").partition(":")
     if kind == "upload":
-        return Fresh(view, str(uploads.find(workspace.current().uploads, key)))
-    if kind == "builtin" and key in data.BUILTIN:
+        return Fresh(view, str(find_upload(workspace.current().uploads, key)))
+    if kind == "builtin" and key in BUILTIN:
         return Fresh(view, key)
     if kind == "stored":
         source = locate(view.store, key)
@@ -170,7 +198,7 @@ def draft(view: View) -> Draft | None:
 
 def shown(sweep: Draft) -> list[str]:
     """The options after the table's own that the form shows."""
-    report = sweep.report()
+    profile = sweep.profile()
     # A blind sweep's reruns stay blind, and a test file takes the place of a split.
     settled = ["blind"] if sweep.base.blind else []
     if sweep.view.text("test") or sweep.base.test_file:
@@ -178,14 +206,14 @@ def shown(sweep: Draft) -> list[str]:
     names = [
         field.name
         for field in (*fields.GRID, *fields.MORE)
-        if field.name in sweep.view.query or (field.task in (None, report.task) and field.name not in settled)
+        if field.name in sweep.view.query or (field.task in (None, profile.task) and field.name not in settled)
     ]
-    return ["models", *names, *["positive"] * (sweep.base.positive in report.classes)]
+    return ["models", *names, *["positive"] * (sweep.base.positive in profile.classes)]
 
 
 def _grid_options(sweep: Draft) -> dict[str, Any]:
     options = _typed(sweep.view, fields.OPTION_NAMES, sweep.base)
-    if options.get("positive", sweep.base.positive) not in (None, *sweep.report().classes):
+    if options.get("positive", sweep.base.positive) not in (None, *sweep.profile().classes):
         options["positive"] = None  # It was chosen for another target, and the form no longer shows it.
     return options
 
@@ -209,17 +237,17 @@ def _roles(view: View) -> dict[str, str]:
 # Every keystroke in the form asks again, so the latest readings are kept. An upload never changes under its path.
 @lru_cache(maxsize=2)
 def _load(location: str, target: str | None, options: ReadOptions, test: str | None) -> Dataset:
-    return data.load(location, target=target, options=options, test=test)
+    return load(location, target=target, options=options, test=test)
 
 
 @lru_cache(maxsize=8)
 def _preview(location: str, options: ReadOptions) -> pd.DataFrame:
-    return data.preview(location, options=options, rows=PREVIEW_ROWS)
+    return preview(location, options=options, rows=PREVIEW_ROWS)
 
 
 @lru_cache(maxsize=8)
 def _snapshot_preview(store: Store, sweep: Sweep) -> pd.DataFrame:
-    return data.preview(data.decode(store.dataset(sweep)).head(PREVIEW_ROWS), rows=PREVIEW_ROWS)
+    return preview(decode(store.dataset(sweep)).head(PREVIEW_ROWS), rows=PREVIEW_ROWS)
 
 
 @lru_cache(maxsize=2)

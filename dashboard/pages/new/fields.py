@@ -1,15 +1,29 @@
-"""The form's fields. Each is named after the option of `SweepSpec` that it sets, in the address too."""
+"""The form's fields, each named after the option that it sets, and the remedies that change them."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import dash_bootstrap_components as dbc
 from dash import html
 
-from dashboard.frame import controls
-from dashboard.frame.view import View
-from experiments.settings import Task
+from forestlab.parameters import Task
+from forestlab.profile import Notice
+
+from ...frame import controls
+from ...frame.view import View
+
+ROLE = "role."  # followed by a column's name
+TYPING_PAUSE_MS = 250  # long enough that a half-typed list is seldom refused
+YES_NO = {"1": "Yes", "0": "No"}
+AUTOMATIC = {"": "Automatic"}
+ENGINES = {"native": "Native (fast)", "sklearn": "scikit-learn"}
+MODELS = {"tree": "Single tree", "bagging": "Bagging", "forest": "Forest"}
+FLAG = re.compile(r"--([a-z][a-z-]*)")
+SETTING = re.compile(r"--(na|class-weight) (-?\d+(?:\.\d+)?|balanced)")
+# The sentence has named the column already.
+NAMED_COLUMN = re.compile(r"(--(?:drop|keep)) (['\"]).*\2(?=\.$)")
 
 
 @dataclass(frozen=True)
@@ -22,12 +36,6 @@ class Field:
     task: Task | None = None  # the only task that it applies to
 
 
-ROLE = "role."  # followed by a column's name
-TYPING_PAUSE_MS = 250  # long enough that a half-typed list is seldom refused
-YES_NO = {"1": "Yes", "0": "No"}
-AUTOMATIC = {"": "Automatic"}
-ENGINES = {"native": "Native (fast)", "sklearn": "scikit-learn"}
-
 MISSING = Field("na", "Missing marks", "Besides the usual ones, as in -200", "none")
 READING = (
     Field("header_row", "Header row", "The row with the names, from 1", "automatic"),
@@ -39,7 +47,6 @@ READING = (
     Field("encoding", "Encoding", "As in cp1250", "automatic"),
 )
 TASK = Field("task", "Read it as", options={**AUTOMATIC, "classification": "Classes", "regression": "A number"})
-MODELS = {"tree": "Single tree", "bagging": "Bagging", "forest": "Forest"}
 GRID = (
     Field("trees", "Trees (B)", "Every smaller size is measured too"),
     Field("m", "Features per split (m)", "As in 1, 2, 5..8, sqrt, p/3", "automatic"),
@@ -90,3 +97,40 @@ def control(view: View, field: Field, default: Any, *, as_you_type: bool = True)
         value = value if value in field.options else ""
         entry = dbc.Select(id=tie, value=value, options=options, placeholder=empty, size="sm")
     return controls.labelled(field.label, entry, field.hint)
+
+
+NAMES = {each.name: f"“{each.label}”" for each in (*READING, TASK, *GRID, *MORE)} | {
+    "target": "“Column to predict”",
+    "positive": "“Positive class”",
+    "models": "“Models”",
+    "test_file": "a test file",
+    "drop": "the role “ignored”",
+    "keep": "the role “feature”",
+    "categorical": "the role “categorical”",
+}
+
+
+@dataclass(frozen=True)
+class Advice:
+    text: str
+    label: str = ""
+    values: dict[str, str] = field(default_factory=dict)  # what to put in the form's address
+
+
+def reworded(message: str) -> str:
+    message = NAMED_COLUMN.sub(r"\1", message)
+    message = SETTING.sub(r"\2 in --\1", message)
+    return FLAG.sub(lambda flag: NAMES.get(flag[1].replace("-", "_"), flag[0]), message)
+
+
+def advice(notice: Notice, marks: str = "") -> Advice:
+    """`marks` are the missing marks that the form holds already."""
+    text = reworded(notice.message)
+    if setting := SETTING.search(notice.message):
+        if setting[1] == "na":
+            return Advice(text, f"Read {setting[2]} as missing", {"na": ", ".join(filter(None, [marks, setting[2]]))})
+        return Advice(text, "Balance the classes", {"class_weight": setting[2]})
+    if (notice.kind == "leak" or "--drop" in notice.message) and notice.columns:
+        label = "Leave it out" if len(notice.columns) == 1 else "Leave them out"
+        return Advice(text, label, {ROLE + name: "ignored" for name in notice.columns})
+    return Advice(text)

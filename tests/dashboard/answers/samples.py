@@ -5,13 +5,13 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
+from forestlab.dashboard.components.blocks import cards
+from forestlab.dashboard.components.content import page_sections
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.pages import features, trajectories, tuning, verdict
 
-import experiments as fl
-from dashboard.components.blocks import cards
-from dashboard.components.content import page_sections
-from dashboard.frame.view import View
-from dashboard.pages import features, trajectories, tuning, verdict
-from experiments.tracking import Store, open_store
+import forestlab as fl
+from forestlab.store import Store, open_store
 
 PAGES = {page.path: page for page in (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)}
 MARKUP = '<img src=x onerror="window.injected=1">'

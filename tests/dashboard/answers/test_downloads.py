@@ -5,14 +5,14 @@ import re
 import pandas as pd
 import pytest
 from dash import Dash, html
+from forestlab.dashboard import routes
+from forestlab.dashboard.cli import app
+from forestlab.dashboard.components.blocks import Headline
+from forestlab.dashboard.report import render_report
 from markupsafe import escape
 from typer.testing import CliRunner
 
-from dashboard import downloads
-from dashboard.cli import app
-from dashboard.components.blocks import Answer
-from dashboard.report.document import render_report
-from experiments.errors import ForestlabError
+from forestlab.errors import ForestlabError
 from tests.dashboard.answers.samples import FORMULA, NO, PAGES
 
 
@@ -20,7 +20,7 @@ from tests.dashboard.answers.samples import FORMULA, NO, PAGES
 def web(lab):
     dash = Dash(__name__)
     dash.layout = html.Div()
-    downloads.register(dash, lab.store)
+    routes.register(dash, lab.store)
     return dash.server.test_client()
 
 
@@ -55,7 +55,7 @@ def test_the_report_has_the_pages_sentences_and_charts_and_no_button_that_needs_
     document = web.get(f"/report?{lab.query('blind', layout='overlaid')}").text
     content = content_of(document)
     for path in PAGES:
-        assert escape(lab.blocks(Answer, path, "blind")[0].sentence) in document
+        assert escape(lab.blocks(Headline, path, "blind")[0].sentence) in document
         assert lab.cards(path, "blind").keys() <= content["tables"].keys()
     main = document[document.index("<main>") : document.index("</main>")]
     assert "data-action" not in main and "href=" not in main

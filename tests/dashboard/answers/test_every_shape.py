@@ -7,13 +7,13 @@ from pathlib import Path
 
 import plotly.graph_objects as go
 import pytest
+from forestlab.dashboard.components.blocks import Callout, Chart, Headline, Section, Table, cards
+from forestlab.dashboard.components.content import sections_figures, sections_html
+from forestlab.dashboard.pages.overview import answer_cards
+from forestlab.dashboard.report import render_report
 
-from dashboard.components.blocks import Answer, Callout, Chart, Section, Table, cards
-from dashboard.components.markup import sections_figures, sections_html
-from dashboard.figures.theme import TEMPLATES
-from dashboard.pages.answers import answer_cards
-from dashboard.report.document import render_report
-from experiments.spreadsheet import to_csv
+from forestlab.charts.theme import TEMPLATES
+from forestlab.io.writing import to_csv
 from tests.dashboard.answers.samples import PAGES, Lab, sweeps
 
 SELECTIONS = [*sweeps(), "classes,short", "trees,unscored", "numbers,classes"]
@@ -64,7 +64,7 @@ def test_pages(lab, names, values):
     for path, page in PAGES.items():
         sections = lab.sections(path, names, **values)
         first = sections[0].blocks[0]
-        assert isinstance(first, Answer) and first.sentence.endswith(".")
+        assert isinstance(first, Headline) and first.sentence.endswith(".")
         check(sections, validate=values in ({}, CHANGED))
         for part in page.sections:
             part(lab.view(names, **values))

@@ -3,17 +3,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+from forestlab.dashboard.components.blocks import Callout, Headline, Text
 from scipy.stats import spearmanr
 from sklearn import metrics
 
-import experiments as fl
-from dashboard.components.blocks import Answer, Callout, Text
-from dashboard.figures import curves
-from dashboard.figures.marks import Series, Unit
-from dashboard.figures.theme import MODEL_COLOURS
-from experiments.conclusions import conclude, enough_trees
-from experiments.conclusions.curves import mean_curves
-from experiments.tracking import open_store
+import forestlab as fl
+from forestlab.charts import curves
+from forestlab.charts.marks import Series, Unit
+from forestlab.charts.theme import MODEL_COLOURS
+from forestlab.conclusions import conclude, enough_trees
+from forestlab.conclusions.trees import mean_curves
+from forestlab.store import open_store
 from tests.dashboard.answers.samples import Lab, traces
 
 
@@ -62,7 +62,7 @@ def test_panels_share_their_scale(lab):
 
 def test_the_tolerance_is_typed_in_points_and_can_ask_for_more_trees(lab):
     strict = enough_trees(lead(lab, "classes"), 0.0002)
-    assert lab.blocks(Answer, "/trajectories", "classes", tolerance=0.02)[0].sentence == strict.sentence
+    assert lab.blocks(Headline, "/trajectories", "classes", tolerance=0.02)[0].sentence == strict.sentence
     chart = lab.cards("/trajectories", "classes", tolerance=0.02)["enough-trees"]
     assert chart.figure["layout"]["xaxis"]["range"][1] > strict.enough > 60
     offer = lab.blocks(Callout, "/trajectories", "classes", tolerance=0.02)[0].link[1]

@@ -4,11 +4,11 @@ import json
 from dataclasses import replace
 
 import pytest
+from forestlab.dashboard.components.content import sections_figures, sections_html
+from forestlab.dashboard.components.glossary import Glossary
 
-from dashboard.components.glossary import Glossary
-from dashboard.components.markup import sections_figures, sections_html
-from dashboard.figures.theme import M_SCALE, MODEL_COLOURS, label, run_colours
-from experiments.settings import Settings
+from forestlab.charts.theme import M_SCALE, MODEL_COLOURS, label, run_colours
+from forestlab.parameters import Settings
 from tests.dashboard.answers.samples import PAGES
 
 FOREST = Settings(model="forest", engine="native", trees=10, m=3, criterion="gini")

@@ -1,0 +1,225 @@
+"""What a job can be, and the queue. Jobs run one at a time, because a sweep already uses every core."""
+
+import json
+import logging
+import os
+import secrets
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field
+from typing import IO, Any, Literal, Self
+
+from pydantic import ValidationError, validate_call
+
+from forestlab.errors import ForestlabError
+from forestlab.records import Run
+from forestlab.store import Store
+
+logger = logging.getLogger(__name__)
+MOST_WAITING = 50
+MOST_ENDED = 20
+GRACE_SECONDS = 10
+WORKER = (sys.executable, "-P", "-m", "forestlab.dashboard.worker")
+State = Literal["queued", "running", "cancelling", "finished", "failed", "cancelled"]
+
+
+@dataclass(frozen=True)
+class Order:
+    """A title for the tray, and one of the worker's `TASKS` with its keyword arguments as JSON."""
+
+    title: str
+    task: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _on_stored(verb: str, task: str) -> Callable[..., Order]:
+    def order(store: Store, /, *, id: str) -> Order:
+        full_id, name = _identify(store, id)
+        return Order(f"{verb} {name}", task, {"id": full_id})
+
+    return order
+
+
+def _top_features(store: Store, /, *, id: str, top_features: int) -> Order:
+    full_id, name = _identify(store, id)
+    return Order(f"Refit {name} on the top {top_features}", "rerun", {"id": full_id, "top_features": top_features})
+
+
+def _study(_: Store, /, *, name: str) -> Order:
+    from forestlab.studies import STUDIES
+
+    if name not in STUDIES:
+        raise ForestlabError(f"There is no study {name!r}.")
+    return Order(f"Study {name}", "studies", {"names": [name]})
+
+
+def _missing_studies(store: Store, /) -> Order:
+    from forestlab.studies import STUDIES
+    from forestlab.studies.study import missing
+
+    if not (names := missing(store, STUDIES)):
+        raise ForestlabError("Every study has been run already.")
+    return Order("The remaining studies", "studies", {"names": names})
+
+
+def _demo(_: Store, /) -> Order:
+    from forestlab.studies import DEMO
+
+    return Order("Demo studies", "studies", {"names": list(DEMO)})
+
+
+# These are all that a browser can ask for by name, and none takes a path. A new sweep is ordered by its own page.
+KINDS: Mapping[str, Callable[..., Order]] = {
+    "rerun": _on_stored("Rerun", "rerun"),
+    "reveal": _on_stored("Reveal", "reveal"),
+    "resume": _on_stored("Resume", "resume"),
+    "top-features": _top_features,
+    "study": _study,
+    "studies": _missing_studies,
+    "demo": _demo,
+}
+
+
+def place(store: Store, kind: str, arguments: Mapping[str, Any]) -> Order:
+    if kind not in KINDS:
+        raise ForestlabError(f"There is no job of the kind {kind!r}. The kinds are {', '.join(KINDS)}.")
+    try:
+        return validate_call(config={"arbitrary_types_allowed": True})(KINDS[kind])(store, **arguments)
+    except ValidationError as error:
+        names = ", ".join(str(fault["loc"][0]) for fault in error.errors())
+        raise ForestlabError(f"A {kind} job cannot take these arguments as given: {names}.") from None
+
+
+def _identify(store: Store, prefix: str) -> tuple[str, str]:
+    found = store.find(prefix)
+    if isinstance(found, Run):
+        return found.run_id, f"{found.name} of {found.sweep.name}"
+    return found.sweep_id, found.name
+
+
+@dataclass
+class Job:
+    id: str
+    title: str
+    state: State = "queued"
+    message: str = "Waiting for its turn."
+    tone: str = "plain"
+    share: float | None = None
+    link: str | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.state in ("finished", "failed", "cancelled")
+
+
+class JobQueue:
+    """Leaving the block cancels whatever has not ended, and waits for it."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._jobs: dict[str, Job] = {}
+        self._processes: dict[str, subprocess.Popen[str]] = {}
+        self._lock = threading.RLock()
+        self._runner = ThreadPoolExecutor(max_workers=1, thread_name_prefix="jobs")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for job_id in list(self._jobs):
+            self.cancel(job_id)
+        self._runner.shutdown()
+
+    def submit(self, order: Order) -> str:
+        with self._lock:
+            ended = [job.id for job in self._jobs.values() if job.ended]
+            if len(self._jobs) - len(ended) >= MOST_WAITING:
+                raise ForestlabError(f"{MOST_WAITING} jobs are waiting already. Let some finish, or cancel them.")
+            for job_id in ended[:-MOST_ENDED]:
+                del self._jobs[job_id]
+            job = Job(secrets.token_hex(6), order.title)
+            self._jobs[job.id] = job
+            self._runner.submit(self._run, job, order)
+        return job.id
+
+    def snapshot(self) -> list[dict[str, Any]]:
+        """Every job, oldest first."""
+        with self._lock:
+            return [asdict(job) for job in self._jobs.values()]
+
+    def cancel(self, job_id: str) -> None:
+        with self._lock:
+            job = self._jobs.get(job_id)
+            if job and job.state == "queued":
+                job.state, job.message = "cancelled", "Cancelled."
+            elif job and job.state == "running":
+                job.state, job.message = "cancelling", "Stopping…"
+                self._processes[job_id].terminate()
+                last_resort = threading.Timer(GRACE_SECONDS, self._processes[job_id].kill)
+                last_resort.daemon = True
+                last_resort.start()
+
+    def dismiss(self, job_id: str) -> None:
+        with self._lock:
+            if job_id in self._jobs and self._jobs[job_id].ended:
+                del self._jobs[job_id]
+
+    def _run(self, job: Job, order: Order) -> None:
+        try:
+            with tempfile.TemporaryFile() as errors:
+                if process := self._start(job, errors):
+                    self._follow(job, process, order)
+                    errors.seek(0)
+                    self._settle(job, self._cause(process.returncode, errors.read().decode(errors="replace")))
+        except OSError as error:
+            self._settle(job, f"The job's process could not be run: {error}.")
+        finally:
+            self._processes.pop(job.id, None)
+
+    def _start(self, job: Job, errors: IO[bytes]) -> subprocess.Popen[str] | None:
+        with self._lock:
+            if job.state != "queued":
+                return None
+            self._processes[job.id] = subprocess.Popen(
+                WORKER,
+                env=os.environ | self._store.child_env(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                text=True,
+                errors="replace",
+                start_new_session=True,  # Ctrl-C reaches the server alone, which then cancels the job once.
+            )
+            job.state, job.message = "running", "Starting…"
+            return self._processes[job.id]
+
+    def _follow(self, job: Job, process: subprocess.Popen[str], order: Order) -> None:
+        assert process.stdin and process.stdout
+        with process:
+            json.dump({"task": order.task, "arguments": order.arguments}, process.stdin)
+            process.stdin.close()
+            # A compiled library may print past Python's streams.
+            for news in (json.loads(line) for line in process.stdout if line.startswith('{"') and line.endswith("\n")):
+                with self._lock:
+                    if job.state == "running" or "state" in news:
+                        vars(job).update(news)
+
+    def _cause(self, status: int, errors: str) -> str:
+        if status < 0:
+            return f"The job was killed (signal {-status}). The machine may have run out of memory."
+        lines = self._store.address.scrub(errors).strip().splitlines()
+        return "\n".join(lines) if lines else f"The job stopped with status {status}."
+
+    def _settle(self, job: Job, cause: str) -> None:
+        """For a process that ended without saying how."""
+        with self._lock:
+            if job.state == "cancelling":
+                kept = " Its finished runs are kept, and it can be resumed." if job.link else ""
+                job.state, job.message = "cancelled", f"Cancelled.{kept}"
+            elif not job.ended:
+                logger.error("The job %r failed:\n%s", job.title, cause)
+                job.state, job.tone, job.message = "failed", "danger", cause.splitlines()[-1]

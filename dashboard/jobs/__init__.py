@@ -1,1 +1,0 @@
-"""Long work, done in subprocesses, one after another."""

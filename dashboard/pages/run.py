@@ -1,0 +1,315 @@
+"""Run: one configuration in full. What it is, how it did, what it looks like, and where it came from."""
+
+from functools import partial
+from typing import Any
+
+import dash_bootstrap_components as dbc
+import pandas as pd
+from dash import html
+
+from forestlab.charts import model, tuning
+from forestlab.conclusions.held_out import damage
+from forestlab.errors import ForestlabError
+from forestlab.profile import Column, DataProfile
+from forestlab.records import Run, Sweep
+from forestlab.wording import count, error_text, listing, model_name, seconds_text
+
+from ..components.blocks import Badge, Block, Callout, Cell, Chart, Headline, Section, Stat, Stats, Table, Text, Width
+from ..components.content import content
+from ..frame import controls, sweep_parts
+from ..frame.markup import rendered
+from ..frame.selection import home_of
+from ..frame.view import Page, View
+from ..settings_text import SETTINGS, setting_text
+from .scope import scope_of
+
+ID_DIGITS = 12
+MOST_COLUMNS = 200
+NAMED_LEVELS = 6
+DEPTHS = {str(depth): str(depth) for depth in range(1, 9)}
+DEFAULT_DEPTH = "3"
+
+
+def shown_run(view: View) -> Run | None:
+    """The run that the address names, or else the one that the other pages recommend."""
+    prefix, chosen = view.text("run"), view.runs
+    if not prefix:
+        try:
+            return scope_of(view).lead if chosen else None
+        except ForestlabError:  # A lost artifact leaves nothing to recommend by, but the run can still be shown.
+            return chosen[0]
+    if near := [run for run in chosen if run.run_id.startswith(prefix)]:
+        return near[0]
+    try:
+        found = view.store.find(prefix)
+    except ForestlabError:
+        return None
+    return found if isinstance(found, Run) else None
+
+
+def summary_section(run: Run) -> Section:
+    task, metrics = run.sweep.task, run.metrics
+    error = "MSE" if task == "regression" else "error"
+    errors = {"oob_error": f"OOB {error}", "test_error": f"Test {error}", "train_error": f"Training {error}"}
+    stats = [
+        Stat(label, error_text(metrics[name], task), _spread(run, name))
+        for name, label in errors.items()
+        if name in metrics
+    ]
+    if "leaves" in metrics:
+        note = f"depth {metrics['depth']:.0f}" + ("" if run.settings.model == "tree" else ", for the average tree")
+        stats.append(Stat("Leaves", f"{metrics['leaves']:,.0f}", note))
+    if "fit_seconds" in metrics:
+        stats.append(Stat("Time to fit", seconds_text(metrics["fit_seconds"]), "for one repeat"))
+    return Section([Headline(_sentence(run), run.name, [run.note] if run.note else []), Stats(stats)])
+
+
+def settings(run: Run) -> Section:
+    details, spec = run.sweep.details, run.sweep.details.spec
+    values = vars(run.settings) | {"model": model_name(run)}
+    grown = [(title, setting_text(values[name])) for name, title in SETTINGS.items()]
+    if run.settings.model == "tree":
+        grown = [row for row, name in zip(grown, SETTINGS, strict=True) if name not in ("max_samples", "replace")]
+    measured = [
+        ("Repeats", str(run.repeats)),
+        ("Seed", setting_text(spec.get("seed"))),
+        ("Training rows", f"{details.n_train:,}"),
+        ("Test rows", f"{details.n_test:,}" + (" (blind)" if run.sweep.blind else "")),
+        ("Test file", spec["test_file"]) if spec.get("test_file") else ("Split seed", str(spec.get("split_seed"))),
+        ("New split each repeat", setting_text(details.resplit)),
+        *([("Positive class", details.positive or "mean over classes")] if details.report.classes else []),
+        ("Data fingerprint", run.sweep.fingerprint[:12]),
+        ("Sweep ID", run.sweep.sweep_id[:12]),
+        ("Run ID", run.run_id[:12]),
+    ]
+    tables = [
+        _pairs("settings", "Settings", "Setting", grown),
+        _pairs("protocol", "Split and seeds", "Item", measured),
+        _pairs("versions", "Versions", "Library", list(details.versions.items())),
+    ]
+    return Section(tables, title="How it was made")
+
+
+def data_section(sweep: Sweep) -> Section:
+    profile, used = sweep.profile, set(sweep.details.features)
+    blocks: list[Block] = [Callout(notice.message, "warning") for notice in profile.notices]
+    if profile.steps:
+        blocks.append(Text(" ".join(profile.steps)))
+    more = f"The first {MOST_COLUMNS} of {len(profile.columns):,}. The CSV has them all."
+    blocks.append(
+        Table(
+            "columns",
+            "Columns",
+            ["Column", "Role", "Remark", "Missing"],
+            [_column_row(column, used) for column in profile.columns[:MOST_COLUMNS]],
+            partial(_column_frame, profile),
+            caption=more if len(profile.columns) > MOST_COLUMNS else "",
+            text_columns=3,
+        )
+    )
+    return Section(blocks, title="The data", lead=data_sentence(profile))
+
+
+def data_sentence(profile: DataProfile) -> str:
+    dropped = f" ({profile.dropped_rows:,} more were left out)" if profile.dropped_rows else ""
+    task = f"{len(profile.classes)} classes" if profile.classes else "a number"
+    size = f"{count(profile.rows, 'row')}{dropped} and {count(len(profile.features), 'feature')}"
+    return f"{profile.name} has {size}. The target, {profile.target}, is read as {task}."
+
+
+def remark(column: Column) -> str:
+    """Why a column was left out, or else its first levels."""
+    if column.reason:
+        return "left out by hand" if column.reason == "--drop" else column.reason
+    return listing(column.levels, NAMED_LEVELS)
+
+
+def _sentence(run: Run) -> str:
+    settings, task = run.settings, run.sweep.task
+    subject = {
+        "tree": "A single tree",
+        "bagging": f"Bagging with {count(settings.trees, 'tree')}",
+        "forest": f"A forest of {count(settings.trees, 'tree')} with m = {settings.m}",
+        "extra trees": f"An ensemble of {count(settings.trees, 'extra tree')} with m = {settings.m}",
+    }[model_name(run)]
+    places = {"oob_error": "out of bag", "test_error": f"on {count(run.sweep.details.n_test, 'test row')}"}
+    results = [
+        f"{error_text(run.metrics[name], task)} {place}" for name, place in places.items() if name in run.metrics
+    ]
+    if not results:
+        return f"{subject} predicts {run.sweep.target}. It has no result on rows that it did not see."
+    error = "an error" if task == "classification" else "a mean squared error"
+    return f"{subject} predicts {run.sweep.target} with {error} of {' and '.join(results)}."
+
+
+def _spread(run: Run, name: str) -> str:
+    sd = run.metrics.get(f"{name}_sd")
+    return "one repeat" if sd is None else f"± {error_text(sd, run.sweep.task)} over {run.repeats} repeats"
+
+
+def _pairs(key: str, title: str, heading: str, rows: list[tuple[str, str]]) -> Table:
+    return Table(key, title, [heading, "Value"], rows, width="third")
+
+
+def _column_row(column: Column, used: set[str]) -> list[Cell]:
+    role: Cell = column.role
+    if column.role == "target":
+        role = Badge("target", "good")
+    elif column.name not in used:
+        role = Badge("ignored" if column.role == "ignored" else "not in this sweep")
+    return [column.name, role, remark(column), f"{column.missing:,}"]
+
+
+def _column_frame(profile: DataProfile) -> pd.DataFrame:
+    return pd.DataFrame(
+        [column.model_dump(include={"name", "role", "missing", "reason"}) for column in profile.columns]
+    )
+
+
+def depth_control(view: View) -> Any:
+    if not _single_tree(view):
+        return None
+    head = html.Div([html.H2("The tree"), html.P("As grown in the first repeat.")], className="page-head")
+    return html.Div([head, controls.segmented(view, "depth", "Depth shown", DEPTHS, DEFAULT_DEPTH)], className="spread")
+
+
+def drawing(view: View) -> Any:
+    run = _single_tree(view)
+    if not run:
+        return None
+    profile = run.sweep.profile
+    return rendered("model.html", root=_root(view, run), legend=model.class_swatches(profile.classes))
+
+
+@content
+def rules(view: View) -> list[Section]:
+    run = _single_tree(view)
+    if not run:
+        return []
+    ends = list(_root(view, run).ends())
+    classes = bool(run.sweep.profile.classes)
+    table = Table(
+        "rules",
+        "Rules",
+        ["If", "Then", *(["Share"] if classes else []), "Rows"],
+        [[end.rule, end.prediction, *([f"{end.purity:.0%}"] if classes else []), f"{end.rows:,}"] for end in ends],
+        lambda: model.rules_frame(ends),
+        caption=f"{count(len(ends), 'rule')} at this depth. Each training row meets exactly one.",
+        text_columns=2,
+    )
+    return [Section([table])]
+
+
+@content
+def charts(view: View) -> list[Section]:
+    run = shown_run(view)
+    if not run:
+        return []
+    blocks: list[Block] = []
+    width: Width = "half" if {"pruning", "regions"} <= set(run.tables) else "full"
+    if "pruning" in run.tables:
+        path = run.table("pruning")
+        figure, legend = tuning.pruning_figure(path, run)
+        caption = "A higher ccp_alpha leaves a smaller tree, which fits the training rows less closely."
+        blocks.append(
+            Chart("pruning", "Pruning path", figure, lambda: path, caption=caption, legend=legend, width=width)
+        )
+    if "regions" in run.tables:
+        regions = run.table("regions")
+        figure, legend = model.regions_figure(regions, run.sweep.table("points"), run.sweep.details)
+        caption = "What the first repeat predicts all over the plane, with the rows themselves on top."
+        blocks.append(
+            Chart("regions", "Decision regions", figure, lambda: regions, caption=caption, legend=legend, width=width)
+        )
+    return [Section(blocks)] if blocks else []
+
+
+def _single_tree(view: View) -> Run | None:
+    run = shown_run(view)
+    return run if run and run.settings.model == "tree" else None
+
+
+def _root(view: View, run: Run) -> model.Node:
+    return model.unfold(run.table("nodes"), run.sweep.profile, int(view.choice("depth", DEPTHS, DEFAULT_DEPTH)))
+
+
+def toolbar(view: View) -> Any:
+    run = shown_run(view)
+    if run is None:
+        return _absent(view)
+    choices = view.runs if run in view.runs else [*view.store.runs([run.sweep.sweep_id]), run]
+    several = len({each.sweep.sweep_id for each in choices}) > 1
+    names = {
+        each.run_id[:ID_DIGITS]: f"{each.name} · {each.sweep.name} {each.sweep.sweep_id[:4]}" if several else each.name
+        for each in choices
+    }
+    select = dbc.Select(
+        id=controls.bound("run", None), value=run.run_id[:ID_DIGITS], options=controls.as_options(names)
+    )
+    chooser = controls.labelled("Run", select)
+    home = html.A(run.sweep.name, href=home_of(run.sweep))
+    origin = html.Span(["of ", home], className="muted")
+    actions = html.Div(sweep_parts.rerun_buttons(view, run), className="actions")
+    bar = html.Div([chooser, origin, *sweep_parts.tags(run.sweep), actions], className="selection run-bar")
+    deleted = (
+        sweep_parts.notice("This run is deleted. Restore it on the Runs page.", "warning") if run.deleted else None
+    )
+    faults = [sweep_parts.notice(fault, "warning") for fault in damage([run])]
+    return [bar, deleted, *faults, sweep_parts.standing(run.sweep)]
+
+
+@content
+def summary(view: View) -> list[Section]:
+    run = shown_run(view)
+    return [summary_section(run)] if run else []
+
+
+@content
+def record(view: View) -> list[Section]:
+    run = shown_run(view)
+    return [settings(run), data_section(run.sweep)] if run else []
+
+
+def lineage(view: View) -> Any:
+    run = shown_run(view)
+    if run is None:
+        return None
+    own = {run.sweep.sweep_id, run.run_id}
+    return rendered(
+        "lineage.html",
+        earlier=_ancestors(view, run.sweep),
+        own=run.sweep,
+        later=[sweep for sweep in reversed(view.all_sweeps()) if sweep.rerun_of in own],
+        home_of=home_of,
+        parts=sweep_parts,
+    )
+
+
+def _absent(view: View) -> Any:
+    if not view.text("run"):
+        return sweep_parts.no_runs(view)
+    listing = controls.link_button("See all runs", view.link("/runs"), primary=True)
+    return sweep_parts.empty("There is no such run", "This store holds no run with that ID.", listing, whole_page=True)
+
+
+def _ancestors(view: View, sweep: Sweep) -> list[Sweep]:
+    """Oldest first, as far back as the store still holds them."""
+    found: list[Sweep] = []
+    while sweep.rerun_of:
+        try:
+            source = view.store.find(sweep.rerun_of)
+        except ForestlabError:
+            break
+        sweep = source.sweep if isinstance(source, Run) else source
+        if sweep in found:  # Tags can be edited in the MLflow UI.
+            break
+        found.insert(0, sweep)
+    return found
+
+
+PAGE = Page(
+    path="/run",
+    title="Run",
+    sections=[toolbar, summary, depth_control, drawing, rules, charts, record, lineage],
+    compares=False,
+)

@@ -1,0 +1,309 @@
+"""Runs: every sweep in one grid, and the runs of the ticked sweeps in another. Ticks are the selection."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import dash_ag_grid as dag
+import dash_bootstrap_components as dbc
+from dash import Dash, Input, Output, ctx, dcc, html, no_update
+from flask import Blueprint, request
+
+import forestlab as fl
+from forestlab.charts.theme import run_colours
+from forestlab.errors import ForestlabError
+from forestlab.records import Run, Sweep
+from forestlab.store import Store
+from forestlab.wording import count
+
+from .. import workspace
+from ..components.glossary import TERMS
+from ..frame import controls, selection, sweep_parts
+from ..frame.controls import action_button
+from ..frame.selection import RUN_DIGITS, SWEEP_DIGITS, home_of
+from ..frame.view import Page, View
+from ..settings_text import SETTINGS, setting_text
+
+Column = dict[str, Any]
+# Field, heading, the term that explains it, and whether it is an error (a percentage in classification).
+METRICS = (
+    ("oob_error", "OOB error", "OOB", True),
+    ("test_error", "Test error", None, True),
+    ("test_auc", "Test AUC", "AUC", False),
+    ("test_f1", "Test F1", "F1", False),
+    ("test_rmse", "Test RMSE", "RMSE", False),
+    ("test_r2", "Test R²", "R²", False),
+    ("fit_seconds", "Fit (s)", None, False),
+)
+NUMBER: Column = {"filter": "agNumberColumnFilter", "type": "rightAligned"}
+PLAIN: Column = {"sortable": False, "filter": False, "resizable": False}
+ROW_PIXELS = 38
+FRAME_PIXELS = 18  # room for a horizontal scroll bar
+routes = Blueprint("edits", __name__, url_prefix="/api/items/<item_id>")
+
+
+@dataclass(frozen=True)
+class GridTable:
+    columns: list[Column]
+    rows: list[dict[str, Any]]
+
+
+def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
+    columns = [
+        _name("Sweep", sweeps),
+        {"field": "status", "headerName": "Status", "cellRenderer": "Tags", "width": 130},
+        {"field": "target", "headerName": "Target", "width": 112},
+        {"field": "runs", "headerName": "Runs", "width": 72, **NUMBER},
+        _metric("oob_error", "OOB error", "The recommended run's. A percentage for classes, else the MSE.", 110),
+        {"field": "started", "headerName": "Started", "width": 144},
+        {"field": "sweep", "headerName": "ID", "width": 92},
+        *_curation(view),
+    ]
+    if any(sweep.deleted for sweep in sweeps):
+        columns.append({"colId": "purge", "headerName": "Purge", "cellRenderer": "Purge", "width": 78, **PLAIN})
+    return GridTable(columns, [_sweep_row(sweep) for sweep in sweeps])
+
+
+def run_table(view: View, runs: Sequence[Run]) -> GridTable:
+    """Only the settings that differ between the runs, and the metrics that some run has, get a column."""
+    settings = [name for name in SETTINGS if _differs(runs, name)]
+    metrics = [metric for metric in METRICS if any(metric[0] in run.metrics for run in runs)]
+    columns = [_name("Run", runs)]
+    if len({run.sweep.sweep_id for run in runs}) > 1:
+        columns.append({"field": "origin", "headerName": "Sweep", "width": 200})
+    for name in settings:
+        numeric = all(type(getattr(run.settings, name)) in (int, float, type(None)) for run in runs)
+        heading = {"field": name, "headerName": SETTINGS[name], "width": 52 + 7 * len(SETTINGS[name])}
+        columns.append(heading | (NUMBER if numeric else {}))
+    for name, title, term, is_error in metrics:
+        unit = "A percentage for classes, else the MSE." if is_error else ""
+        help_text = " ".join(filter(None, [TERMS[term] if term else "", unit, "Mean ± SD over repeats."]))
+        columns.append(_metric(name, title, help_text, 122 if name != "fit_seconds" else 84))
+        if name != "fit_seconds":
+            columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
+    colours = run_colours([run.settings for run in runs])
+    rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
+    return GridTable([*columns, *_curation(view)], rows)
+
+
+def _differs(runs: Sequence[Run], name: str) -> bool:
+    # A single tree always has one tree, which is no news.
+    compared = [run for run in runs if run.settings.model != "tree" or name != "trees"]
+    return name != "model" and len({getattr(run.settings, name) for run in compared}) > 1
+
+
+def _name(title: str, items: Sequence[Sweep | Run]) -> Column:
+    width = min(max(46 + 7 * max((len(item.name) for item in items), default=0), 130), 226)
+    return {"field": "name", "headerName": title, "cellRenderer": "Name", "width": width, "pinned": "left"}
+
+
+def _metric(name: str, title: str, help_text: str, width: int) -> Column:
+    extras = {"cellRenderer": "Metric", "comparator": {"function": "absentLast"}, "headerTooltip": help_text}
+    return {"field": name, "headerName": title, "width": width, **extras, **NUMBER}
+
+
+def _curation(view: View) -> list[Column]:
+    note = {"field": "note", "headerName": "Note", "cellRenderer": "Note", "editable": True, "minWidth": 100, "flex": 1}
+    mlflow = {"colId": "mlflow", "headerName": "MLflow", "cellRenderer": "Mlflow", "width": 72, **PLAIN}
+    remove = {"field": "deleted", "headerName": "Delete", "cellRenderer": "Remove", "width": 70, **PLAIN}
+    return [note, mlflow, remove] if view.mlflow else [note, remove]
+
+
+def _sweep_row(sweep: Sweep) -> dict[str, Any]:
+    marks = [("deleted", "danger")] if sweep.deleted else sweep_parts.marks(sweep)
+    marks += [("damaged", "danger")] if sweep.damage else []
+    error = sweep.metrics.get("recommended_oob_error")
+    percent = sweep.task == "classification"
+    return {
+        "id": sweep.sweep_id,
+        "sweep": sweep.sweep_id[:SWEEP_DIGITS],
+        "name": sweep.name,
+        "link": home_of(sweep),
+        "study": sweep.kind == "study",
+        "status": ", ".join(text for text, _ in marks) or "finished",
+        "marks": marks,
+        "target": sweep.target,
+        "runs": sweep.planned_runs if sweep.kind == "sweep" else None,
+        "oob_error": error * 100 if error is not None and percent else error,
+        "percent": percent,
+        "started": f"{sweep.started.astimezone():%Y-%m-%d %H:%M}",
+        "note": sweep.note,
+        "deleted": sweep.deleted,
+    }
+
+
+def _run_row(run: Run, settings: Sequence[str]) -> dict[str, Any]:
+    sweep = run.sweep.sweep_id[:SWEEP_DIGITS]
+    percent = run.sweep.task == "classification"
+    row = {
+        "id": run.run_id,
+        "sweep": sweep,
+        "run": run.run_id[:RUN_DIGITS],
+        "name": run.name,
+        "origin": f"{run.sweep.name} · {sweep}",
+        "percent": percent,
+        "note": run.note,
+        "deleted": run.deleted or run.sweep.deleted,
+    }
+    for name in settings:
+        value = getattr(run.settings, name)
+        row[name] = value if type(value) in (int, float, type(None)) else setting_text(value)
+    for name, _, _, is_error in METRICS:
+        # Errors are sent as they are shown, so that a filter such as "less than 5" means what it says.
+        scale = 100 if is_error and percent else 1
+        keys = [name] if name == "fit_seconds" else [name, f"{name}_sd"]
+        row |= {key: run.metrics[key] * scale for key in keys if key in run.metrics}
+    return row
+
+
+def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int) -> html.Section:
+    options = {
+        "rowHeight": ROW_PIXELS,
+        "headerHeight": ROW_PIXELS,
+        "rowSelection": {
+            "mode": "multiRow",
+            "selectAll": "filtered",
+            "hideDisabledCheckboxes": True,
+            "isRowSelectable": {"function": "canTick(params)"},
+        },
+        "selectionColumnDef": {"width": 46, "pinned": "left"},
+        # dash-ag-grid's own handler copies the ticked rows into Dash's state, and throws if they change early.
+        "onSelectionChanged": None,
+        "singleClickEdit": True,
+        "stopEditingWhenCellsLoseFocus": True,
+        "animateRows": False,
+        "tooltipShowDelay": 300,
+        "localeText": {"noRowsToShow": "Tick a sweep to list its runs." if name == "runs" else "No sweeps."},
+    }
+    rows = min(max(len(table.rows), 2), most_rows)
+    download = action_button("↓ CSV", "gridCsv", name, title="Download the rows as they are sorted and filtered")
+    return html.Section(
+        [
+            html.Div([html.H2(title), html.Div([switch, download], className="actions")], className="panel-head"),
+            dag.AgGrid(
+                id=f"{name}-grid",
+                columnDefs=table.columns,
+                rowData=table.rows,
+                getRowId="params.data.id",
+                defaultColDef={"filter": True, "cellDataType": False},
+                dashGridOptions=options,
+                rowClassRules={"deleted-row": "params.data.deleted"},
+                style={"height": (rows + 1) * ROW_PIXELS + FRAME_PIXELS},
+            ),
+        ],
+        className="panel grid-panel",
+    )
+
+
+@routes.post("/note")
+def note(item_id: str) -> dict[str, Any]:
+    match request.get_json():
+        case {"text": str(text)}:
+            workspace.current().store.set_note(item_id, text)
+            return {}
+    raise ForestlabError("A note is text.")
+
+
+@routes.post("/delete")
+def delete(item_id: str) -> dict[str, Any]:
+    workspace.current().store.delete(item_id)
+    return {}
+
+
+@routes.post("/restore")
+def restore(item_id: str) -> dict[str, Any]:
+    workspace.current().store.restore(item_id)
+    return {}
+
+
+def dialog(_: View) -> list[Any]:
+    buttons = [
+        dbc.Button("Close", id="purge-close", color="secondary", outline=True, size="sm"),
+        dbc.Button("Purge for good", id="purge-confirm", color="danger", size="sm"),
+    ]
+    parts = [
+        dbc.ModalHeader(dbc.ModalTitle(id="purge-title", class_name="h5")),
+        dbc.ModalBody(id="purge-body"),
+        dbc.ModalFooter(buttons),
+    ]
+    return [dcc.Store(id="purge-asked"), dbc.Modal(parts, id="purge", centered=True, labelledby="purge-title")]
+
+
+def register(app: Dash, store: Store) -> None:
+    @app.callback(
+        Output("purge", "is_open"),
+        Output("purge-title", "children"),
+        Output("purge-body", "children"),
+        Output("purge-confirm", "class_name"),
+        Input("purge-asked", "data"),
+        Input("purge-confirm", "n_clicks"),
+        Input("purge-close", "n_clicks"),
+        running=[(Output("purge-confirm", "disabled"), True, False)],
+        prevent_initial_call=True,
+    )
+    def step(asked: dict[str, Any] | None, *_: int | None) -> tuple[Any, ...]:
+        if not asked or ctx.triggered_id == "purge-close":
+            return False, no_update, no_update, no_update
+        confirmed = ctx.triggered_id == "purge-confirm"
+        try:
+            if not store.find(asked["id"]).deleted:
+                raise ForestlabError("This sweep is not deleted. Delete it first.")
+            found = fl.purge(asked["id"], store=store, dry_run=not confirmed)
+        except ForestlabError as error:
+            return True, "Not purged", str(error), "d-none"
+        lead = "It removed:" if confirmed else "This cannot be undone. It removes:"
+        body = [html.P(lead), html.Ul(list(map(html.Li, found.removed))), *map(html.P, found.left)]
+        title = f"Purged {found.name}" if confirmed else f"Purge {found.name}?"
+        return True, title, body, "d-none" if confirmed else ""
+
+
+def heading(view: View) -> Any:
+    if not view.all_sweeps(deleted=True):
+        return sweep_parts.no_runs(view)
+    runs, sweeps = view.runs, {run.sweep.sweep_id for run in view.runs}
+    text = "Tick sweeps or runs, and every page compares them."
+    if runs:
+        text = f"{count(len(runs), 'run')} of {count(len(sweeps), 'sweep')} chosen. Every page compares them."
+    actions = [
+        controls.action_button("Clear", "set", {"runs": "", "sweeps": None}, disabled=not view.sweeps),
+        controls.link_button("Compare", view.link("/trajectories"), primary=True) if runs else None,
+    ]
+    head = html.Div([html.H1("Runs"), html.P(text)], className="page-head")
+    return html.Div([head, html.Div(actions, className="actions")], className="spread")
+
+
+def sweeps_grid(view: View) -> Any:
+    if not view.all_sweeps(deleted=True):
+        return None
+    sweeps = view.all_sweeps(deleted=view.flag("deleted"))
+    deleted = controls.switch(view, "deleted", "Show deleted")
+    return grid("sweeps", f"Sweeps ({len(sweeps):,})", sweep_table(view, sweeps), deleted, most_rows=6)
+
+
+def runs_grid(view: View) -> Any:
+    if not view.all_sweeps(deleted=True):
+        return None
+    runs = view.store.runs([sweep.sweep_id for sweep in _listed(view)], deleted=view.flag("deleted"))
+    everything = controls.switch(view, "all", "Of every sweep")
+    return grid("runs", f"Runs ({len(runs):,})", run_table(view, runs), everything, most_rows=14)
+
+
+def _listed(view: View) -> list[Sweep]:
+    """`sweeps` in the address keeps a sweep's rows in the grid after its last run is unticked."""
+    if view.flag("all"):
+        return [sweep for sweep in view.all_sweeps(deleted=view.flag("deleted")) if sweep.kind == "sweep"]
+    return list(dict.fromkeys([*selection.resolve(view.store, view.text("sweeps")).sweeps, *view.sweeps]))
+
+
+def _setup(app: Dash, store: Store) -> None:
+    app.server.register_blueprint(routes)
+    register(app, store)
+
+
+PAGE = Page(
+    path="/runs",
+    title="Runs",
+    sections=[heading, sweeps_grid, runs_grid, dialog],
+    compares=False,
+    setup=_setup,
+)

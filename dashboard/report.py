@@ -1,0 +1,159 @@
+"""The report: the four answers and their evidence in one HTML file that asks nothing of any server."""
+
+import base64
+import gzip
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date
+from functools import cache
+from importlib.resources import files
+from urllib.parse import urlencode
+
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from forestlab import wording
+from forestlab.charts.theme import TEMPLATES
+from forestlab.errors import ForestlabError
+from forestlab.io.writing import to_csv
+from forestlab.records import Sweep
+from forestlab.wording import count
+
+from .components.blocks import Block, Callout, Chart, Headline, Section, Stat, Stats, Table, cards
+from .components.content import PLOT_CONFIG, page_sections, sections_figures, sections_html, templates
+from .frame import sweep_parts
+from .frame.view import View
+from .pages import features, trajectories, tuning, verdict
+from .pages.overview import answer_cards
+from .pages.scope import GROUP, scopes
+
+CHAPTERS = (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)
+# A reader has no controls, so the report shows the test curves that the page leaves a click away.
+DEFAULTS = {"errors": "oob,test", "layout": "errors"}
+SCRIPTS = ("assets/charts.js", "components/templates/report.js")
+STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.css", "components/templates/report.css")
+
+
+def summary(view: View) -> list[Section]:
+    blocks: list[Block] = [_size(view.sweeps[0])] if len(view.sweeps) == 1 else []
+    for sweep in view.sweeps:
+        if sweep.status != "finished":
+            state = "is still running" if sweep.status == "running" else "did not finish"
+            blocks.append(Callout(f"{sweep.name} {state}. Only its finished runs are here.", "warning"))
+        if sweep.note:
+            blocks.append(Callout(sweep.note, title=f"Note on {sweep.name}."))
+    notices = dict.fromkeys(notice.message for sweep in view.sweeps for notice in sweep.profile.notices)
+    return [Section([*blocks, *(Callout(notice, "warning") for notice in notices), *answer_cards(view)], "Summary")]
+
+
+def _size(sweep: Sweep) -> Stats:
+    details = sweep.details
+    classes = details.report.classes
+    return Stats(
+        [
+            Stat("Target", sweep.target, f"{len(classes)} classes" if classes else "regression"),
+            Stat("Features", f"{len(details.features):,}"),
+            Stat("Training rows", f"{details.n_train:,}"),
+            Stat("Test rows", f"{details.n_test:,}", "not yet looked at" if sweep.blind else ""),
+        ]
+    )
+
+
+def provenance(view: View) -> list[Section]:
+    return [Section([_origin(sweep) for sweep in view.sweeps], "Provenance")]
+
+
+def _origin(sweep: Sweep) -> Table:
+    details = sweep.details
+    options = {name: value for name, value in details.spec.items() if value not in (None, [], "")}
+    facts = {
+        "Sweep": sweep.sweep_id,
+        "Started": sweep_parts.started(sweep),
+        "Data": f"{sweep.data_name}, {details.report.rows:,} rows, content hash {sweep.fingerprint[:16]}",
+        "How it was read": " ".join(details.report.steps),
+        "Rerun of": sweep.rerun_of,
+        "Options": "; ".join(f"{name} = {_option(value)}" for name, value in options.items()),
+        "Versions": ", ".join(f"{name} {version}" for name, version in details.versions.items()),
+        "To repeat it": f"forestlab rerun {sweep.sweep_id[:8]}",
+    }
+    rows = [[name, value] for name, value in facts.items() if value]
+    return Table(f"origin-{sweep.sweep_id}", sweep.name, [], rows, text_columns=2, wrap=True)
+
+
+def _option(value: object) -> str:
+    return wording.listing(map(wording.value_text, value), 20) if isinstance(value, list) else wording.value_text(value)
+
+
+def render_report(view: View) -> str:
+    """The report on the runs that `view` selects, with its controls' values."""
+    if not view.runs:
+        raise ForestlabError("There is no finished run to report on. Choose a sweep that has at least one.")
+    chapters = {
+        "Summary": summary(view),
+        **dict(_chapters(view)),
+        "Provenance": provenance(view),
+    }
+    sections = [section for chapter in chapters.values() for section in chapter]
+    content = {
+        "figures": sections_figures(sections),
+        "templates": TEMPLATES,
+        "config": PLOT_CONFIG,
+        "tables": {card.key: _packed(to_csv(card.data())) for card in cards(sections) if card.data},
+    }
+    script, digest = _script()
+    return templates.get_template("report.html").render(
+        title=", ".join(dict.fromkeys(sweep.data_name for sweep in view.sweeps)),
+        subtitle=f"{count(len(view.runs), 'run')} of {count(len(view.sweeps), 'sweep')} · written {date.today()}",
+        chapters={
+            name: Markup(sections_html(chapter, level=2 if chapter[0].title else 3))
+            for name, chapter in chapters.items()
+        },
+        content=content,
+        style=Markup("\n".join(map(_asset, STYLES))),
+        script=Markup(script),
+        digest=digest,
+    )
+
+
+def file_name(view: View) -> str:
+    return f"forestlab-{view.sweeps[0].sweep_id[:8]}.html"
+
+
+def _chapters(view: View) -> Iterator[tuple[str, list[Section]]]:
+    """Each page, once for each group of runs that may share an axis."""
+    found = scopes(view)
+    for index, scope in enumerate(found):
+        own = View(view.store, urlencode({**DEFAULTS, **view.query, "runs": view.selection.text, GROUP: index}))
+        for page in CHAPTERS:
+            sections = list(page_sections(page, own))
+            if len(found) == 1:
+                yield page.title, sections
+            else:
+                yield f"{page.title} {index + 1}", [_within(section, index, scope.title) for section in sections]
+
+
+def _within(section: Section, index: int, title: str) -> Section:
+    """A section whose cards and questions cannot be taken for another group's."""
+
+    def marked(block: Block) -> Block:
+        if isinstance(block, Chart | Table):
+            return replace(block, key=f"{block.key}-{index + 1}")
+        return replace(block, question=f"{block.question} ({title})") if isinstance(block, Headline) else block
+
+    return replace(section, blocks=list(map(marked, section.blocks)))
+
+
+def _packed(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode("utf-8-sig"), compresslevel=3, mtime=0)).decode()
+
+
+def _asset(path: str) -> str:
+    return files(__package__).joinpath(path).read_text(encoding="utf-8")
+
+
+@cache
+def _script() -> tuple[str, str]:
+    """The report's one script, and the hash by which its content security policy allows it and no other."""
+    script = ";\n".join([get_plotlyjs(), *map(_asset, SCRIPTS)])
+    return script, base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()

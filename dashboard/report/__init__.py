@@ -1,1 +1,0 @@
-"""The report: the four answers and their evidence in one HTML file."""

@@ -1,0 +1,83 @@
+"""Random-forest experiments, tracked in MLflow.
+
+    import forestlab as fl
+
+    result = fl.sweep("breast_cancer")
+    print(result)
+
+Names are imported on first use, so that `forestlab --help` loads nothing heavy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from forestlab.limits import spare_address_space
+
+if TYPE_CHECKING:
+    from forestlab.api import compare as compare
+    from forestlab.api import inspect as inspect
+    from forestlab.api import purge as purge
+    from forestlab.api import rerun as rerun
+    from forestlab.api import resume as resume
+    from forestlab.api import reveal as reveal
+    from forestlab.api import runs as runs
+    from forestlab.api import show as show
+    from forestlab.api import sweep as sweep
+    from forestlab.cli.study import main as main
+    from forestlab.errors import ForestlabError as ForestlabError
+    from forestlab.models.export import Export as Export
+    from forestlab.models.export import export as export
+    from forestlab.models.predict import predict as predict
+    from forestlab.models.track import track as track
+    from forestlab.records import Run as Run
+    from forestlab.studies.simulation import Trees as Trees
+    from forestlab.studies.simulation import frame as frame
+    from forestlab.studies.simulation import grow as grow
+    from forestlab.studies.simulation import read_numbers as read_numbers
+    from forestlab.studies.study import Study as Study
+    from forestlab.studies.study import run_study as run_study
+    from forestlab.sweeps.progress import Progress as Progress
+    from forestlab.sweeps.result import SweepResult as SweepResult
+    from forestlab.sweeps.spec import SweepSpec as SweepSpec
+
+_MODULES = {
+    "Export": "models.export",
+    "ForestlabError": "errors",
+    "Progress": "sweeps.progress",
+    "Run": "records",
+    "Study": "studies.study",
+    "SweepResult": "sweeps.result",
+    "SweepSpec": "sweeps.spec",
+    "Trees": "studies.simulation",
+    "compare": "api",
+    "frame": "studies.simulation",
+    "grow": "studies.simulation",
+    "export": "models.export",
+    "inspect": "api",
+    "predict": "models.predict",
+    "main": "cli.study",
+    "purge": "api",
+    "read_numbers": "studies.simulation",
+    "rerun": "api",
+    "resume": "api",
+    "reveal": "api",
+    "run_study": "studies.study",
+    "runs": "api",
+    "show": "api",
+    "sweep": "api",
+    "track": "models.track",
+}
+
+__all__ = list(_MODULES)
+
+spare_address_space()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

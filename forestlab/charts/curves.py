@@ -1,0 +1,182 @@
+"""Error, its gain and its price against the number of trees."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forestlab.charts.marks import Series, Unit, band, dots, line, log_ticks, rule, top_note
+from forestlab.charts.theme import MUTED, Figure, Trace, axis, figure, label, translucent
+from forestlab.conclusions.trees import FIT_FROM, EnoughTrees, by_repeat
+
+ERROR_NAMES = {"oob": "OOB", "test": "Test", "train": "Training"}
+ERROR_DASHES = {"oob": "solid", "test": "dash", "train": "dot"}
+FULL_COVERAGE = 0.99
+POINT_BUDGET = 8_000  # in one chart; the CSV has every B
+TREES = "Trees (B)"
+
+
+def _thinned(size: int, points: int) -> NDArray[np.intp]:
+    """Positions along a curve that suit a linear and a log axis alike."""
+    if size <= points:
+        return np.arange(size)
+    spread = np.concatenate([np.geomspace(1, size, points // 2), np.linspace(1, size, points // 2)])
+    return np.unique(spread.round().astype(np.intp)) - 1
+
+
+def _trees_axis(largest: float, log: bool, smallest: float = 1) -> dict[str, Any]:
+    largest = max(largest, smallest + 1)
+    if log:
+        return axis(TREES, type="log", range=np.log10([smallest, largest]), tickvals=log_ticks(smallest, largest))
+    return axis(TREES, range=[0, largest], tickformat=",~g")
+
+
+def error_range(curves: Sequence[Series], errors: Sequence[str], log: bool) -> list[float] | None:
+    """A range that leaves out the first few trees' errors, which would flatten the rest. A log axis keeps them."""
+    shown = []
+    for series in curves:
+        start = 0 if log else len(series.table) // 25
+        shown += [series.table[f"{error}_error"].to_numpy()[min(start, 9) :] for error in errors]
+    values = np.concatenate(shown or [np.empty(0)])
+    values = values[np.isfinite(values)]
+    if not values.size or values.min() == values.max():
+        return None
+    margin = 0.08 * (values.max() - values.min())
+    return [max(values.min() - margin, -margin / 4), values.max() + margin]
+
+
+def low_coverage(curves: Sequence[Series]) -> int:
+    """The largest B at which some run has no OOB vote for over 1% of the rows, or of a class; 0 if there is none."""
+    last = 0
+    for table in (series.table for series in curves):
+        coverage = np.fmin(table["oob_coverage"].to_numpy(), table["oob_class_coverage"].to_numpy())
+        thin = (coverage < FULL_COVERAGE) & np.isfinite(table["oob_error"].to_numpy())
+        last = max(last, table["trees"].to_numpy()[thin].max(initial=0))
+    return int(last)
+
+
+def _repeat_lines(table: pd.DataFrame, column: str, series: Series, kept: NDArray[np.intp]) -> Trace:
+    """Every repeat in one trace, with a gap between them."""
+    grid = np.pad(by_repeat(table, column), ((0, 0), (0, 1)), constant_values=np.nan)
+    places = np.append(kept, grid.shape[1] - 1)
+    trace = line(np.tile(places + 1, len(grid)), grid[:, places].ravel(), series, "", width=0.8, dash="solid")
+    del trace["hovertemplate"], trace["name"]
+    return trace | {"opacity": 0.45, "hoverinfo": "skip"}
+
+
+def error_curves(
+    curves: Sequence[Series],
+    errors: Sequence[str],
+    unit: Unit,
+    *,
+    log: bool = False,
+    bands: bool = False,
+    repeats: Mapping[str, pd.DataFrame] | None = None,
+    enough: Mapping[str, int | None] | None = None,
+    lead: str = "",
+    y_range: list[float] | None = None,
+    height: int = 440,
+) -> Figure:
+    """`curves` hold `mean_curves` tables; one of a single row is a single tree, and is drawn as a level line.
+
+    `repeats` has runs' whole tables and `enough` their enough trees, both by the series' name. The series named
+    `lead` is drawn bolder, over the others.
+    """
+    largest = max(len(series.table) for series in curves)
+    copies = 3 if bands or repeats else 1
+    points = int(np.clip(POINT_BUDGET // (len(curves) * len(errors) * copies), 40, 500))
+    under: list[Trace] = []
+    over: list[Trace] = []
+    marks: list[Trace] = []
+    for series in sorted(curves, key=lambda each: each.name == lead):
+        width = 2.4 if series.name == lead else 1.3 if len(curves) > 4 else 1.8
+        trees = series.table["trees"].to_numpy()
+        kept = _thinned(len(trees), points)
+        # A single tree has no OOB error, so its test error stands beside the others' OOB curves.
+        own = dict.fromkeys("test" if error == "oob" and len(trees) == 1 else error for error in errors)
+        for error in own:
+            column = f"{error}_error"
+            mean = series.table[column].to_numpy()
+            if np.isnan(mean).all():
+                continue
+            dash = ERROR_DASHES[error] if len(errors) > 1 else series.dash
+            value = f"{ERROR_NAMES[error]} error %{{y:{unit.format}}}"
+            name = {"name": f"{label(series.name, 60)}, {ERROR_NAMES[error]}"}
+            if len(trees) == 1:
+                across = _thinned(max(largest, 2), 40) + 1
+                over.append(line(across, np.full(across.size, mean[0]), series, value, dash=dash) | name)
+                continue
+            hover = f"{value} at %{{x:,}} trees"
+            over.append(line(trees[kept], mean[kept], series, hover, dash=dash, width=width) | name)
+            if repeats:
+                under.append(_repeat_lines(repeats[series.name], column, series, kept))
+            elif bands and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
+                spread = band(trees[kept], (mean[kept] - sd).clip(0), mean[kept] + sd, series.colour, 0.1)
+                under.append(spread | {"legendgroup": series.name})
+            if error == "oob" and (size := (enough or {}).get(series.name)) and size <= len(trees):
+                hover = f"<b>{label(series.name, 60)}</b><br>About {size:,} trees are enough"
+                marks.append(
+                    dots([size], [mean[size - 1]], [hover], color=series.colour) | {"legendgroup": series.name}
+                )
+    for mark in marks:
+        mark |= {"cliponaxis": True, "name": "Enough trees"}
+        mark["marker"]["line"] = {"color": "#ffffff", "width": 1.2}
+    shapes = []
+    if "oob" in errors and (thin := low_coverage(curves)):
+        shade = {"type": "rect", "x0": 1, "x1": thin, "fillcolor": translucent(MUTED, 0.14), "line": {"width": 0}}
+        shapes.append(rule(x=1) | shade | {"name": "Low OOB coverage", "showlegend": True})
+    return figure(
+        [*under, *over, *marks],
+        height=height,
+        xaxis=_trees_axis(largest, log),
+        yaxis=unit.axis(range=y_range),
+        shapes=shapes,
+    )
+
+
+def fitted_curve(answer: EnoughTrees, colour: str, unit: Unit, height: int = 280) -> Figure:
+    """One run's OOB error with the fit that "enough trees" is read from, continued if more are needed."""
+    curve = answer.curve
+    if curve is None or answer.enough is None:
+        raise ValueError(f"{answer.name} has no fitted curve.")
+    series = Series(answer.name, colour, answer.table)
+    kept = _thinned(curve.trees.size, 300)
+    largest = max(answer.grown, answer.enough * 1.15)
+    sizes = np.geomspace(FIT_FROM, largest, 60)
+    fit = curve.floor + curve.c / sizes
+    hover = f"%{{y:{unit.format}}} at %{{x:,.0f}} trees"
+    traces = {
+        "Tolerance": band([0, largest], [curve.floor] * 2, [curve.floor + curve.c / answer.enough] * 2, MUTED, 0.16),
+        "OOB error": line(curve.trees[kept], curve.error[kept], series, f"OOB error {hover}"),
+        "Fit a + c/B": line(sizes, fit, series, f"Fitted {hover}", color=MUTED, dash="dash", width=1.4),
+    }
+    if answer.stable is not None:
+        level = curve.error[np.searchsorted(curve.trees, answer.stable)]
+        hover = f"No B after {answer.stable:,} is better by more than the tolerance"
+        stable = dots([answer.stable], [level], [hover], color=colour, symbol="diamond")
+        traces["Stable from here"] = stable | {"cliponaxis": True}
+    settled = np.append(curve.error[curve.trees >= FIT_FROM], [curve.floor, fit[0]])
+    margin = 0.1 * np.ptp(settled)
+    return figure(
+        [trace | {"name": name, "legendgroup": ""} for name, trace in traces.items()],
+        height=height,
+        xaxis=_trees_axis(largest, log=False),
+        yaxis=unit.axis(range=[max(0, settled.min() - margin), settled.max() + margin] if margin else None),
+        shapes=[rule(x=answer.enough, colour=colour, dash="solid")],
+        annotations=[top_note(answer.enough, f"enough: {answer.enough:,}")],
+    )
+
+
+def against_trees(series: Sequence[Series], column: str, unit: Unit, *, log: bool, scale: float = 1) -> Figure:
+    """A smooth column of `EnoughTrees.table`, times `scale`, for each run."""
+    traces = []
+    for each in series:
+        trees, values = each.table["trees"].to_numpy(), each.table[column].to_numpy()
+        known = np.flatnonzero(np.isfinite(values))
+        kept = known[_thinned(known.size, 40)]
+        traces.append(line(trees[kept], values[kept] * scale, each, f"%{{y:{unit.format}}} at %{{x:,}} trees"))
+    sizes = np.concatenate([trace["x"] for trace in traces])
+    across = _trees_axis(sizes.max(), log, sizes.min())
+    return figure(traces, height=280, xaxis=across, yaxis=unit.axis(rangemode="tozero"))

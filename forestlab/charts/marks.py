@@ -1,0 +1,164 @@
+"""The marks that several charts share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from forestlab import wording
+from forestlab.charts.theme import ACCENT, MUTED, Trace, axis, label, translucent
+from forestlab.records import Sweep
+
+CELLS_WITH_TEXT = 12
+FAINT = translucent(MUTED, 0.7)
+
+
+@dataclass(frozen=True)
+class Series:
+    """One run's table, with the name and colour that it has on the page."""
+
+    name: str
+    colour: str
+    table: pd.DataFrame
+    dash: str = "solid"
+
+
+@dataclass(frozen=True)
+class Unit:
+    """What an axis measures. `title` is plain text."""
+
+    title: str
+    percent: bool = False
+
+    @property
+    def format(self) -> str:
+        return ".2%" if self.percent else ",.6~g"
+
+    def axis(self, **options: Any) -> dict[str, Any]:
+        return axis(label(self.title, 48), tickformat=".3~%" if self.percent else ",.9~g", **options)
+
+    def text(self, value: float) -> str:
+        return wording.percent(value) if self.percent else wording.number(value)
+
+
+def error_unit(sweep: Sweep) -> Unit:
+    return Unit(wording.error_axis(sweep), percent=sweep.task == "classification")
+
+
+def compact(values: ArrayLike) -> NDArray[np.float32]:
+    """Errors and rates at the precision that a chart can show, which halves the JSON."""
+    return np.ascontiguousarray(values, dtype=np.float32)
+
+
+def line(x: ArrayLike, y: ArrayLike, series: Series, hover: str, **style: Any) -> Trace:
+    """`hover` is a Plotly template for the text under the series' name."""
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": np.ascontiguousarray(x),
+        "y": compact(y),
+        "name": label(series.name, 60),
+        "legendgroup": series.name,
+        "line": {"color": series.colour, "width": 1.8, "dash": series.dash, **style},
+        "hovertemplate": f"<b>{label(series.name, 60)}</b><br>{hover}<extra></extra>",
+    }
+
+
+def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, alpha: float = 0.13) -> Trace:
+    x, low, high = np.asarray(x), np.asarray(low, dtype=float), np.asarray(high, dtype=float)
+    known = np.isfinite(low + high)
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "x": np.concatenate([x[known], x[known][::-1]]),
+        "y": compact(np.concatenate([high[known], low[known][::-1]])),
+        "fill": "toself",
+        "fillcolor": translucent(colour, alpha),
+        "hoverinfo": "skip",
+    }
+
+
+def dots(x: Any, y: Any, hover: Sequence[str], **marker: Any) -> Trace:
+    """Points, each with its own hover text, in which users' text has been through `label`."""
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": list(x),
+        "y": list(y),
+        "hovertext": list(hover),
+        "hoverinfo": "text",
+        "cliponaxis": False,
+        "marker": {"size": 9, **marker},
+    }
+
+
+def whiskers(value: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str = MUTED) -> dict[str, Any]:
+    """A trace's `error_x` or `error_y`."""
+    above, below = compact(np.subtract(high, value)), compact(np.subtract(value, low))
+    return {"type": "data", "array": above, "arrayminus": below, "color": colour, "thickness": 1.3, "width": 0}
+
+
+def shades(z: ArrayLike, hover: Sequence[Sequence[str]] = (), text: Sequence[Sequence[str]] = ()) -> Trace:
+    """A heat map on the axes of `column_axis` and `row_axis`. `text` is written in the cells if there are few."""
+    values = compact(z)
+    trace: Trace = {"type": "heatmap", "z": values, "coloraxis": "coloraxis", "hoverongaps": False}
+    if hover:
+        trace |= {"hovertext": hover, "hoverinfo": "text"}
+    if max(values.shape) <= 3 * CELLS_WITH_TEXT:
+        trace |= {"xgap": 2, "ygap": 2}
+    if text and max(values.shape) <= CELLS_WITH_TEXT:
+        trace |= {"text": text, "texttemplate": "%{text}"}
+    return trace
+
+
+def shade_scale(low: float, high: float, unit: Unit) -> dict[str, Any]:
+    """A layout's `coloraxis`. It varies in opacity, so the low end fades into either theme's background."""
+    bar = unit.axis(nticks=6)
+    bar["title"]["side"] = "right"
+    colours = [[0, translucent(ACCENT, 0.05)], [1, translucent(ACCENT, 0.8)]]
+    return {"cmin": low, "cmax": high, "colorscale": colours, "colorbar": bar}
+
+
+def top_note(x: float, text: str, **options: Any) -> dict[str, Any]:
+    """An annotation just above the plot."""
+    return {"x": x, "y": 1, "yref": "paper", "yanchor": "bottom", "text": text, **options}
+
+
+def rule(*, x: float | None = None, y: float | None = None, colour: str = FAINT, dash: str = "dot") -> dict[str, Any]:
+    """A line across the whole plot, as a layout shape."""
+    ends = {"x0": x, "x1": x, "y0": 0, "y1": 1, "yref": "paper"}
+    if x is None:
+        ends = {"x0": 0, "x1": 1, "y0": y, "y1": y, "xref": "paper"}
+    return {"type": "line", "layer": "between", "line": {"color": colour, "width": 1, "dash": dash}, **ends}
+
+
+def row_axis(names: Sequence[str], limit: int = 28, **options: Any) -> dict[str, Any]:
+    """An axis with a name at 0, 1, 2... from the top. Positions keep apart names that shorten to the same text."""
+    return {
+        "tickvals": list(range(len(names))),
+        "ticktext": [label(name, limit) for name in names],
+        "range": [len(names) - 0.5, -0.5],
+        "ticklabeloverflow": "allow",
+        "fixedrange": True,
+        "showgrid": False,
+        "showline": False,
+        **options,
+    }
+
+
+def column_axis(names: Sequence[str], limit: int = 18, **options: Any) -> dict[str, Any]:
+    return row_axis(names, limit, **{"range": [-0.5, len(names) - 0.5], **options})
+
+
+def rows_height(count: int, per_row: int = 24) -> int:
+    return max(150, 72 + per_row * count)
+
+
+def log_ticks(low: float, high: float) -> list[float]:
+    """1, 2, 5, 10... within a range. Plotly's own labels on a log axis read 1, 2, 5, 10, 2, 5."""
+    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
+    steps = [1, 2, 5] if len(powers) <= 5 else [1]
+    return [float(f"{tick:.3g}") for tick in np.outer(powers, steps).ravel() if low <= tick <= high]

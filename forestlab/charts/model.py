@@ -1,0 +1,195 @@
+"""A model itself: its decision regions over two features, and a single tree unfolded and put into words."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forestlab.charts.theme import ACCENT, CATEGORY_COLOURS, Figure, Swatch, Trace, axis, figure, label, translucent
+from forestlab.profile import Column, DataProfile
+from forestlab.records import SweepDetails
+from forestlab.wording import number
+
+MOST_LEGEND_CLASSES = 30
+SINGLE_PRECISION_DIGITS = 6
+SYMBOLS = ("circle", "square", "triangle-up", "diamond", "cross")
+MOST_LEVELS = 4
+
+
+def class_colour(code: int) -> str:
+    return CATEGORY_COLOURS[code % len(CATEGORY_COLOURS)]
+
+
+def class_swatches(classes: Sequence[str]) -> list[Swatch]:
+    return [Swatch(name, class_colour(code)) for code, name in enumerate(classes[:MOST_LEGEND_CLASSES])]
+
+
+def value_text(value: float, column: Column) -> str:
+    """A feature's value as its column would show it, with no more digits than the trees could see."""
+    if column.role == "date":
+        moment = pd.Timestamp(round(value), unit="s")
+        return f"{moment:%H:%M:%S}" if column.clock else f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
+    seen = abs(value - column.offset)
+    hidden = max(0, math.ceil(math.log10(abs(value) / seen))) if value and seen else 0
+    whole = len(str(int(abs(value)))) + 1 if abs(value) < 1e15 else 0
+    return f"{value:.{min(15, max(SINGLE_PRECISION_DIGITS + hidden, whole))}g}"
+
+
+def regions_figure(regions: pd.DataFrame, points: pd.DataFrame, details: SweepDetails) -> tuple[Figure, list[Swatch]]:
+    profile = details.report
+    columns = [column for column in profile.features if column.name in details.features]
+    xs, ys = np.unique(regions["x"]), np.unique(regions["y"])
+    ordered = regions.sort_values(["y", "x"])
+    grid = {"type": "heatmap", "x": xs.tolist(), "y": ys.tolist(), "hoverinfo": "skip"}
+    if profile.classes:
+        traces = [grid | _class_shades(ordered, len(profile.classes), len(ys)), *_class_points(points, profile.classes)]
+        layout: dict[str, Any] = {}
+    else:
+        values = ordered["prediction"].to_numpy().reshape(len(ys), -1).tolist()
+        dots = {"color": points["truth"].tolist(), "coloraxis": "coloraxis", "line": {"color": "#fff", "width": 0.7}}
+        traces = [grid | {"z": values, "coloraxis": "coloraxis"}, _points(points, dots, "%{marker.color:.4g}")]
+        layout = {"coloraxis": {"colorscale": "Cividis", "colorbar": {"title": {"text": label(profile.target, 16)}}}}
+    axes = {"xaxis": _axis(columns[0], xs), "yaxis": _axis(columns[1], ys)}
+    return figure(traces, height=420, **axes, **layout), class_swatches(profile.classes)
+
+
+def _class_shades(regions: pd.DataFrame, n_classes: int, rows: int) -> Trace:
+    """Each class takes one unit of the colour scale, and grows stronger along it with the model's confidence."""
+    chance = 1 / n_classes
+    confidence = ((regions["probability"].to_numpy() - chance) / (1 - chance)).clip(0, 1)
+    z = regions["prediction"].cat.codes.to_numpy() + 0.01 + 0.98 * confidence
+    scale = [
+        [(code + end) / n_classes, translucent(class_colour(code), alpha)]
+        for code in range(n_classes)
+        for end, alpha in ((0, 0.05), (1, 0.3))
+    ]
+    return {
+        "z": z.round(2).reshape(rows, -1).tolist(),
+        "zmin": 0,
+        "zmax": n_classes,
+        "colorscale": scale,
+        "showscale": False,
+    }
+
+
+def _class_points(points: pd.DataFrame, classes: Sequence[str]) -> list[Trace]:
+    traces = []
+    for code, name in enumerate(classes):
+        marker = {"color": class_colour(code), "symbol": SYMBOLS[code % len(SYMBOLS)]}
+        entry = {"name": label(name, 60), "legendgroup": name}
+        traces.append(_points(points[points["truth"] == name], marker, label(name)) | entry)
+    return traces
+
+
+def _points(points: pd.DataFrame, marker: dict[str, Any], truth: str) -> Trace:
+    return {
+        "x": points["x"].tolist(),
+        "y": points["y"].tolist(),
+        "text": points["part"].tolist(),
+        "mode": "markers",
+        "marker": {"size": 6, **marker},
+        "hovertemplate": f"{truth}<br>%{{text}} row at %{{x:.4g}}, %{{y:.4g}}<extra></extra>",
+    }
+
+
+def _axis(column: Column, grid: np.ndarray) -> dict[str, Any]:
+    half_cell = float(grid[1] - grid[0]) / 2 if len(grid) > 1 else 0.5
+    options: dict[str, Any] = {"showgrid": False, "range": [float(grid[0]) - half_cell, float(grid[-1]) + half_cell]}
+    if column.levels or column.role == "date":
+        ticks = grid[:: math.ceil(len(grid) / (12 if column.levels else 4))].tolist()
+        names = [column.levels[round(tick)] if column.levels else value_text(tick, column) for tick in ticks]
+        options |= {"tickvals": ticks, "ticktext": [label(name, 18) for name in names]}
+    return axis(label(column.name, 40), **options)
+
+
+@dataclass(frozen=True)
+class Span:
+    """The values of one feature that reach a node: low < value ≤ high, and perhaps the missing ones."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    missing: bool = True
+
+    def text(self, column: Column) -> str:
+        if self.low >= self.high:
+            return f"{column.name} is missing"
+        if (self.low, self.high) == (-math.inf, math.inf):
+            return f"{column.name} is not missing"
+        known = self._levels(column) if column.levels else self._bounds(column)
+        return f"{known} (or missing)" if self.missing and column.missing else known
+
+    def _bounds(self, column: Column) -> str:
+        if self.high == math.inf:
+            return f"{column.name} > {value_text(self.low, column)}"
+        upper = f"{column.name} ≤ {value_text(self.high, column)}"
+        return upper if self.low == -math.inf else f"{value_text(self.low, column)} < {upper}"
+
+    def _levels(self, column: Column) -> str:
+        levels = [level for code, level in enumerate(column.levels) if self.low < code <= self.high]
+        if len(levels) > MOST_LEVELS:
+            return f"{column.name} is one of the {len(levels)} levels from {levels[0]} to {levels[-1]}"
+        return f"{column.name} is {' or '.join(levels)}"
+
+
+@dataclass(frozen=True)
+class Node:
+    condition: str  # what sets it apart from its sibling
+    rule: str  # all the conditions from the root, merged feature by feature
+    rows: int
+    prediction: str
+    shares: Sequence[float]  # of each class; empty in regression
+    bar: Sequence[tuple[str, float]]  # colours and widths
+    children: Sequence["Node"]
+    cut: bool  # it splits further, below the depth that is shown
+
+    @property
+    def purity(self) -> float:
+        return max(self.shares, default=math.nan)
+
+    def ends(self) -> Iterator["Node"]:
+        if not self.children:
+            yield self
+        for child in self.children:
+            yield from child.ends()
+
+
+def unfold(nodes: pd.DataFrame, profile: DataProfile, depth: int) -> Node:
+    columns = {column.name: column for column in profile.columns}
+    table = {name: values.array for name, values in nodes.items()}
+    low, high = (0.0, 0.0) if profile.classes else (nodes["value"].min(), nodes["value"].max())
+
+    def visit(index: int, condition: str, spans: Mapping[str, Span], levels: int) -> Node:
+        feature, children = table["feature"][index], []
+        splits = isinstance(feature, str)
+        if splits and levels:
+            before = spans.get(feature, Span())
+            threshold, missing_left = table["threshold"][index], bool(table["missing_left"][index])
+            sides = {
+                "left": Span(high=threshold, missing=missing_left),
+                "right": Span(low=threshold, missing=not missing_left),
+            }
+            for side, own in sides.items():
+                merged = Span(max(before.low, own.low), min(before.high, own.high), before.missing and own.missing)
+                shown = merged if columns[feature].levels else replace(own, missing=merged.missing)
+                child = int(table[side][index])
+                children.append(visit(child, shown.text(columns[feature]), {**spans, feature: merged}, levels - 1))
+        shares = [float(table[f"p_{label}"][index]) for label in profile.classes]
+        if shares:
+            prediction = profile.classes[shares.index(max(shares))]
+            bar = [(class_colour(code), share) for code, share in enumerate(shares) if share > 0]
+        else:
+            value = table["value"][index]
+            prediction, bar = number(value), [(ACCENT, (value - low) / (high - low) if high > low else 1.0)]
+        rule = " and ".join(span.text(columns[name]) for name, span in spans.items()) or "always"
+        rows = int(table["samples"][index])
+        return Node(condition, rule, rows, prediction, shares, bar, children, cut=splits and not levels)
+
+    return visit(0, "All training rows", {}, depth)
+
+
+def rules_frame(ends: Sequence[Node]) -> pd.DataFrame:
+    rows = [(end.rule, end.prediction, end.purity, end.rows, not end.cut) for end in ends]
+    return pd.DataFrame(rows, columns=["rule", "prediction", "share", "rows", "leaf"])

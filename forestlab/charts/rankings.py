@@ -1,0 +1,90 @@
+"""Feature rankings: one as bars, several as a flow of ranks, and how far they agree."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from forestlab.charts.marks import (
+    CELLS_WITH_TEXT,
+    Series,
+    Unit,
+    column_axis,
+    compact,
+    line,
+    log_ticks,
+    row_axis,
+    rows_height,
+    shade_scale,
+    shades,
+    whiskers,
+)
+from forestlab.charts.theme import Figure, axis, figure, label, translucent
+
+LINEAR_RANKS = 40
+
+
+def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = None) -> Figure:
+    """Rows of a `Ranking.table`. Whiskers span the repeats, and a feature that may be noise is pale."""
+    names, value = list(table["feature"]), table["value"].to_numpy()
+    ranks = zip(names, value, table["rank"], table["best_rank"], table["worst_rank"], strict=True)
+    hover = [
+        f"<b>{label(name, 80)}</b><br>{unit.text(size)}<br>Rank {rank:,}"
+        + (f" ({best:,} to {worst:,} over repeats)" if best != worst else "")
+        for name, size, rank, best, worst in ranks
+    ]
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": compact(value),
+        "y": np.arange(len(names)),
+        "marker": {"color": [translucent(colour, 0.6 if real else 0.2) for real in table["signal"].fillna(True)]},
+        "error_x": whiskers(value, table["low"].to_numpy(), table["high"].to_numpy(), colour) | {"thickness": 2},
+        "hovertext": hover,
+        "hoverinfo": "text",
+    }
+    span = None if np.any(value) else [0, 1]  # Plotly would centre the axis on zero.
+    return figure(
+        [bars],
+        height=height or rows_height(len(names)),
+        xaxis=unit.axis(showgrid=True, showline=False, zeroline=True, nticks=4, tickangle=0, range=span),
+        yaxis=row_axis(names, 22),
+        bargap=0.32,
+        hovermode="y",
+        margin={"t": 4},
+    )
+
+
+def rank_flow(features: Sequence[Series], columns: Sequence[str]) -> Figure:
+    """A line for each feature. Its table has a `rank` for each of `columns`, NaN where that ranking lacks it."""
+    places, names = np.arange(len(columns)), [label(name, 60) for name in columns]
+    size = 7 if len(columns) * len(features) <= 200 else 0
+    traces = [
+        line(places, each.table["rank"], each, "Rank %{y:,} in %{customdata}", width=2)
+        | {"mode": "lines+markers" if size else "lines", "customdata": names, "cliponaxis": False}
+        | ({"marker": {"size": size}} if size else {})
+        for each in features
+    ]
+    worst = int(np.nanmax([trace["y"] for trace in traces]))
+    ranks = axis("Rank", range=[worst + 0.5, 0.5], tick0=1, dtick=1 + worst // 16)
+    if worst > LINEAR_RANKS:
+        ranks = axis("Rank, log scale", type="log", range=[np.log10(worst) + 0.05, -0.05], tickvals=log_ticks(1, worst))
+    across = column_axis(columns, 24, range=[-0.2, len(columns) - 0.8])
+    return figure(traces, height=400, xaxis=across, yaxis=ranks, margin={"t": 8})
+
+
+def agreement_map(matrix: pd.DataFrame, names: Sequence[str], unit: Unit) -> Figure:
+    """A square table of `Agreement`."""
+    values, spec = matrix.to_numpy(), ".0%" if unit.percent else ".2f"
+    cells = shades(values) | {"hovertemplate": f"<b>%{{z:{spec}}}</b><br>%{{y}}<br>%{{x}}<extra></extra>"}
+    if len(names) <= CELLS_WITH_TEXT:
+        cells["texttemplate"] = f"%{{z:{spec}}}"
+    small = {"tickfont": {"size": 9}} if len(names) > 24 else {}
+    return figure(
+        [cells],
+        height=int(np.clip(130 + 28 * len(names), 280, 720)),
+        xaxis=column_axis(names, 24, **small),
+        yaxis=row_axis(names, 24, **small),
+        coloraxis=shade_scale(np.nanmin(values, initial=0.5), 1, unit) | {"showscale": len(names) > CELLS_WITH_TEXT},
+        margin={"t": 4},
+    )

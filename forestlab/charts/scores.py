@@ -1,0 +1,169 @@
+"""How well runs predict, and where they err."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from forestlab import wording
+from forestlab.charts.marks import (
+    CELLS_WITH_TEXT,
+    Series,
+    Unit,
+    band,
+    column_axis,
+    dots,
+    line,
+    row_axis,
+    rows_height,
+    rule,
+    shade_scale,
+    shades,
+    top_note,
+    whiskers,
+)
+from forestlab.charts.theme import MUTED, Figure, axis, figure, label, translucent
+from forestlab.conclusions.paired import group_by
+
+RATE_NAMES = {"false_positive_rate": "False-positive rate", "recall": "Recall", "precision": "Precision"}
+
+
+def intervals(
+    table: pd.DataFrame, unit: Unit, reference: tuple[float, str] | None = None, height: int | None = None
+) -> Figure:
+    """A row for each estimate: name, colour, value, low, high, and `solid`, without which its dot is hollow."""
+    traces = []
+    for rows in group_by(table.assign(place=range(len(table))).to_dict("records"), lambda row: row["colour"]):
+        value, low, high, place = ([row[name] for row in rows] for name in ("value", "low", "high", "place"))
+        hover = [
+            f"<b>{label(row['name'], 80)}</b><br>{unit.text(row['value'])} "
+            f"(95%: {unit.text(row['low'])} to {unit.text(row['high'])})"
+            for row in rows
+        ]
+        colour = rows[0]["colour"]
+        symbols = ["circle" if row["solid"] else "circle-open" for row in rows]
+        points = dots(value, place, hover, color=colour, symbol=symbols, size=11, line={"width": 2, "color": colour})
+        traces.append(points | {"error_x": whiskers(value, low, high, colour) | {"thickness": 2}})
+    return figure(
+        traces,
+        height=height or max(200, rows_height(len(table), 40 if len(table) <= 6 else 24)),
+        xaxis=unit.axis(showgrid=True, nticks=5),
+        yaxis=row_axis(list(table["name"]), 30),
+        shapes=[rule(x=reference[0], colour=MUTED, dash="solid")] if reference else [],
+        annotations=[top_note(*reference)] if reference else [],
+    )
+
+
+def confusion(matrix: pd.DataFrame, class_sizes: ArrayLike) -> Figure:
+    """Counts, shaded by their share of the true class so that a rare class is as legible as a common one."""
+    counts, classes = matrix.to_numpy(), list(matrix.index)
+    shares = counts / np.maximum(class_sizes, 1e-12)[:, None]
+    text = [[f"{round(count, 1):,.10g}" for count in row] for row in counts.tolist()]
+    safe = [label(name, 40) for name in classes]
+    hover = [
+        [
+            f"Actual {truth}<br>Predicted {called}<br><b>{count}</b> rows, {share:.1%} of the class"
+            for called, count, share in zip(safe, row, row_shares, strict=True)
+        ]
+        for truth, row, row_shares in zip(safe, text, shares.tolist(), strict=True)
+    ]
+    small = {"tickfont": {"size": 9}} if len(classes) > 24 else {}
+    sparse = [["" if cell == "0" and len(classes) > 4 else cell for cell in row] for row in text]
+    cells = shades(shares, hover, sparse) | ({"textfont": {"size": 15}} if len(classes) <= 4 else {})
+    return figure(
+        [cells],
+        height=int(np.clip(110 + 28 * len(classes), 260, 720)),
+        xaxis=axis("Predicted class", **column_axis(classes, 16, **small)),
+        yaxis=axis("Actual class", **row_axis(classes, 16, **small)),
+        coloraxis=shade_scale(0, 1, Unit("Share of the class", True)) | {"showscale": len(classes) > CELLS_WITH_TEXT},
+        margin={"t": 4},
+    )
+
+
+def rate_curves(curves: Sequence[Series], x: str, y: str) -> Figure:
+    """Two columns of `roc_curve` tables against each other."""
+    hover = f"{RATE_NAMES[y]} %{{y:.1%}}<br>{RATE_NAMES[x]} %{{x:.1%}}<br>Threshold %{{customdata:.3f}}"
+    traces = [
+        line(each.table[x].to_numpy(np.float32), each.table[y], each, hover)
+        | {"customdata": each.table["threshold"].fillna(1).to_numpy(np.float32)}
+        for each in curves
+    ]
+    # Guessing gives the diagonal, or a precision equal to the class's share.
+    chance = [0, 1] if y == "recall" else [curves[0].table["precision"].iloc[-1]] * 2
+    guess = rule(y=0) | {"xref": "x", "y0": chance[0], "y1": chance[1]}
+    across, up = (Unit(RATE_NAMES[name], True).axis(range=[-0.01, 1.02]) for name in (x, y))
+    return figure(traces, xaxis=across, yaxis=up, shapes=[guess], margin={"t": 8})
+
+
+def cost_curves(table: pd.DataFrame, threshold: float, colour: str) -> Figure:
+    """`Threshold.table`, per 100 rows."""
+    lines = {"oob_cost": Series("OOB", colour, table), "test_cost": Series("Test", MUTED, table, "dash")}
+    traces = [
+        line(table["threshold"], 100 * table[column], series, "Cost %{y:.3~g} at a threshold of %{x:.3~f}")
+        for column, series in lines.items()
+        if table[column].notna().any()
+    ]
+    return figure(
+        traces,
+        height=300,
+        xaxis=axis("Threshold (probability)", range=[0, 1]),
+        yaxis=axis("Cost per 100 rows", rangemode="tozero"),
+        shapes=[rule(x=0.5), rule(x=threshold, colour=colour, dash="solid")],
+        annotations=[top_note(threshold, f"chosen: {wording.number(threshold)}")],
+    )
+
+
+def _cloud(points: pd.DataFrame, x: str, y: str, colour: str, hover: str) -> dict[str, object]:
+    crowded = len(points) > 500
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": points[x].to_numpy(copy=True),
+        "y": points[y].to_numpy(copy=True),
+        "customdata": points["row"].to_numpy(copy=True),
+        "marker": {"size": 4 if crowded else 6, "color": translucent(colour, 0.35 if crowded else 0.6)},
+        "hovertemplate": f"Row %{{customdata}}<br>Predicted %{{x:,.6~g}}<br>{hover} %{{y:,.6~g}}<extra></extra>",
+    }
+
+
+def predicted_against_actual(points: pd.DataFrame, target: str, colour: str) -> Figure:
+    values = points[["truth", "prediction"]].to_numpy()
+    low, high = float(values.min()), float(values.max())
+    perfect = rule(y=0, dash="dash") | {"xref": "x", "x0": low, "x1": high, "y0": low, "y1": high, "layer": "above"}
+    return figure(
+        [_cloud(points, "prediction", "truth", colour, "Actual") | {"name": "A row"}],
+        height=360,
+        xaxis=Unit(f"Predicted {target}").axis(),
+        yaxis=Unit(f"Actual {target}").axis(),
+        shapes=[perfect | {"name": "A perfect prediction", "showlegend": True}],
+        margin={"t": 8},
+    )
+
+
+def residual_spread(points: pd.DataFrame, bands: pd.DataFrame, target: str, colour: str) -> Figure:
+    middle = line(bands["prediction"], bands["residual"], Series("Mean", MUTED, bands), "%{y:,.4~g}", width=2.2)
+    return figure(
+        [
+            band(bands["prediction"], bands["low"], bands["high"], MUTED, 0.18) | {"name": "Nine rows in ten"},
+            _cloud(points, "prediction", "residual", colour, "Residual"),
+            middle,
+        ],
+        height=360,
+        xaxis=Unit(f"Predicted {target}").axis(),
+        yaxis=Unit(f"Residual ({target})").axis(zeroline=True),
+        margin={"t": 8},
+    )
+
+
+def residual_histogram(histogram: pd.DataFrame, target: str, colour: str) -> Figure:
+    left, right = histogram["left"].to_numpy(), histogram["right"].to_numpy()
+    bars = {
+        "type": "bar",
+        "x": (left + right) / 2,
+        "y": histogram["rows"].to_numpy(copy=True),
+        "marker": {"color": translucent(colour, 0.85)},
+        "hovertemplate": "%{y:,} rows near %{x:,.4~g}<extra></extra>",
+    }
+    across = Unit(f"Residual ({target})").axis()
+    return figure([bars], height=240, xaxis=across, yaxis=axis("Rows"), shapes=[rule(x=0)], bargap=0.08)

@@ -1,0 +1,158 @@
+"""The one look of every chart: templates, colours, and the escaping of users' text."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from forestlab.parameters import Settings
+
+# Figures are plain dicts that `go.Figure` and `dcc.Graph` both take. Validating one takes longer than drawing it.
+Figure = dict[str, Any]
+Trace = dict[str, Any]
+Scale = Sequence[str]
+
+# Every colour here has a middling luminance, so that one figure serves both themes. Blue against orange survives each
+# kind of colour blindness, and the single tree also differs in line style and marker.
+MODEL_COLOURS = {"tree": "#cc4f8c", "bagging": "#e08a00", "forest": "#2f80d8"}
+ACCENT = MODEL_COLOURS["forest"]
+MUTED = "#828c86"
+M_SCALE: Scale = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7f47cf")
+# Okabe and Ito's palette, for classes and features.
+CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#8a6fd1")
+
+DASHES = ("solid", "dash", "dot")
+
+FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif'
+CHARACTER_WIDTH = 6.2  # pixels, in a tick's label
+CLEAR = "rgba(0,0,0,0)"
+
+
+@dataclass(frozen=True)
+class Swatch:
+    """A name beside its colour, in a legend or a table's cell."""
+
+    text: str
+    colour: str
+    shape: str = "point"  # point, ring, target, diamond, band, or a line: solid, dash or dot
+
+
+def _template(*, text: str, soft: str, grid: str, line: str, paper: str, raised: str) -> dict[str, Any]:
+    axis = {
+        "automargin": True,
+        "gridcolor": grid,
+        "linecolor": line,
+        "zerolinecolor": line,
+        "zeroline": False,
+        "showline": False,
+        "ticks": "",
+        "ticklabelstandoff": 5,
+        "tickfont": {"color": soft, "size": 11},
+        "title": {"font": {"color": soft, "size": 12}, "standoff": 10},
+    }
+    layout = {
+        "font": {"family": FONT, "size": 12, "color": text},
+        "paper_bgcolor": paper,
+        "plot_bgcolor": CLEAR,
+        "colorway": CATEGORY_COLOURS,
+        # Wide enough for usual labels, because Plotly draws a chart again each time that it has to widen a margin.
+        "margin": {"l": 76, "r": 16, "t": 20, "b": 54},
+        "xaxis": axis | {"showline": True, "showgrid": False, "autotickangles": [0, -40, -90]},
+        "yaxis": axis,
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": raised, "bordercolor": line, "font": {"family": FONT, "color": text, "size": 12}},
+        "legend": {"tracegroupgap": 0, "font": {"size": 11}, "bgcolor": CLEAR},
+        "modebar": {"bgcolor": CLEAR, "color": soft, "activecolor": text},
+        "annotationdefaults": {"showarrow": False, "font": {"size": 11, "color": soft}},
+        "coloraxis": {"colorbar": {"outlinewidth": 0, "thickness": 10, "tickfont": {"color": soft, "size": 11}}},
+    }
+    return {"layout": layout, "data": {"heatmap": [{"textfont": {"color": text}}]}}
+
+
+TEMPLATES = {
+    "light": _template(
+        text="#1a211d", soft="#58635c", grid="#eceeeb", line="#c3cac3", paper="#ffffff", raised="#ffffff"
+    ),
+    "dark": _template(
+        text="#e7ece8", soft="#a0ada5", grid="#262e29", line="#46524b", paper="#191e1b", raised="#232a26"
+    ),
+}
+
+
+def in_theme(plain: Figure, theme: str) -> Figure:
+    """The figure with a template's values written into it, since Plotly redraws whenever it is handed a template."""
+    traces, layout = TEMPLATES[theme]["data"], _over(TEMPLATES[theme]["layout"], plain["layout"])
+    note = layout.pop("annotationdefaults")
+    layout["annotations"] = [_over(note, each) for each in layout.get("annotations", ())]
+    return {"data": [_over(traces.get(trace.get("type"), [{}])[0], trace) for trace in plain["data"]], "layout": layout}
+
+
+def _over(defaults: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    nested = {
+        name: _over(value, own[name]) for name, value in defaults.items() if isinstance(value, dict) and name in own
+    }
+    return defaults | own | nested
+
+
+def label(text: object, limit: int | None = None) -> str:
+    """Users' text as Plotly must get it, since it reads tags in labels and `%{...}` in templates.
+
+    Text longer than `limit` loses its middle, because related names tend to differ at their ends.
+    """
+    plain = str(text)
+    if limit is not None and len(plain) > limit:
+        tail = (limit - 1) // 3
+        plain = f"{plain[: limit - 1 - tail]}…{plain[len(plain) - tail :]}"
+    return html.escape(plain, quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
+
+
+def _channels(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:]))
+
+
+def translucent(colour: str, alpha: float) -> str:
+    red, green, blue = _channels(colour)
+    return f"rgba({red},{green},{blue},{alpha})"
+
+
+def scale_colour(position: float, scale: Scale = M_SCALE) -> str:
+    """The colour at `position`, from 0 to 1, along an ordered scale."""
+    place = position * (len(scale) - 1)
+    index = min(int(place), len(scale) - 2)
+    ends = zip(_channels(scale[index]), _channels(scale[index + 1]), strict=True)
+    return "#" + bytes(round(low + (high - low) * (place - index)) for low, high in ends).hex()
+
+
+def run_colours(settings: Sequence[Settings]) -> list[str]:
+    """A colour for each configuration: its model's, with forests of several m spread along the ordered scale."""
+    forests = [each for each in settings if each.model == "forest"]
+    # With a single m the scale is free to show the grid's order, such as that of the depths.
+    several_m = len({each.m for each in forests}) > 1
+    steps: list[Any] = sorted({each.m for each in forests}) if several_m else list(dict.fromkeys(forests))
+
+    def colour(each: Settings) -> str:
+        if each.model != "forest" or len(steps) == 1:
+            return MODEL_COLOURS[each.model]
+        return scale_colour(steps.index(each.m if several_m else each) / (len(steps) - 1))
+
+    return [colour(each) for each in settings]
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    """An axis with a name. The title must already have been through `label` if it holds users' text."""
+    # plotly.js throws when it restores a zoom into a range that is null.
+    return {"title": {"text": title}} | {name: value for name, value in options.items() if value is not None}
+
+
+def figure(traces: Sequence[Trace], *, height: int = 340, **layout: Any) -> Figure:
+    """A figure in the light theme, whose legend lists each `name` among the traces once."""
+    if names := layout.get("yaxis", {}).get("ticktext"):
+        longest = max(len(html.unescape(str(name))) for name in names)
+        left = 14 + round(CHARACTER_WIDTH * longest) + (36 if "title" in layout["yaxis"] else 0)
+        layout["margin"] = {"l": left, **layout.get("margin", {})}
+    first = {trace["name"]: trace for trace in reversed(traces) if "name" in trace}
+    data = [trace | {"showlegend": first.get(trace.get("name")) is trace} for trace in traces]
+    return {
+        "data": data,
+        "layout": {"template": TEMPLATES["light"], "height": height, "showlegend": bool(first), **layout},
+    }

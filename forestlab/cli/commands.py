@@ -1,0 +1,315 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is instant."""
+
+import io
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import forestlab as fl
+from forestlab.cli.options import (
+    CONCLUDING,
+    READING,
+    RUNNING,
+    SWEEP,
+    DataArgument,
+    IdArgument,
+    JobsOption,
+    JsonOption,
+    RunArgument,
+    SpecOption,
+    StoreOption,
+    ThresholdOption,
+    gather,
+    with_options,
+)
+from forestlab.errors import ForestlabError
+
+if TYPE_CHECKING:
+    from forestlab.profile import DataProfile
+
+COLUMNS_SHOWN = 100
+SWEEPS_SHOWN = 10
+LastOption = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help=f"Only the N newest sweeps. Default: {SWEEPS_SHOWN}, or all with --json."),
+]
+ROWS_AT_A_TIME = 100_000
+TableOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Print a table as CSV: curves, importances, predictions and others.")
+]
+RegisterOption = Annotated[
+    str | None, typer.Option("--register", metavar="NAME", help="Also add it to the model registry under this name.")
+]
+RowsArgument = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, Excel or Parquet file with the new rows.")]
+OutputOption = Annotated[
+    str | None, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write. Default: standard output.")
+]
+WithOption = Annotated[
+    list[str] | None, typer.Option("--with", metavar="COLS", help="Input columns to copy into the output, or all.")
+]
+SweepArgument = Annotated[str, typer.Argument(metavar="ID", help="A sweep, deleted or not, by ID or a unique prefix.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+
+
+@with_options(READING)
+def inspect(data: DataArgument = None, spec: SpecOption = None, as_json: JsonOption = False, **options: Any) -> None:
+    """Say how a table would be read: its task, column roles and notices."""
+    from forestlab.cli.terminal import print_json
+
+    profile = fl.inspect(fl.SweepSpec().changed(**gather(spec, data, options)))
+    if as_json:
+        print_json(profile.model_dump(mode="json"))
+    else:
+        _print(profile)
+
+
+def _print(profile: "DataProfile") -> None:
+    from rich.table import Column
+
+    from forestlab.cli.terminal import hanging, out, table, text
+    from forestlab.wording import counted, listed
+
+    size = f"{counted(profile.rows, 'row')} · {counted(len(profile.features), 'feature')}"
+    out.print(text(profile.name, "bold") + text(f" · {size} · {profile.task} of {profile.target}"))
+    out.print(hanging("·", [*profile.steps, f"Read as {profile.task}: {profile.task_reason}."], "dim"))
+    if profile.classes:
+        counts = dict(zip(profile.classes, profile.class_counts, strict=False))
+        out.print(
+            hanging(
+                "Classes:",
+                [", ".join(f"{label} ({count:,})" for label, count in list(counts.items())[:COLUMNS_SHOWN])],
+                "bold",
+            )
+        )
+    out.print()
+    # In a wide table, the columns that were treated specially are the ones worth the space.
+    shown = sorted(profile.columns, key=lambda column: column.role == "numeric")[:COLUMNS_SHOWN]
+    names = {column.name for column in shown}
+    columns = table(
+        Column("column", overflow="fold"), "role", Column("missing", justify="right"), Column("", overflow="fold")
+    )
+    for column in profile.columns:
+        if column.name in names:
+            note = column.reason or (listed(column.levels, 3) if column.role == "categorical" else "")
+            cells = (column.name, column.role, f"{column.missing:,}" if column.missing else "", note)
+            columns.add_row(*map(text, cells), style={"target": "bold", "ignored": "dim"}.get(column.role))
+    out.print(columns)
+    if hidden := len(profile.columns) - len(shown):
+        out.print(f"and {hidden:,} more columns, which --json lists", style="dim")
+    if profile.notices:
+        out.print()
+        out.print(hanging("!", [notice.message for notice in profile.notices], "bold yellow"))
+
+
+@with_options(*SWEEP)
+def sweep(
+    data: DataArgument = None,
+    spec: SpecOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    **options: Any,
+) -> None:
+    """Fit a tree, bagging and forests, and answer the four questions."""
+    from forestlab.cli.terminal import fit_and_print
+
+    how = {name: options.pop(name, None) for name in RUNNING.options}
+    fit_and_print(fl.sweep, fl.SweepSpec().changed(**gather(spec, data, options)), store=store, as_json=as_json, **how)
+
+
+def runs(last: LastOption = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """List the sweeps in the store, and their runs."""
+    from forestlab.cli.summary import heading, print_runs
+    from forestlab.cli.terminal import hanging, out, print_json, text
+    from forestlab.store import open_store
+    from forestlab.sweeps.result import run_fields, runs_by_sweep, sweep_fields
+
+    opened = open_store(store)
+    every = opened.sweeps()
+    sweeps = every[: last or (None if as_json else SWEEPS_SHOWN)]
+    grouped = runs_by_sweep(opened, sweeps)
+    if as_json:
+        listed = [sweep_fields(sweep) | {"runs": list(map(run_fields, grouped[sweep.sweep_id]))} for sweep in sweeps]
+        print_json({"store": opened.location, "sweeps": listed})
+        return
+    if not sweeps:
+        out.print(text(f"There are no sweeps in {opened.location}. Try: forestlab sweep breast_cancer"), soft_wrap=True)
+    if len(every) > len(sweeps):
+        out.print(f"The newest {len(sweeps)} of {len(every):,} sweeps. --last N shows more.\n", style="dim")
+    for sweep in reversed(sweeps):  # the newest ends up beside the prompt
+        own = grouped[sweep.sweep_id]
+        out.print(heading(sweep))
+        size = f" · {len(own):,} of {sweep.planned_runs:,} runs" if len(own) < sweep.planned_runs else ""
+        out.print(f"{sweep.started.astimezone():%Y-%m-%d %H:%M}{size}", style="dim")
+        if sweep.damage:
+            out.print(hanging("!", sweep.damage.values(), "bold yellow"))
+        if own:
+            print_runs(own)
+        out.print()
+
+
+@with_options(CONCLUDING)
+def show(
+    id: IdArgument, table: TableOption = None, store: StoreOption = None, as_json: JsonOption = False, **options: Any
+) -> None:
+    """Show the conclusions of a sweep or a run, or one of its tables."""
+    from forestlab.cli.summary import print_result
+    from forestlab.cli.terminal import print_json, text
+    from forestlab.io.writing import to_csv
+
+    result = fl.show(id, store=store, **options)
+    if table is None:
+        print_result(result, store=store, as_json=as_json)
+        return
+    frame = result.table(table)
+    if as_json:
+        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        print_json({"sweep_id": result.sweep_id, "table": table, "rows": rows})
+        return
+    for first in range(0, len(frame) or 1, ROWS_AT_A_TIME):
+        lines = to_csv(frame.iloc[first : first + ROWS_AT_A_TIME], header=first == 0)
+        if sys.stdout.isatty():
+            sys.stdout.write(text(lines).plain)
+        else:
+            sys.stdout.buffer.write(lines.encode())  # UTF-8 whatever the locale, so that no label is lost
+
+
+@with_options(CONCLUDING)
+def compare(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Sweeps or runs, by ID or unique prefix.")],
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    **options: Any,
+) -> None:
+    """Set sweeps or runs side by side, with paired tests."""
+    from forestlab.cli.summary import print_result
+
+    print_result(fl.compare(*ids, store=store, **options), store=store, as_json=as_json)
+
+
+@with_options(*SWEEP)
+def rerun(
+    id: IdArgument,
+    top_features: Annotated[
+        int | None, typer.Option(metavar="K", help="Refit on the K leading features, and show what that costs.")
+    ] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Read this table in place of the stored one.")
+    ] = None,
+    spec: SpecOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    **options: Any,
+) -> None:
+    """Repeat a sweep or a run from the store; with options, vary it."""
+    from forestlab.cli.terminal import fit_and_print
+
+    fit_and_print(fl.rerun, id, top_features=top_features, store=store, as_json=as_json, **gather(spec, data, options))
+
+
+@with_options(RUNNING)
+def reveal(id: IdArgument, store: StoreOption = None, as_json: JsonOption = False, **options: Any) -> None:
+    """Record what a blind sweep recommended, then compute its test results."""
+    from forestlab.cli.terminal import fit_and_print
+
+    fit_and_print(fl.reveal, id, store=store, as_json=as_json, **options)
+
+
+@with_options(RUNNING)
+def resume(id: IdArgument, store: StoreOption = None, as_json: JsonOption = False, **options: Any) -> None:
+    """Fit the runs that an interrupted sweep lacks."""
+    from forestlab.cli.terminal import fit_and_print
+
+    fit_and_print(fl.resume, id, store=store, as_json=as_json, **options)
+
+
+def export(
+    id: RunArgument,
+    register: RegisterOption = None,
+    threshold: ThresholdOption = None,
+    jobs: JobsOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Log a run's model to MLflow as a plain scikit-learn pipeline."""
+    from forestlab.cli.terminal import err, out, print_json, text
+
+    with err.status("Growing, checking and logging the model", spinner_style="green"):
+        done = fl.export(id, register=register, threshold=threshold, store=store, jobs=jobs)
+    if as_json:
+        print_json(done.to_json())
+        return
+    from forestlab.models.regrowing import PART_NAMES
+
+    out.print(text(f"{done.run_id[:8]} ", "cyan") + text(f"{done.run_name} is exported.", "bold"))
+    facts = {
+        "Checked": f"matches the stored {PART_NAMES[done.checked_part]} on {done.checked_rows:,} rows",
+        "Decision": " ".join(done.notices),
+        "Model": done.model_uri,
+        "Registered": done.registered_uri,
+    }
+    for label, fact in facts.items():
+        if fact:
+            out.print(text(f"{label:<11}", "dim") + text(fact), soft_wrap=True)
+    out.print("\nTo load it, with or without forestlab:\n", style="dim")
+    for line in (
+        "import mlflow",
+        f"mlflow.set_tracking_uri({done.tracking_uri!r})",
+        f"model = mlflow.sklearn.load_model({done.registered_uri or done.model_uri!r})",
+    ):
+        out.print(text(line), soft_wrap=True)
+
+
+def predict(
+    id: RunArgument,
+    data: RowsArgument,
+    output: OutputOption = None,
+    threshold: ThresholdOption = None,
+    with_columns: WithOption = None,
+    jobs: JobsOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a new file: its identifiers, a prediction, and a probability for each class."""
+    from forestlab.cli.terminal import err, out, print_json, text
+
+    output = None if output == "-" else output
+    if as_json and output is None:
+        raise ForestlabError("--json describes the file that was written, so it needs -o FILE.csv.")
+    carry = ",".join(with_columns or ())
+    with err.status("Growing the trees and predicting", spinner_style="green"):
+        frame = fl.predict(id, data, output, threshold=threshold, with_columns=carry, store=store, jobs=jobs)
+    if as_json:
+        print_json(frame.attrs | {"output": output, "rows": len(frame), "columns": list(frame.columns)})
+    elif output is None:
+        from forestlab.io.writing import write_csv
+
+        if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+            sys.stdout.reconfigure(encoding="utf-8", newline="")  # the same bytes as -o writes
+        write_csv(frame, sys.stdout)
+    else:
+        from forestlab.wording import count
+
+        by = f"{frame.attrs['run_name']} ({frame.attrs['run_id'][:8]})"
+        out.print(text(f"Wrote {count(len(frame), 'prediction')} by {by} to {output}."), soft_wrap=True)
+
+
+def purge(id: SweepArgument, yes: YesOption = False, store: StoreOption = None, as_json: JsonOption = False) -> None:
+    """Remove a sweep for good, with its runs, its exported models and its copy of the data."""
+    from forestlab.cli.terminal import err, hanging, out, print_json, text
+
+    if not yes:
+        plan = fl.purge(id, store=store, dry_run=True)
+        id = plan.sweep_id
+        err.print(text(f"Purging {plan.name} ({id[:8]}) removes:"), hanging("-", plan.removed, "dim"))
+        if not sys.stdin.isatty():
+            raise ForestlabError("Nothing was removed, as there is no terminal to ask at. Add --yes to go ahead.")
+        typer.confirm("This cannot be undone. Go ahead?", abort=True, err=True)
+    done = fl.purge(id, store=store)
+    if as_json:
+        print_json(asdict(done))
+        return
+    out.print(text(f"Purged {done.name} ({done.sweep_id[:8]}), and removed:"), hanging("-", done.removed, "dim"))
+    for sentence in done.left:
+        out.print(text(sentence, "yellow"), soft_wrap=True)

@@ -1,0 +1,106 @@
+"""forestlab study"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
+
+import typer
+
+import forestlab as fl
+from forestlab.cli import process
+from forestlab.cli.options import GRID, READING, RUNNING, Group, JsonOption, Option, StoreOption, with_options
+from forestlab.studies import STUDIES
+
+if TYPE_CHECKING:
+    from forestlab.studies.study import StudyResult
+
+HOW = Group(RUNNING.title, {"engine": GRID.options["engine"], "jobs": RUNNING.options["jobs"]})
+_READ = ("na", "sheet", "header_row", "no_header", "decimal", "encoding")
+BOOTSTRAP = Group(
+    "The bootstrap study, on your own columns",
+    {
+        "data": Option("A CSV, Excel or Parquet file, or a built-in name.", "FILE"),
+        "columns": Option("One column; two for a correlation.", "COLS", list[str], "--columns"),
+        "statistic": Option("mean, median, percentile or correlation. Default: mean.", "NAME"),
+        "percentile": Option("Which percentile, from 0 to 100. Default: 90.", "Q", float),
+        "resamples": Option("B. Default: 2,000.", "N", int),
+        "seed": Option("The seed of the resamples. Default: 0.", "N", int),
+        **{name: READING.options[name] for name in _READ},
+    },
+)
+
+
+@with_options(HOW, BOOTSTRAP)
+def study(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Leave it out to list the studies.")] = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    **options: Any,
+) -> None:
+    """List the experiment scripts, or run one."""
+    if name is None:
+        _list(store, as_json)
+    else:
+        _run(name, store, as_json, options)
+
+
+def main(script: Callable[..., None]) -> NoReturn:
+    """Run a script's `run(study)` from the command line, with --store, --engine, --jobs and --json."""
+    import inspect
+
+    def command(store: StoreOption = None, as_json: JsonOption = False, **options: Any) -> None:
+        _run(script, store, as_json, options)
+
+    groups = (HOW, BOOTSTRAP) if "statistic" in inspect.signature(script).parameters else (HOW,)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command(help=script.__globals__["__doc__"])(with_options(*groups)(command))
+    process.run(app)
+
+
+def _run(script: str | Callable[..., None], store: str | None, as_json: bool, options: dict[str, Any]) -> None:
+    from forestlab.cli.terminal import print_json, showing_progress
+
+    with showing_progress(store) as progress:
+        result = fl.run_study(script, store=store, progress=progress, **options)
+    if as_json:
+        print_json(result.to_json())
+    else:
+        _print(result, store)
+
+
+def _print(result: "StudyResult", store: str | None) -> None:
+    from forestlab.cli.summary import heading, print_runs, store_flag
+    from forestlab.cli.terminal import out, text
+
+    out.print(heading(result.sweep))
+    if result.main.runs:
+        out.print()
+        print_runs(result.main.runs, result.main.conclusions)
+    out.print()
+    if question := STUDIES.get(result.sweep.name):
+        out.print(question, style="bold green")
+    for sentence in result.sentences:
+        out.print(text(sentence), end="\n\n")
+    id = result.sweep_id[:8]
+    steps = [(part.capitalize(), f"show {sweep_id[:8]}") for part, sweep_id in result.parts.items()]
+    steps += [("Tables", f"show {id} --table {'|'.join(result.sweep.tables)}")] * bool(result.sweep.tables)
+    steps += [("Rerun", f"rerun {id}")] * bool(question) + [("Dashboard", "serve")]
+    width = max(len(label) for label, _ in steps) + 2
+    for label, command in steps:
+        out.print(text(label.ljust(width), "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
+
+
+def _list(store: str | None, as_json: bool) -> None:
+    from forestlab.cli.terminal import out, print_json, table, text
+    from forestlab.store import open_store
+    from forestlab.studies.study import latest
+
+    ids = {name: record.sweep_id for name, record in latest(open_store(store).sweeps()).items()}
+    if as_json:
+        rows = [{"name": name, "question": question, "study_id": ids.get(name)} for name, question in STUDIES.items()]
+        print_json({"studies": rows})
+        return
+    grid = table("study", "question", "last run")
+    for name, question in STUDIES.items():
+        grid.add_row(text(name, "bold"), question, text(ids.get(name, "")[:8], "cyan"))
+    out.print(grid)
+    out.print("\nRun one with: forestlab study NAME", style="dim")

@@ -1,0 +1,158 @@
+"""A run's held-out predictions and their losses, and a cache for what is worked out from them."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forestlab.conclusions.stats import Floats
+from forestlab.errors import MissingArtifactError
+from forestlab.records import Run, Sweep
+
+Part = Literal["oob", "test"]
+P = ParamSpec("P")
+T = TypeVar("T")
+DRAWN_ON = ("predictions", "curves", "importances", "correlations")
+# Kept for as long as the owner lives, like whatever was concluded without these tables.
+_lost: WeakKeyDictionary[Run | Sweep, dict[str, str]] = WeakKeyDictionary()
+_tried: WeakKeyDictionary[Run | Sweep, set[str]] = WeakKeyDictionary()
+# "squared" is the Brier score for classes, and the same as "error" in regression. "baseline" is the error of
+# always guessing the commonest training class or the training mean.
+Loss = Literal["error", "squared", "absolute", "baseline"]
+
+
+def per_run(reduce: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[Run, P], T]:
+    """Remember a result while its run lives. The result must not refer to the run, or neither is ever freed."""
+    cache: WeakKeyDictionary[Run, dict[Hashable, T]] = WeakKeyDictionary()
+
+    @wraps(reduce)
+    def cached(run: Run, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        results, key = cache.setdefault(run, {}), (args, *kwargs.items())
+        if key not in results:
+            results[key] = reduce(run, *args, **kwargs)
+        return results[key]
+
+    return cached
+
+
+def read(owner: Run | Sweep, name: str) -> pd.DataFrame | None:
+    """A table, or None if it is empty or lost. One lost file must not cost the other answers, so `damage` names it."""
+    try:
+        frame = owner.table(name)
+    except MissingArtifactError as error:
+        frame = None
+        if name in owner.tables:
+            _lost.setdefault(owner, {})[name] = str(error)
+    _tried.setdefault(owner, set()).add(name)
+    return frame if frame is not None and len(frame) else None
+
+
+def damage(runs: Sequence[Run], names: Collection[str] = DRAWN_ON) -> list[str]:
+    """A sentence for each of these tables that is lost or damaged, and for all that their sweeps could not read."""
+    sweeps = list(dict.fromkeys(run.sweep for run in runs))
+    owners: list[Run | Sweep] = [*runs, *sweeps]
+    found = [sentence for sweep in sweeps for sentence in sweep.damage.values()]
+    for owner in owners:
+        for name in set(names).intersection(owner.tables) - _tried.get(owner, set()):
+            read(owner, name)
+        found += [_lost[owner][name] for name in names if name in _lost.get(owner, ())]
+    return found
+
+
+def floats(frame: pd.DataFrame, column: str) -> Floats:
+    return frame[column].to_numpy(dtype=float, na_value=np.nan)
+
+
+def codes(column: pd.Series) -> tuple[NDArray[np.intp], list[str]]:
+    """A text column as positions in a list of its values."""
+    positions, values = pd.factorize(column)
+    return positions, values.tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """One part of a run's predictions, with every repeat. Columns are read when asked for."""
+
+    frame: pd.DataFrame
+    chosen: NDArray[np.intp]
+    classes: tuple[str, ...]
+
+    def column(self, name: str) -> NDArray[Any]:
+        return self.frame[name].to_numpy()[self.chosen]
+
+    def outcome(self, name: Literal["truth", "prediction"]) -> NDArray[Any]:
+        """Positions in `classes`, or values in regression."""
+        if not self.classes:
+            return self.column(name)
+        labels = pd.Categorical(self.frame[name])
+        position = {label: k for k, label in enumerate(self.classes)}
+        return np.array([position[label] for label in labels.categories.tolist()])[labels.codes[self.chosen]]
+
+    def probability(self, label: str) -> Floats:
+        return self.column(f"p_{label}").astype(float, copy=False)
+
+    def probabilities(self) -> Iterator[Floats]:
+        return map(self.probability, self.classes)
+
+
+def predictions(run: Run, part: Part) -> Predictions | None:
+    frame = read(run, "predictions") if f"{part}_error" in run.metrics else None
+    if frame is None:
+        return None
+    chosen = np.flatnonzero(np.asarray(frame["part"].array == part))
+    return Predictions(frame, chosen, run.sweep.profile.classes) if chosen.size else None
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """`by_row` is averaged over repeats and follows `rows`; `by_repeat` is averaged over rows."""
+
+    rows: NDArray[np.intp]
+    by_row: Floats
+    by_repeat: Floats
+    n: float  # rows scored in one repeat
+
+    @property
+    def mean(self) -> float:
+        return float(self.by_repeat.mean())
+
+
+def _means(groups: NDArray[np.intp], values: Floats) -> tuple[NDArray[np.intp], Floats]:
+    sizes = np.bincount(groups)
+    present = np.flatnonzero(sizes)
+    return present, np.bincount(groups, values)[present] / sizes[present]
+
+
+def _each_loss(run: Run, scored: Predictions, loss: Loss) -> Floats | None:
+    truth, classes = scored.outcome("truth"), scored.classes
+    if classes and loss == "squared":
+        total = np.zeros(truth.size)
+        for k, probability in enumerate(scored.probabilities()):
+            total += np.square(probability - (truth == k))
+        return total / 2 if len(classes) == 2 else total  # two classes make the same error twice
+    guess: NDArray | float | None
+    if loss == "baseline":
+        details = run.sweep.details
+        guess = classes.index(details.train_majority) if details.train_majority in classes else details.train_mean
+    else:
+        guess = scored.outcome("prediction")
+    if guess is None:
+        return None
+    if classes:
+        return (truth != guess).astype(float)
+    return np.abs(truth - guess) if loss == "absolute" else np.square(truth - guess)
+
+
+@per_run
+def losses(run: Run, part: Part, loss: Loss) -> Losses | None:
+    scored = predictions(run, part)
+    each = None if scored is None else _each_loss(run, scored, loss)
+    if scored is None or each is None:
+        return None
+    _, by_repeat = _means(scored.column("repeat"), each)
+    return Losses(*_means(scored.column("row"), each), by_repeat, each.size / by_repeat.size)

@@ -1,0 +1,198 @@
+"""Which runs may be compared, and whether two differ by more than the luck of the rows and the seeds."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import numpy as np
+
+from forestlab import wording
+from forestlab.conclusions.held_out import Losses, Part, losses
+from forestlab.conclusions.stats import ALPHA, mcnemar, mean_variance, pool, t_above, t_quantile
+from forestlab.parameters import Task
+from forestlab.records import Run, Sweep
+
+T = TypeVar("T")
+Method = Literal["paired t over rows and seeds", "paired t", "exact McNemar", "Nadeau–Bengio corrected t"]
+ONE_REPEAT = "with one repeat this compares these fits only, and other seeds may disagree"
+
+
+def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """Groups in order of first appearance."""
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
+    """Runs whose errors may share an axis: the same task and target, from data of the same name or content."""
+    # A renamed copy of a file keeps its fingerprint, and an edited one keeps its name.
+    names: dict[str, str] = {}
+    for run in runs:
+        names.setdefault(run.sweep.fingerprint or run.sweep.sweep_id, run.sweep.data_name)
+    return group_by(
+        runs, lambda run: (run.sweep.task, run.sweep.target, names[run.sweep.fingerprint or run.sweep.sweep_id])
+    )
+
+
+def why_unpaired(a: Run, b: Run) -> str | None:
+    """Why two runs' predictions cannot be matched row by row, or None if they can."""
+    one, other = a.sweep, b.sweep
+    if one.sweep_id == other.sweep_id or (one.split_key and one.split_key == other.split_key):
+        return None
+    if (one.task, one.target) != (other.task, other.target):
+        return "they predict different targets"
+    if one.fingerprint != other.fingerprint:
+        return "they were fitted on different data"
+    return "they were fitted on different splits of the data"
+
+
+def rivals(runs: Sequence[Run]) -> list[Run]:
+    """The largest group of runs with the same rows and features, so that only their settings differ."""
+    sweeps = group_by(runs, lambda run: run.sweep.sweep_id)
+    alike = group_by(
+        sweeps, lambda own: (own[0].sweep.split_key or own[0].sweep.sweep_id, own[0].sweep.details.features)
+    )
+    groups = [[run for own in group for run in own] for group in alike]
+    # A refit on chosen features has a flattered OOB error, so it leads only when it is alone.
+    return max(groups, key=lambda group: (group[0].sweep.rerun_kind != "top_features", len(group)), default=[])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    """The first run's mean loss less the second's, with its 95% interval and two-sided p-value."""
+
+    value: float
+    se: float
+    df: float
+    p: float
+    method: Method
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        half = t_quantile(self.df) * self.se
+        return self.value - half, self.value + half
+
+    @property
+    def fits_only(self) -> bool:
+        """True when one repeat left the seeds' share of the noise unknown."""
+        return self.method in ("paired t", "exact McNemar")
+
+
+def _t_test(value: float, terms: list[tuple[float, float]], method: Method) -> Difference:
+    se, df = pool(terms)
+    return Difference(value=value, se=se, df=df, p=2 * float(t_above(abs(value), se, df)), method=method)
+
+
+def difference(
+    a: Losses, b: Losses, sweep: Sweep, part: Part, seeds: list[tuple[float, float]] | None = None
+) -> Difference | None:
+    """The paired test that suits how the sweep split its rows. None with fewer than two rows in common.
+
+    `seeds` replaces the two (variance, df) terms that the runs' own repeats give.
+    """
+    if np.array_equal(a.rows, b.rows):
+        by_row = a.by_row - b.by_row
+    else:
+        _, in_a, in_b = np.intersect1d(a.rows, b.rows, assume_unique=True, return_indices=True)
+        by_row = a.by_row[in_a] - b.by_row[in_b]
+    if by_row.size < 2:
+        return None
+    details, repeats = sweep.details, min(a.by_repeat.size, b.by_repeat.size)
+    value, rows = float(by_row.mean()), mean_variance(by_row)
+    if details.resplit and repeats > 1:
+        by_split = a.by_repeat[:repeats] - b.by_repeat[:repeats]
+        variance, df = mean_variance(by_split)
+        if part == "oob":
+            splits = variance, seeds[0][1] if seeds else df
+            return _t_test(float(by_split.mean()), [rows, splits], "paired t over rows and seeds")
+        corrected = variance * (1 + repeats * details.n_test / details.n_train)
+        if corrected > 0:
+            return _t_test(float(by_split.mean()), [(corrected, df)], "Nadeau–Bengio corrected t")
+        # Error counts can differ by the same amount on every split by chance, which is no proof of a difference.
+    seeds = seeds or [mean_variance(side.by_repeat) for side in (a, b) if side.by_repeat.size > 1]
+    if repeats > 1:
+        return _t_test(value, [rows, *seeds], "paired t over rows and seeds")
+    if not seeds and sweep.task == "classification" and np.isin(by_row, (-1, 0, 1)).all():
+        p = mcnemar(int((by_row > 0).sum()), int((by_row < 0).sum()))
+        return Difference(value=value, se=rows[0] ** 0.5, df=rows[1], p=p, method="exact McNemar")
+    return _t_test(value, [rows, *seeds], "paired t")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """A paired verdict on two runs' errors, or the reason why there is none."""
+
+    a: str  # run ids
+    b: str
+    a_name: str
+    b_name: str
+    task: Task | None
+    part: Part
+    difference: Difference | None = None  # a's error less b's
+    p: float | None = None  # allowing for the other pairs of the same verdict
+    reason: str | None = None
+
+    @property
+    def different(self) -> bool:
+        return self.p is not None and self.p < ALPHA
+
+    @property
+    def winner(self) -> str | None:
+        """The better run's id, if the two can be told apart."""
+        if self.difference is None or not self.different:
+            return None
+        return self.a if self.difference.value < 0 else self.b
+
+    @property
+    def sentence(self) -> str:
+        if self.difference is None or self.p is None:
+            return f"{self.a_name} and {self.b_name} get no paired verdict: {self.reason}."
+        value, (low, high) = self.difference.value, self.difference.interval
+        ahead, behind = (self.b_name, self.a_name) if value > 0 else (self.a_name, self.b_name)
+        low, high = (low, high) if value > 0 else (-high, -low)
+        error = wording.error_name(self.task, self.part)
+        gap = f"{error} is {wording.gap_text(abs(value), self.task)} lower" if value else f"{error} is the same"
+        low_text, high_text = (wording.gap_text(end, self.task, unit=False) for end in (low, high))
+        claim = "beats" if self.different else "cannot be told from"
+        scope = f"; {ONE_REPEAT}" if self.difference.fits_only else ""
+        # Without this, an interval clear of zero beside a large p would look like a contradiction.
+        allowing = " allowing for the other pairs" if self.difference.p < ALPHA <= self.p else ""
+        evidence = f"95% interval {low_text} to {high_text}, {wording.p_text(self.p)}{allowing}"
+        return f"{ahead} {claim} {behind}: its {gap} ({evidence}){scope}."
+
+
+def _why_not(a: Run, b: Run, part: Part) -> str | None:
+    if reason := why_unpaired(a, b):
+        return reason
+    for run in (a, b):
+        if part == "oob" and run.settings.model == "tree":
+            return "a single tree has no OOB error, and they have no test results in common"
+        if f"{part}_error" not in run.metrics:
+            return f"{run.name} has no {wording.PART_NAMES[part]} results"
+        if part == "oob" and run.sweep.rerun_kind == "top_features" and a.sweep.sweep_id != b.sweep.sweep_id:
+            return "choosing features flatters the OOB error, and they have no test results in common"
+    return None
+
+
+def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparison:
+    """Test two runs' errors on one part, with no allowance for other pairs."""
+    found, reason = None, _why_not(a, b, part)
+    if reason is None:
+        first, second = losses(a, part, "error"), losses(b, part, "error")
+        if first is None or second is None:
+            reason = "their stored predictions are incomplete"
+        elif (found := difference(first, second, a.sweep, part)) is None:
+            reason = "they have fewer than two scored rows in common"
+    return Comparison(
+        a=a.run_id,
+        b=b.run_id,
+        a_name=labels[a.run_id],
+        b_name=labels[b.run_id],
+        task=a.sweep.task,
+        part=part,
+        difference=found,
+        p=found.p if found else None,
+        reason=reason,
+    )

@@ -1,0 +1,136 @@
+"""How well one run did: its metrics with 95% intervals, and in regression where it errs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from forestlab import wording
+from forestlab.conclusions.classes import class_rates, confusion_counts
+from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions
+from forestlab.conclusions.stats import Floats, ratio, t_quantile, wilson
+from forestlab.records import Run
+
+Span = tuple[float, float]
+UNKNOWN = math.nan, math.nan
+POINTS = 2000
+BANDS = 20
+BARS = 40
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """NaN stands for an end or an SD that cannot be worked out."""
+
+    value: float
+    low: float
+    high: float
+    sd: float  # over repeats
+
+
+def _scaled(value: float, relative: Floats, n: float) -> Span:
+    """Losses are skewed and never negative, so the interval is symmetric in their logarithm."""
+    if n < 2:
+        return UNKNOWN
+    factor = math.exp(min(100, t_quantile(n - 1) * float(relative.std(ddof=1)) / math.sqrt(n)))
+    return value / factor, value * factor
+
+
+def _loss_span(run: Run, part: Part, loss: Loss, metric: str) -> Span:
+    found = losses(run, part, loss)
+    if found is None or not found.mean:
+        return UNKNOWN
+    return _scaled(run.metrics.get(f"{part}_{metric}", math.nan), found.by_row / found.mean, found.n)
+
+
+def _auc_span(auc: Floats, positives: Floats, negatives: Floats) -> tuple[Floats, Floats]:
+    """Wilson's interval, at the number of rows that gives a rate the Hanley–McNeil variance of an AUC."""
+    others = (positives + negatives) / 2 - 1
+    return wilson(auc, ratio(positives * negatives, 1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))))
+
+
+def _class_spans(run: Run, part: Part) -> dict[str, Span]:
+    counts, details = confusion_counts(run, part), run.sweep.details
+    if counts is None:
+        return {}
+    actual, classes = counts.sum(axis=1), details.report.classes
+    low, high = map(float, wilson(run.metrics[f"{part}_error"], actual.sum()))
+    spans = {"error": (low, high), "accuracy": (1 - high, 1 - low), "brier": _loss_span(run, part, "squared", "brier")}
+    auc = np.full(actual.size, run.metrics.get(f"{part}_auc", math.nan))
+    rates = class_rates(counts) | {"auc": (auc, *_auc_span(auc, actual, actual.sum() - actual))}
+    chosen = slice(None) if details.positive is None else [classes.index(details.positive)]
+    for metric, by_class in rates.items():
+        each, lows, highs = (column[chosen] for column in by_class)
+        if known := np.isfinite(lows).sum():
+            # The classes' distances to their own limits add like independent errors.
+            below, above = (math.sqrt(np.nansum(np.square(end - each))) / known for end in (lows, highs))
+            value = run.metrics.get(f"{part}_{metric}", math.nan)
+            spans[metric] = max(0.0, value - below), min(1.0, value + above)
+    return spans
+
+
+def _regression_spans(run: Run, part: Part) -> dict[str, Span]:
+    low, high = _loss_span(run, part, "error", "error")
+    # The mean RMSE over repeats is a little below the root of their mean MSE.
+    rmse, stretch = run.metrics.get(f"{part}_rmse", math.nan), float(ratio(high, low)) ** 0.25
+    spans = {"error": (low, high), "mse": (low, high), "rmse": (rmse / stretch, rmse * stretch)}
+    spans["mae"] = _loss_span(run, part, "absolute", "mae")
+    own, guess = losses(run, part, "error"), losses(run, part, "baseline")
+    if own and guess and own.mean and guess.mean:
+        # 1 − R² is a ratio of two means over the same rows, so their relative errors partly cancel.
+        unexplained = 1 - run.metrics.get(f"{part}_r2", math.nan)
+        low, high = _scaled(unexplained, own.by_row / own.mean - guess.by_row / guess.mean, own.n)
+        spans["r2"] = 1 - high, 1 - low
+    return spans
+
+
+@per_run
+def estimates(run: Run, part: Part) -> dict[str, Estimate]:
+    """By metric; empty where the part was not scored."""
+    spans = _regression_spans(run, part) if run.sweep.task == "regression" else _class_spans(run, part)
+    return {
+        metric: Estimate(run.metrics[key], *spans.get(metric, UNKNOWN), run.metrics.get(f"{key}_sd", math.nan))
+        for metric in wording.METRIC_NAMES
+        if (key := f"{part}_{metric}") in run.metrics
+    }
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Residuals:
+    """A residual is the truth less the prediction."""
+
+    rows: int
+    points: pd.DataFrame  # row, truth, prediction, residual: all rows, or a fixed sample of POINTS
+    bands: pd.DataFrame  # rows in order of prediction: rows, prediction, truth, residual, low and high (5%, 95%)
+    histogram: pd.DataFrame  # left, right, rows
+    sentence: str
+
+
+@per_run
+def residuals(run: Run, part: Part) -> Residuals | None:
+    """None for classes, or where the part was not scored."""
+    scored = predictions(run, part)
+    if scored is None or scored.classes:
+        return None
+    repeat = scored.column("repeat")
+    row, truth, predicted = (scored.column(name)[repeat == repeat[0]] for name in ("row", "truth", "prediction"))
+    residual = truth - predicted
+    shown = np.sort(np.random.default_rng(0).choice(row.size, min(POINTS, row.size), replace=False))
+    columns = {"row": row, "truth": truth, "prediction": predicted, "residual": residual}
+    bands = [
+        (i.size, predicted[i].mean(), truth[i].mean(), residual[i].mean(), *np.quantile(residual[i], (0.05, 0.95)))
+        for i in np.array_split(np.argsort(predicted), min(BANDS, max(1, row.size // 10)))
+    ]
+    # Counted from the smallest, since numpy refuses a range that is narrow beside its distance from zero.
+    counts, edges = np.histogram(residual - residual.min(), min(BARS, max(1, row.size // 3)))
+    edges += residual.min()
+    half, most = (wording.number(size) for size in np.quantile(np.abs(residual), (0.5, 0.9)))
+    return Residuals(
+        rows=row.size,
+        points=pd.DataFrame({name: column[shown] for name, column in columns.items()}),
+        bands=pd.DataFrame(bands, columns=["rows", "prediction", "truth", "residual", "low", "high"]),
+        histogram=pd.DataFrame({"left": edges[:-1], "right": edges[1:], "rows": counts}),
+        sentence=f"Half of the {wording.PART_NAMES[part]} predictions of {run.sweep.target} miss by {half} or less, "
+        f"and nine in ten by {most} or less.",
+    )

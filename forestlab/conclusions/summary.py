@@ -1,0 +1,162 @@
+"""The four answers together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+from forestlab import wording
+from forestlab.conclusions.classes import Threshold, choose_threshold
+from forestlab.conclusions.features import METHODS, Features
+from forestlab.conclusions.held_out import damage
+from forestlab.conclusions.trees import EnoughTrees, enough_trees
+from forestlab.conclusions.tuning import Tuning, lead_run, tune
+from forestlab.conclusions.verdict import Verdict, contenders
+from forestlab.errors import MissingArtifactError
+from forestlab.records import Run
+
+MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`topic` is trees, features, verdict, threshold or a setting's name. `notes` qualify the sentence."""
+
+    topic: str
+    question: str
+    sentence: str
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Conclusions:
+    """Each part is worked out when it is first asked for."""
+
+    runs: tuple[Run, ...] = field(repr=False)
+    tolerance: float | None = None
+    costs: float | None = None
+
+    @cached_property
+    def _tuned(self) -> tuple[dict[str, Tuning], Run | None]:
+        return tune(self.runs)
+
+    @property
+    def tuning(self) -> dict[str, Tuning]:
+        """By setting: m, then any other that was swept."""
+        return self._tuned[0]
+
+    @cached_property
+    def recommended_run(self) -> Run | None:
+        """None when several runs have no OOB figures to choose by, or some of the figures are lost."""
+        chosen = self._tuned[1]
+        return None if len(self.runs) > 1 and damage(self.runs, ["predictions"]) else chosen
+
+    @property
+    def damage(self) -> list[str]:
+        """What the answers had to do without, in sentences. Show them wherever an answer is shown."""
+        found = damage(self.runs)
+        more = f"These are {MOST_NAMED} of {len(found):,} faults. " if len(found) > MOST_NAMED else ""
+        caveat = f"{more}The answers are drawn from what is left, and may differ from those of the whole sweep."
+        return [*found[:MOST_NAMED], caveat] if found else []
+
+    def whole(self) -> Self:
+        """These conclusions, for a caller that will act on them; a refusal if any of their inputs is lost."""
+        if faults := self.damage:
+            raise MissingArtifactError(faults[0])
+        return self
+
+    @property
+    def recommended_run_id(self) -> str | None:
+        return self.recommended_run.run_id if self.recommended_run else None
+
+    @cached_property
+    def lead_run(self) -> Run | None:
+        """The run that the answers speak of: the recommended one, where there is one."""
+        return self._tuned[1] or lead_run(self.runs)
+
+    @cached_property
+    def trees(self) -> dict[str, EnoughTrees]:
+        """By run id, for every run."""
+        return {run.run_id: enough_trees(run, self.tolerance) for run in self.runs}
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(runs=self.runs, methods=METHODS, lead_run=self.lead_run)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Tree against bagging against forest, each at its best."""
+        return Verdict(runs=tuple(contenders(self.runs, self.lead_run)))
+
+    @cached_property
+    def threshold(self) -> Threshold | None:
+        """None unless a cost ratio was given, here or to the sweep."""
+        if self.lead_run is None:
+            return None
+        costs = self.lead_run.sweep.details.spec.get("cost_ratio") if self.costs is None else self.costs
+        return None if costs is None else choose_threshold(self.lead_run, costs)
+
+    @property
+    def tied_m(self) -> list[int]:
+        return list(self.tuning["m"].tied) if self.tuning else []
+
+    @property
+    def top_features(self) -> list[str]:
+        """The ten leaders, most important first; `features.top(k)` gives any number."""
+        return list(self.features.top())
+
+    @cached_property
+    def details(self) -> tuple[Answer, ...]:
+        """Every answer with its notes, in the order of the questions."""
+        if self.lead_run is None:
+            return ()
+        answers = [Answer("trees", "How many trees?", enough_trees(self.lead_run, self.tolerance).sentence)]
+        for setting, tuning in self.tuning.items():
+            notes = filter(None, [tuning.gain.sentence if tuning.gain else None, tuning.explanation])
+            answers.append(Answer(setting, f"Which {wording.SETTING_NAMES[setting]}?", tuning.sentence, tuple(notes)))
+        answers.append(Answer("features", "Which features?", self.features.sentence, tuple(self.features.notes)))
+        answers.append(Answer("verdict", "Is the difference real?", self.verdict.sentence, tuple(self.verdict.notes)))
+        if self.threshold:
+            answers.append(Answer("threshold", "Which threshold?", self.threshold.sentence))
+        return tuple(answers)
+
+    def answers(self) -> list[tuple[str, str]]:
+        """(question, sentence), without the notes."""
+        return [(answer.question, answer.sentence) for answer in self.details]
+
+    def sentences(self) -> list[str]:
+        """Each answer, followed by its notes."""
+        return [sentence for answer in self.details for sentence in (answer.sentence, *answer.notes)]
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values that `json.dumps` accepts."""
+        pair_fields = "a", "b", "part", "p", "different", "winner", "reason", "sentence"
+        return {
+            "recommended_run_id": self.recommended_run_id,
+            "tied_m": self.tied_m,
+            "top_features": self.top_features,
+            "enough_trees": self.trees[self.lead_run.run_id].enough if self.lead_run else None,
+            "tuning": {
+                setting: {"recommended": tuning.recommended, "best": tuning.best, "tied": list(tuning.tied)}
+                for setting, tuning in self.tuning.items()
+                if tuning.recommended_run
+            },
+            "signal_features": None if self.features.signal is None else list(self.features.signal),
+            "overrated_features": list(self.features.overrated),
+            "correlated_features": [list(group) for group in self.features.correlated],
+            "comparisons": [
+                {name: getattr(pair, name) for name in pair_fields}
+                | {"difference": pair.difference.value if pair.difference else None}
+                for pair in self.verdict.pairs
+            ],
+            "threshold": self.threshold.threshold if self.threshold else None,
+            "answers": [vars(answer) | {"notes": list(answer.notes)} for answer in self.details],
+        }
+
+
+def conclude(runs: Sequence[Run], *, tolerance: float | None = None, costs: float | None = None) -> Conclusions:
+    """Answer the four questions. `costs` is a false negative's cost in false positives.
+
+    Both options default to those that the sweep was given.
+    """
+    return Conclusions(runs=tuple({run.run_id: run for run in runs}.values()), tolerance=tolerance, costs=costs)

@@ -1,0 +1,280 @@
+"""Which value of m, or of another swept setting? Chosen on OOB losses alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forestlab import wording
+from forestlab.conclusions.held_out import Loss, losses
+from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, rivals
+from forestlab.conclusions.stats import ALPHA, mean_variance
+from forestlab.errors import ForestlabError
+from forestlab.records import Run
+
+# m comes last, so that its curve passes through the run that is finally recommended.
+TUNABLE = ("max_depth", "min_samples_leaf", "ccp_alpha", "max_samples", "criterion", "class_weight", "replace", "m")
+DEFAULTS = {
+    "max_depth": None,
+    "min_samples_leaf": 1,
+    "ccp_alpha": 0.0,
+    "max_samples": 1.0,
+    "criterion": "gini",
+    "class_weight": None,
+    "replace": True,
+}
+LARGER_IS_SIMPLER = ("min_samples_leaf", "ccp_alpha")
+FIGURES = ("oob_error", "test_error", "similarity", "strength", "correlation", "bound", "tree_error", "fit_seconds")
+
+
+def oob_loss(run: Run) -> float:
+    """What choices minimise: the Brier score, or the MSE. Infinite for a run that has no OOB predictions."""
+    found = losses(run, "oob", "squared")
+    return found.mean if found else math.inf
+
+
+def _against_lowest(runs: Sequence[Run], loss: Loss) -> dict[str, float]:
+    """The truly best run is dropped only if one of the k − 1 others beats it, hence k − 1 one-sided tests."""
+    scored = {run: found for run in runs if (found := losses(run, "oob", loss))}
+    best = min(scored, key=lambda run: scored[run].mean)
+    # Two or three repeats say so little of one run's spread that a noisy run would tie with anything. The runs lend
+    # each other their degrees of freedom, and in return none may claim less than the typical spread.
+    spreads = {run: mean_variance(found.by_repeat) for run, found in scored.items() if found.by_repeat.size > 1}
+    typical = float(np.median([variance for variance, _ in spreads.values()] or [0]))
+    df = sum(own_df for _, own_df in spreads.values())
+    p_values = {}
+    for run, own in scored.items():
+        seeds = [(max(spreads[side][0], typical), df) for side in (run, best) if side in spreads]
+        gap = None if run is best else difference(own, scored[best], run.sweep, "oob", seeds)
+        p_values[run.run_id] = min(1.0, gap.p / 2 * (len(runs) - 1)) if gap and gap.value > 0 else 1.0
+    return p_values
+
+
+def ties(runs: Sequence[Run]) -> tuple[Run | None, dict[str, float]]:
+    """The best run, and a p-value against it for each run that has OOB predictions.
+
+    The Brier score rewards confidence, so with many classes it can favour a run that errs twice as often. Runs whose
+    error rate is clearly above the lowest are therefore dropped first.
+    """
+    scored = [run for run in runs if oob_loss(run) < math.inf]
+    if not scored:
+        return None, {}
+    by_error = _against_lowest(scored, "error") if scored[0].sweep.task == "classification" else {}
+    kept = [run for run in scored if by_error.get(run.run_id, 1) >= ALPHA]
+    return min(kept, key=oob_loss), by_error | _against_lowest(kept, "squared")
+
+
+def textbook_m(run: Run) -> dict[str, int]:
+    """The values of m that textbooks name, for this run's number of features."""
+    p = len(run.sweep.details.features)
+    return {"√p": math.isqrt(p), "p/3": max(1, p // 3), "p": p}
+
+
+def _order(value: Any) -> tuple[float, str]:
+    return (value, "") if isinstance(value, int | float) else (math.inf, str(value))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Tuning:
+    """Runs that differ in one setting, in its order. Without OOB figures nothing is chosen."""
+
+    setting: str
+    runs: tuple[Run, ...] = field(repr=False)
+    held: dict[str, Any]  # the other swept settings, and their values in these runs
+    default: Any
+    p_values: dict[str, float]  # by run id: against the best, allowing for its being picked from many
+    best_run: Run | None
+    recommended_run: Run | None
+
+    def value(self, run: Run) -> Any:
+        return getattr(run.settings, self.setting)
+
+    def is_tied(self, run: Run) -> bool:
+        return self.p_values.get(run.run_id, 0) >= ALPHA
+
+    @property
+    def tied(self) -> tuple[Any, ...]:
+        """The values that cannot be told from the best, which is among them."""
+        return tuple(dict.fromkeys(self.value(run) for run in self.runs if self.is_tied(run)))
+
+    @property
+    def best(self) -> Any:
+        return self.best_run and self.value(self.best_run)
+
+    @property
+    def recommended(self) -> Any:
+        """None is also a value of max_depth, so ask `recommended_run` whether there is a recommendation."""
+        return self.recommended_run and self.value(self.recommended_run)
+
+    @property
+    def marks(self) -> dict[str, int]:
+        return textbook_m(self.runs[0]) if self.setting == "m" and self.runs else {}
+
+    @cached_property
+    def gain(self) -> Comparison | None:
+        """The recommended run against bagging (or against another setting's default), on OOB error."""
+        plain = self.marks.get("p", self.default)
+        rival = next((run for run in self.runs if self.value(run) == plain), None)
+        if rival is None or self.recommended_run is None or self.recommended == plain:
+            return None
+        return compare_pair(self.recommended_run, rival, "oob", wording.run_labels(self.runs))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each run: its value, whether it is tied, best or recommended, and its figures with their SDs."""
+        runs = self.runs
+        columns: dict[str, Any] = {
+            "run_id": [run.run_id for run in runs],
+            "name": [run.name for run in runs],
+            "model": [wording.model_name(run) for run in runs],
+            "value": pd.Series([self.value(run) for run in runs], dtype=int if self.setting == "m" else object),
+            "label": [wording.value_text(self.value(run)) for run in runs],
+            "oob_loss": [oob_loss(run) if run.run_id in self.p_values else math.nan for run in runs],
+            "p": [self.p_values.get(run.run_id, math.nan) for run in runs],
+            "tied": [self.is_tied(run) for run in runs],
+            "best": [run is self.best_run for run in runs],
+            "recommended": [run is self.recommended_run for run in runs],
+        }
+        for name in (figure + suffix for figure in FIGURES for suffix in ("", "_sd")):
+            columns[name] = [run.metrics.get(name, math.nan) for run in runs]
+        return pd.DataFrame(columns)
+
+    @property
+    def sentence(self) -> str:
+        name, run = wording.SETTING_NAMES[self.setting], self.recommended_run
+        if run is None:
+            if any(one.settings.model == "tree" for one in self.runs):
+                return f"No {name} is recommended: a single tree has no OOB error to choose by."
+            return f"No {name} is recommended: there are no OOB predictions to choose by."
+        choice = f"{name} = {wording.value_text(self.recommended)}"
+        tried = {self.value(one) for one in self.runs if one.run_id in self.p_values}
+        if len(tried) == 1:
+            return f"Only {choice} was tried; sweep more values to compare them."
+        held = wording.listing(f"{wording.SETTING_NAMES[k]} = {wording.value_text(v)}" for k, v in self.held.items())
+        where = f" (compared at {held})" if held else ""
+        loss = "OOB MSE" if run.sweep.task == "regression" else "OOB Brier score"
+        overruled = min(self.runs, key=oob_loss) is not self.best_run
+        if len(self.tied) == 1 and run.sweep.task == "classification":
+            return f"Use {choice}{where}: every other value tried has a clearly higher OOB error or Brier score."
+        if len(self.tied) == 1:
+            return f"Use {choice}{where}: its {loss} is clearly the lowest of the {len(tried)} values tried."
+        if self.recommended == self.default:
+            why = "the textbook default" if self.setting == "m" else "the default"
+        else:
+            why = f"the {'smallest' if self.setting == 'm' else 'simplest'} safe choice"
+        tied = wording.listing(map(wording.value_text, self.tied), 12)
+        if len(self.tied) == len(tried):
+            tied = f"all {len(tried)} values tried" if len(tried) > 2 else "both values tried"
+        best = f"{name} = {wording.value_text(self.best)}"
+        goal = f"the best on OOB error and Brier score, {best}" if overruled else f"the lowest {loss}, at {best}"
+        return f"Use {choice}, {why}{where}: {tied} are within noise of {goal}."
+
+    @property
+    def explanation(self) -> str | None:
+        """Why m matters here: what it does to each tree's quality and to the trees' correlation."""
+        if self.setting != "m" or not self.runs:
+            return None
+        quality = "tree_error" if self.runs[0].sweep.task == "regression" else "strength"
+        runs = [run for run in self.runs if {quality, "correlation"} <= run.metrics.keys()]
+        if not runs or runs[0].settings.m == runs[-1].settings.m:
+            return None
+        first, last = runs[0], runs[-1]
+
+        def change(metric: str) -> str:
+            digits = 3 if metric == "tree_error" else 2
+            return "from " + " to ".join(wording.number(run.metrics[metric], digits) for run in (first, last))
+
+        subject = "a single tree's MSE" if quality == "tree_error" else "the trees' strength"
+        return (
+            f"From m = {first.settings.m} to {last.settings.m}, {subject} goes {change(quality)} and the correlation "
+            f"between trees {change('correlation')}; a forest gains from better trees and loses from more alike ones."
+        )
+
+
+def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuning:
+    ordered = tuple(sorted(runs, key=lambda run: _order(getattr(run.settings, setting))))
+    default = DEFAULTS.get(setting)
+    if setting == "m" and runs:
+        default = textbook_m(runs[0])["p/3" if runs[0].sweep.task == "regression" else "√p"]
+    best, p_values = ties(ordered)
+    tied = [run for run in ordered if p_values.get(run.run_id, 0) >= ALPHA]
+    choice = next((run for run in tied if getattr(run.settings, setting) == default), None)
+    if best and not choice:
+        # A tied value beyond one that is clearly worse is more likely noisy than good.
+        place = ordered.index(best)
+        simpler = ordered[place:] if setting in LARGER_IS_SIMPLER else ordered[place::-1]
+        *_, choice = takewhile(tied.__contains__, (run for run in simpler if run.run_id in p_values))
+    return Tuning(
+        setting=setting,
+        runs=ordered,
+        held={name: getattr(runs[0].settings, name) for name in swept if name != setting},
+        default=default,
+        p_values=p_values,
+        best_run=best,
+        recommended_run=choice,
+    )
+
+
+def _candidates(runs: Sequence[Run]) -> list[Run]:
+    ensembles = [run for run in runs if run.settings.model != "tree"]
+    # A tracked model may differ in ways that its settings do not show, so it says nothing of a sweep's best m.
+    swept = [run for run in ensembles if not run.sweep.details.estimator]
+    return rivals(swept or ensembles or runs)
+
+
+def _varied(runs: Sequence[Run]) -> list[str]:
+    return [name for name in ("trees", *TUNABLE) if len({getattr(run.settings, name) for run in runs}) > 1]
+
+
+def _slices(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> list[list[Run]]:
+    return group_by(runs, lambda run: tuple(getattr(run.settings, name) for name in swept if name != setting))
+
+
+def tuning_slices(runs: Sequence[Run], setting: str) -> list[Tuning]:
+    """One tuning of `setting` for each combination of the other swept settings."""
+    if setting not in TUNABLE:
+        raise ForestlabError(f"'{setting}' is not a setting that can be tuned. Choose from {', '.join(TUNABLE)}.")
+    pool = _candidates(runs)
+    swept = _varied(pool)
+    return [_tune_slice(own, setting, swept) for own in _slices(pool, setting, swept)]
+
+
+def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
+    """Every swept setting's tuning, m first, and the recommended run.
+
+    Start from the run with the lowest OOB loss; settle one setting at a time, holding the others where they are.
+    """
+    pool = _candidates(runs)
+    if not pool:
+        return {}, None
+    swept, tunings = _varied(pool), {}
+    current = min(pool, key=oob_loss)
+    for setting in (name for name in TUNABLE if name in swept or name == "m"):
+        slices = _slices(pool, setting, swept)
+        own = next(one for one in slices if current in one)
+        if len({getattr(run.settings, setting) for run in own}) > 1:
+            tunings[setting] = _tune_slice(own, setting, swept)
+            current = tunings[setting].recommended_run or current
+        else:
+            # Runs gathered from several sweeps need not form a grid.
+            tunings[setting] = _tune_slice(max(own, *slices, key=len), setting, swept)
+    return {"m": tunings.pop("m"), **tunings}, current if oob_loss(current) < math.inf or len(runs) == 1 else None
+
+
+def best_setting(runs: Sequence[Run], setting: str = "m") -> Tuning:
+    """The tied values of one setting and the one to use, with any other swept settings held at their choices."""
+    return tune(runs)[0].get(setting) or next(iter(tuning_slices(runs, setting)), _tune_slice([], setting, []))
+
+
+def lead_run(runs: Sequence[Run]) -> Run | None:
+    """The run that stands for the rest: the recommended one, else the least OOB error, else a tree pruned by CV."""
+
+    def fallback(run: Run) -> tuple[float, bool]:
+        return run.metrics.get("oob_error", math.inf), run.settings.ccp_alpha != "cv"
+
+    return tune(runs)[1] or min(_candidates(runs), key=fallback, default=None)

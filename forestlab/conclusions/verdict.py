@@ -1,0 +1,215 @@
+"""Is the difference real? Runs against each other, and against always guessing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import combinations
+
+import pandas as pd
+
+from forestlab import wording
+from forestlab.conclusions.held_out import Part, losses
+from forestlab.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference, group_by
+from forestlab.conclusions.performance import estimates
+from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
+from forestlab.conclusions.tuning import TUNABLE, lead_run
+from forestlab.records import Run
+
+ALL_PAIRS_UP_TO = 4
+ENOUGH_REPEATS = 10
+PARTS: tuple[Part, ...] = ("test", "oob")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Baseline:
+    """The error of always guessing the commonest training class or the training mean, against a run's."""
+
+    part: Part
+    error: float
+    p: float | None
+    beaten: bool
+    sentence: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class OobCheck:
+    """Whether a run's OOB error foretold its test error."""
+
+    oob_error: float
+    test_error: float
+    p: float
+    sentence: str
+
+
+def _part(*runs: Run) -> Part:
+    return "test" if all("test_error" in run.metrics for run in runs) else "oob"
+
+
+def baseline(run: Run) -> Baseline | None:
+    part, task, details = _part(run), run.sweep.task, run.sweep.details
+    own, guess = losses(run, part, "error"), losses(run, part, "baseline")
+    if own is None or guess is None:
+        return None
+    found = difference(own, guess, run.sweep, part)
+    clear = found is not None and found.p < ALPHA
+    beaten = clear and own.mean < guess.mean
+    claim = "beats" if beaten else "does worse than" if clear else "cannot be told from"
+    answer = "the mean" if task == "regression" else f"{run.sweep.target} = {details.train_majority}"
+    errors = " against ".join(wording.error_text(side.mean, task) for side in (own, guess))
+    sentence = f"{run.name} {claim} always guessing {answer}: its {wording.error_name(task, part)} is {errors}."
+    return Baseline(part=part, error=guess.mean, p=found.p if found else None, beaten=beaten, sentence=sentence)
+
+
+def oob_check(run: Run) -> OobCheck | None:
+    oob, test, task = losses(run, "oob", "error"), losses(run, "test", "error"), run.sweep.task
+    if oob is None or test is None or min(oob.n, test.n) < 2:
+        return None
+    # If the two agree they share a variance, and a small test set with no error shows none of its own.
+    shared = mean_variance(oob.by_row)[0] * oob.by_row.size
+    own = mean_variance(test.by_row)[0] * test.by_row.size
+    se, df = pool([(shared / oob.n, oob.n - 1), (max(shared, own) / test.n, test.n - 1)])
+    p = 2 * float(t_above(abs(oob.mean - test.mean), se, df))
+    if p >= ALPHA:
+        finding = "the gap is within noise"
+    elif oob.mean < test.mean:
+        finding = "OOB is clearly lower, as when rows are duplicated, features were preselected or the test rows differ"
+    else:
+        finding = "OOB is clearly higher, as with few trees, little data or test rows that differ"
+    oob_text, test_text = (wording.error_text(side.mean, task) for side in (oob, test))
+    sentence = f"{run.name} has {wording.error_name(task, 'oob')} {oob_text} and {wording.error_name(task, 'test')} "
+    return OobCheck(oob_error=oob.mean, test_error=test.mean, p=p, sentence=f"{sentence}{test_text}: {finding}.")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Verdict:
+    """The lead run, chosen on OOB data, comes first. Pairs use the test rows where both runs have them, else OOB."""
+
+    runs: tuple[Run, ...] = field(repr=False)
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        return wording.run_labels(self.runs)
+
+    @property
+    def part(self) -> Part:
+        """The part that every run can be shown on."""
+        return _part(*self.runs)
+
+    @cached_property
+    def pairs(self) -> tuple[Comparison, ...]:
+        """Every pair of a few runs, or the lead against each of many, with Holm's correction."""
+        few = len(self.runs) <= ALL_PAIRS_UP_TO
+        chosen = combinations(self.runs, 2) if few else ((self.runs[0], run) for run in self.runs[1:])
+        pairs = [compare_pair(a, b, _part(a, b), self.labels) for a, b in chosen]
+        adjusted = iter(holm([pair.p for pair in pairs if pair.p is not None]).tolist())
+        return tuple(pair if pair.p is None else replace(pair, p=next(adjusted)) for pair in pairs)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each pair. `difference` is a's error less b's."""
+        columns = "a b a_name b_name part p different winner reason sentence difference low high method"
+        rows = []
+        for pair in self.pairs:
+            found = pair.difference
+            test = (found.value, *found.interval, found.method) if found else (math.nan, math.nan, math.nan, None)
+            rows.append((*(getattr(pair, name) for name in columns.split()[: -len(test)]), *test))
+        return pd.DataFrame(rows, columns=columns.split())
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """A row for each run, part and metric: value, low and high (95%), and sd over repeats."""
+        rows = [
+            (run.run_id, self.labels[run.run_id], part, metric, one.value, one.low, one.high, one.sd)
+            for run in self.runs
+            for part in PARTS
+            for metric, one in estimates(run, part).items()
+        ]
+        return pd.DataFrame(rows, columns=["run_id", "name", "part", "metric", "value", "low", "high", "sd"])
+
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        return baseline(self.runs[0]) if self.runs else None
+
+    @cached_property
+    def oob_check(self) -> OobCheck | None:
+        return oob_check(self.runs[0]) if self.runs else None
+
+    @property
+    def sentence(self) -> str:
+        if not self.runs:
+            return "There are no finished runs to compare."
+        lead = self.runs[0]
+        tested = [pair for pair in self.pairs if pair.a == lead.run_id and pair.difference]
+        if len(self.pairs) == 1 or (self.pairs and not tested):
+            return self.pairs[0].sentence
+        if not tested:
+            alone = f"{lead.name} has neither OOB nor test predictions to judge it by."
+            return self.baseline.sentence if self.baseline else alone
+        return self._standing(lead, tested)
+
+    def _standing(self, lead: Run, tested: Sequence[Comparison]) -> str:
+        task, by_id = lead.sweep.task, {run.run_id: run for run in self.runs}
+        part = tested[0].part
+
+        def named(pair: Comparison) -> str:
+            error = wording.error_text(by_id[pair.b].metrics[f"{pair.part}_error"], task)
+            return f"{pair.b_name} ({error}{'' if pair.part == part else ' ' + wording.PART_NAMES[pair.part]})"
+
+        outcomes = {
+            "beats": [pair for pair in tested if pair.winner == pair.a],
+            "loses to": [pair for pair in tested if pair.winner == pair.b],
+            "cannot be told from": [pair for pair in tested if pair.winner is None],
+        }
+        claims = [
+            f"{claim} {wording.listing(map(named, pairs), 4, 'and' if pairs[0].different else 'or')}"
+            for claim, pairs in outcomes.items()
+            if pairs
+        ]
+        own = wording.error_text(lead.metrics[f"{part}_error"], task)
+        once = any(pair.difference and pair.difference.fits_only for pair in tested)
+        return (
+            f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {', and '.join(claims)}"
+            f"{'; ' + ONE_REPEAT if once else ''}."
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that qualify the verdict."""
+        notes = []
+        if self.runs and all("test_error" not in run.metrics for run in self.runs):
+            why = "The sweep is blind" if self.runs[0].sweep.blind else "There are no test rows"
+            notes.append(f"{why}, so comparisons use OOB data only, which slightly favours the run chosen on it.")
+        undecided = [pair.difference for pair in self.pairs if pair.difference and not pair.different]
+        weak = any(not found.fits_only and found.df < ENOUGH_REPEATS - 1 for found in undecided)
+        if weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs):
+            notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
+        unpaired = group_by((pair for pair in self.pairs if pair.reason), lambda pair: pair.reason)
+        notes += [pairs[0].sentence for pairs in unpaired]
+        notes += [finding.sentence for finding in (self.baseline, self.oob_check) if finding]
+        return [note for note in notes if note != self.sentence]
+
+
+def compare_runs(runs: Sequence[Run]) -> Verdict:
+    """Compare exactly these runs. See `contenders` for tree against bagging against forest."""
+    unique = list({run.run_id: run for run in runs}.values())
+    lead = lead_run(unique)
+    return Verdict(runs=tuple(sorted(unique, key=lambda run: run is not lead)))
+
+
+def contenders(runs: Sequence[Run], lead: Run | None = None) -> list[Run]:
+    """Each sweep's best forest, bagging and tree, chosen without the test rows; the lead run comes first."""
+    lead = lead or lead_run(runs)
+    if lead is None:
+        return []
+
+    def likeness(run: Run) -> tuple[bool, int]:
+        same = sum(getattr(run.settings, name) == getattr(lead.settings, name) for name in TUNABLE)
+        return run.settings.ccp_alpha == "cv", same
+
+    chosen = [lead]
+    for own in group_by(runs, lambda run: (run.sweep.sweep_id, run.settings.model)):
+        if lead not in own:
+            best = None if own[0].settings.model == "tree" else lead_run(own)
+            chosen.append(best or max(own, key=likeness))
+    return chosen

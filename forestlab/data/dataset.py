@@ -1,0 +1,67 @@
+"""A table in the form that trees are grown on, and the way back to its own units and labels."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from forestlab.profile import Column, DataProfile
+from forestlab.wording import find_column
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Dataset:
+    """Encoded rows. Those of a test file come last and are marked in `held_out`."""
+
+    profile: DataProfile
+    X: NDArray[np.float32]  # (rows, features), C order; NaN is missing
+    y: NDArray[np.float64]  # a position in report.classes, or (value − offset) / scale
+    rows: NDArray[np.int64]  # each row's position among the data rows of its source, from 0
+    held_out: NDArray[np.bool_]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all that a snapshot holds. Names and labels are in the report, and are not part of it."""
+        digest = hashlib.sha256(repr(self.X.shape).encode())
+        for array in (self.X, self.y, self.rows, self.held_out):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def select(self, features: Sequence[str]) -> NDArray[np.float32]:
+        """X restricted to the named features, in that order."""
+        names = [column.name for column in self.profile.features]
+        if list(features) == names:
+            return self.X
+        position = {name: index for index, name in enumerate(names)}
+        chosen = [position[name if name in position else find_column(name, names)] for name in features]
+        return self.X.take(chosen, axis=1)
+
+
+def decode_values(column: Column, values: NDArray[np.floating]) -> Any:
+    """Encoded values of one column as an ordered Categorical, datetimes, timedeltas or floats."""
+    if column.levels:
+        codes = np.nan_to_num(values, nan=-1).astype(np.intp)
+        return pd.Categorical.from_codes(codes, column.levels, ordered=True)
+    if values.dtype == np.float32 and column.scale == 1:
+        # By way of its shortest spelling, 0.1 comes back as 0.1 and not as 0.10000000149.
+        short = pa.array(values).cast(pa.string()).cast(pa.float64()).to_numpy()
+        values = np.where(values == np.floor(values), values, short)
+    numbers = values.astype(float) * column.scale + column.offset
+    if column.role != "date":
+        return numbers
+    return np.round(numbers * 1e6).astype("timedelta64[us]" if column.clock else "datetime64[us]")
+
+
+def decode(dataset: Dataset) -> pd.DataFrame:
+    """The features and then the target, with a row for each of the data set's. `load` reads it back."""
+    profile = dataset.profile
+    columns = zip(
+        [*profile.features, profile.target_column], [*np.ascontiguousarray(dataset.X.T), dataset.y], strict=True
+    )
+    return pd.DataFrame({column.name: decode_values(column, values) for column, values in columns})

@@ -1,0 +1,266 @@
+"""The reader's entry points: a data set from a source, or from a stored one under other roles."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forestlab.data.checks import add_notices
+from forestlab.data.columns import LeftOut, ignored, read_feature, read_target
+from forestlab.data.dataset import Dataset, decode
+from forestlab.data.encoding import feature_matrix
+from forestlab.data.matching import NewFile
+from forestlab.data.values import Reading, suggests
+from forestlab.errors import ForestlabError
+from forestlab.io.cells import visible
+from forestlab.io.frames import read_frame, texts_of
+from forestlab.io.layout import Request
+from forestlab.io.sheet import Sheet
+from forestlab.io.sources import Source, builtin_of, open_source, source_name
+from forestlab.profile import DataProfile, Findings, Notice, ReadOptions
+from forestlab.wording import counted, find_column, find_columns, listed
+
+DEFAULTS = ReadOptions()
+MANY_DROPPED = 0.05
+SPELLING_OPTIONS = ("sheet", "header_row", "no_header", "decimal", "date_order", "encoding")
+NEEDS_THE_FILE = "Run a new sweep on the original file."
+
+
+@contextmanager
+def _within_memory(name: str) -> Iterator[None]:
+    """The estimates made beforehand can fall short."""
+    try:
+        yield
+    except MemoryError:
+        raise ForestlabError(
+            f"Memory ran out while reading {name}. Use fewer rows or columns, or a machine with more memory."
+        ) from None
+
+
+def load(
+    source: Source,
+    *,
+    target: str | None = None,
+    options: ReadOptions = DEFAULTS,
+    test: Source | None = None,
+    name: str | None = None,
+) -> Dataset:
+    """Read a table, give its columns their roles and encode it. The rows of `test` are added as held out."""
+    own_name = source_name(source)
+    name = name or own_name
+    if target is None and (builtin := builtin_of(source)):
+        target = builtin.target
+    findings = Findings()
+    with _within_memory(name):
+        request = Request(name, options, findings, expected=[] if target is None else [str(target)])
+        return completed(training_rows(open_source(source, request), target, options, findings), test, findings)
+
+
+def completed(dataset: Dataset, test: Source | None, findings: Findings) -> Dataset:
+    """The training rows with those of `test` after them, and with all that there is to say in the report."""
+    if test is not None:
+        dataset = _with_test(dataset, test, findings)
+    add_notices(dataset, findings)
+    profile = dataset.profile.model_copy(update={"notices": findings.notices, "steps": findings.steps})
+    return replace(dataset, profile=profile)
+
+
+def preview(source: Source, *, options: ReadOptions = DEFAULTS, rows: int = 20) -> pd.DataFrame:
+    """The cleaned header and first rows, as text, for choosing a target."""
+    name = source_name(source)
+    with _within_memory(name):
+        sheet = open_source(source, Request(name, options, Findings()))
+    cells = [list(map(visible, texts_of(column[:rows]))) for column in sheet.columns.values()]
+    return pd.DataFrame(np.array(cells, dtype=object).T, columns=list(sheet.columns), dtype=object)
+
+
+def read_features(
+    source: Source, profile: DataProfile, carry: Sequence[str] = ()
+) -> tuple[NDArray[np.float32], pd.DataFrame, tuple[Notice, ...]]:
+    """Every data row's features under the training file's roles, its identifiers and `carry` columns, and notices."""
+    findings = Findings()
+    with _within_memory(source_name(source)):
+        file = NewFile(source, profile, findings, every_row=True)
+        X = file.features()
+        if empty := int(np.isnan(X).all(axis=1).sum()):
+            message = (
+                f"{file.sheet.name} has {counted(empty, 'row')} with every feature missing, predicted all the same."
+            )
+            findings.notice("empty_rows", message)
+        return X, file.carried(carry), findings.notices
+
+
+def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:
+    try:
+        return set(find_columns(wanted, list(sheet.columns)))
+    except ForestlabError as error:
+        hint = "" if sheet.has_header else " No header row was found; if there is one, give --header-row."
+        raise ForestlabError(f"{option}: {error}{hint}") from None
+
+
+def training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findings: Findings) -> Dataset:
+    if len(sheet.columns) < 2:
+        raise ForestlabError(
+            f"{sheet.name} has only one column, {listed(name[:60] for name in sheet.columns)}, and a table needs a "
+            "target and a feature. Cells may be separated by commas, semicolons, tabs, vertical bars or spaces."
+        )
+    if target is None:
+        raise ForestlabError(
+            f"Name the column to predict with --target. The columns of {sheet.name} are {listed(sheet.columns, 40)}."
+        )
+    (target,) = _named([str(target)], sheet, "--target")
+    drop, keep, categorical = (
+        _named(getattr(options, key), sheet, f"--{key}") for key in ("drop", "keep", "categorical")
+    )
+    if both := drop & (keep | {target}):
+        raise ForestlabError(f"--drop names {listed(sorted(both))}, which --target or --keep asks for. Choose one.")
+
+    reading = Reading(sheet, options, findings)
+    goal = read_target(reading, target, keep=target in keep, categorical=target in categorical)
+    usable = ~np.isnan(goal.y)
+    rows = usable if goal.column.missing else slice(None)
+    _report_dropped(goal.column.missing, sheet, findings)
+    columns, values = [], []
+    for name, cells in sheet.columns.items():
+        if name == target:
+            column, feature = goal.column, None
+        elif name in drop:
+            column, feature = ignored(name, cells.null_count, LeftOut("--drop", suggests(name, "identifier")))
+        else:
+            column, feature = read_feature(reading, name, rows, keep=name in keep, categorical=name in categorical)
+        columns.append(column)
+        if feature is not None:
+            values.append(feature)
+    if not values:
+        reasons = "; ".join(f"{column.name!r} ({column.reason})" for column in columns[:8] if column.reason)
+        raise ForestlabError(f"{sheet.name} has no usable feature: {reasons}. To use a column anyway, give --keep.")
+
+    y = goal.y[rows]
+    profile = DataProfile(
+        name=sheet.name,
+        rows=len(y),
+        dropped_rows=goal.column.missing,
+        has_header=sheet.has_header,
+        decimal=reading.decimal,
+        task=goal.task,
+        task_reason=goal.reason,
+        target=target,
+        classes=goal.column.levels,
+        class_counts=tuple(np.bincount(y.astype(np.intp)).tolist()) if goal.column.levels else (),
+        columns=tuple(columns),
+        options=options,
+    )
+    sheet.columns.clear()  # the cells are not needed again, and take more memory than the matrix will
+    held_out = np.zeros(len(y), dtype=bool)
+    return Dataset(profile=profile, X=feature_matrix(values), y=y, rows=np.flatnonzero(usable), held_out=held_out)
+
+
+def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:
+    message = f"Dropped {counted(dropped, 'row')} of {sheet.name} with no target."
+    if dropped > MANY_DROPPED * sheet.rows:
+        findings.notice("dropped_rows", f"{message} That is {dropped / sheet.rows:.0%} of its rows.")
+    elif dropped:
+        findings.step(message)
+
+
+def _with_test(dataset: Dataset, test: Source, findings: Findings) -> Dataset:
+    profile = dataset.profile
+    own = Findings()
+    file = NewFile(test, profile, own)
+    if profile.target not in file.sheet.columns:
+        raise ForestlabError(
+            f"{file.sheet.name} has no column {profile.target!r}, so it cannot measure a test error. "
+            "Leave out --test-file; to predict its rows, use `forestlab predict`."
+        )
+    X, y = file.features(), file.values(profile.target_column)
+    rows = np.flatnonzero(~np.isnan(y))
+    if not len(rows):
+        raise ForestlabError(f"No row of {file.sheet.name} has a target, so it cannot measure a test error.")
+    for step in own.steps:
+        findings.step(f"Test file: {step[0].lower()}{step[1:]}")
+    for notice in own.notices:
+        findings.notice(notice.kind, notice.message, *notice.columns)
+    _report_dropped(len(y) - len(rows), file.sheet, findings)
+    return Dataset(
+        profile=profile.model_copy(update={"test_rows": len(rows)}),
+        X=np.concatenate([dataset.X, X[rows]]),
+        y=np.concatenate([dataset.y, y[rows]]),
+        rows=np.concatenate([dataset.rows, rows]),
+        held_out=np.arange(profile.rows + len(rows)) >= profile.rows,
+    )
+
+
+def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions, test: Source | None = None) -> Dataset:
+    """The data set under another target or other options, and with `test` in place of its held-out rows if given.
+
+    Columns that were left out and rows that had no target are not in a data set, so they cannot come back.
+    """
+    profile = dataset.profile
+    target = find_column(target or profile.target, [column.name for column in profile.columns])
+    frame = decode(dataset)
+    frame = frame[[column.name for column in profile.columns if column.role != "ignored"]]
+    roles = _roles(profile, target, options)
+    if roles.task == "regression" and frame[target].dtype == "category":
+        frame[target] = frame[target].astype("str")
+    findings = Findings()
+    for step in profile.steps:
+        findings.step(step)
+    held_out = dataset.held_out
+    sheet = read_frame(frame[~held_out], Request(profile.name, roles, findings))
+    fresh = training_rows(sheet, target, roles, findings)
+    fresh = replace(fresh, profile=_carried_over(fresh.profile, profile, options), rows=dataset.rows[fresh.rows])
+    if test is not None or not held_out.any():
+        return completed(fresh, test, findings)
+    whole = completed(fresh, frame[held_out], findings)
+    return replace(whole, rows=np.append(fresh.rows, dataset.rows[held_out][whole.rows[whole.held_out]]))
+
+
+def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptions:
+    """The options under which the decoded table takes the roles that are asked for, and keeps the others."""
+    before = profile.options
+    for key in SPELLING_OPTIONS:
+        if getattr(options, key) != getattr(before, key):
+            flag = "--" + key.replace("_", "-")
+            raise ForestlabError(
+                f"{flag} changes how the file is read, and only what was read is stored. {NEEDS_THE_FILE}"
+            )
+    names = [column.name for column in profile.columns]
+    drop, keep, categorical, earlier = (
+        set(find_columns(given, names))
+        for given in (options.drop, options.keep, options.categorical, before.keep + before.categorical)
+    )
+    gone = {column.name for column in profile.columns if column.role == "ignored"}
+    if lost := sorted(({target} | ((keep | categorical) - earlier - drop)) & gone):
+        raise ForestlabError(
+            f"The stored copy lacks {listed(lost)}, left out when {profile.name} was first read. {NEEDS_THE_FILE}"
+        )
+    same_task = target == profile.target and options.task == before.task and target not in categorical
+    return ReadOptions(
+        task=profile.task if same_task else options.task,
+        na=options.na,
+        drop=tuple(drop - gone),
+        keep=tuple({column.name for column in profile.features} - drop - {target}),
+        categorical=tuple(categorical - gone),
+    )
+
+
+def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) -> DataProfile:
+    """The new report with what only the file could tell, which a later test or prediction file needs."""
+    columns = {column.name: column for column in old.columns}
+    for column in fresh.columns:
+        spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order"})
+        columns[column.name] = column.model_copy(update=spelling)
+    same_task = (fresh.target, fresh.task) == (old.target, old.task)
+    return fresh.model_copy(
+        update={
+            "columns": tuple(columns.values()),
+            "options": options,
+            "dropped_rows": old.dropped_rows + fresh.dropped_rows,
+            "has_header": old.has_header,
+            "decimal": old.decimal,
+            "task_reason": old.task_reason if same_task else fresh.task_reason,
+        }
+    )

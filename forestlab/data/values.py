@@ -1,0 +1,339 @@
+"""What a column's cells hold: numbers, dates or text."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from forestlab.errors import ForestlabError
+from forestlab.io.cells import NO_ANSWERS, Floats, Mask, Text, is_text
+from forestlab.io.dates import Moment, read_moment, seconds_from_number
+from forestlab.io.sheet import Sheet
+from forestlab.numerals import DecimalMark, Form, is_money, marks_shown, number_form, number_value, plain_number
+from forestlab.profile import Column, DataProfile, DateOrder, Findings, ReadOptions
+from forestlab.wording import counted, listed
+
+_THINGS = (
+    "row|line|case|record|serial|sample|subject|patient|participant|respondent|customer|client|user|member|employee"
+    "|student|person|passenger|account|acct|order|invoice|ticket|policy|loan|claim|contract|transaction|product|item"
+    "|reference|ref|tracking|phone|card|listing|session|sr|sl|s|obs|observation"
+)
+_PATTERNS = {
+    "identifier": (
+        r"\b(id|uid|uuid|guid|identifier|identificador|cve|clave|folio|sku|ssn|isbn|mrn|imei|barcode)\b"
+        rf"|^({_THINGS}) ?(id|key|code|number|num|no|nr|nbr|#|name|names|index)$"
+        r"|^(#|no|nr|index|idx|key|row|obs|ref|reference|serial|phone|telephone|account)$"
+        r"|\bcode number$"
+    ),
+    "measure": (
+        r"\b(years?|yr|ano|anio|jahr|months?|weeks?|days?|hours?|minutes?|seconds?|time|timestamp|ts|date|age"
+        r"|dose|depth|height|weight|length|size|distance|temp|temperature|speed|price|amount|income|salary|score|rank"
+        r"|period|edad|level|count|quantity|kg|cm|mm|km|mg)\b|^[xt]( \d+)?$"
+    ),
+    "date": r"\b(date|fecha|datum|dob|birthday|birthdate)\b",
+    "remark": r"\b(comments?|notes?|remarks?|description|text|review|message|comentarios?|observaciones)\b",
+    "class": r"\b(class|classes|label|category|type|digit|cluster|species|clase)\b",
+    "code": r"\b(zip|zipcode|postcode|postal|fips|plz)\b",
+}
+_COMPILED = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
+RARE = 0.02  # a share of cells small enough to be slips
+T = TypeVar("T")
+FEW_VALUES = 10  # up to this many distinct numbers, a column with words beside them is a set of labels
+FEW_CELLS = 5
+MOSTLY = 0.8
+INFINITIES = frozenset({"inf", "infinity", "∞", "#inf", "1.#inf"})
+Forms = list[Form | None]
+TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+
+
+def suggests(name: str, kind: str) -> bool:
+    """Whether the name's words (of CustomerID, customer_id or Customer ID alike) point to a kind in `_PATTERNS`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced)).lower()
+    return _COMPILED[kind].search(" ".join(re.findall(r"[^\W\d_]+|\d+|#", plain))) is not None
+
+
+def only(items: Iterable[T]) -> T | None:
+    """The one distinct item, if there is just one."""
+    distinct = set(items)
+    return distinct.pop() if len(distinct) == 1 else None
+
+
+def mostly_read(text: Text, stray: Mask) -> bool:
+    """Whether a column that ought to hold numbers or dates does, but for some cells or a few words."""
+    return text.share(stray) <= 0.5 or bool(stray.sum() <= 5 and not stray.all())
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of numbers or dates, and how it was spelled."""
+
+    values: Floats  # NaN is missing
+    is_date: bool = False
+    clock: bool = False
+    unit: str = ""
+    padded: bool = False
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    sheet: Sheet
+    options: ReadOptions
+    findings: Findings
+    training: DataProfile | None = None  # settles what a test or prediction file leaves open
+
+    def text(self, name: str) -> Text:
+        return Text.of(self.sheet.columns[name], self.options.na)
+
+    @cached_property
+    def top_cells(self) -> set[str]:
+        """Texts from the first rows, where one column may show how another is meant."""
+        texts = [cells for cells in self.sheet.columns.values() if is_text(cells)][:200]
+        return {cell for cells in texts for cell in cells[:500].to_pylist() if cell}
+
+    @cached_property
+    def decimal(self) -> DecimalMark | None:
+        return only(self.sheet.marks or marks_shown(self.top_cells))
+
+    @cached_property
+    def _na_numbers(self) -> list[float]:
+        return [number for mark in self.options.na if (number := plain_number(mark.strip())) is not None]
+
+    def finite(self, name: str, values: Floats) -> Floats:
+        """The values with infinities and the numbers of --na made missing."""
+        unwanted = np.isinf(values)
+        if infinite := int(np.count_nonzero(unwanted)):
+            message = f"{name!r} has {counted(infinite, 'infinite value')}, read as missing."
+            self.findings.notice("infinite_values", message, name)
+        for mark in self._na_numbers:
+            unwanted |= values == mark
+        return np.where(unwanted, np.nan, values) if infinite or self._na_numbers else values
+
+    def report_strays(self, name: str, text: Text, stray: Mask, kind: str) -> None:
+        if stray.any():
+            examples = listed((text.distinct[index][:30] for index in np.flatnonzero(stray)), 3)
+            where = f" of {self.sheet.name}" if self.training else ""
+            remedy = "" if self.training else " Mark them with --na, or read the column as labels with --categorical."
+            self.findings.notice(
+                "stray_text",
+                f"{name!r}{where} has {counted(int(text.counts[stray].sum()), 'cell')} with no {kind}, "
+                f"read as missing: {examples}.{remedy}",
+                name,
+            )
+
+
+def as_numbers(reading: Reading, name: str, text: Text, like: Column | None = None) -> Numbers | None:
+    """The column's numbers, or None if it holds something else. With `like`, numbers are what is expected."""
+    sample = text.sample()
+    if sum(map(bool, map(number_form, sample))) < len(sample) // 10:
+        return None
+    forms = [number_form(cell) for cell in text.distinct]
+    unit = _usual_unit(forms, text, like)
+    forms = [form if form and form.unit.strip() in ("", unit) else None for form in forms]
+    stray = np.array([form is None for form in forms], dtype=bool)
+    infinite = [index for index in np.flatnonzero(stray) if text.distinct[index].lstrip("+-−").lower() in INFINITIES]
+    stray[infinite] = False
+    if not (mostly_read(text, stray) if like else _are_numbers(text, stray)):
+        return None
+    mark = _decimal_mark(reading, name, text, forms, unit, like)
+    cells = zip(text.distinct, forms, strict=True)
+    values = np.array([number_value(cell, form, mark or ".") if form else np.nan for cell, form in cells])
+    values[infinite] = np.inf
+    reading.report_strays(name, text, stray, "number")
+    if unit:
+        reading.findings.step(f"Read {{columns}} as numbers, without the {unit!r}.", name)
+    padded = any(form.padded for form in forms if form)
+    return Numbers(reading.finite(name, text.spread(values)), unit=unit, padded=padded, decimal=mark)
+
+
+def _are_numbers(text: Text, stray: Mask) -> bool:
+    words, numbers = int(stray.sum()), int((~stray).sum())
+    if numbers <= FEW_VALUES:
+        cells = int(text.counts[stray].sum())
+        return numbers > 0 and ((cells < FEW_CELLS and text.share(stray) <= RARE) or (cells == 1 and numbers > 4))
+    return text.share(~stray) >= MOSTLY or (words <= FEW_VALUES and numbers > 2 * words)
+
+
+def _usual_unit(forms: Forms, text: Text, like: Column | None) -> str:
+    """The one unit of the column, if it has one. 3G, 4G and 5G are labels, and so is a lone 5k among plain numbers."""
+    rows: Counter[str] = Counter()
+    for form, count in zip(forms, text.counts.tolist(), strict=True):
+        if form and form.unit:
+            rows[form.unit] += count
+    if not rows:
+        return ""
+    if like and like.unit and rows.keys() & {like.unit, " " + like.unit}:
+        return like.unit
+    written = rows.most_common(1)[0][0]
+    unit = written.strip()
+    if is_money(unit) or not unit[0].isalpha():
+        return unit
+    common = (rows[unit] + rows[" " + unit]) * 2 > text.counts.sum()
+    return unit if common and (written != unit or len(forms) > FEW_VALUES) else ""
+
+
+def _decimal_mark(
+    reading: Reading, name: str, text: Text, forms: Forms, unit: str, like: Column | None
+) -> DecimalMark | None:
+    """The column's decimal mark, which matters only for cells such as 1,234."""
+    shown = {form.mark for form in forms if form and form.mark}
+    doubts = {form.doubt: cell for form, cell in zip(forms, text.distinct, strict=True) if form and form.doubt}
+    mark = reading.options.decimal or only(shown)
+    if mark or not doubts:
+        return mark
+    example = doubts.get(",") or doubts["."]
+    if not shown:
+        mark = reading.decimal or _mark_in_training(reading, like, example)
+    european = reading.sheet.semicolons or unit in ("€", "EUR")
+    # A lone point is decimal unless the file looks European, and dollars never have three decimals after a comma.
+    if not (mark or european or shown) and (doubts.keys() == {"."} or is_money(unit)):
+        mark = "."
+    if mark is None:
+        raise ForestlabError(
+            f"{name!r} in {reading.sheet.name} is ambiguous: the mark in {example!r} may be "
+            "decimal or set off thousands. Say which mark is the decimal one, with --decimal '.' or --decimal ','."
+        )
+    for other in doubts.keys() - {mark}:
+        reading.findings.step(f"Read {other!r} in {{columns}} as setting off thousands (--decimal).", name)
+    return mark
+
+
+def _mark_in_training(reading: Reading, like: Column | None, example: str) -> DecimalMark | None:
+    training = reading.training
+    if not (like and training):
+        return None
+    mark = like.decimal or training.options.decimal or training.decimal
+    if mark == "," and "." in example:
+        message = (
+            f"In {like.name!r} of {reading.sheet.name}, the point in {example!r} sets off thousands, as in training."
+        )
+        reading.findings.notice("thousands_points", message, like.name)
+    return mark
+
+
+def as_dates(reading: Reading, name: str, text: Text, like: Column | None = None) -> Numbers | None:
+    """The column's dates or times, or None if it holds something else. With `like`, dates are what is expected."""
+    sample = text.sample(50)
+    plain = sum(read_moment(cell) is not None for cell in sample)
+    dotted = sum(read_moment(cell, dotted_clock=True) is not None for cell in sample)
+    if max(plain, dotted) <= len(sample) // 4:
+        return None
+    dotted_clock = dotted > plain or bool(like and like.clock)
+    moments = [read_moment(cell, dotted_clock=dotted_clock) for cell in text.distinct]
+    clock = Counter(moment.clock for moment in moments if moment).most_common(1)[0][0]
+    moments = [moment if moment and moment.clock == clock else None for moment in moments]
+    stray = np.array([moment is None for moment in moments])
+    if not (mostly_read(text, stray) if like else _are_dates(text, stray)):
+        return None
+    order = _date_order(reading, name, text, moments, like)
+    seconds = np.array([moment and (moment.mdy if order == "mdy" else moment.dmy) for moment in moments], dtype=float)
+    reading.report_strays(name, text, np.isnan(seconds), "date")
+    return Numbers(text.spread(seconds), is_date=True, clock=clock, date_order=order)
+
+
+def as_serial_dates(reading: Reading, name: str, numbers: Numbers) -> Numbers | None:
+    """The numbers as dates, if every one of them can be."""
+    distinct, codes = np.unique(numbers.values, return_inverse=True)
+    seconds = np.array([seconds_from_number(number) for number in distinct.tolist()], dtype=float)
+    if (np.isnan(seconds) != np.isnan(distinct)).any():
+        return None
+    if not np.isnan(seconds).all():
+        reading.findings.step("Read the numbers in {columns} as dates.", name)
+    return replace(numbers, values=seconds[codes], is_date=True)
+
+
+def _are_dates(text: Text, stray: Mask) -> bool:
+    """A word such as "pending" may be common; other codes with digits show that the rest only look like dates."""
+    if text.share(stray) <= RARE or (text.counts[stray].sum() == 1 and len(stray) > 5):
+        return True
+    digits = any(char.isdigit() for index in np.flatnonzero(stray)[:100] for char in text.distinct[index])
+    return stray.mean() < (1 / 20 if digits else 1 / 3)
+
+
+def _orders(moments: Iterable[Moment | None]) -> set[DateOrder]:
+    """The orders that some date proves, as 31/01/2024 does."""
+    return {"dmy" if moment.mdy is None else "mdy" for moment in moments if moment and None in moment[:2]}
+
+
+def _date_order(
+    reading: Reading, name: str, text: Text, moments: list[Moment | None], like: Column | None
+) -> DateOrder | None:
+    pairs = zip(text.distinct, moments, strict=True)
+    example = next((cell for cell, moment in pairs if moment and moment.dmy != moment.mdy), None)
+    if example is None:
+        return None
+    shown = _orders(moments)
+    order = only(shown) or reading.options.date_order
+    if order is None and not shown:
+        training = reading.training
+        earlier = (like.date_order or training.options.date_order) if like and training else None
+        order = only(_orders(map(read_moment, reading.top_cells))) or earlier
+    if order is None:
+        problem = "mixes day-first and month-first dates"
+        if not shown:
+            problem = f"is ambiguous: {example!r} may have the day or the month first"
+        remedy = "Write its dates as 2024-01-31" if reading.training else "Give --date-order dmy or --date-order mdy"
+        raise ForestlabError(f"{name!r} in {reading.sheet.name} {problem}. {remedy}.")
+    first = "day" if order == "dmy" else "month"
+    reading.findings.step(f"Read the dates in {{columns}} with the {first} first (--date-order).", name)
+    return order
+
+
+def is_readable(cells: pa.ChunkedArray) -> bool:
+    kind = cells.type
+    return not (kind.num_fields or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType))
+
+
+def infer_values(reading: Reading, name: str) -> Numbers | Text:
+    """The column as whatever most of its cells are."""
+    numbers = _typed(reading, name)
+    if numbers is None:
+        text = reading.text(name)
+        numbers = None if text.ordered else as_numbers(reading, name, text) or as_dates(reading, name, text)
+        if numbers is None:
+            return text
+    if not numbers.is_date and not reading.sheet.matrix and suggests(name, "date"):
+        return as_serial_dates(reading, name, numbers) or numbers
+    return numbers
+
+
+def values_like(reading: Reading, column: Column) -> Numbers:
+    """The column as dates if that is its role, else as numbers, or a refusal."""
+    name, dates = column.name, column.role == "date"
+    numbers = _typed(reading, name)
+    if numbers is None:
+        text = reading.text(name)
+        numbers = (as_dates(reading, name, text, column) if dates else None) or as_numbers(reading, name, text, column)
+        if numbers is None and NO_ANSWERS.issuperset(map(str.lower, text.distinct)):
+            reading.report_strays(name, text, text.counts > 0, "date" if dates else "number")
+            numbers = Numbers(np.full(len(text.codes), np.nan), is_date=dates, unit=column.unit)
+    if numbers and dates and not numbers.is_date:
+        numbers = as_serial_dates(reading, name, numbers)
+    if numbers is None or numbers.is_date != dates:
+        raise ForestlabError(
+            f"{name!r} in {reading.sheet.name} should hold {'dates' if dates else 'numbers'}, "
+            f"but it holds {listed(reading.text(name).distinct[:3])}. Check that it is the right column."
+        )
+    return numbers
+
+
+def _typed(reading: Reading, name: str) -> Numbers | None:
+    """The column's values if its type already says what they are."""
+    cells = reading.sheet.columns[name]
+    kind = cells.type
+    if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+        return Numbers(reading.finite(name, cells.to_numpy().astype(float, copy=False)))
+    if not pa.types.is_temporal(kind):
+        return None
+    if pa.types.is_date(kind):
+        cells = cells.cast(pa.timestamp("ms"))
+    ticks = cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64()).to_numpy()
+    return Numbers(ticks / TICKS[cells.type.unit], is_date=True, clock=not pa.types.is_timestamp(cells.type))

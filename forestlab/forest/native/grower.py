@@ -1,0 +1,186 @@
+"""Growing whole trees: take the rows, then split node after node, left to right."""
+
+from functools import partial
+
+import numpy as np
+
+from forestlab.forest.batch import LEAF, Batch, Grower, Tree, batch_ranges, empty_batch, tree_at
+from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlined, kernel
+from forestlab.forest.native.ordering import ENTROPY, GINI, SQUARED_ERROR, Rules, Workspace, pack_rows, workspace
+from forestlab.forest.native.ranking import RankedColumns
+from forestlab.forest.native.splitting import best_split, partition, threshold
+from forestlab.forest.randomness import GROWING, below, draw_next, tree_seeds
+from forestlab.forest.single_tree import prune
+from forestlab.forest.training import TrainingSet
+from forestlab.parameters import Settings
+
+
+@kernel
+def grow_trees(ranking: RankedColumns, y: Floats, rules: Rules, seeds: Words, work: Workspace, batch: Batch) -> None:
+    for t in range(len(seeds)):
+        work.random[0] = seeds[t]
+        for feature in range(len(work.features)):
+            work.features[feature] = feature
+            work.constant_until[feature] = 0
+        _draw_rows(rules, work, batch.in_bag[t])
+        rows = _weigh_rows(y, rules, work, batch.in_bag[t])
+        batch.starts[t + 1] = len(batch.nodes)  # lend the tree all the room that is left
+        batch.starts[t + 1] = batch.starts[t] + _grow_tree(ranking, y, rules, work, rows, tree_at(batch, t))
+
+
+@inlined
+def _draw_rows(rules: Rules, work: Workspace, in_bag: Counts) -> None:
+    if rules.replace:
+        for _ in range(rules.draws):
+            in_bag[below(work.random, len(in_bag))] += 1
+    else:
+        for row in range(len(in_bag)):
+            work.spare[row] = row
+        for drawn in range(rules.draws):
+            in_bag[draw_next(work.random, work.spare, drawn)] = 1
+
+
+@inlined
+def _weigh_rows(y: Floats, rules: Rules, work: Workspace, in_bag: Counts) -> int:
+    """List the distinct in-bag rows and count them, and set the classes' weights for this sample."""
+    rows = 0
+    for row in range(len(in_bag)):
+        work.rows[np.uint32(rows)] = row
+        rows += in_bag[row] > 0
+    if rules.balanced:
+        present = _count_classes(y, in_bag, work.rows[:rows], work.class_count)
+        for k in range(rules.n_classes):
+            work.class_weight[k] = rules.draws / (present * max(work.class_count[k], 1))
+    return rows
+
+
+@inlined
+def _grow_tree(ranking: RankedColumns, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
+    """Fill `tree`, and return its number of nodes. The stack is an array, so depth has no limit."""
+    size = 1
+    waiting = _push(work, 0, 0, 0, in_bag, 0)
+    while waiting:
+        waiting -= 1
+        index, start, end, depth = work.pending[waiting]
+        rows, node = work.rows[start:end], tree.nodes[index]
+        if rules.n_classes:
+            mixed = _describe_classes(y, rules, work, rows, tree, index)
+        else:
+            mixed = _describe_numbers(y, rows, tree, index)
+        tree.samples[index] = len(rows)
+        node.feature, node.threshold, node.left, node.missing_right = LEAF, 0.0, 0, 0
+
+        if mixed and depth < rules.max_depth and len(rows) >= 2 * rules.min_leaf:
+            _load_rows(y, rules, rows, tree, index, work.sums)
+            split = best_split(ranking, rules, work, start, end, tree.weight[index])
+            if split.feature != LEAF:
+                left = partition(ranking.ranks[split.feature], split, rows, work.spare)
+                node.feature, node.left = split.feature, size
+                node.threshold = threshold(ranking.values[ranking.starts[split.feature] :], split)
+                # Where training saw no missing value, scikit-learn sends one to the larger side.
+                node.missing_right = split.lowest > 0 if split.has_missing else 2 * left <= len(rows)
+                waiting = _push(work, waiting, size + 1, start + left, end, depth + 1)
+                waiting = _push(work, waiting, size, start, start + left, depth + 1)
+                size += 2
+                continue
+        for row in rows:
+            tree.leaf[row] = index
+    return size
+
+
+@inlined
+def _push(work: Workspace, waiting: int, node: int, start: int, end: int, depth: int) -> int:
+    entry = work.pending[waiting]
+    entry[0], entry[1], entry[2], entry[3] = node, start, end, depth
+    return waiting + 1
+
+
+@inlined
+def _count_classes(y: Floats, in_bag: Counts, rows: Indices, counts: Integers) -> int:
+    """Add up each class's draws, and count the classes present."""
+    for k in range(len(counts)):
+        counts[k] = 0
+    for row in rows:
+        counts[np.uint32(y[row])] += in_bag[row]
+    present = 0
+    for k in range(len(counts)):
+        present += counts[k] > 0
+    return present
+
+
+@inlined
+def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int) -> bool:
+    """Record a node's weight, class shares and impurity, and say whether it holds more than one class."""
+    present = _count_classes(y, tree.in_bag, rows, work.class_count)
+    total, impurity = 0.0, 0.0
+    for k in range(rules.n_classes):
+        work.class_total[k] = work.class_count[k] * work.class_weight[k]
+        total += work.class_total[k]
+    for k in range(rules.n_classes):
+        share = work.class_total[k] / total
+        tree.value[node, k] = share
+        if rules.scoring != ENTROPY:
+            impurity += share * (1 - share)
+        elif share > 0:
+            impurity -= share * np.log2(share)
+    tree.weight[node], tree.impurity[node] = total, impurity
+    return present > 1
+
+
+@inlined
+def _describe_numbers(y: Floats, rows: Indices, tree: Tree, node: int) -> bool:
+    """Record a node's weight, mean and variance, and say whether its targets differ."""
+    origin = y[rows[0]]  # measuring from one of the rows keeps a large offset out of the squares
+    total, first, second = 0.0, 0.0, 0.0
+    for row in rows:
+        distance = y[row] - origin
+        total += tree.in_bag[row]
+        first += tree.in_bag[row] * distance
+        second += tree.in_bag[row] * distance * distance
+    tree.weight[node], tree.value[node, 0] = total, origin + first / total
+    tree.impurity[node] = max(second / total - (first / total) ** 2, 0.0)
+    return tree.impurity[node] > 0
+
+
+@inlined
+def _load_rows(y: Floats, rules: Rules, rows: Indices, tree: Tree, node: int, sums: Integers) -> None:
+    """Lay out what each row adds to a slot, once for all the candidate features."""
+    if rules.scoring == SQUARED_ERROR:
+        pack_rows(y, tree.in_bag, rows, tree.weight[node], tree.value[node, -1], tree.impurity[node], sums)
+    else:
+        for i in range(len(rows)):
+            sums[i] = tree.in_bag[rows[i]]
+
+
+def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: int) -> Grower:
+    rows, features = training.X.shape
+    balanced = settings.class_weight == "balanced" and training.n_classes > 0
+    rules = Rules(
+        n_classes=training.n_classes,
+        scoring=ENTROPY
+        if settings.criterion == "entropy"
+        else GINI
+        if training.n_classes > 2 or balanced
+        else SQUARED_ERROR,
+        m=int(settings.m),
+        max_depth=int(settings.max_depth or rows),
+        min_leaf=int(settings.min_samples_leaf),
+        draws=max(int(settings.max_samples * rows), 1),
+        replace=settings.replace,
+        balanced=balanced,
+    )
+    ranking = training.ranking(by_class=rules.scoring != SQUARED_ERROR, threads=threads)
+    most_ranks = int(np.diff(ranking.starts).max())
+    most_nodes = min(2 * max(rules.draws // rules.min_leaf, 1), 2 ** (min(rules.max_depth, 40) + 1))
+    seeds = tree_seeds(seed, GROWING, settings.trees)
+    alpha = 0.0 if settings.ccp_alpha == "cv" else settings.ccp_alpha
+
+    def grow_batch(trees: range) -> Batch:
+        batch = empty_batch(len(trees), len(trees) * most_nodes, rows, training.outputs)
+        work = workspace(rows, features, most_ranks, training.outputs)
+        grow_trees(ranking, training.y, rules, seeds[trees.start : trees.stop], work, batch)
+        batch = batch.keeping(slice(batch.starts[-1]))
+        return prune(batch, alpha / training.loss_scale) if alpha and trees else batch
+
+    grow_batch(range(0))  # loads the compiled code now, so that no tree's time includes it
+    return Grower([partial(grow_batch, trees) for trees in batch_ranges(settings.trees, rows, training.outputs)], alpha)

@@ -1,0 +1,217 @@
+"""Finding a node's best split, and applying it.
+
+Cut c puts groups 0..c on the left. Each scan looks at the cuts from `first` up to `last`, and returns the best score
+and its cut, or (`best`, NO_CUT) if none beats `best`. `before` is the running sum ahead of group 0.
+Within a node, a score grows with the impurity decrease.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forestlab.forest.batch import LEAF
+from forestlab.forest.jit import Features, Indices, Integers, inlined, signed
+from forestlab.forest.native.ordering import (
+    ENTROPY,
+    SQUARED_ERROR,
+    Column,
+    Rules,
+    Workspace,
+    count_rows,
+    group_by_rank,
+    repeat_at_end,
+    unpack,
+    weight_bits,
+)
+from forestlab.forest.native.ranking import MISSING, RankedColumns
+from forestlab.forest.randomness import draw_next
+
+NO_CUT = -1
+_WORTH_A_FIRST_LOOK = 24
+
+
+@inlined
+def allowed_cuts(count: Indices, min_leaf: int) -> tuple[int, int]:
+    """The range of cuts that leave `min_leaf` rows on both sides."""
+    first, rows = 0, np.int64(count[0])
+    while rows < min_leaf:
+        first += 1
+        rows += count[first]
+    last = len(count) - 1
+    rows = np.int64(count[last])
+    while rows < min_leaf:
+        last -= 1
+        rows += count[last]
+    return first, last
+
+
+@inlined
+def _squared_error_terms(left: int, bits: int, total: float, mean: float) -> tuple[float, float]:
+    """The decrease is proportional to (the left side's centred sum)² / (left weight × right weight)."""
+    weight, target = unpack(left, bits)
+    return (target - weight * mean) ** 2, weight * (total - weight)
+
+
+@inlined
+def scan_squared_error(
+    running: Integers, before: int, total: float, first: int, last: int, best: float
+) -> tuple[float, int]:
+    bits = weight_bits(total)
+    mean = unpack(running[len(running) - 1] - before, bits)[1] / total
+    cuts, best_cut = running[first:last], NO_CUT
+    if len(cuts) >= _WORTH_A_FIRST_LOOK and best > 0:
+        # Most features lose. Finding that out needs no division and no order, so it runs on vectors.
+        winners = 0
+        for cut in range(len(cuts)):
+            above, below = _squared_error_terms(cuts[cut] - before, bits, total, mean)
+            winners += above > best * below
+        if not winners:
+            return best, NO_CUT
+    for cut in range(len(cuts)):
+        above, below = _squared_error_terms(cuts[cut] - before, bits, total, mean)
+        best_cut = first + cut if above / below > best else best_cut
+        best = above / below if above / below > best else best
+    return best, best_cut
+
+
+@inlined
+def _x_log_x(x: float) -> float:
+    return x * np.log(x) if x > 0 else 0.0
+
+
+@inlined
+def _growth(weight: float, added: float, entropy: bool) -> float:
+    """The change in a class's term, w·log w or w², when its weight changes."""
+    return _x_log_x(weight + added) - _x_log_x(weight) if entropy else added * (2 * weight + added)
+
+
+@inlined
+def scan_classes(
+    rank: Indices,
+    running: Integers,
+    before: int,
+    values: Features,
+    classes: Indices,
+    work: Workspace,
+    total: float,
+    entropy: bool,
+    first: int,
+    last: int,
+    best: float,
+) -> tuple[float, int]:
+    """Each group moves one class's weight to the left, so the sums over classes change by one term."""
+    class_total, class_left = work.class_total, work.class_left
+    left, right = 0.0, 0.0
+    for k in range(len(class_total)):
+        class_left[k] = 0.0
+        right += _growth(0.0, class_total[k], entropy)
+    weight, best_cut = 0.0, NO_CUT
+    for cut in range(last):
+        label = classes[rank[cut]]
+        moved = (running[cut] - before) * work.class_weight[label]
+        before = running[cut]
+        on_left, on_right = class_left[label], class_total[label] - class_left[label]
+        class_left[label] = on_left + moved
+        weight += moved
+        left += _growth(on_left, moved, entropy)
+        right += _growth(on_right, -moved, entropy)
+        if entropy:
+            score = left + right - _x_log_x(weight) - _x_log_x(total - weight)
+        else:
+            score = (left * (total - weight) + right * weight) / (weight * (total - weight))
+        score = score if (values[rank[cut]] != values[rank[cut + 1]]) & (cut >= first) else -np.inf
+        best_cut = cut if score > best else best_cut
+        best = score if score > best else best
+    return best, best_cut
+
+
+class NodeSplit(NamedTuple):
+    """Ranks from `lowest` to `below` go left. Lower ones, all missing, go right with the rest."""
+
+    score: float
+    feature: int
+    lowest: int
+    below: int
+    above: int  # the rank of the first group on the right
+    has_missing: bool
+
+
+@inlined
+def best_split(ranking: RankedColumns, rules: Rules, work: Workspace, start: int, end: int, total: float) -> NodeSplit:
+    """The best split among m random features. As in scikit-learn, the draw goes on while all were constant."""
+    best = NodeSplit(-np.inf, LEAF, 0, 0, 0, False)
+    any_varied = False
+    for drawn in range(len(work.features)):
+        if drawn >= rules.m and any_varied:
+            break
+        feature = signed(draw_next(work.random, work.features, drawn))
+        if start < work.constant_until[feature]:
+            continue
+        varied, best = _try_feature(ranking, rules, work, feature, work.rows[start:end], total, best)
+        any_varied |= varied
+        if not varied:
+            work.constant_until[feature] = end  # nodes grow left to right, so that covers this node's subtree
+    return best
+
+
+@inlined
+def _try_feature(
+    ranking: RankedColumns, rules: Rules, work: Workspace, feature: int, rows: Indices, total: float, best: NodeSplit
+) -> tuple[bool, NodeSplit]:
+    """Whether the feature varies in these rows, and the better of its best split and `best`."""
+    column, groups = ranking.ranks[feature], work.groups
+    own = slice(ranking.starts[feature], ranking.starts[feature + 1])
+    values = ranking.values[own]
+    found = group_by_rank(column, len(values), rows, work.sums, work.slots, groups)
+    if found == 1 or (rules.scoring != SQUARED_ERROR and values[groups.rank[0]] == values[groups.rank[found - 1]]):
+        return False, best
+    if rules.min_leaf > 1:
+        count_rows(column, rows, work.slots, groups, found)
+    missing = 0
+    while values[0] == MISSING and values[groups.rank[missing]] == MISSING:
+        missing += 1
+    repeat_at_end(groups, missing, found)
+
+    for side in range(2 if missing else 1):  # the missing values on the left, then on the right
+        scanned = slice(side * missing, side * missing + found)
+        rank, running = groups.rank[scanned], groups.running[scanned]
+        before = groups.running[missing - 1] if side else 0
+        first, last = allowed_cuts(groups.size[scanned], rules.min_leaf) if rules.min_leaf > 1 else (0, found - 1)
+        if side == 0:
+            first = max(first, missing)  # missing against the rest is the other side's last cut
+        if rules.scoring == SQUARED_ERROR:
+            score, cut = scan_squared_error(running, before, total, first, last, best.score)
+        else:
+            classes, entropy = ranking.classes[own], rules.scoring == ENTROPY
+            score, cut = scan_classes(
+                rank, running, before, values, classes, work, total, entropy, first, last, best.score
+            )
+        if cut != NO_CUT:
+            lowest = signed(rank[0]) if side else 0
+            best = NodeSplit(score, feature, lowest, signed(rank[cut]), signed(rank[cut + 1]), missing > 0)
+    return True, best
+
+
+@inlined
+def threshold(values: Features, split: NodeSplit) -> np.float32:
+    """Halfway between the two sides; infinite when the split parts missing values from all others."""
+    below, above = values[split.below], values[split.above]
+    if above == MISSING:
+        return np.float32(np.inf)
+    halfway = np.float32((np.float64(below) + np.float64(above)) / 2)
+    return halfway if halfway < above else below  # neighbouring floats have nothing between them
+
+
+@inlined
+def partition(column: Column, split: NodeSplit, rows: Indices, spare: Indices) -> int:
+    """Move the left rows to the front, keeping their order, and count them. A branch here would be a coin toss."""
+    left = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        rows[np.uint32(left)] = row
+        spare[np.uint32(i - left)] = row
+        # Ranks below the lowest wrap round to huge numbers, so one comparison checks both ends.
+        left += signed(np.uint64(column[row] - split.lowest) <= np.uint64(split.below - split.lowest))
+    for i in range(len(rows) - left):
+        rows[np.uint32(left + i)] = spare[i]
+    return left

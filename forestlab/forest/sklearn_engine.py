@@ -1,0 +1,117 @@
+"""Ensembles grown by scikit-learn itself, read through its public attributes."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import BaggingClassifier, BaggingRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from forestlab.forest.batch import LEAF, Batch, Grower, batch_ranges, empty_batch, find_leaves
+from forestlab.forest.jit import Features, Floats, Integers
+from forestlab.forest.training import TrainingSet
+from forestlab.parameters import Settings
+
+
+def tree_estimator(training: TrainingSet, settings: Settings, **overrides: Any) -> Any:
+    options = _tree_options(training, settings) | overrides
+    if training.n_classes:
+        return DecisionTreeClassifier(class_weight=settings.class_weight, **options)
+    return DecisionTreeRegressor(**options)
+
+
+def grow_ensemble(training: TrainingSet, settings: Settings, seed: int) -> Grower:
+    def grow_batch(trees: range) -> Batch:
+        # An ensemble takes one draw per tree, so skipping ahead gives that stretch of the whole ensemble.
+        state = np.random.RandomState(seed)
+        state.randint(np.iinfo(np.int32).max, size=trees.start)
+        model = _ensemble(training, settings, n_estimators=len(trees), random_state=state).fit(training.X, training.y)
+        return _ensemble_batch(model, model.estimators_samples_, training, range(len(trees)))
+
+    ranges = batch_ranges(settings.trees, len(training.y), training.outputs)
+    return Grower([partial(grow_batch, trees) for trees in ranges], ccp_alpha=float(settings.ccp_alpha))
+
+
+def from_estimator(model: Any, training: TrainingSet) -> Grower:
+    """A fitted forest or bagged trees. The table holds its training rows, with codes into its `classes_`."""
+    samples = model.estimators_samples_
+    ranges = batch_ranges(len(model.estimators_), len(training.y), training.outputs)
+    return Grower([partial(_ensemble_batch, model, samples, training, trees) for trees in ranges])
+
+
+def to_batch(
+    training: TrainingSet,
+    trees: Sequence[Any],
+    samples: Sequence[Integers],
+    features: Sequence[Integers] | None = None,
+    classes: Sequence[Integers] | None = None,
+) -> Batch:
+    """Fitted trees as a batch. Per tree: the rows drawn, and the table's features and classes behind its own."""
+    sizes = [tree.tree_.node_count for tree in trees]
+    batch = empty_batch(len(trees), sum(sizes), len(training.y), training.outputs)
+    batch.starts[1:] = np.cumsum(sizes)
+    batch.value[:] = 0
+    for t, estimator in enumerate(trees):
+        tree = estimator.tree_
+        splits = np.flatnonzero(tree.children_left >= 0)
+        order = np.append(0, np.column_stack([tree.children_left[splits], tree.children_right[splits]]))
+        left = np.zeros(tree.node_count, np.uint32)
+        left[splits] = 1 + 2 * np.arange(len(splits))
+        feature = np.full(tree.node_count, LEAF)
+        feature[splits] = tree.feature[splits] if features is None else features[t][tree.feature[splits]]
+
+        own = slice(batch.starts[t], batch.starts[t + 1])
+        batch.nodes["feature"][own] = feature[order]
+        batch.nodes["threshold"][own] = _round_down(tree.threshold[order])
+        batch.nodes["left"][own] = left[order]
+        batch.nodes["missing_right"][own] = tree.missing_go_to_left[order] == 0
+        batch.value[own, slice(None) if classes is None else classes[t]] = tree.value[order, 0]
+        batch.weight[own] = tree.weighted_n_node_samples[order]
+        batch.impurity[own] = tree.impurity[order]
+        batch.samples[own] = tree.n_node_samples[order]
+        batch.in_bag[t] = np.bincount(samples[t], minlength=len(training.y)).clip(max=np.iinfo(np.uint8).max)
+    batch.leaf[:] = find_leaves(batch, training.X)
+    return batch
+
+
+def _ensemble_batch(model: Any, samples: Sequence[Integers], training: TrainingSet, which: range) -> Batch:
+    part = slice(which.start, which.stop)
+    trees = model.estimators_[part]
+    features = None
+    # Bagging draws a feature order even when it takes them all, but then it fits on the columns as they are.
+    if getattr(model, "bootstrap_features", False) or trees[0].n_features_in_ != model.n_features_in_:
+        features = model.estimators_features_[part]
+    classes = None
+    if training.n_classes:
+        codes = np.unique(training.y).astype(np.int64)  # a rare class can be absent from the training rows
+        classes = [codes[tree.classes_.astype(np.int64)] for tree in trees]
+    return to_batch(training, trees, samples[part], features, classes)
+
+
+def _tree_options(training: TrainingSet, settings: Settings) -> dict[str, Any]:
+    return {
+        "criterion": settings.criterion,
+        "max_features": settings.m if settings.m < training.X.shape[1] else None,
+        "max_depth": settings.max_depth,
+        "min_samples_leaf": settings.min_samples_leaf,
+        "ccp_alpha": 0.0 if settings.ccp_alpha == "cv" else settings.ccp_alpha / training.loss_scale,
+    }
+
+
+def _ensemble(training: TrainingSet, settings: Settings, **options: Any) -> Any:
+    options["max_samples"] = max(int(settings.max_samples * len(training.y)), 1)
+    # Only the forest can weight the classes inside each bootstrap sample, so balanced bagging is a forest with m = p.
+    if settings.replace and (settings.model == "forest" or settings.class_weight):
+        options |= _tree_options(training, settings)
+        if not training.n_classes:
+            return RandomForestRegressor(**options)
+        return RandomForestClassifier(class_weight="balanced_subsample" if settings.class_weight else None, **options)
+    bagging = BaggingClassifier if training.n_classes else BaggingRegressor
+    return bagging(tree_estimator(training, settings), bootstrap=settings.replace, **options)
+
+
+def _round_down(thresholds: Floats) -> Features:
+    """The float32 thresholds that part float32 values exactly as the float64 ones do."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)

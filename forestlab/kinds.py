@@ -1,0 +1,42 @@
+"""The kinds of model, defined once. Other code asks what a kind can do, not which one it is."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Ability = Literal["has_trees", "has_oob", "draws_features"]
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str  # as `--models` and a run's settings spell it
+    label: str
+    subject: str  # opens a sentence about a run, with its `trees` and `m` filled in
+    colour: str
+    has_trees: bool = False
+    has_oob: bool = False  # its members each leave rows out of their bag, so it also has a curve against their number
+    draws_features: bool = False  # a split chooses among m features, not all
+    swept: bool = True  # False for a kind that only enters as an analyst's own model
+
+    @property
+    def is_one_tree(self) -> bool:
+        return self.has_trees and not self.has_oob
+
+
+# The colours have a middling luminance, so that one figure serves both themes. Blue against orange survives each kind
+# of colour blindness, and a single tree also differs in line style and marker.
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("tree", "Single tree", "A single tree", "#cc4f8c", has_trees=True),
+        Kind("bagging", "Bagging", "Bagging with {trees}", "#e08a00", has_trees=True, has_oob=True),
+        Kind(
+            "forest",
+            "Forest",
+            "A forest of {trees} with m = {m}",
+            "#2f80d8",
+            has_trees=True,
+            has_oob=True,
+            draws_features=True,
+        ),
+    )
+}

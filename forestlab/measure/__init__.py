@@ -1,0 +1,1 @@
+"""Trees → curves, importances, correlation and predictions, the same way for both engines."""

@@ -1,0 +1,31 @@
+"""Compiling ahead of a first run, on two cores. Numba compiles on one, so a second process takes the grower."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from forestlab.forest import TrainingSet, grow
+from forestlab.measure.fit import measure_fit
+from forestlab.parameters import Settings
+
+_FOREST = Settings(model="forest", engine="native", trees=1, m=1, criterion="gini")
+
+
+def _training() -> TrainingSet:
+    return TrainingSet([[0, 1], [1, 0], [2, 2]], [0, 1, 1], 2)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """The block runs while the other process works, and everything is in the cache when it ends."""
+    # Should that process fail, the grower is compiled on first use as it otherwise would be.
+    with subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL):
+        training = _training()
+        measure_fit(training, replace(_FOREST, model="tree", engine="sklearn"), 0, X_test=training.X, y_test=training.y)
+        yield
+
+
+if __name__ == "__main__":
+    grow(_training(), _FOREST, 0).batches[0]()

@@ -1,0 +1,137 @@
+"""Error against the number of trees. The first B trees are the B-tree forest, so votes are simply added up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forestlab.forest.batch import Batch, tree_at
+from forestlab.forest.jit import Floats, Indices, Integers, inlined, kernel
+
+
+class _Tally(NamedTuple):
+    """By row: the votes so far, and what they amount to."""
+
+    y: Floats
+    votes: Floats  # (rows, outputs)
+    voters: Floats
+    leader: Indices  # the class with most votes
+    squares: Floats  # the sum of the squared votes
+    loss: Floats
+    totals: Floats  # the number of wrong rows, and the summed loss
+    covered: Integers  # by class: rows with a vote
+    chosen: Indices
+
+
+class Curve:
+    """The running predictions for some rows. With `out_of_bag`, a tree votes only on rows that it did not draw."""
+
+    def __init__(self, y: Floats, outputs: int, *, out_of_bag: bool = False) -> None:
+        rows = len(y)
+        self._out_of_bag = out_of_bag
+        self._class_rows = np.bincount(y.astype(np.int64), minlength=outputs) if outputs > 1 else np.array([rows])
+        self._tally = _Tally(
+            y=y,
+            votes=np.zeros((rows, outputs)),
+            voters=np.zeros(rows),
+            leader=np.zeros(rows, np.uint32),
+            squares=np.zeros(rows),
+            loss=np.zeros(rows),
+            totals=np.zeros(2),
+            covered=np.zeros(outputs, np.int64),
+            chosen=np.arange(rows, dtype=np.uint32),
+        )
+        self._totals: list[Floats] = []
+        self._covered: list[Integers] = []
+
+    def add(self, batch: Batch, labels: Floats, leaves: Indices) -> None:
+        self._totals.append(np.empty((batch.trees, 2)))
+        self._covered.append(np.empty((batch.trees, len(self._class_rows)), np.int64))
+        _add_trees(batch, labels, leaves, self._out_of_bag, self._tally, self._totals[-1], self._covered[-1])
+
+    def errors(self) -> tuple[Floats, Floats]:
+        """At each B, the error and the smooth loss (Brier score or squared error) of the rows that have a vote."""
+        covered = np.concatenate(self._covered).sum(axis=1)
+        wrong, loss = np.concatenate(self._totals).clip(min=0).T / np.where(covered, covered, np.nan)
+        outputs = len(self._class_rows)
+        return loss if outputs == 1 else wrong, loss / 2 if outputs == 2 else loss
+
+    def coverage(self) -> tuple[Floats, Floats]:
+        """At each B, the share of rows with a vote: overall, and in the worst class."""
+        covered, present = np.concatenate(self._covered), self._class_rows > 0
+        by_class = covered[:, present] / self._class_rows[present]
+        return covered.sum(axis=1) / self._class_rows.sum(), by_class.min(axis=1)
+
+    def predictions(self) -> Floats:
+        voters = self._tally.voters
+        return self._tally.votes / np.where(voters, voters, np.nan)[:, None]
+
+
+@kernel
+def _add_trees(
+    batch: Batch, labels: Floats, leaves: Indices, out_of_bag: bool, tally: _Tally, totals: Floats, covered: Integers
+) -> None:
+    for t in range(len(leaves)):
+        tree = tree_at(batch, t)
+        rows = tally.chosen
+        if out_of_bag:
+            count = 0
+            for row in range(len(tree.in_bag)):
+                rows[np.uint32(count)] = row
+                count += tree.in_bag[row] == 0
+            rows = rows[:count]
+        if tally.votes.shape[1] == 1:
+            _vote_numbers(tally, rows, leaves[t], labels[batch.starts[t] :])
+        else:
+            _vote_classes(tally, rows, leaves[t], labels[batch.starts[t] :], tree.value)
+        totals[t, 0], totals[t, 1] = tally.totals[0], tally.totals[1]
+        for k in range(len(tally.covered)):
+            covered[t, k] = tally.covered[k]
+
+
+@inlined
+def _vote_numbers(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats) -> None:
+    change, newcomers = 0.0, 0
+    for row in rows:
+        newcomers += tally.voters[row] == 0
+        votes, voters = tally.votes[row, 0] + labels[leaf[row]], tally.voters[row] + 1
+        loss = (votes / voters - tally.y[row]) ** 2
+        change += loss - tally.loss[row]
+        tally.votes[row, 0], tally.voters[row], tally.loss[row] = votes, voters, loss
+    tally.totals[1] += change
+    tally.covered[0] += newcomers
+
+
+@inlined
+def _vote_classes(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats, value: Floats) -> None:
+    change, wrong = 0.0, 0
+    for row in rows:
+        truth, votes, label = np.uint32(tally.y[row]), tally.votes[row], np.uint32(labels[leaf[row]])
+        leader, squares, voters = tally.leader[row], tally.squares[row], tally.voters[row] + 1
+        if voters == 1:
+            tally.covered[truth] += 1
+        else:
+            wrong -= leader != truth
+        if value[leaf[row], label] == 1:  # a pure leaf changes one class, however many there are
+            squares += 2 * votes[label] + 1
+            votes[label] += 1
+            overtakes = (votes[label] > votes[leader]) | ((votes[label] == votes[leader]) & (label < leader))
+            leader = label if overtakes else leader
+        else:
+            leader, squares = _add_shares(votes, value[leaf[row]])
+        loss = (squares / voters - 2 * votes[truth]) / voters + 1
+        wrong += leader != truth
+        change += loss - tally.loss[row]
+        tally.leader[row], tally.squares[row], tally.voters[row], tally.loss[row] = leader, squares, voters, loss
+    tally.totals[0] += wrong
+    tally.totals[1] += change
+
+
+@inlined
+def _add_shares(votes: Floats, shares: Floats) -> tuple[np.uint32, float]:
+    leader, most, squares = 0, -1.0, 0.0
+    for k in range(len(votes)):
+        votes[k] += shares[k]
+        squares += votes[k] * votes[k]
+        leader = k if votes[k] > most else leader
+        most = max(most, votes[k])
+    return np.uint32(leader), squares

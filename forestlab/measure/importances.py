@@ -1,0 +1,199 @@
+"""Importances averaged over trees, in memory that does not grow with their number."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from forestlab.forest.batch import LEAF, Batch, Grower, Tree, tree_at
+from forestlab.forest.jit import Features, Floats, Indices, inlined, kernel
+from forestlab.forest.threads import ordered_map
+from forestlab.forest.training import TrainingSet
+from forestlab.measure.permutation import Detours, OutOfBag, empty_detours, find_detours
+
+SHUFFLES = 5
+MOST_CELLS = 2**25  # of changed votes held at once; past that, the trees are grown again for each stretch of rows
+
+
+class Structure(NamedTuple):
+    """A row for each tree."""
+
+    decrease: Floats  # (trees, features): the weighted fall in impurity, not normalised
+    mdi_oob: Floats  # (trees, features); NaN for a tree with no OOB rows
+    minimal_depth: Floats  # (trees, features); the tree's depth for a feature that it never uses
+    depth: Floats
+
+
+def read_structure(training: TrainingSet, batch: Batch) -> Structure:
+    """`batch.leaf` must already hold the leaves of the OOB rows."""
+    shape = (batch.trees, training.X.shape[1])
+    result = Structure(np.zeros(shape), np.zeros(shape), np.full(shape, np.inf), np.empty(batch.trees))
+    most_nodes = np.diff(batch.starts).max()
+    _read_trees(batch, training.y, np.empty(most_nodes, np.uint32), np.empty((most_nodes, training.outputs)), result)
+    np.minimum(result.minimal_depth, result.depth[:, None], out=result.minimal_depth)
+    return result
+
+
+@kernel
+def _read_trees(batch: Batch, y: Floats, depth: Indices, mass: Floats, result: Structure) -> None:
+    for t in range(len(result.depth)):
+        tree = tree_at(batch, t)
+        result.depth[t] = _read_downward(tree, depth, result.decrease[t], result.minimal_depth[t])
+        _read_upward(tree, _place_targets(tree, y, mass), mass, result.mdi_oob[t])
+
+
+@inlined
+def _read_downward(tree: Tree, depth: Indices, decrease: Floats, minimal_depth: Floats) -> int:
+    depth[0], deepest = 0, 0
+    for node in range(len(tree.nodes)):
+        if tree.nodes[node].feature != LEAF:
+            feature, left = np.uint32(tree.nodes[node].feature), tree.nodes[node].left
+            children = tree.weight[left] * tree.impurity[left] + tree.weight[left + 1] * tree.impurity[left + 1]
+            decrease[feature] += (tree.weight[node] * tree.impurity[node] - children) / tree.weight[0]
+            minimal_depth[feature] = min(minimal_depth[feature], depth[node])
+            depth[left] = depth[left + 1] = depth[node] + 1
+            deepest = max(deepest, depth[node] + 1)
+    return deepest
+
+
+@inlined
+def _place_targets(tree: Tree, y: Floats, mass: Floats) -> int:
+    """Sum the OOB rows' targets (one-hot, or centred) in their leaves, and count those rows."""
+    for node in range(len(tree.nodes)):
+        for k in range(mass.shape[1]):
+            mass[node, k] = 0.0
+    count = 0
+    for row in range(len(y)):
+        out_of_bag = tree.in_bag[row] == 0
+        count += out_of_bag
+        if mass.shape[1] == 1:
+            mass[tree.leaf[row], 0] += out_of_bag * (y[row] - tree.value[0, 0])
+        else:
+            mass[tree.leaf[row], np.uint32(y[row])] += out_of_bag
+    return count
+
+
+@inlined
+def _read_upward(tree: Tree, rows: int, mass: Floats, mdi_oob: Floats) -> None:
+    """Credit each split with its change in node value times the targets that passed through (Li et al. 2019)."""
+    for node in range(len(tree.nodes) - 1, -1, -1):
+        if tree.nodes[node].feature != LEAF:
+            left, credit = tree.nodes[node].left, 0.0
+            for k in range(mass.shape[1]):
+                mass[node, k] = mass[left, k] + mass[left + 1, k]
+                credit += (tree.value[left, k] - tree.value[node, k]) * mass[left, k]
+                credit += (tree.value[left + 1, k] - tree.value[node, k]) * mass[left + 1, k]
+            mdi_oob[np.uint32(tree.nodes[node].feature)] += credit
+    for feature in range(len(mdi_oob)):
+        mdi_oob[feature] /= rows
+
+
+class Importance(NamedTuple):
+    """By feature. `sd` is across trees (or shuffles); `se` is across rows, with `df` degrees of freedom, or NaN."""
+
+    value: Floats
+    sd: Floats
+    se: Floats
+    df: Floats
+
+    @classmethod
+    def without_se(cls, value: Floats, sd: Floats) -> "Importance":
+        return cls(value, sd, np.full(len(value), np.nan), np.full(len(value), np.nan))
+
+    def scaled(self, factor: float) -> "Importance":
+        return Importance(self.value * factor, self.sd * factor, self.se * factor, self.df)
+
+
+class _Moments:
+    def __init__(self, features: int) -> None:
+        self.count = 0
+        self.sum, self.squares = np.zeros((2, features))
+
+    def add(self, by_tree: Floats) -> None:
+        self.count += len(by_tree)
+        self.sum += by_tree.sum(axis=0)
+        self.squares += (by_tree * by_tree).sum(axis=0)
+
+    def importance(self) -> Importance:
+        mean = self.sum / max(self.count, 1)
+        return Importance.without_se(mean, np.sqrt((self.squares / max(self.count, 1) - mean**2).clip(min=0)))
+
+
+class Importances:
+    def __init__(self, features: int) -> None:
+        self._mdi, self._permutation, self._mdi_oob, self._depth = (_Moments(features) for _ in range(4))
+        self._group_rise: Floats | float = 0.0
+        self._group_weight: Floats | float = 0.0
+
+    def add(self, structure: Structure, oob: OutOfBag) -> None:
+        total = structure.decrease.sum(axis=1, keepdims=True)
+        gained, has_oob = total[:, 0] > 0, ~np.isnan(oob.error)
+        self._mdi.add(structure.decrease[gained] / total[gained])
+        self._depth.add(structure.minimal_depth[structure.depth > 0])
+        self._mdi_oob.add(structure.mdi_oob[has_oob])
+        self._permutation.add(oob.rise[has_oob])
+        self._group_rise += oob.group_rise
+        self._group_weight += oob.group_weight
+
+    def by_method(self, loss_scale: float) -> dict[str, Importance]:
+        methods = {"mdi": self._mdi.importance(), "minimal_depth": self._depth.importance()}
+        if self._permutation.count:
+            methods["oob_permutation"] = self._with_row_error(self._permutation.importance()).scaled(loss_scale)
+            methods["mdi_oob"] = self._mdi_oob.importance().scaled(loss_scale)
+        return methods
+
+    def _with_row_error(self, importance: Importance) -> Importance:
+        """The standard error of a ratio of sums, with the groups of rows as the sampled units."""
+        weight = np.asarray(self._group_weight)
+        groups = np.count_nonzero(weight)
+        if groups < 2:
+            return importance
+        residuals = self._group_rise - weight[:, None] * importance.value
+        se = np.sqrt((residuals * residuals).sum(axis=0) * groups / (groups - 1)) / weight.sum()
+        return importance._replace(se=se, df=np.full(len(se), groups - 1.0))
+
+
+def shuffles(rows: int, seed: int) -> Indices:
+    """The donor of each row, as (shuffles, rows). All features share them, as in scikit-learn."""
+    random = np.random.default_rng(seed)
+    return np.array([random.permutation(rows) for _ in range(SHUFFLES)], np.uint32)
+
+
+def permute_test_rows(grower: Grower, X: Features, y: Floats, outputs: int, seed: int, threads: int) -> Importance:
+    features = X.shape[1]
+    donors = shuffles(len(y), seed)
+    rise = np.zeros((SHUFFLES, features))
+    step = max(1, MOST_CELLS // (SHUFFLES * features * outputs))
+    for first in range(0, len(y), step):
+        rows = np.arange(first, min(first + step, len(y)), dtype=np.uint32)
+        votes, changes = np.zeros((len(rows), outputs)), np.zeros((SHUFFLES, features, len(rows), outputs))
+        trees = 0
+        for batch in ordered_map(lambda grow: grow(), grower.batches, threads):
+            _add_changes(batch, X, rows, donors, empty_detours(features), votes, changes)
+            trees += batch.trees
+        for shuffle, change in enumerate(changes):
+            rise[shuffle] += _summed_loss(votes + change, trees, y[rows]) - _summed_loss(votes, trees, y[rows])
+    return Importance.without_se(rise.mean(axis=0) / len(y), rise.std(axis=0) / len(y))
+
+
+def _summed_loss(votes: Floats, trees: int, y: Floats) -> Floats:
+    losses = (votes[..., 0] / trees - y) ** 2 if votes.shape[-1] == 1 else votes.argmax(axis=-1) != y
+    return losses.sum(axis=-1)
+
+
+@kernel
+def _add_changes(
+    batch: Batch, X: Features, rows: Indices, donors: Indices, detours: Detours, votes: Floats, changes: Floats
+) -> None:
+    for t in range(len(batch.in_bag)):
+        tree = tree_at(batch, t)
+        for first in range(0, len(rows), len(detours.leaf)):
+            block = rows[first : first + len(detours.leaf)]
+            for shuffle in range(len(donors)):
+                for d in range(find_detours(tree.nodes, X, block, donors[shuffle][block[0] :], detours)):
+                    place = detours.place[d]
+                    for k in range(votes.shape[1]):
+                        change = tree.value[detours.node[d], k] - tree.value[detours.leaf[place], k]
+                        changes[shuffle, detours.feature[d], first + place, k] += change
+            for place in range(len(block)):
+                for k in range(votes.shape[1]):
+                    votes[first + place, k] += tree.value[detours.leaf[place], k]

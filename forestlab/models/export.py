@@ -1,0 +1,180 @@
+"""A run's trees and encoding as a plain scikit-learn pipeline, logged to MLflow."""
+
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, TREE_UNDEFINED, Tree
+
+from forestlab.forest import Batch
+from forestlab.forest.batch import LEAF
+from forestlab.forest.jit import Integers
+from forestlab.limits import require_memory
+from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
+from forestlab.models.encoder import build_encoder, input_type, name_columns, thousands_points
+from forestlab.models.regrowing import CheckedPart, Id, Regrown, StoreLike, choose_run, used_columns
+from forestlab.profile import Column
+from forestlab.records import Run
+from forestlab.stopping import unwinding_on_signals
+from forestlab.store.logged_models import check_name, log_model, register_model
+from forestlab.sweeps.executors import thread_count
+
+# What skops does not trust unasked.
+TRUSTED_TYPES = (
+    "_operator.call",
+    "functools.partial",
+    "numpy.asarray",
+    "numpy.dtype",
+    "numpy.nan_to_num",
+    "operator.attrgetter",
+    "operator.methodcaller",
+    "pandas.DataFrame",
+    "pandas.api.types.is_number",
+    "sklearn.pipeline.Pipeline",
+    "sklearn.pipeline.Pipeline.transform",
+    "sklearn.tree._tree.Tree",
+    "unicodedata.normalize",
+)
+COPIES = 4  # the trees, the file that skops builds in memory, and MLflow's trial load of it
+LABEL_TYPES = {"i": "long", "b": "boolean", "O": "string"}
+
+
+def tree_bytes(batch: Batch) -> int:
+    return int(len(batch.nodes) * NODE_DTYPE.itemsize + batch.value.nbytes)
+
+
+def sklearn_trees(batch: Batch, places: Integers, target: Column) -> Iterator[Any]:
+    """Feature j becomes column `places[j]`, and values return to the target's own units."""
+    splits = batch.nodes["feature"] != LEAF
+    left = batch.nodes["left"].astype(np.intp)
+    nodes = np.zeros(len(batch.nodes), NODE_DTYPE)
+    nodes["left_child"] = np.where(splits, left, TREE_LEAF)
+    nodes["right_child"] = np.where(splits, left + 1, TREE_LEAF)
+    nodes["feature"] = np.where(splits, places[batch.nodes["feature"]], TREE_UNDEFINED)
+    nodes["threshold"] = np.where(splits, batch.nodes["threshold"], TREE_UNDEFINED)
+    nodes["missing_go_to_left"] = splits & (batch.nodes["missing_right"] == 0)
+    nodes["impurity"] = batch.impurity * target.scale**2
+    nodes["n_node_samples"] = batch.samples
+    nodes["weighted_n_node_samples"] = batch.weight
+    values = (batch.value * target.scale + target.offset)[:, None, :]
+
+    for first, last in zip(batch.starts[:-1], batch.starts[1:], strict=True):
+        tree = Tree(len(places), np.array([values.shape[2]], np.intp), 1)
+        state = {"max_depth": 0, "node_count": last - first, "nodes": nodes[first:last], "values": values[first:last]}
+        tree.__setstate__(state)
+        tree.max_depth = tree.compute_node_depths().max() - 1
+        yield tree
+
+
+def build_pipeline(
+    run: Run, batches: Iterable[Batch], decision: Decision | None = None, misread: Collection[str] = ()
+) -> Pipeline:
+    """Every ensemble becomes a random forest, since they all predict by the mean over their trees."""
+    profile, settings = run.sweep.profile, run.settings
+    encoder, places = build_encoder(used_columns(run), profile, misread)
+    options: dict[str, Any] = {
+        "criterion": settings.criterion,
+        "max_features": settings.m,
+        "max_depth": settings.max_depth,
+        "min_samples_leaf": settings.min_samples_leaf,
+    }
+    labels = label_values(profile.classes)
+    tree_class = DecisionTreeClassifier if profile.classes else DecisionTreeRegressor
+    forest_class = RandomForestClassifier if profile.classes else RandomForestRegressor
+
+    def fitted(model: Any, classes: Any, **attributes: Any) -> Any:
+        vars(model).update(attributes, n_features_in_=len(places), n_outputs_=1)
+        if profile.classes:
+            model.classes_, model.n_classes_ = classes, len(classes)
+        return model
+
+    single = settings.model == "tree"
+    # Inside a forest, scikit-learn's trees know their classes by position.
+    own_classes = labels if single else np.arange(len(labels), dtype=float)
+    trees: list[Any] = []
+    for batch in batches:
+        if not trees:
+            require_memory(COPIES * tree_bytes(batch) * settings.trees / batch.trees, f"Exporting {run.name}")
+        for tree in sklearn_trees(batch, places, profile.target_column):
+            trees.append(fitted(tree_class(**options), own_classes, tree_=tree, max_features_=settings.m))
+    model = trees[0]
+    if not single:
+        model = fitted(forest_class(len(trees), **options), labels, estimators_=trees, estimator_=tree_class())
+    if decision:
+        positive = labels.tolist()[profile.classes.index(decision.positive)]
+        deciding = FixedThresholdClassifier(clone(model), threshold=decision.threshold, pos_label=positive)
+        deciding.estimator_, model = model, deciding
+    naming = [] if profile.has_header else [("name", name_columns(profile))]
+    return Pipeline([*naming, ("encode", encoder), ("model", model)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Export:
+    """A logged model. MLflow loads `model_uri`, or `registered_uri`, once it is pointed at `tracking_uri`."""
+
+    run_id: str
+    run_name: str
+    model_uri: str
+    registered_uri: str | None
+    tracking_uri: str  # without credentials
+    checked_part: CheckedPart
+    checked_rows: int
+    positive: str | None  # the class that is predicted from `threshold` up; None for the most probable class
+    threshold: float | None
+    notices: tuple[str, ...]
+    inputs: dict[str, str] = field(repr=False)  # what each column holds
+    pipeline: Pipeline = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "pipeline"}
+
+
+def export(
+    id: Id,
+    *,
+    register: str | None = None,
+    threshold: float | None = None,
+    store: StoreLike = None,
+    jobs: int | None = None,
+) -> Export:
+    """Grow a run's model again, check it against the stored predictions, and log it as a scikit-learn pipeline.
+
+    A sweep stands for its recommended run. `register` adds the model to the registry under that name.
+    The model decides as `predict` does: at `threshold`, else at the one that the sweep's cost ratio calls for.
+    """
+    threads = thread_count(jobs)
+    if register is not None:
+        check_name(register)
+    opened, run = choose_run(id, store)
+    decision = decision_for(run, threshold, id)
+    profile = run.sweep.profile
+    misread = thousands_points(opened.dataset(run.sweep)) if any(c.decimal == "," for c in profile.columns) else ()
+    regrown = Regrown(opened, run)
+    with ThreadPoolExecutor(threads) as pool:
+        pipeline = build_pipeline(run, regrown.batches(pool, threads), decision, misread)
+
+    inputs = {column.name: input_type(column) for column in used_columns(run)}
+    output = LABEL_TYPES[label_values(profile.classes).dtype.kind] if profile.classes else "double"
+    with unwinding_on_signals():
+        logged = log_model(opened, run, pipeline, inputs=list(inputs), output=output, trusted_types=TRUSTED_TYPES)
+    return Export(
+        run_id=run.run_id,
+        run_name=run.name,
+        model_uri=logged.uri,
+        registered_uri=None if register is None else register_model(opened, logged, register),
+        tracking_uri=opened.address.uri if opened.address.database else opened.location,
+        checked_part=regrown.check.part,
+        checked_rows=regrown.check.rows,
+        positive=decision.positive if decision else None,
+        threshold=decision.threshold if decision else None,
+        notices=(notice,) if (notice := decision_notice(run, decision, id)) else (),
+        inputs=inputs,
+        pipeline=pipeline,
+    )

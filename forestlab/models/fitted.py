@@ -1,0 +1,276 @@
+"""An analyst's fitted scikit-learn model: what it is in our terms, its training rows, and how to fit it again.
+
+A leaf remembers how many rows it got and what their targets came to, so the rows are sent down again and compared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import ensemble, tree
+from sklearn.base import is_classifier
+
+from forestlab.data.dataset import Dataset
+from forestlab.data.splitting import Split
+from forestlab.errors import ForestlabError
+from forestlab.forest import Batch, Grower, TrainingSet
+from forestlab.forest.batch import LEAF, batch_ranges
+from forestlab.forest.jit import Floats, Indices
+from forestlab.forest.sklearn_engine import from_estimator
+from forestlab.limits import MAX_TREES
+from forestlab.parameters import Settings
+from forestlab.records import Run, Sweep
+from forestlab.sweeps.inputs import SweepInputs
+from forestlab.sweeps.lookup import stored_spec
+
+if TYPE_CHECKING:
+    from forestlab.store import Store
+
+ENSEMBLES = {
+    family + role: getattr(ensemble, family + role)
+    for family in ("RandomForest", "ExtraTrees", "Bagging")
+    for role in ("Classifier", "Regressor")
+}
+TREES = {
+    family + role: getattr(tree, family + role)
+    for family in ("DecisionTree", "ExtraTree")
+    for role in ("Classifier", "Regressor")
+}
+TOLERANCE = 1e-6  # in class shares, or in standard deviations of the target
+ROUNDING = 1e-12  # of the largest target
+DOCUMENT = "recipe"
+NOT_STORED = ("estimator", "n_estimators", "n_jobs", "oob_score", "random_state", "verbose", "warm_start")
+NO_REGROWTH = (
+    "Fitting it again does not give the same trees, as happens when its parameters were changed after fitting or "
+    "its rows were sparse, so export, predict and a plain rerun cannot use it."
+)
+Recipe = Mapping[str, Any]
+
+
+def is_bagging(model: Any) -> bool:
+    return isinstance(model, ensemble.BaggingClassifier | ensemble.BaggingRegressor)
+
+
+def check_estimator(model: Any) -> None:
+    """A subclass is refused too: it may draw its rows or combine its votes in another way."""
+    name = type(model).__name__
+    if type(model) not in ENSEMBLES.values():
+        raise ForestlabError(
+            f"track takes scikit-learn's RandomForest, ExtraTrees or Bagging over trees; got {name}.{_hint(model)}"
+        )
+    if not getattr(model, "estimators_", None):
+        raise ForestlabError(f"This {name} is not fitted. Call its fit method first.")
+    first = model.estimators_[0]
+    if type(first) not in TREES.values() or is_classifier(first) != is_classifier(model):
+        raise ForestlabError(f"This {name} bags {type(first).__name__}, and only bagged trees can be tracked.")
+    if first.n_outputs_ > 1:
+        raise ForestlabError(f"This {name} predicts {first.n_outputs_} targets. Fit and track one model for each.")
+    if is_classifier(model) and len(model.classes_) < 2:
+        raise ForestlabError(f"This {name} was fitted on one class only, so there is nothing to measure.")
+    if len(model.estimators_) > MAX_TREES:
+        raise ForestlabError(f"This {name} has {len(model.estimators_):,} trees, and the limit is {MAX_TREES:,}.")
+    if len(tree_seeds(model)) != len(model.estimators_):
+        raise ForestlabError(
+            f"This {name} no longer knows which rows each tree drew, as happens after a warm start. Fit it in one call."
+        )
+
+
+def settings_of(model: Any) -> Settings:
+    """Those of our settings that come nearest."""
+    first, rows = model.estimators_[0], training_rows(model)
+    regression = not is_classifier(model)
+    weighted = (first if is_bagging(model) else model).class_weight if not regression else None
+    return Settings(
+        model="bagging" if is_bagging(model) else "forest",
+        engine="sklearn",
+        trees=len(model.estimators_),
+        m=int(first.max_features_),
+        criterion="squared_error" if regression else "gini" if first.criterion == "gini" else "entropy",
+        max_depth=None if first.max_depth is None else int(first.max_depth),
+        min_samples_leaf=_count(first.min_samples_leaf, rows),
+        ccp_alpha=float(first.ccp_alpha),
+        max_samples=_share(model.max_samples, rows),
+        replace=bool(model.bootstrap),
+        class_weight="balanced" if weighted in ("balanced", "balanced_subsample") else None,
+    )
+
+
+# scikit-learn has no public names for the next three. Our bound on its version covers them.
+
+
+def training_rows(model: Any) -> int:
+    return int(model._n_samples)
+
+
+def row_weights(model: Any) -> Floats | None:
+    """The sample weights, times a forest's class weights."""
+    return None if model._sample_weight is None else np.asarray(model._sample_weight, dtype=float)
+
+
+def tree_seeds(model: Any) -> list[int]:
+    """Each tree's own seed, which is known even if the model had no `random_state`."""
+    return [int(seed) for seed in (model._seeds if is_bagging(model) else (t.random_state for t in model.estimators_))]
+
+
+def _count(size: float, rows: int) -> int:
+    return int(size if isinstance(size, int | np.integer) else np.ceil(size * rows))
+
+
+def _share(size: float | None, rows: int) -> float:
+    return 1.0 if size is None else float(size / rows if isinstance(size, int | np.integer) else size)
+
+
+def _hint(model: Any) -> str:
+    if hasattr(model, "best_estimator_"):
+        return " Pass its best_estimator_."
+    if hasattr(model, "steps"):
+        return " Pass its last step, pipeline[-1], and the rows as that step sees them, pipeline[:-1].transform(X)."
+    return ""
+
+
+def checked_grower(model: Any, training: TrainingSet) -> Grower:
+    """The model's trees. Each batch is refused unless the table's rows fill its leaves as the training rows did."""
+    first = model.estimators_[0]
+    # Other weights decide the draw. These go to the trees, which pass over a row that weighs nothing.
+    weights = None if model.bootstrap or is_bagging(model) else row_weights(model)
+    slack = TOLERANCE * (1 if training.n_classes else training.y.std()) + ROUNDING * np.abs(training.y).max()
+    are_means, are_free = first.criterion != "absolute_error", first.monotonic_cst is None
+
+    def checked(grow: Callable[[], Batch]) -> Batch:
+        batch = grow()
+        for t in range(batch.trees):
+            own = slice(batch.starts[t], batch.starts[t + 1])
+            drawn = batch.in_bag[t].astype(float) if weights is None else weights
+            rows, leaves = np.flatnonzero(drawn), np.flatnonzero(batch.nodes["feature"][own] == LEAF)
+            leaf, y, nodes = batch.leaf[t, rows], training.y[rows], own.stop - own.start
+            if not np.array_equal(np.bincount(leaf, minlength=nodes)[leaves], batch.samples[own][leaves]):
+                raise _refusal("X", "The rows of X do not fall into the trees' leaves as the training rows did")
+            if not are_free:  # a monotonic constraint moves the values away from the targets
+                continue
+            weight = np.bincount(leaf, drawn[rows], nodes)[leaves]
+            values = batch.value[own][leaves]
+            if are_means and np.allclose(weight, batch.weight[own][leaves], atol=0):
+                means = _sums(leaf, y, drawn[rows], nodes, training.n_classes)[leaves] / weight[:, None]
+                agree = np.allclose(means, values, rtol=0, atol=slack)
+            elif training.n_classes:  # classes were weighted inside the tree, so only their presence is known
+                agree = np.array_equal(_sums(leaf, y, drawn[rows], nodes, training.n_classes)[leaves] > 0, values > 0)
+            else:
+                agree = _within_range(values[:, 0], leaves, leaf, y, slack)
+            if not agree:
+                raise _refusal("y", "The targets in y are not those that the trees' leaves were fitted to")
+        return batch
+
+    return Grower([partial(checked, grow) for grow in from_estimator(model, training).batches])
+
+
+def _sums(leaf: Indices, y: Floats, weights: Floats, nodes: int, classes: int) -> NDArray[Any]:
+    if not classes:
+        return np.bincount(leaf, weights * y, nodes)[:, None]
+    return np.bincount(leaf.astype(np.intp) * classes + y.astype(np.intp), weights, nodes * classes).reshape(nodes, -1)
+
+
+def _within_range(values: Floats, leaves: NDArray[np.intp], leaf: Indices, y: Floats, slack: float) -> bool:
+    low, high = np.full(leaves[-1] + 1, np.inf), np.full(leaves[-1] + 1, -np.inf)
+    np.minimum.at(low, leaf, y)
+    np.maximum.at(high, leaf, y)
+    return bool(((low[leaves] - slack <= values) & (values <= high[leaves] + slack)).all())
+
+
+def _refusal(name: str, finding: str) -> ForestlabError:
+    return ForestlabError(
+        f"{finding}, so OOB figures would be wrong. Pass the very {name} that was given to fit: the same rows, "
+        "in the same order, after the same preprocessing."
+    )
+
+
+class _Replay(np.random.RandomState):
+    """An ensemble draws one seed for each tree. This deals out the seeds that it drew before."""
+
+    def __init__(self, seeds: Iterable[int]) -> None:
+        super().__init__(0)
+        self._seeds = iter(seeds)
+
+    def randint(self, *_: Any, size: Any = None, **__: Any) -> Any:
+        return next(self._seeds) if size is None else np.fromiter(self._seeds, np.int64, size)
+
+
+def recipe_of(model: Any) -> Recipe:
+    recipe, weights = _described(model), row_weights(model)
+    if is_bagging(model):
+        recipe["tree"] = _described(model.estimator_)
+    elif not (model.bootstrap and model.class_weight == "balanced_subsample"):
+        recipe["params"].pop("class_weight", None)  # the row weights hold it
+    return recipe | {"seeds": tree_seeds(model), "weights": None if weights is None else weights.tolist()}
+
+
+def gives_back(recipe: Recipe, model: Any, training: TrainingSet) -> bool:
+    """Whether the recipe yields the model's first and last trees."""
+    for t in {0, len(model.estimators_) - 1}:
+        old, new = model.estimators_[t].tree_, _fit(recipe, training, range(t, t + 1)).estimators_[0].tree_
+        if not all(
+            np.array_equal(getattr(old, name), getattr(new, name)) for name in ("feature", "threshold", "value")
+        ):
+            return False
+    return True
+
+
+def stored_recipe(store: Store, sweep: Sweep) -> Recipe:
+    about = sweep.details.estimator or {}
+    recipe = store.document(sweep, DOCUMENT) if about.get("regrows") else None
+    if recipe is None:
+        why = "The record of how to fit it again is missing from the store." if about.get("regrows") else NO_REGROWTH
+        raise ForestlabError(
+            f"{sweep.sweep_id[:8]} tracks your own {about.get('class')}, whose trees are not stored. {why} "
+            "Use the model itself, or fit it afresh and track that."
+        )
+    return recipe
+
+
+def grow_recipe(recipe: Recipe, training: TrainingSet) -> Grower:
+    def grow_batch(trees: range) -> Batch:
+        return from_estimator(_fit(recipe, training, trees), training).batches[0]()
+
+    ranges = batch_ranges(len(recipe["seeds"]), len(training.y), training.outputs)
+    return Grower([partial(grow_batch, trees) for trees in ranges])
+
+
+def regrow_tracked(store: Store, run: Run) -> tuple[Dataset, Split, Grower]:
+    recipe = stored_recipe(store, run.sweep)
+    inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
+    fold = inputs.fold(0)
+    return inputs.dataset, fold.split, grow_recipe(recipe, fold.training)
+
+
+def _described(model: Any) -> dict[str, Any]:
+    params = {name: _plain(value) for name, value in model.get_params(deep=False).items() if name not in NOT_STORED}
+    return {"class": type(model).__name__, "params": params}
+
+
+def _plain(value: Any) -> Any:
+    """JSON has no keys but text, so class weights become pairs."""
+    if isinstance(value, dict):
+        return [[_plain(label), _plain(weight)] for label, weight in value.items()]
+    return np.asarray(value).tolist()
+
+
+def _built(described: Recipe, classes: Mapping[str, Any], **more: Any) -> Any:
+    params = dict(described["params"])
+    if isinstance(params.get("class_weight"), list):
+        params["class_weight"] = dict(params["class_weight"])
+    return classes[described["class"]](**params, **more)
+
+
+def _fit(recipe: Recipe, training: TrainingSet, trees: range) -> Any:
+    try:
+        base = {"estimator": _built(recipe["tree"], TREES)} if "tree" in recipe else {}
+        seeds = _Replay(recipe["seeds"][trees.start : trees.stop])
+        model = _built(recipe, ENSEMBLES, n_estimators=len(trees), random_state=seeds, **base)
+        return model.fit(training.X, training.y, sample_weight=recipe["weights"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise ForestlabError(
+            f"The installed scikit-learn cannot fit the tracked model again: {error}. Fit it afresh and track that."
+        ) from error

@@ -1,0 +1,103 @@
+"""Score new rows with a run's model."""
+
+import logging
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+
+from forestlab import spelling
+from forestlab.data.loading import read_features
+from forestlab.errors import ForestlabError
+from forestlab.forest.jit import Floats
+from forestlab.io.sources import Source
+from forestlab.io.writing import check_output, save_csv
+from forestlab.limits import require_memory
+from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
+from forestlab.models.regrowing import Id, Regrown, StoreLike, Votes, choose_run
+from forestlab.profile import DataProfile
+from forestlab.records import Run
+from forestlab.sweeps.executors import thread_count
+from forestlab.sweeps.outputs import own_units
+
+BYTES_PER_OUTPUT = 24  # the sums, their means, and the table
+
+
+def predict(
+    id: Id,
+    data: Source,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    threshold: float | None = None,
+    with_columns: str | Sequence[str] | None = None,
+    store: StoreLike = None,
+    jobs: int | None = None,
+) -> pd.DataFrame:
+    """A row for each row of a raw file or a DataFrame: its identifiers, `prediction`, and `p_<label>` for each class.
+
+    A sweep stands for its recommended run. `output` names a CSV file to write too.
+    `threshold` replaces the one that the sweep's cost ratio recommends. `with_columns` names input columns to carry
+    along, or is "all".
+    The result's `attrs` hold `run_id`, `run_name`, `positive`, `threshold` and `notices`, which are also logged.
+    """
+    if not isinstance(data, str | os.PathLike | pd.DataFrame):
+        raise ForestlabError(f"The rows to predict must be a file or a DataFrame; got {type(data).__name__}.")
+    threads = thread_count(jobs)
+    path = None if output is None else check_output(output, data)
+    opened, run = choose_run(id, store)
+    profile = _asking_only_for_used(run)
+    decision = decision_for(run, threshold, id)
+    X, carried, found = read_features(data, profile, spelling.names(with_columns))
+    notices = [notice.message for notice in found]
+    if rule := decision_notice(run, decision, id):
+        notices.append(rule)
+    for notice in notices:
+        logging.getLogger("forestlab").warning(notice)
+
+    outputs = max(len(profile.classes), 1)
+    require_memory(BYTES_PER_OUTPUT * len(X) * outputs, f"Predicting {len(X):,} rows")
+    votes = Votes(X, outputs)
+    with ThreadPoolExecutor(threads) as pool:
+        for batch in Regrown(opened, run).batches(pool, threads):
+            votes.add(batch, pool)
+
+    frame = _beside(carried, _answers(votes.means(), profile, decision))
+    if isinstance(data, pd.DataFrame):
+        frame.index = data.index  # so that the result joins back to it
+    if path:
+        save_csv(frame, path)
+    frame.attrs = {
+        "run_id": run.run_id,
+        "run_name": run.name,
+        "positive": decision and decision.positive,
+        "threshold": decision and decision.threshold,
+        "notices": notices,
+    }
+    return frame
+
+
+def _asking_only_for_used(run: Run) -> DataProfile:
+    """New rows need not have the features that the run left out."""
+    details = run.sweep.details
+    unused = {column.name for column in details.report.features}.difference(details.features)
+    columns = (c.model_copy(update={"role": "ignored"}) if c.name in unused else c for c in details.report.columns)
+    return details.report.model_copy(update={"columns": tuple(columns)})
+
+
+def _answers(output: Floats, profile: DataProfile, decision: Decision | None) -> pd.DataFrame:
+    if not profile.classes:
+        return pd.DataFrame({"prediction": own_units(output[:, 0], profile.target_column)})
+    chosen = output.argmax(axis=1)
+    if decision:
+        k = profile.classes.index(decision.positive)
+        chosen = np.where(output[:, k] >= decision.threshold, k, 1 - k)
+    answers = pd.DataFrame(output, columns=[f"p_{label}" for label in profile.classes])
+    answers.insert(0, "prediction", label_values(profile.classes)[chosen])
+    return answers
+
+
+def _beside(carried: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    clashes = {name: f"{name} (input)" for name in carried.columns.intersection(answers.columns)}
+    return pd.concat([carried.rename(columns=clashes), answers], axis=1)

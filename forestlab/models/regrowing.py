@@ -1,0 +1,194 @@
+"""A stored run's model, grown again and checked against what the run stored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forestlab.conclusions.held_out import damage
+from forestlab.data.dataset import Dataset
+from forestlab.data.splitting import Split
+from forestlab.errors import ForestlabError
+from forestlab.forest import Batch, Grower, TrainingSet, grow
+from forestlab.forest.batch import find_leaves
+from forestlab.forest.jit import Features, Floats
+from forestlab.forest.threads import ordered_map
+from forestlab.profile import Column
+from forestlab.records import Run
+from forestlab.store import Store
+from forestlab.sweeps.executors import thread_count
+from forestlab.sweeps.inputs import SweepInputs, repeat_seed
+from forestlab.sweeps.lookup import as_store, locate, stored_spec
+from forestlab.sweeps.plan import versions
+from forestlab.sweeps.result import SweepResult
+
+Id = str | SweepResult | Run
+StoreLike = Store | str | Path | None
+ROWS_AT_ONCE = 16_384
+MOST_ROWS = 10_000
+TOLERANCE = 1e-9  # in probability, or in standard deviations of the target
+ROUNDING = 1e-14  # of a value that was stored with its offset added
+CheckedPart = Literal["test", "oob", "train"]
+PART_NAMES = {"test": "test predictions", "oob": "OOB predictions", "train": "training error"}
+
+
+def regrow(store: Store, run: Run, repeat: int = 0) -> tuple[Dataset, Split, TrainingSet, Grower]:
+    """The trees see `dataset.select(run.sweep.details.features)`. A blind sweep's split has no test rows."""
+    if not 0 <= repeat < run.repeats:
+        raise ForestlabError(f"{run.name} has repeats 0 to {run.repeats - 1}; got {repeat}.")
+    inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
+    fold = inputs.fold(repeat)
+    grower = grow(fold.training, run.settings, repeat_seed(inputs.spec.seed, repeat), thread_count(None))
+    return inputs.dataset, fold.split, fold.training, grower
+
+
+def choose_run(id: Id, store: StoreLike) -> tuple[Store, Run]:
+    """A run stands for itself, and a sweep for the run that it recommends."""
+    if not isinstance(id, SweepResult):
+        opened = as_store(store)
+        found = locate(opened, id.run_id if isinstance(id, Run) else id)
+        if found.run:
+            return opened, found.run
+        return opened, _recommended(SweepResult(found.sweep, found.runs, opened))
+    return choose_run(_recommended(id), id.store if store is None else store)
+
+
+def _recommended(result: SweepResult) -> Run:
+    sweep = result.sweep
+    short = sweep.sweep_id[:8]
+    if sweep.kind != "sweep":
+        raise ForestlabError(f"{short} holds a study's own tables and no model. Name one of its sweeps or runs.")
+    if sweep.status != "finished":
+        remedy = "Let it finish" if sweep.status == "running" else f"Resume it (forestlab resume {short})"
+        raise ForestlabError(f"{short} is {sweep.status}, so it has no recommendation yet. {remedy}, or name a run.")
+    faults = [*sweep.damage.values()] or (damage(result.runs, ["predictions"]) if result.recommended is None else [])
+    if faults:
+        raise ForestlabError(f"{faults[0]} Until then {short} recommends no run, but you can name one.")
+    if not result.runs:
+        raise ForestlabError(f"The runs of {short} were deleted. Restore one in the dashboard or the MLflow UI first.")
+    if result.recommended is None:
+        runs = ", ".join(f"{run.run_id[:8]} ({run.name})" for run in result.runs[:6])
+        raise ForestlabError(f"{short} has no OOB figures to recommend a run by. Name one of its runs, such as {runs}.")
+    return result.recommended
+
+
+class Votes:
+    """Sums are taken tree by tree, as scikit-learn takes them, so that even tied classes come out the same."""
+
+    def __init__(self, X: Features, outputs: int) -> None:
+        self._X = X
+        self._sums = np.zeros((len(X), outputs))
+        self._voters = np.zeros((len(X), 1))
+
+    def add(self, batch: Batch, pool: Executor, voting: NDArray[np.bool_] | None = None) -> None:
+        """`voting` is (trees, rows). Without it every tree votes on every row."""
+        stretches = [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(self._X), ROWS_AT_ONCE)]
+        list(pool.map(partial(self._add_stretch, batch, voting), stretches))
+
+    def means(self) -> Floats:
+        """NaN for a row that has no vote."""
+        return self._sums / np.where(self._voters, self._voters, np.nan)
+
+    def _add_stretch(self, batch: Batch, voting: NDArray[np.bool_] | None, rows: slice) -> None:
+        sums = self._sums[rows]
+        for t, leaves in enumerate(find_leaves(batch, self._X[rows])):
+            values = batch.value[batch.starts[t] :].take(leaves, axis=0)
+            sums += values if voting is None else values * voting[t, rows, None]
+        self._voters[rows, 0] += batch.trees if voting is None else voting[:, rows].sum(axis=0)
+
+
+class GrowthCheck:
+    """Compares with the stored test predictions, else the OOB ones, else (a lone tree) its training error and size."""
+
+    def __init__(self, run: Run, dataset: Dataset, split: Split) -> None:
+        self._run, self._dataset = run, dataset
+        self.part: CheckedPart = "test" if len(split.test) else "oob" if "oob_error" in run.metrics else "train"
+        rows = split.test if self.part == "test" else split.train
+        self._chosen = slice(None, None, 1 if self.part == "train" else -(-len(rows) // MOST_ROWS))
+        self._rows = rows[self._chosen]
+        X = dataset.select(run.sweep.details.features)[self._rows]
+        self._votes = Votes(X, max(len(dataset.profile.classes), 1))
+        self._nodes = 0
+        # Read now, so that a lost table is reported before the trees are grown and not after.
+        stored = run.table("repeats" if self.part == "train" else "predictions")
+        self._stored = stored[stored["repeat"] == 0]
+        self.rows = 0  # how many were compared
+
+    def add(self, batch: Batch, pool: Executor) -> None:
+        self._votes.add(batch, pool, batch.in_bag[:, self._chosen] == 0 if self.part == "oob" else None)
+        self._nodes += len(batch.nodes)
+
+    def require_match(self) -> None:
+        output = self._votes.means()
+        self.rows = int(np.count_nonzero(~np.isnan(output[:, 0])))
+        fault = self._summary_fault(output) if self.part == "train" else self._prediction_fault(output)
+        if fault:
+            raise ForestlabError(
+                f"{self._run.name} ({self._run.run_id[:8]}) did not grow back as it was stored: {fault}. "
+                f"{self._cause()} To get a run that can be used here: forestlab rerun {self._run.run_id[:8]}"
+            )
+
+    def _prediction_fault(self, output: Floats) -> str | None:
+        profile, target = self._dataset.profile, self._dataset.profile.target_column
+        stored = self._stored[self._stored["part"] == self.part].set_index("row")
+        columns = [f"p_{label}" for label in profile.classes] or ["prediction"]
+        expected = stored[columns].reindex(self._dataset.rows[self._rows]).to_numpy(float)
+        spread = 1.0 if profile.classes else float(self._dataset.y.std()) * target.scale
+        found = output * target.scale + target.offset
+        same = np.isclose(found, expected, rtol=ROUNDING, atol=TOLERANCE * spread, equal_nan=True).all(axis=1)
+        return None if same.all() else f"{(~same).sum():,} of {len(same):,} {PART_NAMES[self.part]} differ"
+
+    def _summary_fault(self, output: Floats) -> str | None:
+        profile, y = self._dataset.profile, self._dataset.y[self._rows]
+        stored = self._stored.iloc[0]
+        if profile.classes:
+            error, spread = np.mean(output.argmax(axis=1) != y), 1.0
+        else:
+            error, spread = np.array([np.mean((output[:, 0] - y) ** 2), y.var()]) * profile.target_column.scale**2
+        leaves = (self._nodes / self._run.settings.trees + 1) / 2
+        if np.isclose(error, stored["train_error"], atol=TOLERANCE * spread) and np.isclose(leaves, stored["leaves"]):
+            return None
+        return (
+            f"it has training error {error:.6g} and {leaves:,g} leaves, "
+            f"and had {stored['train_error']:.6g} and {stored['leaves']:,g}"
+        )
+
+    def _cause(self) -> str:
+        then, now = self._run.sweep.details.versions, versions()
+        changes = [f"{name} {old} → {now.get(name)}" for name, old in then.items() if old != now.get(name)]
+        if changes:
+            return f"Library versions changed since: {', '.join(changes)}."
+        return "The library versions are the same, so the processor differs or the store's files were changed."
+
+
+def used_columns(run: Run) -> list[Column]:
+    """The features in the order that the run's trees number them."""
+    details = run.sweep.details
+    used = set(details.features)
+    return [column for column in details.report.features if column.name in used]
+
+
+class Regrown:
+    """The run's first repeat."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        if run.sweep.details.estimator:
+            from forestlab.models.fitted import regrow_tracked  # loads scikit-learn, which a native run does without
+
+            dataset, split, self._grower = regrow_tracked(store, run)
+        else:
+            dataset, split, _, self._grower = regrow(store, run)
+        self.check = GrowthCheck(run, dataset, split)
+
+    def batches(self, pool: Executor, threads: int) -> Iterator[Batch]:
+        """The trees in order. After the last it refuses, unless they predict what the run stored."""
+        for batch in ordered_map(lambda grow: grow(), self._grower.batches, threads):
+            self.check.add(batch, pool)
+            yield batch
+        self.check.require_match()

@@ -1,0 +1,248 @@
+"""Put an analyst's own fitted model beside the sweeps, as a sweep of one run, and rerun it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from forestlab.errors import ForestlabError
+from forestlab.forest import Grower
+from forestlab.forest.jit import Floats
+from forestlab.io.sources import source_name
+from forestlab.measure.fit import Fit, measure_grower
+from forestlab.models.decision import label_text
+from forestlab.models.fitted import (
+    DOCUMENT,
+    NO_REGROWTH,
+    Recipe,
+    check_estimator,
+    checked_grower,
+    gives_back,
+    grow_recipe,
+    recipe_of,
+    settings_of,
+    stored_recipe,
+)
+from forestlab.models.regrowing import StoreLike
+from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_user_rows
+from forestlab.parameters import Settings
+from forestlab.profile import DataProfile, Notice
+from forestlab.store import Store
+from forestlab.sweeps.executors import thread_count
+from forestlab.sweeps.fitting import Repeat, join_repeats
+from forestlab.sweeps.lookup import Located, as_store, stored_spec
+from forestlab.sweeps.outputs import fit_metrics, fit_tables
+from forestlab.sweeps.plan import Plan, prepare
+from forestlab.sweeps.progress import Meter
+from forestlab.sweeps.rerun import FILES, LABELS, rerun, varied
+from forestlab.sweeps.result import SweepResult
+from forestlab.sweeps.runner import Runner, finish
+from forestlab.sweeps.spec import make_spec
+from forestlab.wording import listed
+
+WITHHELD, PARTIAL = "oob_withheld", "oob_partial"
+LOW_COVERAGE = 0.9
+OOB_METHODS = ("oob_permutation", "mdi_oob")
+OOB_SCALARS = ("strength", "correlation", "bound", "tree_error")
+# Options that change what is measured, and not the model.
+MEASURING = {*LABELS, "positive", "test_permutation"}
+GIVEN = "given to track"  # stands for the file names in the stored spec
+UNNAMED = ("target", "the target")
+
+
+def honest_oob(fit: Fit, y: Floats, profile: DataProfile, name: str) -> tuple[Fit, list[Notice]]:
+    """The fit as it may be shown, and the reason for anything taken out. `y` is the training rows' target."""
+    if fit.oob is None:
+        message = (
+            f"{name} has no OOB figures: it was fitted without a bootstrap, so every tree saw every row. "
+            "Fit it with bootstrap=True, or judge it by its test rows."
+        )
+        return fit, [Notice(kind=WITHHELD, message=message)]
+    if not profile.classes:
+        return fit, []
+    codes, labels = y.astype(np.intp), np.array(profile.classes, dtype=object)
+    rows = np.bincount(codes, minlength=len(labels))
+    voted = np.bincount(codes[~np.isnan(fit.oob[:, 0])], minlength=len(labels))
+    remedy = 'Weights, class_weight="balanced" and too few trees do this; use "balanced_subsample" or more trees.'
+    if (never := (rows > 0) & (voted == 0)).any():
+        message = (
+            f"The OOB figures of {name} are withheld: no row of class {listed(labels[never], 4)} was ever out of bag, "
+            f"so they would ignore its errors. {remedy}"
+        )
+        return _without_oob(fit), [Notice(kind=WITHHELD, message=message)]
+    worst = int(np.argmin(np.where(rows > 0, voted / rows.clip(min=1), 1)))
+    if voted[worst] < LOW_COVERAGE * rows[worst]:
+        message = (
+            f"Only {voted[worst]:,} of the {rows[worst]:,} training rows of class {labels[worst]!r} were ever out of "
+            f"bag in {name}, so its OOB figures count that class too little. {remedy}"
+        )
+        return fit, [Notice(kind=PARTIAL, message=message)]
+    return fit, []
+
+
+def _without_oob(fit: Fit) -> Fit:
+    return replace(
+        fit,
+        oob=None,
+        curves={name: curve * np.nan if name.startswith("oob_") else curve for name, curve in fit.curves.items()},
+        importances={method: found for method, found in fit.importances.items() if method not in OOB_METHODS},
+        scalars={name: value for name, value in fit.scalars.items() if name not in OOB_SCALARS},
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tracked:
+    name: str
+    settings: Settings
+    recipe: Recipe
+    regrows: bool
+    grower: Grower
+
+
+def log_tracked(store: Store, plan: Plan, model: Tracked, threads: int, **links: Any) -> SweepResult:
+    """Nothing is written until every tree has been checked and measured."""
+    inputs, spec = plan.inputs, plan.inputs.spec
+    fold = inputs.fold(0)
+    fit = measure_grower(
+        fold.training,
+        model.grower,
+        spec.seed,
+        X_test=fold.X_test,
+        y_test=inputs.dataset.y[fold.split.test],
+        threads=threads,
+        test_permutation=spec.test_permutation,
+    )
+    del fit.scalars["fit_seconds"]  # it timed the reading of the trees
+    fit, notices = honest_oob(fit, fold.training.y, inputs.profile, model.name)
+    if not model.regrows:
+        notices.append(Notice(kind="no_regrowth", message=f"{model.name} is measured in full. {NO_REGROWTH}"))
+    repeat = Repeat(fit_metrics(fit, inputs, fold.split), fit_tables(fit, inputs, fold.split, 0))
+    result = replace(join_repeats(model.settings, [repeat], spec.seed), name=model.name)
+
+    about = {
+        "report": inputs.profile.model_copy(update={"notices": tuple(notices)}),
+        "estimator": {"class": model.recipe["class"], "params": model.recipe["params"], "regrows": model.regrows},
+    }
+    with store.start_sweep(
+        name=spec.name or model.name,
+        experiment=spec.experiment or inputs.profile.name,
+        dataset=inputs.dataset,
+        details=plan.details().model_copy(update=about),
+        split_key=inputs.split_key,
+        blind=False,
+        planned_runs=1,
+        **links,
+    ) as writer:
+        writer.log_document(DOCUMENT, model.recipe)
+        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None))
+    return done.with_sweep(writer.sweep)
+
+
+def rerun_tracked(
+    runner: Runner, store: Store, source: Located, options: Mapping[str, Any], top: int | None
+) -> SweepResult:
+    """A plain rerun fits the analyst's model again. Options that change the model give a sweep of ours on its rows."""
+    details = source.sweep.details
+    # The notices are about the model, and say nothing of the data.
+    plain = details.model_copy(update={"report": details.report.model_copy(update={"notices": ()})})
+    sweep = replace(source.sweep, load_details=lambda: plain)
+    original = stored_spec(sweep)
+    spec = varied(original, options)
+    changed = {name for name, value in spec if value != getattr(original, name)}
+    if top is not None or changed - MEASURING or any(options.get(name) for name in FILES):
+        return rerun(runner, store, Located(sweep, source.runs, None), options, top)
+
+    if not source.runs:
+        raise ForestlabError(f"{source.id[:8]} has no finished run to repeat. Call track on the model again.")
+    recipe, plan, (run,) = stored_recipe(store, sweep), prepare(spec, store.dataset(sweep)), source.runs
+    grower = grow_recipe(recipe, plan.inputs.fold(0).training)
+    model = Tracked(name=run.name, settings=run.settings, recipe=recipe, regrows=True, grower=grower)
+    kind = "variation" if changed.difference(LABELS) else "repeat"
+    return log_tracked(store, plan, model, thread_count(runner.jobs), rerun_of=source.id, rerun_kind=kind)
+
+
+def track(
+    model: Any,
+    X: Any,
+    y: Any,
+    X_test: Any = None,
+    y_test: Any = None,
+    *,
+    name: str | None = None,
+    target: str | None = None,
+    feature_names: Sequence[str] | None = None,
+    data_name: str | None = None,
+    experiment: str | None = None,
+    positive: Any = None,
+    test_permutation: bool = False,
+    store: StoreLike = None,
+    jobs: int | None = None,
+) -> SweepResult:
+    """Measure a fitted RandomForest, ExtraTrees or Bagging of trees, and store it as a sweep of one run.
+
+    `X` and `y` are what was given to `fit`, in the same order. If a stored sweep has the same split, the two are
+    paired, and names that are not given here are taken from it. The model is left as it is.
+    """
+    threads, opened = thread_count(jobs), as_store(store)
+    check_estimator(model)
+    user_rows = read_user_rows(model, X, y, X_test, y_test)
+    peer = find_peer(opened, user_rows)
+    features = _feature_names(model, X, peer) if feature_names is None else list(map(str, feature_names))
+    names = Names(
+        data=data_name or (peer.sweep.data_name if peer else source_name(pd.DataFrame())),
+        target=target or _target_name(y, features, peer),
+        features=features,
+    )
+    dataset = as_dataset(user_rows._replace(rows=peer.rows) if peer else user_rows, names)
+
+    settings = settings_of(model)
+    options = {
+        "data": GIVEN,
+        **({"test_file": GIVEN} if user_rows.held_out.any() else {"test_size": 0}),
+        **({"seed": int(model.random_state)} if isinstance(model.random_state, Integral) else {}),
+        "name": name,
+        "experiment": experiment or (peer.sweep.experiment if peer else None),
+        "positive": None if positive is None else label_text(positive),
+        "test_permutation": test_permutation,
+    }
+    plan = prepare(make_spec(_nearest_sweep(settings) | options), dataset)
+    training, recipe = plan.inputs.fold(0).training, recipe_of(model)
+    tracked = Tracked(
+        name=plan.inputs.spec.name or type(model).__name__ + (f" m={settings.m}" if settings.m < len(features) else ""),
+        settings=settings,
+        recipe=recipe,
+        regrows=gives_back(recipe, model, training),
+        grower=checked_grower(model, training),
+    )
+    return log_tracked(opened, plan, tracked, threads)
+
+
+def _feature_names(model: Any, X: Any, peer: Peer | None) -> list[str]:
+    if hasattr(model, "feature_names_in_"):
+        return list(model.feature_names_in_)
+    if isinstance(X, pd.DataFrame):
+        return list(map(str, X.columns))
+    return list(peer.features) if peer and peer.features else [f"x{j}" for j in range(model.n_features_in_)]
+
+
+def _target_name(y: Any, features: Sequence[str], peer: Peer | None) -> str:
+    """The sweep's comes first, because runs share a chart only if their targets have one name."""
+    own = y.columns[0] if isinstance(y, pd.DataFrame) else getattr(y, "name", None)
+    theirs = peer.sweep.target if peer and peer.sweep.target not in UNNAMED else None
+    choices = (theirs, own, *UNNAMED)
+    return next(str(choice) for choice in choices if choice is not None and str(choice) not in features)
+
+
+def _nearest_sweep(settings: Settings) -> dict[str, Any]:
+    """Where a rerun with options starts from. Our ensembles always leave some rows out of bag."""
+    same = ("trees", "engine", "criterion", "max_depth", "min_samples_leaf", "ccp_alpha", "class_weight")
+    return {name: getattr(settings, name) for name in same} | {
+        "models": settings.model,
+        "m": settings.m if settings.model == "forest" else None,
+        "max_samples": min(settings.max_samples, 1.0),
+        "replace": settings.replace or settings.max_samples >= 1,
+        "repeats": 1,
+    }

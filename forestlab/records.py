@@ -1,0 +1,111 @@
+"""Sweeps and runs as the store hands them out. Their large parts load on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import BaseModel
+
+from forestlab.parameters import Settings, Task
+from forestlab.profile import DataProfile
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 2
+
+Status = Literal["running", "finished", "failed", "interrupted"]
+
+
+class SweepDetails(BaseModel):
+    """All that a rerun needs besides the data snapshot."""
+
+    spec: dict[str, Any]
+    report: DataProfile
+    features: tuple[str, ...]  # those that the sweep used
+    positive: str | None = None  # None: precision, recall, F1 and AUC are averaged over classes
+    n_train: int
+    n_test: int
+    resplit: bool = False
+    train_mean: float | None = None  # the baseline guess in regression
+    train_majority: str | None = None  # the baseline guess in classification
+    versions: dict[str, str] = {}
+    estimator: dict[str, Any] | None = None  # how to refit an analyst's own model, if the sweep tracks one
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Sweep:
+    """A parent run: a sweep, or a study's own tables (`kind` says which)."""
+
+    sweep_id: str
+    experiment_id: str
+    experiment: str
+    name: str
+    kind: Literal["sweep", "study"] = "sweep"
+    format: int = FORMAT_VERSION  # the version of the store's format that it was written in
+    status: Status
+    started: datetime
+    ended: datetime | None = None
+    data_name: str = ""
+    target: str = ""
+    task: Task | None = None
+    fingerprint: str = ""  # the data snapshot's content hash
+    split_key: str = ""  # equal exactly when two sweeps train and test on the same rows with the same targets
+    blind: bool = False
+    planned_runs: int = 0
+    study: str | None = None
+    rerun_of: str | None = None  # a sweep's or a run's id
+    rerun_kind: Literal["repeat", "variation", "reveal", "top_features"] | None = None
+    identical: bool | None = None
+    differences: tuple[str, ...] = ()
+    summary: tuple[str, ...] = ()  # the conclusions in sentences, as they stood when it finished
+    error: str | None = None
+    note: str = ""
+    deleted: bool = False
+    params: Mapping[str, str] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    tables: tuple[str, ...] = ()  # the names that `table` takes
+    # A sentence for each tag that cannot be read and, once its runs are loaded, for each such run.
+    damage: dict[str, str] = field(default_factory=dict)
+    load_details: Callable[[], SweepDetails] = field(repr=False)
+    table: Callable[[str], pd.DataFrame] = field(repr=False)
+
+    @cached_property
+    def details(self) -> SweepDetails:
+        return self.load_details()
+
+    @property
+    def profile(self) -> DataProfile:
+        return self.details.report
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Run:
+    """One finished configuration, with its repeats inside. `metrics` are means, with `_sd` beside them."""
+
+    run_id: str
+    sweep: Sweep = field(repr=False)
+    name: str
+    settings: Settings
+    repeats: int
+    position: int = 0  # in the sweep's grid
+    metrics: Mapping[str, float] = field(repr=False)
+    note: str = ""
+    deleted: bool = False
+    tables: tuple[str, ...] = ()  # the names that `table` takes
+    table: Callable[[str], pd.DataFrame] = field(repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunResult:
+    """A configuration's results on their way to the store."""
+
+    name: str
+    settings: Settings
+    repeats: int
+    metrics: dict[str, float]
+    tables: dict[str, pd.DataFrame]

@@ -1,0 +1,232 @@
+"""The store as the rest of the program sees it."""
+
+from __future__ import annotations
+
+import copy
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from forestlab.errors import ForestlabError, StoreUnavailableError
+from forestlab.records import Run, Sweep, SweepDetails
+from forestlab.store import calls, curation, layout, rows, snapshots
+from forestlab.store.artifacts import Artifacts, RunFiles
+from forestlab.store.catalog import Catalog, RemoteSource
+from forestlab.store.connection import Connection
+from forestlab.store.liveness import Claim, still_running
+from forestlab.store.location import Location, locate
+from forestlab.store.purging import Eraser
+from forestlab.store.rows import Experiment
+from forestlab.store.sqlite_source import SqliteSource
+from forestlab.store.writer import SweepWriter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from forestlab.data.dataset import Dataset
+
+
+def open_store(location: str | os.PathLike[str] | None = None, *, create: bool = False) -> Store:
+    """Open a folder or an MLflow URI; by default MLFLOW_TRACKING_URI, else ./mlruns.
+
+    Opening and reading create nothing: a store that is not there reads as empty until the first write.
+    `create` does the slow part of that write at once, and may run on a background thread.
+    """
+    store = Store(locate(location))
+    if create:
+        store.prepare()
+    return store
+
+
+class Store:
+    """Safe to share between threads."""
+
+    def __init__(self, address: Location) -> None:
+        self.address = address
+        self.location = address.shown
+        self.connection = Connection(address)
+        self._artifacts = Artifacts(self.connection)
+        self._tables = RunFiles(self._artifacts)
+        source = SqliteSource(address.database) if address.database else RemoteSource(self.connection)
+        self._catalog = Catalog(address, source, self._tables)
+
+    def __repr__(self) -> str:
+        return f"Store({self.location!r})"
+
+    def prepare(self) -> None:
+        """Import MLflow and create or reach the store, so that the first write need not."""
+        self._catalog.entries()  # refuses a newer format before anything is written
+        with self.connection.api(create=True):
+            pass
+
+    def child_env(self) -> dict[str, str]:
+        """Variables that point a child process at this store. They may hold credentials."""
+        telemetry = os.environ.get("MLFLOW_DISABLE_TELEMETRY", "true")
+        return {"MLFLOW_TRACKING_URI": self.address.uri, "MLFLOW_DISABLE_TELEMETRY": telemetry}
+
+    def sweeps(self, *, deleted: bool = False) -> list[Sweep]:
+        """Sweeps and studies, newest first."""
+        return [entry.sweep for entry in self._catalog.entries().values() if deleted or not entry.sweep.deleted]
+
+    def runs(self, sweep_ids: Sequence[str], *, deleted: bool = False) -> list[Run]:
+        """The finished runs of these sweeps, each sweep's in grid order."""
+        return [run for run in self._catalog.runs(sweep_ids) if deleted or not run.deleted]
+
+    def find(self, id_or_prefix: str) -> Sweep | Run:
+        """A sweep or a finished run. It may be a deleted one."""
+        return self._catalog.find(id_or_prefix)
+
+    def revision(self) -> str:
+        """Changes whenever a sweep or a finished run does."""
+        self._catalog.entries()
+        return self._catalog.revision
+
+    def reload(self) -> None:
+        self._catalog.forget()
+        self._tables.forget()
+
+    def dataset(self, sweep: Sweep) -> Dataset:
+        return snapshots.load(self._artifacts, self._catalog.entry(sweep.sweep_id).experiment, sweep)
+
+    def document(self, sweep: Sweep, name: str) -> dict[str, Any] | None:
+        """None if the sweep never had it. One that is lost or damaged is an error."""
+        row = self._catalog.entry(sweep.sweep_id).row
+        return self._tables.read_document(row, name, json.loads) if self._tables.has_document(row, name) else None
+
+    def set_note(self, id_or_prefix: str, text: str) -> None:
+        curation.set_note(self.connection, self._catalog, id_or_prefix, text)
+
+    def delete(self, id_or_prefix: str) -> None:
+        """Hide a run, or a sweep with its runs. Nothing leaves the disk before it is purged."""
+        curation.delete(self.connection, self._catalog, id_or_prefix)
+
+    def restore(self, id_or_prefix: str) -> None:
+        curation.restore(self.connection, self._catalog, id_or_prefix)
+
+    def start_sweep(
+        self,
+        *,
+        name: str,
+        experiment: str,
+        dataset: Dataset,
+        details: SweepDetails,
+        split_key: str,
+        blind: bool,
+        planned_runs: int,
+        study: str | None = None,
+        rerun_of: str | None = None,
+        rerun_kind: str | None = None,
+    ) -> AbstractContextManager[SweepWriter]:
+        """Leaving the block marks the sweep finished; an interrupt, interrupted; any other exception, failed."""
+        profile = dataset.profile
+        tags = layout.parent_tags(
+            "sweep",
+            data_name=profile.name,
+            target=profile.target,
+            task=profile.task,
+            fingerprint=dataset.fingerprint,
+            split_key=split_key,
+            blind=blind,
+            planned_runs=planned_runs,
+            study=study,
+            rerun_of=rerun_of,
+            rerun_kind=rerun_kind,
+        )
+        params = {key: value for key, value in details.spec.items() if value not in ([], ())}
+        params |= {"data": profile.name, "target": profile.target, "n_train": details.n_train, "n_test": details.n_test}
+        save_data = partial(snapshots.save, self._artifacts, dataset)
+        return self._start(name, experiment, tags, params, {"details": details.model_dump(mode="json")}, save_data)
+
+    def log_study(
+        self,
+        *,
+        study: str,
+        name: str,
+        params: Mapping[str, Any],
+        metrics: Mapping[str, float],
+        tables: Mapping[str, pd.DataFrame],
+        rerun_of: str | None = None,
+        summary: Sequence[str] = (),
+    ) -> Sweep:
+        """Store a study that is not a sweep. The document "params" keeps its parameters with their types."""
+        tags = layout.parent_tags("study", study=study, rerun_of=rerun_of, rerun_kind="repeat" if rerun_of else None)
+        with self._start(name, study, tags, params, {"params": params}) as writer:
+            for table, frame in tables.items():
+                writer.log_table(table, frame)
+            writer.log_summary(summary, metrics)
+        return writer.sweep
+
+    @contextmanager
+    def resume_sweep(self, sweep: Sweep) -> Iterator[SweepWriter]:
+        """Write on. Call `runs` inside the block: it then includes the results that an outage held back."""
+        self._catalog.expire()
+        entry = self._catalog.entry(sweep.sweep_id)
+        if entry.sweep.deleted:
+            raise ForestlabError(f"The sweep {sweep.sweep_id[:8]} is deleted. Restore it first.")
+        if entry.alive:
+            raise still_running()
+        with self._claimed(entry.row) as claim:
+            writer = self._writer(entry.experiment, copy.deepcopy(entry.row))
+            with writer.writing(claim):
+                writer.take_over(claim)
+                yield writer
+
+    @contextmanager
+    def _start(
+        self,
+        name: str,
+        experiment_name: str,
+        tags: Mapping[str, str],
+        params: Mapping[str, Any],
+        documents: Mapping[str, Mapping[str, Any]],
+        save_data: Callable[[Experiment], None] | None = None,
+    ) -> Iterator[SweepWriter]:
+        self.prepare()
+        with self._claimed(None) as claim:
+            with self.connection.api() as api:
+                experiment = calls.ensure_experiment(api, self.address, experiment_name)
+            with self._undone_if_stopped(experiment, claim), self.connection.api() as api:
+                # The run comes before its data, so that a purge can see that the copy is wanted.
+                first = {rows.WRITER: claim.token, rows.FINGERPRINT: tags.get(rows.FINGERPRINT, "")}
+                row = calls.create_run(api, experiment.id, name, first | {rows.HEARTBEAT: str(calls.now())})
+                if save_data:
+                    save_data(experiment)
+                for document, content in documents.items():
+                    tags = {**tags, **self._tables.write_document(row, document, content)}
+                # Only these tags make it a sweep, so every sweep that is listed can be resumed.
+                calls.log(api, row, params=layout.params_of(params), tags={**tags, rows.HEARTBEAT: str(calls.now())})
+                self._catalog.expire()
+                writer = self._writer(experiment, row)
+            with writer.writing(claim):
+                yield writer
+
+    @contextmanager
+    def _undone_if_stopped(self, experiment: Experiment, claim: Claim) -> Iterator[None]:
+        try:
+            yield
+        except StoreUnavailableError:
+            raise
+        except BaseException:
+            with suppress(ForestlabError), self.connection.api() as api:
+                eraser = Eraser(self.connection, api, experiment)
+                for row in calls.search(api, [experiment.id], f"tags.`{rows.WRITER}` = '{claim.token}'"):
+                    eraser.data_copy(row)
+                    eraser.run(row)
+            raise
+
+    @contextmanager
+    def _claimed(self, earlier: rows.Row | None) -> Iterator[Claim]:
+        with self.connection.explained():
+            claim = Claim(self.address, earlier)
+        finished = False
+        try:
+            yield claim
+            finished = True
+        finally:
+            claim.release(finished=finished)
+
+    def _writer(self, experiment: Experiment, row: rows.Row) -> SweepWriter:
+        return SweepWriter(self.connection, self._catalog, self._tables, experiment, row)

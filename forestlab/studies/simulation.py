@@ -1,0 +1,142 @@
+"""Trees on plain arrays, for simulations that fit too many models to track each one, and their tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from forestlab import forest
+from forestlab.data.values import Numbers, Reading, infer_values, is_readable
+from forestlab.errors import ForestlabError
+from forestlab.forest.batch import find_leaves
+from forestlab.io.layout import Request
+from forestlab.io.sources import Source, open_source, source_name
+from forestlab.parameters import Engine, Model, Settings
+from forestlab.profile import Findings
+from forestlab.sweeps.outputs import GRID_STEPS, MARGIN
+from forestlab.sweeps.spec import make_spec
+from forestlab.wording import find_column
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A grown model. `trees=B` asks its first B trees, which are the model that B would have grown."""
+
+    settings: Settings
+    classes: NDArray[Any] | None  # None in regression
+    features: int
+    batches: list[forest.Batch]
+    offset: float = 0.0
+    scale: float = 1.0
+
+    def by_tree(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Every tree's answer: (trees, rows) values, or (trees, rows, classes) probabilities."""
+        rows = _matrix(X)
+        if rows.shape[1] != self.features:
+            raise ForestlabError(f"The trees were grown on {self.features} features, and X has {rows.shape[1]}.")
+        values = np.concatenate([one.value[find_leaves(one, rows) + one.starts[:-1, None]] for one in self.batches])
+        return values[..., 0] * self.scale + self.offset if self.classes is None else values
+
+    def average(self, X: ArrayLike, trees: int | None = None) -> NDArray[np.float64]:
+        """The mean over trees: (rows,) values, or (rows, classes) probabilities."""
+        if trees is not None and not 1 <= trees <= self.settings.trees:
+            raise ForestlabError(f"trees must be from 1 to the {self.settings.trees} that were grown; got {trees}.")
+        return self.by_tree(X)[:trees].mean(axis=0)
+
+    def predict(self, X: ArrayLike, trees: int | None = None) -> NDArray[Any]:
+        mean = self.average(X, trees)
+        return mean if self.classes is None else self.classes[mean.argmax(axis=1)]
+
+    def regions(self, X: ArrayLike, trees: int | None = None) -> pd.DataFrame:
+        """For two features, the predictions on a grid that covers X, with the columns of a run's `regions`."""
+        if self.features != 2:
+            raise ForestlabError(f"Regions are drawn over two features, and these trees have {self.features}.")
+        low, high = np.nanmin(_matrix(X), axis=0), np.nanmax(_matrix(X), axis=0)
+        axes = np.linspace(low - MARGIN * (high - low), high + MARGIN * (high - low), GRID_STEPS).T
+        grid = pd.DataFrame({name: values.ravel() for name, values in zip("xy", np.meshgrid(*axes), strict=True)})
+        mean = self.average(grid, trees)
+        if self.classes is None:
+            return grid.assign(prediction=mean, probability=np.nan)
+        labels = pd.Categorical.from_codes(mean.argmax(axis=1), self.classes.astype(str))
+        return grid.assign(prediction=labels, probability=mean.max(axis=1))
+
+
+def grow(
+    X: ArrayLike,
+    y: ArrayLike,
+    model: Model = "forest",
+    *,
+    trees: int = 200,
+    m: int | None = None,
+    max_depth: int | None = None,
+    min_samples_leaf: int = 1,
+    seed: int = 42,
+    engine: Engine = "native",
+) -> Trees:
+    """Grow one tree, bagged trees or a forest, and log nothing. A `y` of floats is regression; any other, classes.
+
+    `m` defaults to √p for classes and p/3 in regression.
+    """
+    shared: dict[str, Any] = {"max_depth": max_depth, "min_samples_leaf": min_samples_leaf}
+    make_spec({"models": model, "trees": trees, "seed": seed, "engine": engine, **shared})
+    rows, target = _matrix(X), np.asarray(y)
+    n, p = rows.shape
+    if target.shape != (n,):
+        raise ForestlabError(f"y must hold one value for each of the {n} rows of X; its shape is {target.shape}.")
+    if m is not None and (model != "forest" or m not in range(1, p + 1)):
+        raise ForestlabError(f"m applies to a forest, and runs from 1 to the {p} features; got {m} for {model}.")
+
+    classes, offset, scale = None, 0.0, 1.0
+    if target.dtype.kind != "f":
+        classes, target = np.unique(target, return_inverse=True)
+    elif not np.isfinite(target).all():
+        raise ForestlabError("y holds missing or infinite values. Leave those rows out.")
+    elif 0 < target.std() < 1e-3 * max(1, abs(target.mean())):  # scikit-learn's tolerances are absolute
+        offset, scale = float(target.mean()), float(target.std())
+    usual_m = max(1, p // 3) if classes is None else int(p**0.5)
+    settings = Settings(
+        model=model,
+        engine=engine,
+        trees=1 if model == "tree" else trees,
+        m=(m or usual_m) if model == "forest" else p,
+        criterion="squared_error" if classes is None else "gini",
+        **shared,
+    )
+    table = forest.TrainingSet(rows, (target - offset) / scale, 0 if classes is None else len(classes))
+    batches = [batch() for batch in forest.grow(table, settings, seed).batches]
+    return Trees(settings, classes, p, batches, offset, scale)
+
+
+def _matrix(X: ArrayLike) -> NDArray[np.float32]:
+    try:
+        rows = np.ascontiguousarray(X, dtype=np.float32)
+    except (TypeError, ValueError) as error:
+        raise ForestlabError(f"X must hold numbers ({error}). For a table with text, use sweep.") from None
+    if rows.ndim != 2 or not rows.size or np.isinf(rows).any():
+        raise ForestlabError(f"X must be rows by features, not empty, with no infinity; its shape is {rows.shape}.")
+    return rows
+
+
+def frame(X: ArrayLike, y: ArrayLike) -> pd.DataFrame:
+    """Arrays as a table for a sweep: the features x1, x2... and the target y."""
+    return pd.DataFrame(np.asarray(X)).rename(columns=lambda index: f"x{index + 1}").assign(y=np.asarray(y))
+
+
+def read_numbers(data: Source, columns: str | Sequence[str], **options: Any) -> pd.DataFrame:
+    """Some columns as float64, with NaN for a missing cell. They are read as a sweep would, with its options."""
+    reading_options, findings = make_spec(options).read_options, Findings()
+    wanted = columns.split(",") if isinstance(columns, str) else list(columns)
+    sheet = open_source(data, Request(source_name(data), reading_options, findings, expected=wanted))
+    if isinstance(columns, str) and columns in sheet.columns:  # a name may hold a comma
+        wanted = [columns]
+    reading = Reading(sheet, reading_options, findings)
+    values = {}
+    for name in (find_column(typed, list(sheet.columns)) for typed in wanted):
+        found = infer_values(reading, name) if is_readable(sheet.columns[name]) else None
+        if not isinstance(found, Numbers) or found.is_date:
+            raise ForestlabError(f"{name!r} does not hold numbers. Choose another column, or mark its words with --na.")
+        values[name] = found.values
+    return pd.DataFrame(values)

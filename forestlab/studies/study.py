@@ -1,0 +1,321 @@
+"""A study: what a script writes to, its record in the store, and running and repeating it."""
+
+from __future__ import annotations
+
+import difflib
+import inspect
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pandas as pd
+
+from forestlab import api
+from forestlab.api import StoreLike, show
+from forestlab.errors import ForestlabError
+from forestlab.io.sources import Source
+from forestlab.parameters import Engine
+from forestlab.profile import ReadOptions
+from forestlab.records import Sweep
+from forestlab.studies import STUDIES
+from forestlab.sweeps.formats import study_engines
+from forestlab.sweeps.lineage import differences
+from forestlab.sweeps.lookup import as_store
+from forestlab.sweeps.plan import versions
+from forestlab.sweeps.progress import OnProgress, Progress
+from forestlab.sweeps.result import SweepResult
+from forestlab.sweeps.spec import flag, make_spec
+
+if TYPE_CHECKING:
+    from forestlab.store import Store
+
+Item = TypeVar("Item")
+Script = Callable[..., None]
+SCRIPTS = "forestlab.experiments"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResult:
+    """`sweep` is the closing record, which holds the study's own metrics, tables and sentences."""
+
+    sweep: Sweep
+    store: Store
+
+    @property
+    def sweep_id(self) -> str:
+        return self.sweep.sweep_id
+
+    @property
+    def metrics(self) -> Mapping[str, float]:
+        return self.sweep.metrics
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        return self.sweep.summary
+
+    @cached_property
+    def params(self) -> dict[str, Any]:
+        params = self.store.document(self.sweep, "params")
+        if params is None:
+            raise ForestlabError(f"The parameters of {self.sweep_id[:8]} are gone from the store. Run the study again.")
+        return params
+
+    @property
+    def parts(self) -> dict[str, str]:
+        """The ID of each sweep, by the name that the script gave it."""
+        return self.params.get("sweeps", {})
+
+    def part(self, name: str) -> SweepResult:
+        if name not in self.parts:
+            raise ForestlabError(f"This study has no sweep {name!r}. It has: {', '.join(self.parts) or 'none'}.")
+        return show(self.parts[name], store=self.store)
+
+    @cached_property
+    def main(self) -> SweepResult:
+        """The study's main sweep; for a study that has none, its record."""
+        return show(self.params.get("sweep_id", self.sweep_id), store=self.store)
+
+    def table(self, name: str) -> pd.DataFrame:
+        return self.sweep.table(name)
+
+    def to_json(self) -> dict[str, Any]:
+        """The main sweep's fields, and the study's own."""
+        return self.main.to_json() | {
+            "study_id": self.sweep_id,
+            "sweeps": [{"part": name, "sweep_id": id} for name, id in self.parts.items()],
+            "metrics": dict(self.metrics),
+            "tables": list(self.sweep.tables),
+            "summary": list(self.sentences),
+        }
+
+    def __repr__(self) -> str:
+        return repr(SweepResult(self.sweep, [], self.store))
+
+
+def latest(sweeps: Iterable[Sweep]) -> dict[str, Sweep]:
+    """By study, its newest finished record among `sweeps`, which come newest first."""
+    found: dict[str, Sweep] = {}
+    for sweep in sweeps:
+        if sweep.kind == "study" and sweep.study and sweep.status == "finished":
+            found.setdefault(sweep.study, sweep)
+    return found
+
+
+def missing(store: Store, names: Iterable[str]) -> list[str]:
+    """Those of `names` that have not been run in this store, or whose main sweep has since been deleted."""
+    sweeps = store.sweeps()
+    alive = {None, *(sweep.sweep_id for sweep in sweeps)}
+    present = latest(sweep for sweep in sweeps if sweep.params.get("sweep_id") in alive)
+    return [name for name in names if name not in present]
+
+
+def study_differences(
+    original: StudyResult,
+    metrics: Mapping[str, float],
+    tables: Mapping[str, pd.DataFrame],
+    sweeps: Mapping[str, SweepResult],
+) -> list[str]:
+    """A sentence for each difference. What can no longer be read counts as one, since nothing shows it is the same."""
+    found = [
+        f"{name} went from {original.metrics.get(name)!r} to {metrics.get(name)!r}."
+        for name in sorted({*original.params.get("metrics", ()), *metrics})  # not what was logged to it since
+        if original.metrics.get(name) != metrics.get(name)
+    ]
+    found += [*_tables(original, tables), *_sweeps(original, sweeps)]
+    now = versions()
+    moved = [f"{name} {then}" for name, then in original.params["versions"].items() if then != now.get(name)]
+    return [*found, f"The original ran on other versions: {', '.join(moved)}."] if found and moved else found
+
+
+def _tables(original: StudyResult, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    yield from (f"Only one of the two has the table {name}." for name in sorted({*original.sweep.tables} ^ {*tables}))
+    for name in sorted({*original.sweep.tables} & {*tables}):
+        try:
+            old, new = (table.astype(object) for table in (original.table(name), tables[name]))
+            if changed := [column for column in old.columns.union(new.columns) if not _same(old, new, column)]:
+                yield f"The table {name} differs in {', '.join(changed)}."
+        except ForestlabError as error:
+            yield f"The table {name} could not be compared. {error}"
+
+
+def _same(old: pd.DataFrame, new: pd.DataFrame, column: str) -> bool:
+    return column in old and column in new and old[column].equals(new[column])
+
+
+def _sweeps(original: StudyResult, sweeps: Mapping[str, SweepResult]) -> Iterator[str]:
+    yield from (f"Only one of the two has the sweep {name}." for name in sorted({*original.parts} ^ {*sweeps}))
+    for name in sorted({*original.parts} & {*sweeps}):
+        try:
+            faults = differences(original.part(name).runs, sweeps[name].runs)
+        except ForestlabError as error:
+            yield f"The sweep {name} could not be compared. {error}"
+        else:
+            yield from (f"{name}, {fault}" for fault in (["no run is shared."] if faults is None else faults[:-1]))
+
+
+class Study:
+    """Sweeps reach the store as they run. The rest is logged by `finish`, as one MLflow run that links to them."""
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        store: api.StoreLike = None,
+        engine: Engine = "native",
+        tree_engine: Engine | None = None,
+        jobs: int | None = None,
+        progress: OnProgress | None = None,
+    ) -> None:
+        self.name = name
+        self.engine = make_spec({"engine": engine, "name": name}).engine
+        self.tree_engine = tree_engine or self.engine
+        self.store = as_store(store)
+        self.options: dict[str, Any] = {}  # what the script was given; a rerun gives it the same
+        self.metrics: dict[str, float] = {}
+        self.tables: dict[str, pd.DataFrame] = {}
+        self.sentences: list[str] = []
+        self.sweeps: dict[str, SweepResult] = {}
+        self.main: SweepResult | None = None  # the sweep that stands for the study: the first, unless it is set
+        self._progress = progress
+        self._running: dict[str, Any] = {"store": self.store, "jobs": jobs, "progress": self._report}
+
+    def sweep(self, part: str, data: Source, target: str | None = None, **options: Any) -> SweepResult:
+        """`forestlab.sweep` on the study's store and engine. `part` names it within the study."""
+        options = {"engine": self.engine, "name": f"{self.name}: {part}", "experiment": self.name} | options
+        if self.tree_engine != self.engine:
+            options.setdefault("tree_engine", self.tree_engine)
+        return self._keep(part, api.sweep(data, target, study=self.name, **self._running, **options))
+
+    def reveal(self, part: str, blind: SweepResult) -> SweepResult:
+        return self._keep(part, api.reveal(blind, **self._running))
+
+    def rerun(self, part: str, id: api.Id, **options: Any) -> SweepResult:
+        options.setdefault("name", f"{self.name}: {part}")
+        return self._keep(part, api.rerun(id, **self._running, **options))
+
+    def log(self, **values: Any) -> None:
+        """Numbers become metrics, and DataFrames tables. An undefined number is left out."""
+        for name, value in values.items():
+            if not re.fullmatch(r"\w+", name, re.ASCII):
+                raise ForestlabError(f"Name what a study logs with letters, digits and underscores; got {name!r}.")
+            if value is None:
+                continue
+            if isinstance(value, pd.DataFrame):
+                self.tables[name] = value.reset_index(drop=not any(value.index.names))
+            elif not pd.api.types.is_number(value):
+                raise ForestlabError(f"A study logs numbers and DataFrames; {name} is a {type(value).__name__}.")
+            elif math.isfinite(value):
+                self.metrics[name] = float(value)
+
+    def say(self, *sentences: str) -> None:
+        self.sentences += sentences
+
+    def steps(self, items: Sequence[Item], message: str) -> Iterator[Item]:
+        """Go through `items`, and show how far the loop has come."""
+        for done, item in enumerate(items):
+            self._report(Progress(None, 0, 0, None, message, done / len(items)))
+            yield item
+
+    def finish(self, *, rerun_of: StudyResult | None = None) -> StudyResult:
+        """Log the record. With `rerun_of`, it says whether the numbers are that study's."""
+        params: dict[str, Any] = {"options": self.options, "versions": versions(), "metrics": list(self.metrics)}
+        params |= {"engine": self.engine, "tree_engine": self.tree_engine}
+        if self.main:
+            parts = {part: result.sweep_id for part, result in self.sweeps.items()}
+            params |= {"sweep_id": self.main.sweep_id, "sweeps": parts}
+        record = self.store.log_study(
+            study=self.name,
+            name=self.name,
+            params=params,
+            metrics=self.metrics,
+            tables=self.tables,
+            summary=self.sentences,
+            rerun_of=rerun_of.sweep_id if rerun_of else None,
+        )
+        if rerun_of:
+            found = study_differences(rerun_of, self.metrics, self.tables, self.sweeps)
+            with self.store.resume_sweep(record) as writer:
+                writer.log_match(not found, found)
+            record = writer.sweep
+        return StudyResult(record, self.store)
+
+    def _keep(self, part: str, result: SweepResult) -> SweepResult:
+        self.sweeps[part] = result
+        self.main = self.main or result
+        return result
+
+    def _report(self, state: Progress) -> None:
+        if self._progress:
+            self._progress(replace(state, message=f"{self.name}: {state.message}"))
+
+
+def run_study(
+    script: str | Script,
+    *,
+    store: StoreLike = None,
+    engine: Engine = "native",
+    jobs: int | None = None,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> StudyResult:
+    """Run one of `STUDIES`, or your own function of a `Study`. `options` are the script's keyword arguments."""
+    name, function = _named(script) if isinstance(script, str) else (_name_of(script), script)
+    study = Study(name, store=store, engine=engine, jobs=jobs, progress=progress)
+    _call(function, study, options)
+    return study.finish()
+
+
+def rerun_study(
+    sweep: Sweep, store: Store, *, jobs: int | None = None, progress: OnProgress | None = None
+) -> StudyResult:
+    """Run a stored study's script again as it was run then, and record whether the numbers are the same."""
+    if sweep.study is None or sweep.study not in STUDIES:
+        raise ForestlabError(
+            f"{sweep.sweep_id[:8]} was logged by your own script, {sweep.study}, and no code is run from a store. "
+            "Run the script again, or rerun one of its sweeps."
+        )
+    original = StudyResult(sweep, store)
+    options = dict(original.params["options"])
+    if options.get("data"):  # The file may be gone. What the script took from it was logged as a table.
+        table = original.table("data")
+        options = {name: value for name, value in options.items() if name not in ReadOptions.model_fields}
+        options |= {"data": table, "columns": list(table)}
+    study = Study(
+        sweep.study, store=store, jobs=jobs, progress=progress, **study_engines(original.params, sweep.format)
+    )
+    _call(_named(sweep.study)[1], study, options)
+    study.options = original.params["options"]
+    return study.finish(rerun_of=original)
+
+
+def _call(function: Script, study: Study, options: Mapping[str, Any]) -> None:
+    parameters = list(inspect.signature(function).parameters.values())[1:]
+    if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        known = {parameter.name for parameter in parameters}
+        if unknown := [flag(name) for name in options if name not in known]:
+            raise ForestlabError(f"The study {study.name} takes no {' or '.join(unknown)}.")
+    study.options = dict(options)
+    if (data := options.get("data")) is not None:
+        # A store may be shared, and a folder's name says things about this machine.
+        study.options["data"] = Path(data).name if isinstance(data, str | Path) else "a DataFrame"
+    function(study, **options)
+
+
+def _named(typed: str) -> tuple[str, Script]:
+    name = typed.lower().replace("_", "-")
+    if name not in STUDIES:
+        nearest = difflib.get_close_matches(name, STUDIES, n=1)
+        hint = f"Did you mean {nearest[0]}?" if nearest else f"The studies are {', '.join(STUDIES)}."
+        raise ForestlabError(f"There is no study {typed!r}. {hint}")
+    return name, import_module(f"{SCRIPTS}.{name.replace('-', '_')}").run
+
+
+def _name_of(function: Script) -> str:
+    """A copy goes by its file's name, suffix and all, so that it is never taken for the study that it came from."""
+    file, ours = Path(inspect.getfile(function)).resolve(), Path(inspect.getfile(import_module(SCRIPTS))).resolve()
+    return file.stem.replace("_", "-") if file.parent == ours.parent else file.name

@@ -1,0 +1,204 @@
+"""Keeping this machine's cores, or a cluster, busy with fits while finished runs are logged, within memory."""
+
+import threading
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import closing, contextmanager
+from importlib import import_module
+from itertools import islice
+from typing import Protocol
+from warnings import catch_warnings, filterwarnings
+
+from forestlab.errors import ForestlabError
+from forestlab.limits import available_memory, require_address_space, require_memory, reserved_bytes
+from forestlab.measure.fit import fit_bytes
+from forestlab.parameters import Settings
+from forestlab.records import RunResult
+from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
+from forestlab.sweeps.inputs import SweepInputs
+from forestlab.sweeps.plan import PlannedFit, run_name
+from forestlab.sweeps.progress import Meter
+
+# A run's repeats are held three times over while it is logged: apart, joined, and as Parquet.
+COPIES_WHILE_LOGGING = 3
+SIDE_BY_SIDE_BYTES = 384 * 2**20
+SINGLE_TREE_ALLOWANCE = 4  # one tree grows on one core, so trees side by side are worth more memory
+WAITING_RESULT_BYTES = 64 * 2**20
+REPORT_SECONDS = 0.1
+
+
+def growing_bytes(inputs: SweepInputs, settings: Settings, threads: int) -> int:
+    return fit_bytes(len(inputs.dataset.y), len(inputs.features), inputs.n_classes, settings, threads)
+
+
+def result_bytes(inputs: SweepInputs) -> int:
+    """The tables of one fit: predictions, importances, curves and the confusion matrix."""
+    k = inputs.n_classes
+    return len(inputs.dataset.y) * (32 + 8 * k) + 400 * len(inputs.features) + 64 * inputs.spec.trees + 32 * k * k
+
+
+def affordable_threads(inputs: SweepInputs, grid: Collection[Settings], threads: int) -> int:
+    """The most threads, up to `threads`, that memory allows. A sweep that cannot fit even on one is refused.
+
+    `threads` is 0 when a cluster does the growing.
+    """
+
+    def needed(count: int) -> int:
+        results = COPIES_WHILE_LOGGING * inputs.spec.repeats * result_bytes(inputs)
+        growing = [inputs.dataset.X.nbytes + growing_bytes(inputs, settings, count) for settings in grid if count]
+        return reserved_bytes(count) + results + max(growing, default=0)
+
+    room = available_memory()
+    while threads > 1 and needed(threads) > room:
+        threads //= 2
+    what = f"This sweep of {len(inputs.dataset.y):,} rows and {len(inputs.features):,} features"
+    require_memory(needed(threads), what)
+    return threads
+
+
+def thread_count(jobs: int | None) -> int:
+    """None and −1 mean every core that this process may use. Under `ulimit -v`, only as many as have room."""
+    if jobs is None or jobs == -1:
+        from joblib import cpu_count  # unlike os.cpu_count, it heeds a container's quota
+
+        jobs = int(cpu_count())
+    if not isinstance(jobs, int) or jobs < 1:
+        raise ForestlabError(f"--jobs is a number of cores from 1, or -1 for all of them; got {jobs!r}.")
+    require_address_space(reserved_bytes(1))
+    while jobs > 1 and reserved_bytes(jobs) > available_memory():
+        jobs //= 2
+    return jobs
+
+
+class Threads:
+    """Small fits run side by side with a core each. Large ones, and the last few, each take several cores."""
+
+    def __init__(self, inputs: SweepInputs, planned_fits: Sequence[PlannedFit], jobs: int, meter: Meter) -> None:
+        self.width = jobs
+        self._inputs, self._meter = inputs, meter
+        self._needs_sklearn = any(planned.settings.engine == "sklearn" for planned in planned_fits)
+        self._room = (available_memory() - reserved_bytes(jobs)) // 4
+        ensembles = [planned for planned in planned_fits if planned.settings.model != "tree"]
+        self._last_round = set(ensembles[len(ensembles) - len(ensembles) % jobs :])
+        self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="forestlab-fit")
+        self._cores = threading.Semaphore(jobs)
+        self._turn = threading.Lock()
+        self._imported = threading.Event()
+        self._stopped = False
+
+    def submit(self, planned: PlannedFit) -> Future[Repeat]:
+        return self._pool.submit(self._fit, planned)
+
+    def start(self) -> None:
+        """Import scikit-learn on the calling thread: two threads that import one package can deadlock."""
+        if self._needs_sklearn:
+            import_module("sklearn.ensemble")
+        self._imported.set()
+
+    def check(self) -> None:
+        """Threads do not go away."""
+
+    def close(self) -> None:
+        self._stopped = True
+        self._imported.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _fit(self, planned: PlannedFit) -> Repeat:
+        def on_trees(count: int) -> None:
+            if self._stopped:
+                raise CancelledError
+            self._meter.count(planned.settings, count)
+
+        if planned.settings.engine == "sklearn":
+            self._imported.wait()
+        threads = self.width // self._side_by_side(planned)
+        with self._holding(threads):
+            if self._stopped:
+                raise CancelledError
+            return fit_repeat(self._inputs, planned, threads, on_trees)
+
+    def _side_by_side(self, planned: PlannedFit) -> int:
+        """How many fits like this one may run at once."""
+        wanted = len(self._last_round) if planned in self._last_round else self.width
+        budget = SIDE_BY_SIDE_BYTES * (SINGLE_TREE_ALLOWANCE if planned.settings.model == "tree" else 1)
+        return max(1, min(wanted, min(budget, self._room) // growing_bytes(self._inputs, planned.settings, 1)))
+
+    @contextmanager
+    def _holding(self, cores: int) -> Iterator[None]:
+        # One fit collects cores at a time, or two could each hold half and wait for ever.
+        with self._turn:
+            for _ in range(cores):
+                self._cores.acquire()
+        try:
+            yield
+        finally:
+            self._cores.release(cores)
+
+
+class Workers(Protocol):
+    width: int  # how many fits can run at once
+
+    def submit(self, planned: PlannedFit) -> Future[Repeat]: ...
+    def start(self) -> None: ...
+    def check(self) -> None: ...  # raises if the fits can no longer finish
+    def close(self) -> None: ...
+
+
+class Fits:
+    """Runs in the order of their tasks. Only as many fits are started as can wait in memory to be taken."""
+
+    def __init__(self, inputs: SweepInputs, planned_fits: Sequence[PlannedFit], workers: Workers, meter: Meter) -> None:
+        self._spec, self._workers, self._meter = inputs.spec, workers, meter
+        self._waiting = iter(planned_fits)
+        self._started: deque[tuple[PlannedFit, Future[Repeat]]] = deque()
+        self._submit(max(workers.width + 1, WAITING_RESULT_BYTES // result_bytes(inputs)))
+
+    @property
+    def pending(self) -> bool:
+        return bool(self._started)
+
+    @property
+    def next_run_is_ready(self) -> bool:
+        futures = [future for _, future in islice(self._started, self._spec.repeats)]
+        return len(futures) == self._spec.repeats and all(future.done() for future in futures)
+
+    def next_run(self) -> tuple[RunResult, int]:
+        """Wait for the next run. Its position in the grid comes with it."""
+        repeats = []
+        for _ in range(self._spec.repeats):
+            planned, future = self._started.popleft()
+            self._meter.announce(run_name(planned.settings))
+            while not wait([future], REPORT_SECONDS).done:
+                self._workers.check()
+                self._meter.announce(run_name(planned.settings))
+            repeats.append(future.result())
+            self._submit(1)
+        return join_repeats(planned.settings, repeats, self._spec.seed), planned.position
+
+    def _submit(self, count: int) -> None:
+        self._started.extend((planned, self._workers.submit(planned)) for planned in islice(self._waiting, count))
+
+
+@contextmanager
+def fitting(
+    inputs: SweepInputs, planned_fits: Sequence[PlannedFit], meter: Meter, *, jobs: int | None, scheduler: str | None
+) -> Iterator[Fits]:
+    """Start fitting at once. Leaving the block stops the fits."""
+    threads = affordable_threads(
+        inputs, {planned.settings for planned in planned_fits}, 0 if scheduler else thread_count(jobs)
+    )
+    meter.expect(planned_fits)
+    workers: Workers
+    if scheduler:
+        from forestlab.sweeps.cluster import Cluster
+
+        workers = Cluster(inputs, scheduler, meter)
+    else:
+        workers = Threads(inputs, planned_fits, threads, meter)
+    # scikit-learn's ensembles swap the warning filters, and on several threads they would leave them mixed up.
+    with catch_warnings(), closing(workers):
+        filterwarnings("ignore", "`sklearn.utils.parallel.delayed`")
+        fits = Fits(inputs, planned_fits, workers, meter)
+        workers.start()
+        yield fits

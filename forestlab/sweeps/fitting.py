@@ -1,0 +1,57 @@
+"""Fit one repeat of one configuration, and join a configuration's repeats into a run."""
+
+import math
+import statistics
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from forestlab.measure.fit import measure_fit
+from forestlab.parameters import Settings
+from forestlab.records import RunResult
+from forestlab.sweeps.inputs import SweepInputs, repeat_seed
+from forestlab.sweeps.outputs import fit_metrics, fit_tables, regions
+from forestlab.sweeps.plan import PlannedFit, run_name
+
+
+class Repeat(NamedTuple):
+    metrics: dict[str, float]
+    tables: dict[str, pd.DataFrame]
+
+
+def fit_repeat(
+    inputs: SweepInputs, planned: PlannedFit, threads: int = 1, on_trees: Callable[[int], None] | None = None
+) -> Repeat:
+    fold, seed = inputs.fold(planned.repeat), repeat_seed(inputs.spec.seed, planned.repeat)
+    fit = measure_fit(
+        fold.training,
+        planned.settings,
+        seed,
+        X_test=fold.X_test,
+        y_test=inputs.dataset.y[fold.split.test],
+        threads=threads,
+        test_permutation=inputs.spec.test_permutation and not inputs.spec.blind,
+        on_trees=on_trees,
+    )
+    tables = fit_tables(fit, inputs, fold.split, planned.repeat)
+    if planned.repeat == 0 and len(inputs.features) == 2:
+        tables["regions"] = regions(inputs, planned.settings, threads)
+    return Repeat(fit_metrics(fit, inputs, fold.split), tables)
+
+
+def join_repeats(settings: Settings, repeats: Sequence[Repeat], seed: int) -> RunResult:
+    tables = {
+        name: pd.concat([repeat.tables[name] for repeat in repeats if name in repeat.tables], ignore_index=True)
+        for name in repeats[0].tables
+    }
+    rows = [{"repeat": r, "seed": repeat_seed(seed, r), **repeat.metrics} for r, repeat in enumerate(repeats)]
+    tables["repeats"] = pd.DataFrame(rows)
+    metrics = {}
+    for name in tables["repeats"].columns[2:]:
+        values = [repeat.metrics[name] for repeat in repeats if name in repeat.metrics]
+        # An exact mean, so that repeats which agree give that very number.
+        metrics[name] = statistics.mean(values)
+        if len(values) > 1:
+            metrics[f"{name}_sd"] = math.dist(values, [metrics[name]] * len(values)) / math.sqrt(len(values) - 1)
+    return RunResult(name=run_name(settings), settings=settings, repeats=len(repeats), metrics=metrics, tables=tables)

@@ -1,0 +1,202 @@
+"""What a sweep logs: its fits' arrays as tables and metrics, in the data's own names, units and labels."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forestlab.data.splitting import Rows, Split
+from forestlab.forest import grow, predict
+from forestlab.measure.scores import confusion, score
+from forestlab.parameters import Settings
+from forestlab.profile import Column, DataProfile
+from forestlab.records import Run
+from forestlab.sweeps.inputs import SweepInputs
+
+if TYPE_CHECKING:
+    from forestlab.measure.fit import Fit
+
+CURVES = ("trees", "oob_error", "oob_coverage", "test_error", "train_error", "oob_class_coverage", "oob_loss")
+PARTS = pd.CategoricalDtype(["oob", "test"])
+Columns = dict[str, Any]
+Part = tuple[str, Rows, NDArray[np.float64]]
+GRID_STEPS = 80
+MARGIN = 0.05
+MOST_POINTS = 2_000
+LEADERS = 50
+MOST_ROWS = 5_000  # a rank correlation's standard error is then below 0.015
+WEAKEST = 0.5
+FEWEST_SHARED_ROWS = 10
+
+
+def fit_tables(fit: "Fit", inputs: SweepInputs, split: Split, repeat: int) -> dict[str, pd.DataFrame]:
+    parts = list(_parts(fit, split))
+    columns = {
+        "curves": {name: fit.curves[name] for name in CURVES},
+        "importances": _importances(fit, inputs.features),
+        "predictions": _predictions(parts, inputs),
+    }
+    if inputs.n_classes:
+        columns["confusion"] = _confusion(parts, inputs)
+    tables = {name: pd.DataFrame({"repeat": np.int32(repeat), **own}, copy=False) for name, own in columns.items()}
+    if repeat == 0 and "nodes" in fit.extras:
+        tables["nodes"] = _nodes(fit.extras["nodes"], inputs)
+    if repeat == 0 and "pruning" in fit.extras:
+        tables["pruning"] = pd.DataFrame(fit.extras["pruning"])
+    return tables
+
+
+def fit_metrics(fit: "Fit", inputs: SweepInputs, split: Split) -> dict[str, float]:
+    profile = inputs.profile
+    metrics: dict[str, float] = {}
+    positive = None if inputs.spec.positive is None else profile.classes.index(inputs.spec.positive)
+    # Errors need the scale alone, and adding the offset back would cost them their precision.
+    scale = 1.0 if profile.classes else profile.target_column.scale
+    for part, rows, output in _parts(fit, split):
+        if len(rows):
+            scores = score(inputs.dataset.y[rows] * scale, output * scale, positive=positive)
+            metrics |= {f"{part}_{name}": value for name, value in scores.items()}
+    metrics |= {name: fit.curves[name][-1] for name in ("oob_error", "test_error", "train_error", "oob_coverage")}
+    return {name: float(value) for name, value in (metrics | fit.scalars).items() if math.isfinite(value)}
+
+
+def own_units(values: NDArray[Any], column: Column) -> NDArray[np.float64]:
+    return values.astype(np.float64) * column.scale + column.offset
+
+
+def target_values(y: NDArray[Any], profile: DataProfile) -> Any:
+    """Encoded targets as labels, or as numbers in their own units."""
+    if profile.classes:
+        return pd.Categorical.from_codes(y.astype(np.int16), dtype=_labels(profile.classes), validate=False)
+    return own_units(y, profile.target_column)
+
+
+def predicted(output: NDArray[np.float64], profile: DataProfile) -> Any:
+    return target_values(output.argmax(axis=1) if profile.classes else output[:, 0], profile)
+
+
+@lru_cache(maxsize=4)
+def _labels(classes: tuple[str, ...]) -> pd.CategoricalDtype:
+    """Making this type, and comparing two that are merely equal, costs more than filling a small table."""
+    return pd.CategoricalDtype(classes)
+
+
+def _parts(fit: "Fit", split: Split) -> Iterator[Part]:
+    if fit.oob is not None:
+        voted = ~np.isnan(fit.oob[:, 0])
+        yield ("oob", split.train, fit.oob) if voted.all() else ("oob", split.train[voted], fit.oob[voted])
+    yield "test", split.test, fit.test
+
+
+def _importances(fit: "Fit", features: tuple[str, ...]) -> Columns:
+    p, found = len(features), list(fit.importances.values())
+    columns: Columns = {
+        "method": pd.array(list(fit.importances), dtype="str").repeat(p),
+        "feature": pd.array(features, dtype="str").take(np.tile(np.arange(p), len(found))),
+    }
+    for name in ("value", "sd", "se", "df"):
+        columns[name] = np.array([np.broadcast_to(getattr(one, name), p) for one in found], dtype=float).ravel()
+    return columns
+
+
+def _part_column(parts: list[Part], sizes: list[int]) -> pd.Categorical:
+    codes = np.array([PARTS.categories.get_loc(name) for name, _, _ in parts], dtype=np.int8)
+    return pd.Categorical.from_codes(codes.repeat(sizes), dtype=PARTS, validate=False)
+
+
+def _predictions(parts: list[Part], inputs: SweepInputs) -> Columns:
+    rows = np.concatenate([rows for _, rows, _ in parts])
+    output = np.concatenate([output for _, _, output in parts])
+    columns = {
+        "part": _part_column(parts, [len(rows) for _, rows, _ in parts]),
+        "row": inputs.dataset.rows[rows],
+        "truth": target_values(inputs.dataset.y[rows], inputs.profile),
+        "prediction": predicted(output, inputs.profile),
+    }
+    return columns | {f"p_{label}": output[:, k] for k, label in enumerate(inputs.profile.classes)}
+
+
+def _confusion(parts: list[Part], inputs: SweepInputs) -> Columns:
+    k, parts = inputs.n_classes, [part for part in parts if len(part[1])]
+    counts = [confusion(inputs.dataset.y[rows], output.argmax(axis=1), k) for _, rows, output in parts]
+    _, truth, prediction = np.indices((len(parts), k, k)).reshape(3, -1)
+    return {
+        "part": _part_column(parts, [k * k] * len(parts)),
+        "truth": target_values(truth, inputs.profile),
+        "prediction": target_values(prediction, inputs.profile),
+        "count": np.array(counts, dtype=np.int64).ravel(),
+    }
+
+
+def _nodes(nodes: Mapping[str, NDArray[Any]], inputs: SweepInputs) -> pd.DataFrame:
+    table = {name: values for name, values in nodes.items() if not name.startswith("value_")}
+    feature = nodes["feature"]
+    scales, offsets = np.array([(column.scale, column.offset) for column in inputs.columns])[feature].T
+    table["feature"] = pd.array(inputs.features, dtype="str").take(np.maximum(feature, -1), allow_fill=True)
+    table["threshold"] = np.where(feature >= 0, nodes["threshold"] * scales + offsets, np.nan)
+    if inputs.n_classes:
+        table |= {f"p_{label}": nodes[f"value_{k}"] for k, label in enumerate(inputs.profile.classes)}
+    else:
+        table["value"] = own_units(nodes["value_0"], inputs.profile.target_column)
+    return pd.DataFrame(table)
+
+
+def regions(inputs: SweepInputs, settings: Settings, threads: int) -> pd.DataFrame:
+    """Repeat 0's predictions on a grid over the training rows. `probability` is that of the predicted class."""
+    fold = inputs.fold(0)
+    axes = map(_axis, inputs.matrix(fold.split.train).T, inputs.columns)
+    x, y = (values.ravel() for values in np.meshgrid(*axes))
+    grower = grow(fold.training, settings, inputs.spec.seed, threads)
+    output = predict((batch() for batch in grower.batches), np.column_stack([x, y]).astype(np.float32))
+    return pd.DataFrame(
+        {
+            "x": own_units(x, inputs.columns[0]),
+            "y": own_units(y, inputs.columns[1]),
+            "prediction": predicted(output, inputs.profile),
+            "probability": output.max(axis=1) if inputs.n_classes else np.nan,
+        }
+    )
+
+
+def points(inputs: SweepInputs) -> pd.DataFrame:
+    train, test = inputs.visible(0)
+    rows = np.concatenate([train, test])
+    chosen = np.linspace(0, len(rows) - 1, min(len(rows), MOST_POINTS)).astype(np.intp)
+    x, y = map(own_units, inputs.matrix(rows[chosen]).T, inputs.columns)
+    truth = target_values(inputs.dataset.y[rows[chosen]], inputs.profile)
+    return pd.DataFrame({"x": x, "y": y, "truth": truth, "part": np.where(chosen < len(train), "train", "test")})
+
+
+def _axis(values: NDArray[np.float32], column: Column) -> NDArray[np.float64]:
+    if column.levels:
+        return np.unique(np.linspace(0, len(column.levels) - 1, GRID_STEPS).round())
+    known = values[np.isfinite(values)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 0.0)
+    margin = MARGIN * (high - low) or 1.0
+    return np.linspace(low - margin, high + margin, GRID_STEPS)
+
+
+def correlations(inputs: SweepInputs, runs: Sequence[Run]) -> pd.DataFrame:
+    """Spearman's correlation on training rows, for the strongly correlated pairs, strongest first."""
+    leaders = _leaders(inputs, runs)
+    train = inputs.first_split.train
+    values = inputs.matrix(train[:: -(-len(train) // MOST_ROWS)])[:, leaders]
+    matrix = pd.DataFrame(values).rank().corr(min_periods=FEWEST_SHARED_ROWS).to_numpy()
+    a, b = np.nonzero(np.triu(np.abs(matrix) >= WEAKEST, k=1))
+    names = pd.array(inputs.features, dtype="str")[leaders]
+    table = pd.DataFrame({"feature_a": names[a], "feature_b": names[b], "correlation": matrix[a, b]})
+    return table.sort_values("correlation", key=abs, ascending=False, kind="stable", ignore_index=True)
+
+
+def _leaders(inputs: SweepInputs, runs: Sequence[Run]) -> list[int]:
+    """The positions of the features that matter most to the run with the least OOB error."""
+    if len(inputs.features) <= LEADERS:
+        return list(range(len(inputs.features)))
+    table = min(runs, key=lambda run: run.metrics.get("oob_error", np.inf)).table("importances")
+    method = "oob_permutation" if (table["method"] == "oob_permutation").any() else "mdi"
+    leading = set(table[table["method"] == method].groupby("feature")["value"].mean().nlargest(LEADERS).index)
+    return [position for position, name in enumerate(inputs.features) if name in leading]

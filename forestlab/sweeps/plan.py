@@ -1,0 +1,222 @@
+"""From a spec and a data set to a plan that has passed every check: the configurations to fit. Nothing here writes."""
+
+import itertools
+import math
+import platform
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from forestlab import spelling
+from forestlab.data.dataset import Dataset
+from forestlab.errors import ForestlabError
+from forestlab.limits import MAX_GRID
+from forestlab.parameters import Criterion, Model, Settings, Task
+from forestlab.profile import DataProfile
+from forestlab.records import SweepDetails
+from forestlab.sweeps.inputs import SweepInputs
+from forestlab.sweeps.spec import ALL_MODELS, SweepSpec
+from forestlab.wording import find_columns, fold, listed
+
+PASTING_SHARE = 0.632  # the share of distinct rows in a bootstrap sample
+MOST_DEFAULT_M = 8
+LARGE_TABLE_CELLS = 1_000_000  # above this, the default grid has the four textbook values of m and no pruned tree
+_CRITERIA: dict[Task, tuple[Criterion, ...]] = {"classification": ("gini", "entropy"), "regression": ("squared_error",)}
+LIBRARIES = ("forestlab", "numpy", "numba", "scikit-learn", "scipy", "pandas", "mlflow")
+
+
+class SweepSize(NamedTuple):
+    runs: int
+    fits: int
+    trees: int
+
+
+def make_grid(spec: SweepSpec, dataset: Dataset) -> list[Settings]:
+    """Every configuration of the sweep: single trees, then bagging, then forests by rising m."""
+    task, rows = dataset.profile.task, dataset.profile.rows
+    p = len(feature_names(spec, dataset.profile))
+    criteria = _criteria(spec, task)
+    if spec.class_weight and task == "regression":
+        raise ForestlabError("--class-weight applies to classification only, and this target is read as a number.")
+
+    alphas = spec.ccp_alpha or (0.0,)
+    fixed_alphas = [alpha for alpha in alphas if alpha != "cv"] or [0.0]
+    shares = spec.max_samples or (1.0 if spec.replace else PASTING_SHARE,)
+
+    variants: list[tuple[Model, Sequence[int], Sequence[float | Literal["cv"]], Sequence[float]]] = [
+        ("tree", [p], _tree_alphas(spec, rows, p), [1.0]),
+        ("bagging", [p], fixed_alphas, shares),
+        ("forest", _forest_m(spec, rows, p), fixed_alphas, shares),
+    ]
+    variants = [variant for variant in variants if variant[0] in spec.models]
+    shared = (criteria, spec.max_depth, spec.min_samples_leaf)
+    size = sum(math.prod(map(len, (*variant[1:], *shared))) for variant in variants)
+    if size > MAX_GRID:
+        raise ForestlabError(f"The grid has {size:,} configurations, and the limit is {MAX_GRID:,}. Shorten its lists.")
+    return [
+        Settings(
+            model=model,
+            engine=(spec.tree_engine or spec.engine) if model == "tree" else spec.engine,
+            trees=1 if model == "tree" else spec.trees,
+            m=m,
+            criterion=criterion,
+            max_depth=depth,
+            min_samples_leaf=leaf,
+            ccp_alpha=alpha,
+            max_samples=share,
+            replace=spec.replace or model == "tree",
+            class_weight=spec.class_weight,
+        )
+        for model, ms, model_alphas, model_shares in variants
+        for m, alpha, share, criterion, depth, leaf in itertools.product(ms, model_alphas, model_shares, *shared)
+    ]
+
+
+def sweep_size(spec: SweepSpec, dataset: Dataset) -> SweepSize:
+    grid = make_grid(spec, dataset)
+    return SweepSize(len(grid), len(grid) * spec.repeats, sum(settings.trees for settings in grid) * spec.repeats)
+
+
+def feature_names(spec: SweepSpec, profile: DataProfile) -> tuple[str, ...]:
+    """The features that the sweep uses, in the table's order however they were typed."""
+    usable = [column.name for column in profile.features]
+    if not spec.features:
+        return tuple(usable)
+    columns = {column.name: column for column in profile.columns}
+    chosen = set(find_columns(spec.features, list(columns)))
+    for name in sorted(chosen.difference(usable)):
+        why = "it is the target" if columns[name].role == "target" else f"it was left out ({columns[name].reason})"
+        raise ForestlabError(f"--features cannot use {name!r}: {why}.")
+    return tuple(name for name in usable if name in chosen)
+
+
+def default_m(p: int, *, with_p: bool, most: int = MOST_DEFAULT_M) -> list[int]:
+    """1, √p, p/3 and 2p/3, and up to `most` values in all, added where the gaps are widest on a log scale."""
+    values = {1, math.isqrt(p), max(1, p // 3), max(1, 2 * p // 3), p}
+    while len(values) < min(p, most + (not with_p)):
+        gaps = [(low, high) for low, high in itertools.pairwise(sorted(values)) if high - low > 1]
+        low, high = max(gaps, key=lambda gap: gap[1] / gap[0])
+        values.add(max(low + 1, round(math.sqrt(low * high))))
+    return sorted(values if with_p else values - {p})
+
+
+def run_name(settings: Settings) -> str:
+    """The model and each setting that is not the usual one, as in `forest m=5 depth=3`."""
+    usual_share = 1.0 if settings.replace else PASTING_SHARE
+    parts = (
+        (f"m={settings.m}", settings.model == "forest"),
+        ("pruned", settings.ccp_alpha == "cv"),
+        (f"alpha={settings.ccp_alpha}", settings.ccp_alpha not in (0, "cv")),
+        (f"depth={settings.max_depth}", settings.max_depth is not None),
+        (f"leaf={settings.min_samples_leaf}", settings.min_samples_leaf != 1),
+        ("entropy", settings.criterion == "entropy"),
+        (f"samples={settings.max_samples}", settings.max_samples != usual_share),
+        ("no-replace", not settings.replace),
+        ("balanced", settings.class_weight is not None),
+    )
+    return " ".join([settings.model, *(text for text, unusual in parts if unusual)])
+
+
+def _criteria(spec: SweepSpec, task: Task) -> tuple[Criterion, ...]:
+    allowed = _CRITERIA[task]
+    for criterion in spec.criterion or ():
+        if criterion not in allowed:
+            raise ForestlabError(f"--criterion {criterion} does not apply to {task}. Use {' or '.join(allowed)}.")
+    return spec.criterion or allowed[:1]
+
+
+def _tree_alphas(spec: SweepSpec, rows: int, p: int) -> Sequence[float | Literal["cv"]]:
+    """A full tree is a weak rival, so the default grid adds a pruned one where that is cheap."""
+    if spec.ccp_alpha:
+        return spec.ccp_alpha
+    default_grid = spec.m is None and set(spec.models) == set(ALL_MODELS)
+    return [0.0, "cv"] if default_grid and rows * p <= LARGE_TABLE_CELLS else [0.0]
+
+
+def _forest_m(spec: SweepSpec, rows: int, p: int) -> list[int]:
+    """A forest with m = p is bagging, so it is left out when bagging is in the sweep."""
+    with_p = "bagging" not in spec.models
+    if spec.m is None:
+        return default_m(p, with_p=with_p, most=MOST_DEFAULT_M if rows * p <= LARGE_TABLE_CELLS else 0)
+    try:
+        values = {m for word in spec.m for m in spelling.m_values(word, p)}
+    except ValueError as error:
+        raise ForestlabError(f"--m: {error}.") from None
+    if max(values) > p:
+        raise ForestlabError(f"--m {max(values)} is more than the number of features, {p}. Use values from 1 to {p}.")
+    return sorted(values if with_p else values - {p})
+
+
+class PlannedFit(NamedTuple):
+    """One fit: a repeat of the configuration at `position` in the grid."""
+
+    position: int
+    settings: Settings
+    repeat: int
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    inputs: SweepInputs
+    grid: list[Settings]
+
+    def planned_fits(self, finished: Collection[Settings] = ()) -> list[PlannedFit]:
+        """The fits still to do. Native ones come first, as they can run while scikit-learn is being imported."""
+        todo = [(position, settings) for position, settings in enumerate(self.grid) if settings not in finished]
+        todo.sort(key=lambda entry: (entry[1].engine != "native", entry[1].model == "tree"))
+        return [PlannedFit(*entry, repeat) for entry in todo for repeat in range(self.inputs.spec.repeats)]
+
+    def details(self) -> SweepDetails:
+        inputs, profile = self.inputs, self.inputs.profile
+        train, test = inputs.first_split
+        y, target = inputs.dataset.y[train], profile.target_column
+        # A store may be shared, and a folder's name says things about this machine that a rerun does not need.
+        files = {key: Path(path).name for key in ("data", "test_file") if (path := getattr(inputs.spec, key))}
+        return SweepDetails(
+            spec=inputs.spec.model_dump(mode="json") | files,
+            report=profile,
+            features=inputs.features,
+            positive=inputs.spec.positive,
+            n_train=len(train),
+            n_test=len(test),
+            resplit=inputs.spec.resplit,
+            train_mean=None if profile.classes else float(y.mean() * target.scale + target.offset),
+            train_majority=profile.classes[np.bincount(y.astype(np.intp)).argmax()] if profile.classes else None,
+            versions=versions(),
+        )
+
+
+def prepare(spec: SweepSpec, dataset: Dataset) -> Plan:
+    """Check a spec against its data, and settle the names that it gives loosely."""
+    profile = dataset.profile
+    spec = spec.changed(target=profile.target, positive=_positive(spec, profile))
+    if spec.cost_ratio is not None and len(profile.classes) != 2:
+        raise ForestlabError("--cost-ratio weighs a miss against a false alarm, so it needs a target with two classes.")
+    inputs = SweepInputs(spec, dataset)
+    if spec.test_permutation and not len(inputs.first_split.test):
+        raise ForestlabError("--test-permutation needs test rows. Give --test-size above 0, or a --test-file.")
+    return Plan(inputs, make_grid(spec, dataset))
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {library: version(library) for library in LIBRARIES}
+
+
+def _positive(spec: SweepSpec, profile: DataProfile) -> str | None:
+    if spec.positive is None or spec.positive in profile.classes:
+        return spec.positive
+    if not profile.classes:
+        raise ForestlabError(
+            f"--positive names a class, and {profile.target!r} is read as a number. Add --task classification if it "
+            "holds classes."
+        )
+    alike = [
+        label for label in profile.classes if fold(label) in (fold(spec.positive), spec.positive.removesuffix(".0"))
+    ]
+    if len(alike) != 1:
+        raise ForestlabError(f"--positive {spec.positive!r} is not a class. The classes are {listed(profile.classes)}.")
+    return alike[0]

@@ -1,0 +1,67 @@
+"""How far a sweep has come, and how long it has left."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from forestlab.parameters import Settings
+    from forestlab.sweeps.plan import PlannedFit
+
+# A tree's cost, counted in candidate features per split. Rough figures: they shape the estimate of time left only.
+TREE_OVERHEAD = 4
+SKLEARN_SLOWDOWN = 8
+
+
+@dataclass(frozen=True)
+class Progress:
+    """`done` and `total` count trees. `fraction` weighs each tree by its cost, so it moves at an even pace."""
+
+    sweep_id: str | None  # None until the sweep is in the store
+    done: int
+    total: int
+    seconds_left: float | None
+    message: str
+    fraction: float = 0.0
+
+
+OnProgress = Callable[[Progress], None]
+
+
+class Meter:
+    """Any thread may count trees. Only the thread that runs the sweep reports, so a callback needs no lock."""
+
+    def __init__(self, callback: OnProgress | None) -> None:
+        self.sweep_id: str | None = None
+        self._callback = callback
+        self._done = self._total = self._work = self._total_work = 0
+        self._first: tuple[float, int] | None = None
+        self._lock = threading.Lock()
+
+    def expect(self, planned_fits: Sequence["PlannedFit"]) -> None:
+        self._total = sum(planned.settings.trees for planned in planned_fits)
+        self._total_work = sum(planned.settings.trees * _cost(planned.settings) for planned in planned_fits)
+
+    def count(self, settings: "Settings", trees: int) -> None:
+        with self._lock:
+            self._done += trees
+            self._work += trees * _cost(settings)
+            # The pace is taken from the first trees on, to leave start-up and compilation out of it.
+            self._first = self._first or (time.monotonic(), self._work)
+
+    def announce(self, message: str) -> None:
+        if self._callback is None:
+            return
+        with self._lock:
+            done, work, first = self._done, self._work, self._first
+        left = None
+        if first and work > first[1]:
+            left = (time.monotonic() - first[0]) * (self._total_work - work) / (work - first[1])
+        fraction = work / self._total_work if self._total_work else 1.0
+        self._callback(Progress(self.sweep_id, done, self._total, left, message, fraction))
+
+
+def _cost(settings: "Settings") -> int:
+    return (settings.m + TREE_OVERHEAD) * (SKLEARN_SLOWDOWN if settings.engine == "sklearn" else 1)

@@ -1,0 +1,269 @@
+"""Go on from a stored sweep: repeat it, vary it, refit it on its leading features, reveal it or resume it."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from forestlab import spelling
+from forestlab.conclusions import conclude
+from forestlab.data.dataset import Dataset
+from forestlab.data.loading import load, reload
+from forestlab.errors import ForestlabError
+from forestlab.io.sources import BUILTIN, Source
+from forestlab.parameters import Settings, Task
+from forestlab.records import Run, Sweep
+from forestlab.sweeps.lookup import Located, stored_spec
+from forestlab.sweeps.plan import feature_names, prepare
+from forestlab.sweeps.result import SweepResult
+from forestlab.sweeps.runner import Runner
+from forestlab.sweeps.spec import SweepSpec, flag, make_spec
+
+if TYPE_CHECKING:
+    from forestlab.store import Store
+
+FILES = ("data", "test_file")
+# These decide how a file's text becomes cells. The snapshot holds the outcome, so changing them takes the file.
+NEED_THE_FILE = ("data", "sheet", "header_row", "no_header", "decimal", "date_order", "encoding", "keep")
+CHANGE_THE_ROLES = ("target", "task", "categorical", "na", "drop", "test_file")
+# A rerun's values add to these lists. An empty value clears one, and only the file can undo what it did.
+GROWING = ("drop", "keep", "categorical", "na")
+OF_ONE_TASK = ("criterion", "class_weight")
+# Options that change no fitted number, so a rerun with only these still says whether it is identical.
+LABELS = {"name", "experiment", "tolerance", "cost_ratio"}
+_LONGEST_LABEL = 40
+
+
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A DataFrame in the place of a file's name."""
+
+    frame: pd.DataFrame
+
+    def __str__(self) -> str:
+        return "a DataFrame"
+
+
+def with_frames_named(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Options that a spec can take."""
+    files = {name: options[name] for name in FILES if options.get(name) is not None}
+    for name, file in files.items():
+        if not isinstance(file, str | os.PathLike | pd.DataFrame):
+            raise ForestlabError(f"{name} must be a file, a built-in name or a DataFrame; got {type(file).__name__}.")
+    return {**options, **{name: InMemory(file) for name, file in files.items() if isinstance(file, pd.DataFrame)}}
+
+
+def read(spec: SweepSpec, options: Mapping[str, Any]) -> Dataset:
+    """The spec's files, or the DataFrames that `options` hold in their place."""
+    data = _source("data", spec, options)
+    if data is None:
+        raise ForestlabError("Name the data: a file, or a built-in data set such as breast_cancer.")
+    name = spec.name if isinstance(data, pd.DataFrame) else None
+    test = _source("test_file", spec, options)
+    return load(data, target=spec.target, options=spec.read_options, test=test, name=name)
+
+
+def _source(name: str, spec: SweepSpec, options: Mapping[str, Any]) -> Source | None:
+    given = options.get(name)
+    return given.frame if isinstance(given, InMemory) else getattr(spec, name)
+
+
+def narrowed(spec: SweepSpec, settings: Settings) -> SweepSpec:
+    """The spec whose grid is one configuration."""
+    ensemble = {"trees": settings.trees, "max_samples": settings.max_samples, "engine": settings.engine}
+    return spec.changed(
+        models=settings.model,
+        m=settings.m if settings.model == "forest" else None,
+        criterion=settings.criterion,
+        max_depth=settings.max_depth,
+        min_samples_leaf=settings.min_samples_leaf,
+        ccp_alpha=settings.ccp_alpha,
+        **({} if settings.model == "tree" else ensemble),
+    )
+
+
+def giving_way(spec: SweepSpec, options: Mapping[str, Any]) -> dict[str, Any]:
+    """New values for what a rerun's options make meaningless in the stored spec."""
+    stale: dict[str, Any] = {}
+    models = make_spec({"models": options.get("models", spec.models)}).models
+    if "forest" not in models:
+        stale["m"] = None
+        if options.get("m") and "models" not in options:
+            stale["models"] = [*models, "forest"] if len(models) > 1 else ["forest"]
+    if "tree" not in stale.get("models", models):
+        stale["ccp_alpha"] = [alpha for alpha in spec.ccp_alpha or () if alpha != "cv"] or None
+    if options.get("replace", spec.replace) != spec.replace:
+        stale["max_samples"] = None
+    if "engine" in options:
+        stale["tree_engine"] = None
+    if options.get("test_file"):
+        stale |= {"test_size": SweepSpec().test_size, "resplit": False}
+    elif "test_size" in options or options.get("resplit"):
+        stale["test_file"] = None
+    if any(options.get(name) not in (None, getattr(spec, name)) for name in ("target", "task")):
+        stale |= dict.fromkeys(("task", "positive", "cost_ratio", "tolerance"))
+    return stale
+
+
+def varied(spec: SweepSpec, options: Mapping[str, Any]) -> SweepSpec:
+    """Apply a rerun's options. What they make meaningless gives way, rather than being refused."""
+    added = {name: getattr(make_spec({name: options[name]}), name) for name in GROWING if name in options}
+    grown = {name: list(dict.fromkeys(getattr(spec, name) + more)) for name, more in added.items() if more}
+    return spec.changed(**giving_way(spec, options) | dict(options) | grown)
+
+
+def suited(spec: SweepSpec, options: Mapping[str, Any], before: Task | None, task: Task) -> SweepSpec:
+    """Stored options that belong to one task give way when the task changes. Those typed for this rerun do not."""
+    stale = [name for name in OF_ONE_TASK if task != before and name not in options]
+    return spec.changed(**dict.fromkeys(stale))
+
+
+def varied_data(
+    old: SweepSpec, new: SweepSpec, snapshot: Dataset, options: Mapping[str, Any]
+) -> tuple[SweepSpec, Dataset]:
+    """The data for a variation: the snapshot wherever that can serve."""
+    files = [name for name in FILES if options.get(name)]
+    changed = {name for name in (*NEED_THE_FILE, *CHANGE_THE_ROLES) if getattr(old, name) != getattr(new, name)}
+    changed.update(files)
+    needy = [flag(name) for name in NEED_THE_FILE if name in changed]
+    needy += [f"Clearing {flag(name)}" for name in GROWING if name in changed and not getattr(new, name)]
+    if needy:
+        lacking = [flag(name) for name in FILES if name not in files and getattr(new, name) not in (None, *BUILTIN)]
+        if lacking or new.data is None:
+            raise ForestlabError(
+                f"{needy[0]} means reading the files again, and the store holds only what was read from them. "
+                f"Add {' and '.join(f'{option} FILE' for option in lacking or ['--data'])}."
+            )
+        return new, read(new, options)
+    if new.test_file is None and snapshot.held_out.any():
+        snapshot = _without_test_file(snapshot)
+        changed.discard("test_file")
+    before = snapshot.profile
+    if changed:
+        test = _source("test_file", new, options) if "test_file" in changed else None
+        snapshot = reload(snapshot, target=new.target, options=new.read_options, test=test)
+    if new.features and "drop" in changed:
+        usable = {column.name for column in snapshot.profile.features}
+        if not (features := [name for name in feature_names(new, before) if name in usable]):
+            raise ForestlabError("--drop leaves none of the sweep's features.")
+        new = new.changed(features=features)
+    return new, snapshot
+
+
+def _without_test_file(snapshot: Dataset) -> Dataset:
+    kept = ~snapshot.held_out
+    return replace(snapshot, X=snapshot.X[kept], y=snapshot.y[kept], rows=snapshot.rows[kept], held_out=~kept[kept])
+
+
+def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, Any], top: int | None) -> SweepResult:
+    original = stored_spec(source.sweep)
+    if source.run:
+        original = narrowed(original, source.run.settings)
+    spec = varied(original, options)
+    if original.blind and not spec.blind:
+        raise ForestlabError(
+            f"A blind sweep's reruns stay blind. To see its test results: forestlab reveal {source.id[:8]}"
+        )
+    new_files = any(options.get(name) for name in FILES)
+    same = not new_files and spec.model_dump(exclude=LABELS) == original.model_dump(exclude=LABELS)
+    base = spec.name or source.sweep.data_name
+    if top is not None:
+        if "features" in options:
+            raise ForestlabError("Give --top-features or --features, not both.")
+        lead, leaders = _leaders(source, top)
+        spec = spec.changed(features=leaders, m=spec.m if "m" in options else _smaller_m(spec, source, top))
+        kind, name = "top_features", f"{base}, top {top}"
+        documents = {"selection": {"features": leaders, "original_run_id": lead.run_id}}
+    elif same:
+        kind, name, documents = "repeat", source.sweep.name, _selection(store, source)
+    else:
+        kind, name, documents = "variation", _variation_name(base, options), {}
+    spec, dataset = varied_data(original, spec, store.dataset(source.sweep), options)
+    plan = prepare(suited(spec, options, source.sweep.task, dataset.profile.task), dataset)
+    return runner.start(
+        plan, name=options.get("name") or name, documents=documents, rerun_of=source.id, rerun_kind=kind
+    )
+
+
+def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:
+    """The recommendation is written down before any test result reaches the store."""
+    sweep = source.sweep
+    spec = stored_spec(sweep)
+    if not sweep.blind:
+        raise ForestlabError(
+            f"{sweep.sweep_id[:8]} is not blind. Its results are in: forestlab show {sweep.sweep_id[:8]}"
+        )
+    if sweep.status != "finished":
+        raise ForestlabError(
+            f"{sweep.sweep_id[:8]} is {sweep.status}, so it has no recommendation yet. Let it finish, "
+            f"or run: forestlab resume {sweep.sweep_id[:8]}"
+        )
+    documents = {"reveal": _recommended_blind(store, sweep)} | _selection(store, source)
+    plan = prepare(spec.changed(blind=False), store.dataset(sweep))
+    return runner.start(plan, name=sweep.name, documents=documents, rerun_of=sweep.sweep_id, rerun_kind="reveal")
+
+
+def resume(runner: Runner, store: Store, source: Located) -> SweepResult:
+    sweep = source.sweep
+    spec = stored_spec(sweep)
+    if sweep.status == "finished":
+        return SweepResult(sweep, store.runs([sweep.sweep_id]), store)
+    if sweep.details.estimator:
+        raise ForestlabError(f"{sweep.sweep_id[:8]} tracks your own model, so it cannot be resumed. Call track again.")
+    return runner.resume(prepare(spec, store.dataset(sweep)), sweep)
+
+
+def _recommended_blind(store: Store, sweep: Sweep) -> dict[str, Any]:
+    """The first reveal's record stands, even if that reveal was deleted: what was done after it was not blind."""
+    for earlier in reversed(store.sweeps(deleted=True)):
+        reveals_it = earlier.rerun_kind == "reveal" and earlier.rerun_of == sweep.sweep_id
+        if reveals_it and (record := store.document(earlier, "reveal")):
+            return record
+    blind = conclude(store.runs([sweep.sweep_id])).whole()
+    return {
+        "recommended_run_id": blind.recommended_run_id,
+        "recommended": blind.recommended_run.name if blind.recommended_run else None,
+        "sentences": blind.sentences(),
+    }
+
+
+def _selection(store: Store, source: Located) -> dict[str, dict[str, Any]]:
+    """If the features were picked by --top-features, a faithful rerun must go on saying so."""
+    record = store.document(source.sweep, "selection")
+    return {"selection": record} if record else {}
+
+
+def _variation_name(base: str, options: Mapping[str, Any]) -> str:
+    """Such as `wine, seed=1`, so that a variation can be told from its original in any list."""
+    changes = (
+        f"{name}={Path(str(value)).name if name in FILES and value else ','.join(spelling.names(value))}"
+        for name, value in options.items()
+        if name not in LABELS
+    )
+    label = " ".join(changes)
+    return f"{base}, {label if len(label) <= _LONGEST_LABEL else label[:_LONGEST_LABEL] + '…'}"
+
+
+def _leaders(source: Located, count: int) -> tuple[Run, list[str]]:
+    """The run that the features are ranked by, and its first `count`."""
+    p = len(source.sweep.details.features)
+    if not 1 <= count < p:
+        raise ForestlabError(f"--top-features must be at least 1 and fewer than the {p} features in use; got {count}.")
+    conclusions = conclude(source.runs).whole()
+    leaders = conclusions.features.top(count)
+    if conclusions.lead_run is None or not leaders:
+        raise ForestlabError(f"{source.id[:8]} has no finished run to rank the features by. Resume it first.")
+    return conclusions.lead_run, list(leaders)
+
+
+def _smaller_m(spec: SweepSpec, source: Located, count: int) -> int | None:
+    """A sweep searches m afresh. One forest keeps its share of the features, but takes no fewer than √p."""
+    if source.run is None or source.run.settings.model != "forest" or "forest" not in spec.models:
+        return None
+    return max(math.isqrt(count), round(source.run.settings.m * count / len(source.sweep.details.features)))

@@ -1,0 +1,277 @@
+"""What the public functions return: a sweep, its runs and their answers, as records, JSON, text and HTML."""
+
+from __future__ import annotations
+
+import copy
+import textwrap
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from forestlab import wording
+from forestlab.conclusions import Answer, Conclusions, Verdict, compare_runs
+from forestlab.errors import ForestlabError
+from forestlab.profile import Notice
+from forestlab.records import Run, Sweep
+from forestlab.sweeps import lineage
+from forestlab.wording import model_name
+
+if TYPE_CHECKING:
+    from forestlab.store import Store
+
+ERRORS = ("oob_error", "oob_error_sd", "test_error", "test_error_sd", "train_error")
+_SWEEP_FIELDS = (
+    *("sweep_id", "status", "name", "kind", "experiment", "data_name", "target", "task", "blind", "planned_runs"),
+    *("study", "rerun_of", "rerun_kind", "error"),
+)
+MOST_ROWS = 24
+RECOMMENDED = "*"
+WIDTH = 80
+
+
+def sweep_fields(sweep: Sweep) -> dict[str, Any]:
+    fields = {name: getattr(sweep, name) for name in _SWEEP_FIELDS} | {"started": sweep.started.isoformat()}
+    return fields | ({"damage": list(sweep.damage.values())} if sweep.damage else {})
+
+
+def run_fields(run: Run) -> dict[str, Any]:
+    errors = {name: run.metrics.get(name) for name in ERRORS}
+    return {
+        "run_id": run.run_id,
+        "name": run.name,
+        **asdict(run.settings),
+        "model": model_name(run),
+        "repeats": run.repeats,
+        **errors,
+    }
+
+
+def runs_by_sweep(store: Store, sweeps: Sequence[Sweep]) -> dict[str, list[Run]]:
+    grouped: dict[str, list[Run]] = {sweep.sweep_id: [] for sweep in sweeps}
+    for run in store.runs(list(grouped)):
+        grouped[run.sweep.sweep_id].append(run)
+    return grouped
+
+
+def catalogue(store: Store, sweeps: Sequence[Sweep]) -> pd.DataFrame:
+    grouped = runs_by_sweep(store, sweeps)
+    rows = [
+        {"sweep_id": sweep.sweep_id, "sweep": sweep.name, "status": sweep.status, "started": sweep.started, **fields}
+        for sweep in sweeps
+        for fields in [run_fields(run) for run in grouped[sweep.sweep_id]] or [{}]
+    ]
+    return pd.DataFrame(rows, columns=None if rows else ["sweep_id", "sweep", "status", "started", "run_id"])
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Conclusions(Conclusions):
+    """In a comparison, the verdict is on the runs that the user named, not on the best of each kind."""
+
+    named: Sequence[Run] = field(default=(), repr=False)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        return compare_runs(self.named) if self.named else super().verdict
+
+
+@dataclass(eq=False, repr=False)
+class SweepResult:
+    """In a comparison, `runs` may come from several sweeps, and `sweep` is the first of them."""
+
+    sweep: Sweep
+    runs: list[Run]
+    store: Store
+    tolerance: float | None = None
+    cost_ratio: float | None = None
+    compared: Sequence[Run] = ()
+
+    @property
+    def sweep_id(self) -> str:
+        return self.sweep.sweep_id
+
+    @property
+    def sweeps(self) -> list[Sweep]:
+        return list({run.sweep.sweep_id: run.sweep for run in self.runs}.values()) or [self.sweep]
+
+    @property
+    def identical(self) -> bool | None:
+        """Whether a plain rerun gave its original's numbers, timings aside. None for any other sweep."""
+        return self.sweep.identical
+
+    @property
+    def differences(self) -> tuple[str, ...]:
+        return self.sweep.differences
+
+    @cached_property
+    def conclusions(self) -> Conclusions:
+        return _Conclusions(runs=tuple(self.runs), tolerance=self.tolerance, costs=self.cost_ratio, named=self.compared)
+
+    @property
+    def recommended(self) -> Run | None:
+        """The run to use, chosen on OOB data alone."""
+        return next((run for run in self.runs if run.run_id == self.conclusions.recommended_run_id), None)
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        """The conclusions in words, after what a rerun found out about its original."""
+        about_rerun = [] if self.compared else lineage.answers(self.store, self.sweep, self.conclusions.lead_run)
+        return [*self.conclusions.details, *about_rerun]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row for each run: its settings, its errors, and how many trees are enough."""
+        return pd.DataFrame(self._rows())
+
+    def table(self, name: str) -> pd.DataFrame:
+        """The runs' tables of this name, one below the other, or else the sweep's own."""
+        if frames := [run.table(name) for run in self.runs if name in run.tables]:
+            return pd.concat(frames, ignore_index=True)
+        if name in self.sweep.tables:
+            return self.sweep.table(name)
+        known = sorted({*self.sweep.tables, *(table for run in self.runs for table in run.tables)})
+        others = f"The tables are {', '.join(known)}." if known else "No run has finished."
+        raise ForestlabError(f"There is no table {name!r} here. {others}")
+
+    def to_json(self) -> dict[str, Any]:
+        """The object that `--json` prints."""
+        document = sweep_fields(self.sweep) | {
+            "runs": self._rows(),
+            "conclusions": self.conclusions.to_json(),
+            "notices": [notice.model_dump(mode="json") for notice in notices(self)],
+        }
+        if self.sweep.kind == "study":
+            document |= {"metrics": dict(self.sweep.metrics), "tables": list(self.sweep.tables)}
+            document |= {"summary": list(self.sweep.summary)}
+        if self.identical is not None:
+            document |= {"identical": self.identical, "differences": list(self.differences)}
+        return document | ({} if self.compared else lineage.to_json(self.store, self.sweep, self.conclusions.lead_run))
+
+    def with_sweep(self, sweep: Sweep) -> SweepResult:
+        """The same result once its sweep's record has moved on, keeping the conclusions already drawn."""
+        later = copy.copy(self)
+        later.sweep, later.runs = sweep, [replace(run, sweep=sweep) for run in self.runs]
+        vars(later).pop("answers", None)
+        return later
+
+    def _rows(self) -> list[dict[str, Any]]:
+        recommended = self.recommended
+        return [
+            run_fields(run)
+            | {"enough_trees": self.conclusions.trees[run.run_id].enough}
+            | {"recommended": run is recommended, "sweep_id": run.sweep.sweep_id}
+            for run in self.runs
+        ]
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        return as_html(self)
+
+
+def title(sweep: Sweep) -> str:
+    about = f"study {sweep.study}" if sweep.kind == "study" else f"{sweep.task} of {sweep.target}"
+    return " · ".join([sweep.name, about, *(["blind"] if sweep.blind else [])])
+
+
+def facts(sweep: Sweep, runs: Sequence[Run]) -> str:
+    details = sweep.details
+    rows = f"{details.n_train:,} training and {wording.count(details.n_test, 'test row')}"
+    parts = [rows, wording.count(len(details.features), "feature")]
+    if runs:
+        if (trees := max(run.settings.trees for run in runs)) > 1:
+            parts.append(wording.count(trees, "tree"))
+        parts.append(wording.count(runs[0].repeats, "split" if details.resplit else "repeat"))
+    return " · ".join(parts)
+
+
+def notices(result: SweepResult) -> list[Notice]:
+    """Damage in the store, then the data's notices, except those about columns that the sweep did not use."""
+    faults = result.conclusions.damage if result.runs else list(result.sweep.damage.values())
+    faults += result.differences if result.identical is None else ()
+    found = {fault: Notice(kind="damage", message=fault) for fault in faults}
+    for sweep in result.sweeps:
+        if sweep.kind == "sweep":
+            profile = sweep.profile
+            unused = {column.name for column in profile.features}.difference(sweep.details.features)
+            found |= {n.message: n for n in profile.notices if not (n.columns and unused.issuperset(n.columns))}
+    return list(found.values())
+
+
+def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[list[str], list[list[str]], str]:
+    """The run table's header, rows and footnote. Columns with nothing in them are left out."""
+    chosen = conclusions.recommended_run_id if conclusions and len(runs) > 1 else None
+    kept = sorted(runs, key=lambda run: (run.run_id != chosen, run.metrics.get("oob_error", -1)))[:MOST_ROWS]
+    shown = [run for run in runs if run in kept]
+    labels, tasks = wording.run_labels(runs), {run.sweep.task for run in runs}
+    columns = {"run": [labels[run.run_id] + (f" {RECOMMENDED}" if run.run_id == chosen else "") for run in shown]}
+    for part in ("oob", "test"):
+        columns[wording.error_name(next(iter(tasks)) if len(tasks) == 1 else None, part)] = [
+            wording.error_text(run.metrics.get(f"{part}_error"), run.sweep.task, run.metrics.get(f"{part}_error_sd"))
+            for run in shown
+        ]
+    if conclusions:
+        enough = (conclusions.trees[run.run_id].enough for run in shown)
+        columns["enough trees"] = [wording.ABSENT if trees is None else f"{trees:,}" for trees in enough]
+    columns["ID"] = [run.run_id[:8] for run in shown]
+    columns = {name: values for name, values in columns.items() if set(values) != {wording.ABSENT}}
+    notes = (
+        (f"{RECOMMENDED} recommended, on OOB data alone.", chosen),
+        ("± is the SD over repeats.", conclusions and any(run.repeats > 1 for run in shown)),
+        (f"{wording.count(len(runs) - len(shown), 'run')} not shown.", len(runs) > len(shown)),
+    )
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return list(columns), rows, " ".join(note for note, applies in notes if applies)
+
+
+def as_text(result: SweepResult) -> str:
+    lines = [f"{sweep.sweep_id[:8]} {title(sweep)} ({sweep.status})" for sweep in result.sweeps]
+    lines += [textwrap.fill(f"! {notice.message}", WIDTH, subsequent_indent="  ") for notice in notices(result)]
+    if result.runs:
+        header, rows, footnote = cells(result.runs, result.conclusions)
+        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+        lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in [header, *rows]), footnote]
+    for answer in result.answers:
+        lines += ["", textwrap.fill(f"{answer.question} {answer.sentence}", WIDTH)]
+    return "\n".join([*lines, *(textwrap.fill(line, WIDTH) for line in study_summary(result))])
+
+
+def as_html(result: SweepResult) -> str:
+    """Colours are left to the notebook's theme."""
+    quiet = 'style="opacity:.7"'
+    parts = [
+        f"<p><b>{escape(title(sweep))}</b> <span {quiet}>{sweep.sweep_id[:8]} · {sweep.status}</span></p>"
+        for sweep in result.sweeps
+    ]
+    parts += [
+        f'<p style="border-left:3px solid #d9a400;padding-left:.6em">{escape(notice.message)}</p>'
+        for notice in notices(result)
+    ]
+    if result.runs:
+        header, rows, footnote = cells(result.runs, result.conclusions)
+        body = "".join(_row("td", row) for row in rows)
+        parts.append(f"<table><thead>{_row('th', header)}</thead><tbody>{body}</tbody></table>")
+        parts.append(f"<p {quiet}><small>{footnote}</small></p>")
+    parts += [
+        f"<p><b>{escape(answer.question)}</b><br>{escape(answer.sentence)} "
+        f"<span {quiet}>{escape(' '.join(answer.notes))}</span></p>"
+        for answer in result.answers
+    ]
+    parts += [f"<p>{escape(sentence)}</p>" for sentence in study_summary(result)]
+    # The classes keep MathJax from reading dollar signs in column names as formulas.
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">{"".join(parts)}</div>'
+
+
+def study_summary(result: SweepResult) -> Sequence[str]:
+    return result.sweep.summary if result.sweep.kind == "study" else ()
+
+
+def _row(tag: str, row: Sequence[str]) -> str:
+    weight = ' style="font-weight:bold"' if row[0].endswith(RECOMMENDED) else ""
+    sides = ["left", *["right"] * (len(row) - 1)]
+    inner = (f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>' for side, cell in zip(sides, row, strict=True))
+    return f"<tr{weight}>{''.join(inner)}</tr>"

@@ -1,0 +1,123 @@
+"""Run a job and log it as it goes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from forestlab.errors import ForestlabError, MissingArtifactError
+from forestlab.records import Run, Sweep
+from forestlab.stopping import unwinding_on_signals
+from forestlab.store import Store, StoreUnavailableError, SweepWriter
+from forestlab.sweeps.executors import Fits, fitting
+from forestlab.sweeps.lineage import differences
+from forestlab.sweeps.lookup import as_store, locate
+from forestlab.sweeps.outputs import correlations, points
+from forestlab.sweeps.plan import Plan, PlannedFit
+from forestlab.sweeps.progress import Meter, OnProgress
+from forestlab.sweeps.result import SweepResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    """Where and how to run. None of it changes a result."""
+
+    store: Store | str | Path | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+    progress: OnProgress | None = None
+
+    def start(
+        self,
+        plan: Plan,
+        *,
+        name: str | None = None,
+        documents: Mapping[str, dict[str, Any]] | None = None,
+        **links: Any,
+    ) -> SweepResult:
+        """Run a new sweep. `links` are its `study`, `rerun_of` and `rerun_kind`."""
+        inputs, spec, store, meter = plan.inputs, plan.inputs.spec, as_store(self.store), Meter(self.progress)
+        with _stoppable(meter), self._fitting(plan, plan.planned_fits(), meter) as fits:
+            # Importing MLflow and creating a store take seconds, which the fits that are under way put to use.
+            meter.announce("Opening the store")
+            with store.start_sweep(
+                name=name or spec.name or inputs.profile.name,
+                experiment=spec.experiment or inputs.profile.name,
+                dataset=inputs.dataset,
+                details=plan.details(),
+                split_key=inputs.split_key,
+                blind=spec.blind,
+                planned_runs=len(plan.grid),
+                **links,
+            ) as writer:
+                meter.sweep_id = writer.sweep_id
+                for key, document in (documents or {}).items():
+                    writer.log_document(key, document)
+                result = finish(plan, store, writer, _log(fits, writer), meter)
+        return result.with_sweep(writer.sweep)
+
+    def resume(self, plan: Plan, sweep: Sweep) -> SweepResult:
+        """Fit only the runs that a sweep lacks. One that was deleted stays so."""
+        store, meter = as_store(self.store), Meter(self.progress)
+        with _stoppable(meter), store.resume_sweep(sweep) as writer:
+            meter.sweep_id = writer.sweep_id
+            earlier = store.runs([sweep.sweep_id], deleted=True)
+            with self._fitting(plan, plan.planned_fits({run.settings for run in earlier}), meter) as fits:
+                runs = [run for run in earlier if not run.deleted] + _log(fits, writer)
+            result = finish(plan, store, writer, runs, meter)
+        return result.with_sweep(writer.sweep)
+
+    def _fitting(self, plan: Plan, planned_fits: list[PlannedFit], meter: Meter) -> AbstractContextManager[Fits]:
+        return fitting(plan.inputs, planned_fits, meter, jobs=self.jobs, scheduler=self.scheduler)
+
+
+def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
+    runs = []
+    try:
+        while fits.pending:
+            runs.append(writer.log_run(*fits.next_run()))
+    except StoreUnavailableError:
+        while fits.next_run_is_ready:
+            writer.keep(*fits.next_run())
+        raise
+    return runs
+
+
+def finish(plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter) -> SweepResult:
+    """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
+    meter.announce("Drawing conclusions")
+    plan.inputs.release()
+    if runs:
+        writer.log_table("correlations", correlations(plan.inputs, runs))
+    if len(plan.inputs.features) == 2:
+        writer.log_table("points", points(plan.inputs))
+    result = SweepResult(writer.sweep, sorted(runs, key=lambda run: run.position), store).with_sweep(writer.sweep)
+    original, kind = result.sweep.rerun_of, result.sweep.rerun_kind
+    if original and kind in ("repeat", "reveal"):
+        try:
+            found = differences(locate(store, original).runs, result.runs, oob_only=kind == "reveal")
+            if found is not None:
+                writer.log_match(not found, found)
+        except MissingArtifactError as error:
+            writer.log_match(None, [f"This rerun could not be compared with its original. {error}"])
+        except ForestlabError:  # The original was deleted in the meantime, which is no reason to fail the rerun.
+            pass
+    errors = result.recommended.metrics if result.recommended else {}
+    headline = {f"recommended_{name}": errors[name] for name in ("oob_error", "test_error") if name in errors}
+    writer.log_summary([line for answer in result.answers for line in (answer.sentence, *answer.notes)], headline)
+    return result
+
+
+@contextmanager
+def _stoppable(meter: Meter) -> Iterator[None]:
+    """Add to whatever stops the sweep a note on how to go on."""
+    try:
+        with unwinding_on_signals():
+            yield
+    except BaseException as error:
+        if meter.sweep_id and not isinstance(error, StoreUnavailableError):  # that one says it already
+            error.add_note(f"Finished runs are kept. To fit the rest: forestlab resume {meter.sweep_id[:8]}")
+        raise
