@@ -23,10 +23,11 @@ from forestlab.records import Run
 from forestlab.store import calls, layout
 from forestlab.store.artifacts import Artifacts
 from forestlab.store.library import load_mlflow
-from forestlab.store.store import Store
 
 if TYPE_CHECKING:
     from mlflow.store.model_registry.abstract_store import AbstractStore
+
+    from forestlab.store.store import Store
 
 NAME = "model"  # so that runs:/RUN_ID/model finds it too
 REQUIREMENTS = ("scikit-learn", "skops", "numpy", "scipy", "pandas")

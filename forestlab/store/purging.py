@@ -13,7 +13,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from forestlab.errors import ForestlabError
 from forestlab.records import Run, Sweep
@@ -23,8 +23,10 @@ from forestlab.store.connection import Connection
 from forestlab.store.liveness import is_alive, still_running
 from forestlab.store.logged_models import open_registry
 from forestlab.store.rows import Experiment, Row
-from forestlab.store.store import Store
 from forestlab.store.writer import Spool
+
+if TYPE_CHECKING:
+    from forestlab.store.store import Store
 
 HUSK = "purged"  # the name of what has to stay on a server
 IDS_IN_A_FILTER = 50

@@ -11,13 +11,28 @@ from numpy.typing import NDArray
 
 from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split, split
-from forestlab.sweeps.plan import feature_names
+from forestlab.errors import ForestlabError
+from forestlab.profile import DataProfile
 from forestlab.sweeps.spec import SweepSpec
+from forestlab.wording import find_columns
 
 if TYPE_CHECKING:
     from forestlab.forest import TrainingSet
 
 FOLD_CACHE_BYTES = 256 * 2**20
+
+
+def feature_names(spec: SweepSpec, profile: DataProfile) -> tuple[str, ...]:
+    """The features that the sweep uses, in the table's order however they were typed."""
+    usable = [column.name for column in profile.features]
+    if not spec.features:
+        return tuple(usable)
+    columns = {column.name: column for column in profile.columns}
+    chosen = set(find_columns(spec.features, list(columns)))
+    for name in sorted(chosen.difference(usable)):
+        why = "it is the target" if columns[name].role == "target" else f"it was left out ({columns[name].reason})"
+        raise ForestlabError(f"--features cannot use {name!r}: {why}.")
+    return tuple(name for name in usable if name in chosen)
 
 
 def repeat_seed(seed: int, repeat: int) -> int:

@@ -18,9 +18,9 @@ from forestlab.limits import MAX_GRID
 from forestlab.parameters import Criterion, Model, Settings, Task
 from forestlab.profile import DataProfile
 from forestlab.records import SweepDetails
-from forestlab.sweeps.inputs import SweepInputs
+from forestlab.sweeps.inputs import SweepInputs, feature_names
 from forestlab.sweeps.spec import ALL_MODELS, SweepSpec
-from forestlab.wording import find_columns, fold, listed
+from forestlab.wording import fold, listed
 
 PASTING_SHARE = 0.632  # the share of distinct rows in a bootstrap sample
 MOST_DEFAULT_M = 8
@@ -79,19 +79,6 @@ def make_grid(spec: SweepSpec, dataset: Dataset) -> list[Settings]:
 def sweep_size(spec: SweepSpec, dataset: Dataset) -> SweepSize:
     grid = make_grid(spec, dataset)
     return SweepSize(len(grid), len(grid) * spec.repeats, sum(settings.trees for settings in grid) * spec.repeats)
-
-
-def feature_names(spec: SweepSpec, profile: DataProfile) -> tuple[str, ...]:
-    """The features that the sweep uses, in the table's order however they were typed."""
-    usable = [column.name for column in profile.features]
-    if not spec.features:
-        return tuple(usable)
-    columns = {column.name: column for column in profile.columns}
-    chosen = set(find_columns(spec.features, list(columns)))
-    for name in sorted(chosen.difference(usable)):
-        why = "it is the target" if columns[name].role == "target" else f"it was left out ({columns[name].reason})"
-        raise ForestlabError(f"--features cannot use {name!r}: {why}.")
-    return tuple(name for name in usable if name in chosen)
 
 
 def default_m(p: int, *, with_p: bool, most: int = MOST_DEFAULT_M) -> list[int]:

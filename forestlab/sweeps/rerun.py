@@ -19,8 +19,9 @@ from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN, Source
 from forestlab.parameters import Settings, Task
 from forestlab.records import Run, Sweep
+from forestlab.sweeps.inputs import feature_names
 from forestlab.sweeps.lookup import Located, stored_spec
-from forestlab.sweeps.plan import feature_names, prepare
+from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import Runner
 from forestlab.sweeps.spec import SweepSpec, flag, make_spec

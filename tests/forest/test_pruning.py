@@ -4,7 +4,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from forestlab.forest import TrainingSet, predict
 from forestlab.forest.batch import find_leaves
-from forestlab.forest.single_tree import candidate_alphas, held_out_losses, prune, pruning_path
+from forestlab.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
 from tests.forest.models import batches, fit, problem, trees
 
 TREE = {"model": "tree", "engine": "sklearn", "trees": 1}

@@ -9,8 +9,8 @@ from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlin
 from forestlab.forest.native.ordering import ENTROPY, GINI, SQUARED_ERROR, Rules, Workspace, pack_rows, workspace
 from forestlab.forest.native.ranking import RankedColumns
 from forestlab.forest.native.splitting import best_split, partition, threshold
+from forestlab.forest.pruning import prune
 from forestlab.forest.randomness import GROWING, below, draw_next, tree_seeds
-from forestlab.forest.single_tree import prune
 from forestlab.forest.training import TrainingSet
 from forestlab.parameters import Settings
 
