@@ -22,7 +22,7 @@ from forestlab.store import open_store
 from forestlab.store.artifacts import Artifacts
 from forestlab.store.location import path_of
 from tests.models.samples import SMALL, new_rows, probabilities, training
-from tests.tracking.servers import Gate, Server, answers, free_port, wait_for
+from tests.store.servers import Gate, Server, answers, free_port, wait_for
 
 
 def loaded_alone(folder, export, *uris):

@@ -6,7 +6,7 @@ import subprocess
 import sysconfig
 from contextlib import contextmanager
 
-from tests.tracking.servers import wait_for
+from tests.store.servers import wait_for
 
 FORESTLAB = shutil.which("forestlab", path=sysconfig.get_path("scripts"))
 FOREST = ["--models", "forest", "--trees", "20", "--repeats", "1"]

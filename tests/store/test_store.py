@@ -9,7 +9,7 @@ import pytest
 
 from forestlab.errors import ForestlabError
 from forestlab.store import MissingArtifactError, calls, catalog, open_store, rows
-from tests.tracking.samples import dataset, log_sweep, result, start
+from tests.store.samples import dataset, log_sweep, result, start
 
 
 def ids(store, **options):

@@ -17,7 +17,7 @@ from forestlab.models.regrowing import choose_run
 from forestlab.store import MissingArtifactError, StoreUnavailableError, calls, open_store, rows
 from forestlab.store.artifacts import Artifacts
 from forestlab.store.location import cache_folder
-from tests.tracking.samples import dataset, log_sweep, result, start
+from tests.store.samples import dataset, log_sweep, result, start
 
 on_a_folder = pytest.mark.parametrize("location", ["folder"], indirect=True)
 

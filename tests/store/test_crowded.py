@@ -1,7 +1,7 @@
 """A store with many sweeps is not listed again at every change."""
 
 from forestlab.store import open_store, sqlite_source
-from tests.tracking.samples import log_sweep
+from tests.store.samples import log_sweep
 
 
 def test_a_resting_listing_hides_neither_our_own_writes_nor_a_named_sweep(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@ import pytest
 
 from forestlab.store import catalog, open_store
 from forestlab.store.library import load_mlflow
-from tests.tracking.servers import POSTGRES, Gate, Server, postgres_schema
+from tests.store.servers import POSTGRES, Gate, Server, postgres_schema
 
 BACKENDS = ["folder", "server"] + (["postgres", "server_on_postgres"] if POSTGRES else [])
 

@@ -11,9 +11,9 @@ from forestlab.store import calls, local, open_store
 from forestlab.store.library import load_mlflow
 from forestlab.store.location import locate
 from forestlab.store.ui import MlflowUi
-from tests.tracking.samples import contents, log_sweep
-from tests.tracking.servers import Server, wait_for
-from tests.tracking.test_local import downgrade, schema
+from tests.store.samples import contents, log_sweep
+from tests.store.servers import Server, wait_for
+from tests.store.test_local import downgrade, schema
 
 
 @pytest.fixture(autouse=True)

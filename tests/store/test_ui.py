@@ -12,8 +12,8 @@ import psutil
 
 from forestlab.store import open_store
 from forestlab.store.ui import MlflowUi, experiment_url, run_url
-from tests.tracking.samples import ODD_NAME, log_sweep
-from tests.tracking.servers import answers, wait_for
+from tests.store.samples import ODD_NAME, log_sweep
+from tests.store.servers import answers, wait_for
 
 
 def get(url):

@@ -11,7 +11,7 @@ import pytest
 
 from forestlab.store import open_store, rows
 from forestlab.store.location import state_folder
-from tests.tracking.commands import (
+from tests.store.commands import (
     FOREST,
     LONG,
     LONG_RUNS,
@@ -23,8 +23,8 @@ from tests.tracking.commands import (
     started,
     wait_for_runs,
 )
-from tests.tracking.samples import ODD_NAME, contents
-from tests.tracking.servers import POSTGRES, Gate, Server, postgres_schema, wait_for
+from tests.store.samples import ODD_NAME, contents
+from tests.store.servers import POSTGRES, Gate, Server, postgres_schema, wait_for
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 

@@ -16,7 +16,7 @@ from forestlab.store.artifacts import RunFiles
 from forestlab.store.location import cache_folder
 from forestlab.store.writer import Spool
 from tests.dashboard.driving import FORESTLAB, serving
-from tests.tracking.samples import contents, dataset, log_sweep, result, start
+from tests.store.samples import contents, dataset, log_sweep, result, start
 
 LABEL, LEVEL = "zqxlabel", "zqxlevel"
 

@@ -14,7 +14,7 @@ from forestlab.errors import ForestlabError
 from forestlab.store import MissingArtifactError, local, open_store
 from forestlab.store.library import load_mlflow
 from forestlab.store.location import file_uri
-from tests.tracking.samples import ODD_NAME, contents, dataset, log_sweep, result, start
+from tests.store.samples import ODD_NAME, contents, dataset, log_sweep, result, start
 
 
 @pytest.fixture

@@ -12,8 +12,8 @@ import pytest
 from forestlab.errors import ForestlabError
 from forestlab.store import StoreUnavailableError, artifacts, liveness, open_store, rows
 from forestlab.store.writer import Spool
-from tests.tracking.samples import dataset, log_sweep, result, start
-from tests.tracking.servers import PASSWORD, free_port, wait_for
+from tests.store.samples import dataset, log_sweep, result, start
+from tests.store.servers import PASSWORD, free_port, wait_for
 
 
 @pytest.fixture
