@@ -1,6 +1,6 @@
 """The kinds of model, defined once. Other code asks what a kind can do, not which one it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Ability = Literal["has_trees", "has_oob", "draws_features"]
@@ -15,7 +15,6 @@ class Kind:
     has_trees: bool = False
     has_oob: bool = False  # its members each leave rows out of their bag, so it also has a curve against their number
     draws_features: bool = False  # a split chooses among m features, not all
-    swept: bool = True  # False for a kind that only enters as an analyst's own model
 
     @property
     def is_one_tree(self) -> bool:
@@ -40,3 +39,12 @@ KINDS = {
         ),
     )
 }
+# No sweep fits it, so ask `Run.kind` and not `Settings.kind` wherever a run is named or drawn.
+# It enters as an analyst's own model, with the settings of the nearest forest.
+EXTRA_TREES = replace(
+    KINDS["forest"],
+    name="extra trees",
+    label="Extra trees",
+    subject="An ExtraTrees ensemble of {trees} with m = {m}",
+    colour="#009e73",
+)

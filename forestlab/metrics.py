@@ -32,7 +32,7 @@ METRICS = {
             higher_is_better=True,
             listed=True,
         ),
-        Metric("brier", "Brier score", "The mean squared error of the predicted probabilities."),
+        Metric("brier", "Brier score", "The mean squared error of the predicted probabilities. Lower is better."),
         Metric("mse", "MSE", "Mean squared error, in the target's units squared.", "error"),
         Metric("rmse", "RMSE", "Root mean squared error, in the target's own units.", "target", listed=True),
         Metric("mae", "MAE", "Mean absolute error, in the target's own units.", "target"),

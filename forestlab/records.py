@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel
 
+from forestlab.kinds import EXTRA_TREES, Kind
 from forestlab.parameters import Settings, Task
 from forestlab.profile import DataProfile
 
@@ -98,6 +99,12 @@ class Run:
     deleted: bool = False
     tables: tuple[str, ...] = ()  # the names that `table` takes
     table: Callable[[str], pd.DataFrame] = field(repr=False)
+
+    @property
+    def kind(self) -> Kind:
+        """That of its settings, unless it tracks a model for which a sweep has no kind."""
+        tracked = self.settings.engine == "sklearn" and self.sweep.planned_runs == 1 and self.sweep.details.estimator
+        return EXTRA_TREES if tracked and tracked["class"].startswith("ExtraTrees") else self.settings.kind
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,15 +6,30 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from forestlab.kinds import KINDS
 from forestlab.limits import MAX_GRID
 from forestlab.numerals import number_form
 
 _RANGE = re.compile(r"(.+?)\.\.(.+?)(?::([1-9]\d*))?")
 _PART_OF_P = re.compile(r"(\d*)\*?p(?:/([1-9]\d*))?")
+_CRITERIA = {"log_loss": "entropy", "mse": "squared_error"}  # their other names
 _NO_LIMIT = ("none", "full", "unlimited")
 _SIGN_IN_SPACES = re.compile(r"\s*(\.\.|[*/:(√])\s*|\s+(?=[%)])")
 # Quoted text, or else digits and the commas between them, as far as they could be one number.
 _COMMAS_IN_DIGITS = re.compile(r'"[^"]*"|([-+]?[\d.]*\d(?:,\d[\d.]*)+(?:[eE][-+]?\d+|%)?)')
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def text(value: Any) -> Any:
+    """A path or a number counts as its text. A collection is passed on to be refused."""
+    return value if isinstance(value, list | tuple | dict) else str(value)
+
+
+def or_none(value: Any) -> Any:
+    return None if value == "none" else value
 
 
 def items(value: Any) -> list[Any]:
@@ -49,6 +64,17 @@ def words(value: Any) -> list[str]:
         if isinstance(value, str) and "," in value and re.match(r"0\d", word):
             raise ValueError(f"{value!r} is a list, since commas separate values. Write a number as 1000 or 0.01")
     return found
+
+
+def kinds(value: Any) -> list[str]:
+    for word in words(value):
+        if word not in KINDS:
+            raise ValueError(f"{word!r} is not a kind of model. Choose from {', '.join(KINDS)}")
+    return words(value)
+
+
+def criteria(value: Any) -> list[str]:
+    return [_CRITERIA.get(word, word) for word in words(value)]
 
 
 def fractions(value: Any) -> list[Any]:
@@ -93,11 +119,13 @@ def m_values(word: str, p: int) -> range:
     return range(_m(word, p), _m(word, p) + 1)
 
 
-def check_m(word: str) -> None:
-    """Refuse an item of `--m` that would be wrong on any table."""
-    match = _RANGE.fullmatch(word)
-    for end in match.group(1, 2) if match else [word]:
-        _m(end, 1)
+def m_words(value: Any) -> list[str]:
+    """The items of `--m`, refusing any that would be wrong on every table."""
+    for word in words(value):
+        match = _RANGE.fullmatch(word)
+        for end in match.group(1, 2) if match else [word]:
+            _m(end, 1)
+    return words(value)
 
 
 def _m(word: str, p: int) -> int:
@@ -118,6 +146,10 @@ def _m(word: str, p: int) -> int:
         f"{word!r} is not a number of features. Use a whole number from 1, a range such as 5..8, "
         "a share such as 0.5, or sqrt, log2, p/3, 2p/3 or p"
     )
+
+
+def one_whole(value: Any) -> int:
+    return whole(str(value).strip())
 
 
 def whole(word: str) -> int:

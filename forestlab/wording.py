@@ -10,9 +10,10 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from forestlab.errors import ForestlabError
+from forestlab.metrics import METRICS
+from forestlab.parameters import SETTINGS, Task
 
 if TYPE_CHECKING:
-    from forestlab.parameters import Task
     from forestlab.records import Run, Sweep
 
 ABSENT = "–"
@@ -23,30 +24,8 @@ METHOD_NAMES = {
     "minimal_depth": "minimal depth",
     "test_permutation": "test permutation",
 }
-METRIC_NAMES = {
-    "error": "Error",
-    "accuracy": "Accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "auc": "AUC",
-    "brier": "Brier score",
-    "mse": "MSE",
-    "rmse": "RMSE",
-    "mae": "MAE",
-    "r2": "R²",
-}
-SETTING_NAMES = {
-    "m": "m",
-    "max_depth": "maximum depth",
-    "min_samples_leaf": "leaf size",
-    "criterion": "criterion",
-    "ccp_alpha": "ccp_alpha",
-    "max_samples": "sample share",
-    "replace": "replacement",
-    "class_weight": "class weight",
-    "trees": "trees",
-}
+METRIC_NAMES = {name: metric.label for name, metric in METRICS.items()}
+SETTING_NAMES = {name: parameter.term for name, parameter in SETTINGS.items()}
 PART_NAMES = {"oob": "OOB", "test": "test"}
 NAMES_SHOWN = 12
 
@@ -88,11 +67,10 @@ def gap_text(value: float | None, task: Task | None, *, unit: bool = True) -> st
 
 
 def metric_text(metric: str, value: float | None, task: Task | None) -> str:
-    """Any metric of METRIC_NAMES, with or without its `oob_`, `test_` or `train_` prefix."""
+    """Any of METRICS, with or without its `oob_`, `test_` or `train_` prefix."""
     metric = metric.removeprefix("oob_").removeprefix("test_").removeprefix("train_")
-    if metric == "error":
-        return error_text(value, task)
-    return percent(value) if metric in ("accuracy", "precision", "recall", "coverage") else number(value)
+    unit = METRICS[metric].unit
+    return error_text(value, task) if unit == "error" else percent(value) if unit == "share" else number(value)
 
 
 def tolerance_text(tolerance: float, task: Task | None) -> str:
@@ -126,6 +104,10 @@ def value_text(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
+def setting_text(value: object) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else value_text(value)
+
+
 def count(n: float, noun: str) -> str:
     return f"{n:,.10g} {noun}{'' if n == 1 else 's'}"
 
@@ -139,10 +121,7 @@ def listing(items: Iterable[str], most: int = 8, word: str = "and") -> str:
 
 
 def model_name(run: Run) -> str:
-    """tree, bagging, forest or extra trees. The settings of a tracked ExtraTrees are those of the nearest forest."""
-    settings = run.settings
-    tracked = (settings.model, settings.engine) == ("forest", "sklearn") and run.sweep.details.estimator
-    return "extra trees" if tracked and tracked["class"].startswith("ExtraTrees") else settings.model
+    return run.kind.name
 
 
 def run_labels(runs: Sequence[Run]) -> dict[str, str]:

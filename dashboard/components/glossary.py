@@ -5,7 +5,13 @@ import secrets
 
 from markupsafe import Markup, escape
 
+from forestlab.metrics import METRICS
+from forestlab.parameters import SETTINGS
+
 TERMS = {
+    **{metric.label: metric.help for metric in METRICS.values() if metric.name not in ("error", "accuracy")},
+    "ccp_alpha": SETTINGS["ccp_alpha"].help,
+    SETTINGS["m"].label: SETTINGS["m"].help,
     "OOB coverage": "The share of training rows that at least one tree has left out so far. Only those are scored.",
     "OOB permutation": "How much the trees' error on their out-of-bag rows rises when a feature is shuffled.",
     "OOB": "Out of bag: each training row is scored only by the trees that never saw it, so no test row is used up.",
@@ -21,24 +27,13 @@ TERMS = {
     "correlation": "How much two things move together, from −1 to 1. Trees that err together gain less from averaging.",
     "similarity": "The mean correlation (or agreement, with many classes) of two trees' test predictions.",
     "bound": "Breiman's loose upper limit on the error, from the trees' strength and correlation.",
-    "Brier": "The mean squared error of the predicted probabilities. Lower is better.",
-    "precision": "Of the rows predicted to be in a class, the share that are.",
-    "recall": "Of the rows in a class, the share that were found.",
-    "F1": "The harmonic mean of precision and recall.",
-    "AUC": "The chance that a random positive row scores above a random negative one. 0.5 is guessing.",
     "ROC": "Recall against the false-positive rate, as the threshold moves from 1 to 0.",
-    "RMSE": "Root mean squared error, in the target's own units.",
-    "MSE": "Mean squared error, in the target's units squared.",
-    "MAE": "Mean absolute error, in the target's own units.",
-    "R²": "The share of the target's variance that the model explains. 0 is guessing the mean.",
     "residual": "The actual value minus the predicted one.",
     "baseline": "Always guessing the commonest class, or the mean, of the training rows.",
     "threshold": "The probability above which a row is called positive.",
     "repeats": "Fits of the same configuration with different seeds.",
     "p-value": "The chance of a gap at least this large if the models were equally good, corrected for the many pairs.",
     "Spearman": "The correlation of two rankings: 1 when they agree, 0 when they are unrelated.",
-    "ccp_alpha": "The price of a leaf in cost-complexity pruning. A higher one gives a smaller tree.",
-    "features per split": "m: how many features, drawn at random, each split may choose from.",
 }
 _HELP = {term.lower(): text for term, text in TERMS.items()}
 _PATTERN = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, sorted(TERMS, key=len, reverse=True)))})(?![\w-])", re.I)

@@ -12,9 +12,11 @@ from flask import Blueprint, request
 import forestlab as fl
 from forestlab.charts.theme import run_colours
 from forestlab.errors import ForestlabError
+from forestlab.metrics import METRICS
+from forestlab.parameters import SETTINGS
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
-from forestlab.wording import count
+from forestlab.wording import count, setting_text
 
 from .. import workspace
 from ..components.glossary import TERMS
@@ -22,18 +24,17 @@ from ..frame import controls, selection, sweep_parts
 from ..frame.controls import action_button
 from ..frame.selection import RUN_DIGITS, SWEEP_DIGITS, home_of
 from ..frame.view import Page, View
-from ..settings_text import SETTINGS, setting_text
 
 Column = dict[str, Any]
-# Field, heading, the term that explains it, and whether it is an error (a percentage in classification).
-METRICS = (
-    ("oob_error", "OOB error", "OOB", True),
-    ("test_error", "Test error", None, True),
-    ("test_auc", "Test AUC", "AUC", False),
-    ("test_f1", "Test F1", "F1", False),
-    ("test_rmse", "Test RMSE", "RMSE", False),
-    ("test_r2", "Test R²", "R²", False),
-    ("fit_seconds", "Fit (s)", None, False),
+# Field, heading, help, and whether it is an error (a percentage in classification).
+FIGURES = (
+    ("oob_error", "OOB error", f"{TERMS['OOB']} {METRICS['error'].help}", True),
+    *(
+        (f"test_{name}", f"Test {'error' if name == 'error' else metric.label}", metric.help, metric.unit == "error")
+        for name, metric in METRICS.items()
+        if metric.listed
+    ),
+    ("fit_seconds", "Fit (s)", "", False),
 )
 NUMBER: Column = {"filter": "agNumberColumnFilter", "type": "rightAligned"}
 PLAIN: Column = {"sortable": False, "filter": False, "resizable": False}
@@ -67,18 +68,19 @@ def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
 def run_table(view: View, runs: Sequence[Run]) -> GridTable:
     """Only the settings that differ between the runs, and the metrics that some run has, get a column."""
     settings = [name for name in SETTINGS if _differs(runs, name)]
-    metrics = [metric for metric in METRICS if any(metric[0] in run.metrics for run in runs)]
+    metrics = [metric for metric in FIGURES if any(metric[0] in run.metrics for run in runs)]
     columns = [_name("Run", runs)]
     if len({run.sweep.sweep_id for run in runs}) > 1:
         columns.append({"field": "origin", "headerName": "Sweep", "width": 200})
     for name in settings:
         numeric = all(type(getattr(run.settings, name)) in (int, float, type(None)) for run in runs)
-        heading = {"field": name, "headerName": SETTINGS[name], "width": 52 + 7 * len(SETTINGS[name])}
+        title = SETTINGS[name].symbol or SETTINGS[name].title
+        heading = {"field": name, "headerName": title, "width": 52 + 7 * len(title)}
         columns.append(heading | (NUMBER if numeric else {}))
-    for name, title, term, is_error in metrics:
-        unit = "A percentage for classes, else the MSE." if is_error else ""
-        help_text = " ".join(filter(None, [TERMS[term] if term else "", unit, "Mean ± SD over repeats."]))
-        columns.append(_metric(name, title, help_text, 122 if name != "fit_seconds" else 84))
+    for name, title, about, _ in metrics:
+        columns.append(
+            _metric(name, title, f"{about} Mean ± SD over repeats.".strip(), 122 if name != "fit_seconds" else 84)
+        )
         if name != "fit_seconds":
             columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
     colours = run_colours([run.settings for run in runs])
@@ -87,9 +89,8 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
 
 
 def _differs(runs: Sequence[Run], name: str) -> bool:
-    # A single tree always has one tree, which is no news.
-    compared = [run for run in runs if run.settings.model != "tree" or name != "trees"]
-    return name != "model" and len({getattr(run.settings, name) for run in compared}) > 1
+    """A single tree always has one tree, which is no news."""
+    return len({getattr(run.settings, name) for run in runs if name == "m" or SETTINGS[name].applies_to(run.kind)}) > 1
 
 
 def _name(title: str, items: Sequence[Sweep | Run]) -> Column:
@@ -148,7 +149,7 @@ def _run_row(run: Run, settings: Sequence[str]) -> dict[str, Any]:
     for name in settings:
         value = getattr(run.settings, name)
         row[name] = value if type(value) in (int, float, type(None)) else setting_text(value)
-    for name, _, _, is_error in METRICS:
+    for name, _, _, is_error in FIGURES:
         # Errors are sent as they are shown, so that a filter such as "less than 5" means what it says.
         scale = 100 if is_error and percent else 1
         keys = [name] if name == "fit_seconds" else [name, f"{name}_sd"]

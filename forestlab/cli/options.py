@@ -12,9 +12,14 @@ from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from forestlab import parameters
 from forestlab.errors import ForestlabError
+from forestlab.parameters import Parameter
+from forestlab.spelling import flag, most_trees, one_whole, share
+from forestlab.wording import setting_text
 
 Command = Callable[..., None]
+_METAVARS: dict[object, str] = {one_whole: "N", most_trees: "N", share: "SHARE"}
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A sweep's or a run's ID, or a unique prefix of one.")]
 DataArgument = Annotated[
     str | None,
@@ -54,74 +59,31 @@ class Group(NamedTuple):
     options: Mapping[str, Option]
 
 
-READING = Group(
-    "Reading the table",
-    {
-        "target": Option("The column to predict.", "COL"),
-        "task": Option("classification or regression. Default: inferred.", "TASK"),
-        "drop": Option("Columns to leave out.", "COLS", list[str]),
-        "keep": Option("Columns to use although they look like identifiers or free text.", "COLS", list[str]),
-        "categorical": Option("Columns whose numbers are codes.", "COLS", list[str]),
-        "na": Option("More marks for a missing cell, such as -200.", "MARKS", list[str]),
-        "sheet": Option("The sheet of a workbook.", "NAME"),
-        "header_row": Option("The row that holds the names, from 1.", "N"),
-        "no_header": Option("The first row is data.", kind=bool),
-        "decimal": Option("The decimal mark: . or ,", "MARK"),
-        "date_order": Option("dmy or mdy, for dates such as 03/04/2025.", "ORDER"),
-        "encoding": Option("The text encoding, such as cp1250.", "NAME"),
-        "test_file": Option("A file of test rows, in place of a split.", "FILE"),
-    },
-)
-SPLIT = Group(
-    "The split",
-    {
-        "test_size": Option("The share of rows kept for testing. Default: 0.2.", "SHARE"),
-        "split_seed": Option("The seed of the split. Default: 42.", "N"),
-        "resplit": Option("Draw a new split for each repeat.", kind=bool, flags="--resplit/--no-resplit"),
-        "stratify": Option("Keep the classes' shares. Default: yes.", kind=bool, flags="--stratify/--no-stratify"),
-        "blind": Option("Compute no test result until `forestlab reveal`.", kind=bool),
-    },
-)
-GRID = Group(
-    "The grid (each LIST is an axis)",
-    {
-        "models": Option("Default: tree,bagging,forest.", "LIST", list[str]),
-        "trees": Option("B. Every smaller B is measured too. Default: 200.", "N"),
-        "m": Option(
-            "Features tried at a split, as in 1,2,5..8,sqrt,p/3,p. Default: up to 8 values.", "LIST", list[str]
-        ),
-        "max_depth": Option("As in 3,5..8,none. Default: none.", "LIST", list[str]),
-        "min_samples_leaf": Option("Default: 1.", "LIST", list[str]),
-        "criterion": Option("gini or entropy; squared_error in regression.", "LIST", list[str]),
-        "ccp_alpha": Option("Pruning strengths; cv prunes the single tree by cross-validation.", "LIST", list[str]),
-        "max_samples": Option(
-            "The share of rows drawn for a tree. Default: 1, or 0.632 with --no-replace.", "LIST", list[str]
-        ),
-        "replace": Option("Draw rows with replacement. Default: yes.", kind=bool, flags="--replace/--no-replace"),
-        "class_weight": Option("balanced gives each class the same weight.", "KIND"),
-        "features": Option("Use only these columns.", "COLS", list[str]),
-        "repeats": Option("Fits of each configuration. Default: 3.", "N"),
-        "seed": Option("The seed of the trees. Default: 42.", "N"),
-        "engine": Option("native, or sklearn for scikit-learn's own digits. Default: native.", "NAME"),
-        "tree_engine": Option("Another engine for single trees. Default: that of --engine.", "NAME"),
-    },
-)
-CONCLUDING = Group(
-    "Conclusions",
-    {
-        "tolerance": Option(
-            "The excess error at which trees are enough. Default: 0.5% (points), or 1% of the MSE.", "SHARE"
-        ),
-        "cost_ratio": Option("What a false negative costs, in false positives. Chooses a threshold.", "X"),
-    },
-)
-MEASURING = Group(
-    CONCLUDING.title,
-    {
-        "positive": Option("The class for precision, recall, F1 and AUC. Default: the mean over classes.", "LABEL"),
-        "test_permutation": Option("Also measure permutation importance on the test rows.", kind=bool),
-    },
-)
+def _option(parameter: Parameter) -> Option:
+    name, default = parameter.name, parameter.default
+    usual = parameter.automatic or ",".join(map(setting_text, default if isinstance(default, tuple) else [default]))
+    parts = (
+        parameter.help,
+        parameter.example and f"As in {parameter.example.replace(', ', ',')}.",
+        (parameter.automatic or default) and f"Default: {usual}.",
+    )
+    help_text = " ".join(part for part in parts if isinstance(part, str) and part)
+    if isinstance(default, bool):
+        both = None if name.startswith("no_") else f"{flag(name)}/{flag('no_' + name)}"
+        return Option(help_text, kind=bool, flags=both)
+    if parameter.is_list:
+        return Option(help_text, "LIST", list[str])
+    metavar = "|".join(parameter.choices or ()) or _METAVARS.get(parameter.read, name.rpartition("_")[2].upper())
+    return Option(help_text, metavar)
+
+
+def _group(title: str, *groups: type) -> Group:
+    return Group(title, {each.name: _option(each) for each in parameters.members(*groups) if each.name != "data"})
+
+
+READING = _group("Reading the table", parameters.Inputs, parameters.Reading)
+GRID = _group("The grid (each LIST is an axis)", parameters.Grid)
+CONCLUDING = _group("Conclusions", parameters.Concluding)
 RUNNING = Group(
     "Running",
     {
@@ -129,14 +91,15 @@ RUNNING = Group(
         "scheduler": Option("Run on the Dask cluster at this address.", "ADDRESS"),
     },
 )
-NAMING = Group(
-    RUNNING.title,
-    {
-        "name": Option("The sweep's name. Default: the table's.", "TEXT"),
-        "experiment": Option("The MLflow experiment. Default: the table's name.", "TEXT"),
-    },
+SWEEP = (
+    READING,
+    _group("The split", parameters.Splitting),
+    GRID,
+    _group(CONCLUDING.title, parameters.Measuring),
+    CONCLUDING,
+    RUNNING,
+    _group(RUNNING.title, parameters.Naming),
 )
-SWEEP = (READING, SPLIT, GRID, MEASURING, CONCLUDING, RUNNING, NAMING)
 
 
 def with_options(*groups: Group) -> Callable[[Command], Command]:
@@ -153,9 +116,9 @@ def with_options(*groups: Group) -> Callable[[Command], Command]:
             command(**values, **typed)
 
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        parameters = [*own, *shared.values()]
-        call.__dict__["__signature__"] = inspect.Signature(parameters)
-        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        every = [*own, *shared.values()]
+        call.__dict__["__signature__"] = inspect.Signature(every)
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in every}
         return call
 
     return decorate
@@ -180,7 +143,7 @@ def _joined(name: str, option: Option, given: Any) -> Any:
 
 
 def _flags(name: str, option: Option) -> str:
-    return option.flags or "--" + name.replace("_", "-")
+    return option.flags or flag(name)
 
 
 def _parameter(name: str, option: Option, panel: str) -> inspect.Parameter:

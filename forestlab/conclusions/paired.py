@@ -167,8 +167,8 @@ def _why_not(a: Run, b: Run, part: Part) -> str | None:
     if reason := why_unpaired(a, b):
         return reason
     for run in (a, b):
-        if part == "oob" and run.settings.model == "tree":
-            return "a single tree has no OOB error, and they have no test results in common"
+        if part == "oob" and not run.kind.has_oob:
+            return f"a {run.kind.label.lower()} has no OOB error, and they have no test results in common"
         if f"{part}_error" not in run.metrics:
             return f"{run.name} has no {wording.PART_NAMES[part]} results"
         if part == "oob" and run.sweep.rerun_kind == "top_features" and a.sweep.sweep_id != b.sweep.sweep_id:

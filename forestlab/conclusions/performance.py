@@ -10,6 +10,7 @@ from forestlab import wording
 from forestlab.conclusions.classes import class_rates, confusion_counts
 from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions
 from forestlab.conclusions.stats import Floats, ratio, t_quantile, wilson
+from forestlab.metrics import METRICS
 from forestlab.records import Run
 
 Span = tuple[float, float]
@@ -91,7 +92,7 @@ def estimates(run: Run, part: Part) -> dict[str, Estimate]:
     spans = _regression_spans(run, part) if run.sweep.task == "regression" else _class_spans(run, part)
     return {
         metric: Estimate(run.metrics[key], *spans.get(metric, UNKNOWN), run.metrics.get(f"{key}_sd", math.nan))
-        for metric in wording.METRIC_NAMES
+        for metric in METRICS
         if (key := f"{part}_{metric}") in run.metrics
     }
 

@@ -1,18 +1,19 @@
 """The four answers together."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from forestlab import wording
 from forestlab.conclusions.classes import Threshold, choose_threshold
 from forestlab.conclusions.features import METHODS, Features
 from forestlab.conclusions.held_out import damage
+from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.trees import EnoughTrees, enough_trees
 from forestlab.conclusions.tuning import Tuning, lead_run, tune
-from forestlab.conclusions.verdict import Verdict, contenders
+from forestlab.conclusions.verdict import Verdict, compare_runs, contenders
 from forestlab.errors import MissingArtifactError
+from forestlab.parameters import SETTINGS
 from forestlab.records import Run
 
 MOST_NAMED = 5
@@ -35,6 +36,7 @@ class Conclusions:
     runs: tuple[Run, ...] = field(repr=False)
     tolerance: float | None = None
     costs: float | None = None
+    picked: frozenset[str] = frozenset()  # the runs that were chosen one by one, and not as part of a whole sweep
 
     @cached_property
     def _tuned(self) -> tuple[dict[str, Tuning], Run | None]:
@@ -85,8 +87,12 @@ class Conclusions:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """Tree against bagging against forest, each at its best."""
-        return Verdict(runs=tuple(contenders(self.runs, self.lead_run)))
+        """A whole sweep enters with its best of each kind of model, and a run that was picked as itself."""
+        whole = group_by((run for run in self.runs if run.run_id not in self.picked), lambda run: run.sweep.sweep_id)
+        if len(whole) == 1 and not self.picked:
+            return Verdict(runs=tuple(contenders(self.runs, self.lead_run)))
+        entered = {run.run_id for own in whole for run in contenders(own)} | self.picked
+        return compare_runs([run for run in self.runs if run.run_id in entered])
 
     @cached_property
     def threshold(self) -> Threshold | None:
@@ -113,7 +119,7 @@ class Conclusions:
         answers = [Answer("trees", "How many trees?", enough_trees(self.lead_run, self.tolerance).sentence)]
         for setting, tuning in self.tuning.items():
             notes = filter(None, [tuning.gain.sentence if tuning.gain else None, tuning.explanation])
-            answers.append(Answer(setting, f"Which {wording.SETTING_NAMES[setting]}?", tuning.sentence, tuple(notes)))
+            answers.append(Answer(setting, f"Which {SETTINGS[setting].term}?", tuning.sentence, tuple(notes)))
         answers.append(Answer("features", "Which features?", self.features.sentence, tuple(self.features.notes)))
         answers.append(Answer("verdict", "Is the difference real?", self.verdict.sentence, tuple(self.verdict.notes)))
         if self.threshold:
@@ -154,9 +160,14 @@ class Conclusions:
         }
 
 
-def conclude(runs: Sequence[Run], *, tolerance: float | None = None, costs: float | None = None) -> Conclusions:
+def conclude(
+    runs: Sequence[Run], *, tolerance: float | None = None, costs: float | None = None, picked: Iterable[str] = ()
+) -> Conclusions:
     """Answer the four questions. `costs` is a false negative's cost in false positives.
 
-    Both options default to those that the sweep was given.
+    It and `tolerance` default to the sweep's own. `picked` holds the IDs of runs that were chosen one by one.
     """
-    return Conclusions(runs=tuple({run.run_id: run for run in runs}.values()), tolerance=tolerance, costs=costs)
+    unique = {run.run_id: run for run in runs}
+    return Conclusions(
+        runs=tuple(unique.values()), tolerance=tolerance, costs=costs, picked=frozenset(unique.keys() & picked)
+    )

@@ -12,6 +12,7 @@ from forestlab import wording
 from forestlab.conclusions.held_out import floats, per_run, predictions, read
 from forestlab.conclusions.stats import Floats, ratio
 from forestlab.errors import ForestlabError
+from forestlab.kinds import EXTRA_TREES
 from forestlab.parameters import Task
 from forestlab.records import Run
 
@@ -203,12 +204,12 @@ def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
         task=task,
         grown=run.settings.trees,
         tolerance=tolerance,
-        whole="ensemble" if wording.model_name(run) == "extra trees" else "forest",
+        whole="ensemble" if run.kind is EXTRA_TREES else "forest",
         predict_seconds=run.metrics.get("predict_seconds"),
         curve=curve,
     )
     if curve is None:
-        return replace(known, reason="it is a single tree" if run.settings.model == "tree" else "it has no OOB curve")
+        return replace(known, reason="it is a single tree" if run.kind.is_one_tree else "it has no OOB curve")
     if math.isnan(curve.c):
         return replace(known, reason=f"the curve is too short, so grow at least {FIT_NEEDS} trees")
     slack = tolerance * float(curve.error[-1]) if task == "regression" else tolerance

@@ -15,20 +15,9 @@ from forestlab.conclusions.held_out import Loss, losses
 from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, rivals
 from forestlab.conclusions.stats import ALPHA, mean_variance
 from forestlab.errors import ForestlabError
+from forestlab.parameters import SETTINGS, TUNABLE, USUAL
 from forestlab.records import Run
 
-# m comes last, so that its curve passes through the run that is finally recommended.
-TUNABLE = ("max_depth", "min_samples_leaf", "ccp_alpha", "max_samples", "criterion", "class_weight", "replace", "m")
-DEFAULTS = {
-    "max_depth": None,
-    "min_samples_leaf": 1,
-    "ccp_alpha": 0.0,
-    "max_samples": 1.0,
-    "criterion": "gini",
-    "class_weight": None,
-    "replace": True,
-}
-LARGER_IS_SIMPLER = ("min_samples_leaf", "ccp_alpha")
 FIGURES = ("oob_error", "test_error", "similarity", "strength", "correlation", "bound", "tree_error", "fit_seconds")
 
 
@@ -131,7 +120,7 @@ class Tuning:
         columns: dict[str, Any] = {
             "run_id": [run.run_id for run in runs],
             "name": [run.name for run in runs],
-            "model": [wording.model_name(run) for run in runs],
+            "model": [run.kind.name for run in runs],
             "value": pd.Series([self.value(run) for run in runs], dtype=int if self.setting == "m" else object),
             "label": [wording.value_text(self.value(run)) for run in runs],
             "oob_loss": [oob_loss(run) if run.run_id in self.p_values else math.nan for run in runs],
@@ -146,16 +135,16 @@ class Tuning:
 
     @property
     def sentence(self) -> str:
-        name, run = wording.SETTING_NAMES[self.setting], self.recommended_run
+        name, run = SETTINGS[self.setting].term, self.recommended_run
         if run is None:
-            if any(one.settings.model == "tree" for one in self.runs):
+            if any(one.kind.is_one_tree for one in self.runs):
                 return f"No {name} is recommended: a single tree has no OOB error to choose by."
             return f"No {name} is recommended: there are no OOB predictions to choose by."
         choice = f"{name} = {wording.value_text(self.recommended)}"
         tried = {self.value(one) for one in self.runs if one.run_id in self.p_values}
         if len(tried) == 1:
             return f"Only {choice} was tried; sweep more values to compare them."
-        held = wording.listing(f"{wording.SETTING_NAMES[k]} = {wording.value_text(v)}" for k, v in self.held.items())
+        held = wording.listing(f"{SETTINGS[k].term} = {wording.value_text(v)}" for k, v in self.held.items())
         where = f" (compared at {held})" if held else ""
         loss = "OOB MSE" if run.sweep.task == "regression" else "OOB Brier score"
         overruled = min(self.runs, key=oob_loss) is not self.best_run
@@ -198,7 +187,7 @@ class Tuning:
 
 def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuning:
     ordered = tuple(sorted(runs, key=lambda run: _order(getattr(run.settings, setting))))
-    default = DEFAULTS.get(setting)
+    default = USUAL.get(setting)
     if setting == "m" and runs:
         default = textbook_m(runs[0])["p/3" if runs[0].sweep.task == "regression" else "√p"]
     best, p_values = ties(ordered)
@@ -207,7 +196,7 @@ def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuni
     if best and not choice:
         # A tied value beyond one that is clearly worse is more likely noisy than good.
         place = ordered.index(best)
-        simpler = ordered[place:] if setting in LARGER_IS_SIMPLER else ordered[place::-1]
+        simpler = ordered[place:] if SETTINGS[setting].larger_is_simpler else ordered[place::-1]
         *_, choice = takewhile(tied.__contains__, (run for run in simpler if run.run_id in p_values))
     return Tuning(
         setting=setting,
@@ -221,7 +210,7 @@ def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuni
 
 
 def _candidates(runs: Sequence[Run]) -> list[Run]:
-    ensembles = [run for run in runs if run.settings.model != "tree"]
+    ensembles = [run for run in runs if run.kind.has_oob]
     # A tracked model may differ in ways that its settings do not show, so it says nothing of a sweep's best m.
     swept = [run for run in ensembles if not run.sweep.details.estimator]
     return rivals(swept or ensembles or runs)

@@ -13,7 +13,8 @@ from forestlab.conclusions.held_out import Part, losses
 from forestlab.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference, group_by
 from forestlab.conclusions.performance import estimates
 from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
-from forestlab.conclusions.tuning import TUNABLE, lead_run
+from forestlab.conclusions.tuning import lead_run
+from forestlab.parameters import TUNABLE
 from forestlab.records import Run
 
 ALL_PAIRS_UP_TO = 4
@@ -210,6 +211,6 @@ def contenders(runs: Sequence[Run], lead: Run | None = None) -> list[Run]:
     chosen = [lead]
     for own in group_by(runs, lambda run: (run.sweep.sweep_id, run.settings.model)):
         if lead not in own:
-            best = None if own[0].settings.model == "tree" else lead_run(own)
+            best = lead_run(own) if own[0].kind.has_oob else None
             chosen.append(best or max(own, key=likeness))
     return chosen

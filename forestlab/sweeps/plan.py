@@ -7,22 +7,23 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from forestlab import spelling
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
+from forestlab.kinds import KINDS, Kind
 from forestlab.limits import MAX_GRID
-from forestlab.parameters import Criterion, Model, Settings, Task
+from forestlab.parameters import SETTINGS, Criterion, Settings, Task, usual_share
+from forestlab.parameters import run_name as run_name
 from forestlab.profile import DataProfile
 from forestlab.records import SweepDetails
 from forestlab.sweeps.inputs import SweepInputs, feature_names
-from forestlab.sweeps.spec import ALL_MODELS, SweepSpec
+from forestlab.sweeps.spec import SweepSpec
 from forestlab.wording import fold, listed
 
-PASTING_SHARE = 0.632  # the share of distinct rows in a bootstrap sample
 MOST_DEFAULT_M = 8
 LARGE_TABLE_CELLS = 1_000_000  # above this, the default grid has the four textbook values of m and no pruned tree
 _CRITERIA: dict[Task, tuple[Criterion, ...]] = {"classification": ("gini", "entropy"), "regression": ("squared_error",)}
@@ -36,44 +37,34 @@ class SweepSize(NamedTuple):
 
 
 def make_grid(spec: SweepSpec, dataset: Dataset) -> list[Settings]:
-    """Every configuration of the sweep: single trees, then bagging, then forests by rising m."""
-    task, rows = dataset.profile.task, dataset.profile.rows
-    p = len(feature_names(spec, dataset.profile))
-    criteria = _criteria(spec, task)
-    if spec.class_weight and task == "regression":
+    """Every configuration of the sweep, kind after kind: single trees, then bagging, then forests by rising m."""
+    if spec.class_weight and dataset.profile.task == "regression":
         raise ForestlabError("--class-weight applies to classification only, and this target is read as a number.")
-
-    alphas = spec.ccp_alpha or (0.0,)
-    fixed_alphas = [alpha for alpha in alphas if alpha != "cv"] or [0.0]
-    shares = spec.max_samples or (1.0 if spec.replace else PASTING_SHARE,)
-
-    variants: list[tuple[Model, Sequence[int], Sequence[float | Literal["cv"]], Sequence[float]]] = [
-        ("tree", [p], _tree_alphas(spec, rows, p), [1.0]),
-        ("bagging", [p], fixed_alphas, shares),
-        ("forest", _forest_m(spec, rows, p), fixed_alphas, shares),
-    ]
-    variants = [variant for variant in variants if variant[0] in spec.models]
-    shared = (criteria, spec.max_depth, spec.min_samples_leaf)
-    size = sum(math.prod(map(len, (*variant[1:], *shared))) for variant in variants)
+    axes = {kind.name: _axes(kind, spec, dataset.profile) for kind in spec.kinds}
+    size = sum(math.prod(map(len, own.values())) for own in axes.values())
     if size > MAX_GRID:
         raise ForestlabError(f"The grid has {size:,} configurations, and the limit is {MAX_GRID:,}. Shorten its lists.")
     return [
-        Settings(
-            model=model,
-            engine=(spec.tree_engine or spec.engine) if model == "tree" else spec.engine,
-            trees=1 if model == "tree" else spec.trees,
-            m=m,
-            criterion=criterion,
-            max_depth=depth,
-            min_samples_leaf=leaf,
-            ccp_alpha=alpha,
-            max_samples=share,
-            replace=spec.replace or model == "tree",
-            class_weight=spec.class_weight,
-        )
-        for model, ms, model_alphas, model_shares in variants
-        for m, alpha, share, criterion, depth, leaf in itertools.product(ms, model_alphas, model_shares, *shared)
+        Settings(model=model, **dict(zip(own, values, strict=True)))
+        for model, own in axes.items()
+        for values in itertools.product(*own.values())
     ]
+
+
+def _axes(kind: Kind, spec: SweepSpec, profile: DataProfile) -> dict[str, Sequence[Any]]:
+    """The values of each setting that the kind takes. Their order fixes the runs' positions, which are stored."""
+    rows, p = profile.rows, len(feature_names(spec, profile))
+    alphas: list[Any] = [alpha for alpha in spec.ccp_alpha or () if alpha != "cv"] or [Settings.ccp_alpha]
+    axes: dict[str, Sequence[Any]] = {
+        "m": _forest_m(spec, rows, p) if kind.draws_features else [p],
+        "ccp_alpha": _tree_alphas(spec, rows, p) if kind.is_one_tree else alphas,
+        "max_samples": spec.max_samples or [usual_share(spec.replace)],
+        "criterion": _criteria(spec, profile.task),
+        "engine": [spec.tree_engine or spec.engine if kind.is_one_tree else spec.engine],
+    }
+    for name, parameter in SETTINGS.items():
+        axes.setdefault(name, getattr(spec, name) if parameter.is_list else [getattr(spec, name)])
+    return {name: values for name, values in axes.items() if name == "m" or SETTINGS[name].applies_to(kind)}
 
 
 def sweep_size(spec: SweepSpec, dataset: Dataset) -> SweepSize:
@@ -91,23 +82,6 @@ def default_m(p: int, *, with_p: bool, most: int = MOST_DEFAULT_M) -> list[int]:
     return sorted(values if with_p else values - {p})
 
 
-def run_name(settings: Settings) -> str:
-    """The model and each setting that is not the usual one, as in `forest m=5 depth=3`."""
-    usual_share = 1.0 if settings.replace else PASTING_SHARE
-    parts = (
-        (f"m={settings.m}", settings.model == "forest"),
-        ("pruned", settings.ccp_alpha == "cv"),
-        (f"alpha={settings.ccp_alpha}", settings.ccp_alpha not in (0, "cv")),
-        (f"depth={settings.max_depth}", settings.max_depth is not None),
-        (f"leaf={settings.min_samples_leaf}", settings.min_samples_leaf != 1),
-        ("entropy", settings.criterion == "entropy"),
-        (f"samples={settings.max_samples}", settings.max_samples != usual_share),
-        ("no-replace", not settings.replace),
-        ("balanced", settings.class_weight is not None),
-    )
-    return " ".join([settings.model, *(text for text, unusual in parts if unusual)])
-
-
 def _criteria(spec: SweepSpec, task: Task) -> tuple[Criterion, ...]:
     allowed = _CRITERIA[task]
     for criterion in spec.criterion or ():
@@ -120,13 +94,13 @@ def _tree_alphas(spec: SweepSpec, rows: int, p: int) -> Sequence[float | Literal
     """A full tree is a weak rival, so the default grid adds a pruned one where that is cheap."""
     if spec.ccp_alpha:
         return spec.ccp_alpha
-    default_grid = spec.m is None and set(spec.models) == set(ALL_MODELS)
+    default_grid = spec.m is None and set(spec.models) == set(KINDS)
     return [0.0, "cv"] if default_grid and rows * p <= LARGE_TABLE_CELLS else [0.0]
 
 
 def _forest_m(spec: SweepSpec, rows: int, p: int) -> list[int]:
     """A forest with m = p is bagging, so it is left out when bagging is in the sweep."""
-    with_p = "bagging" not in spec.models
+    with_p = all(kind.draws_features for kind in spec.kinds if kind.has_oob)
     if spec.m is None:
         return default_m(p, with_p=with_p, most=MOST_DEFAULT_M if rows * p <= LARGE_TABLE_CELLS else 0)
     try:
@@ -154,7 +128,7 @@ class Plan:
     def planned_fits(self, finished: Collection[Settings] = ()) -> list[PlannedFit]:
         """The fits still to do. Native ones come first, as they can run while scikit-learn is being imported."""
         todo = [(position, settings) for position, settings in enumerate(self.grid) if settings not in finished]
-        todo.sort(key=lambda entry: (entry[1].engine != "native", entry[1].model == "tree"))
+        todo.sort(key=lambda entry: (entry[1].engine != "native", entry[1].kind.is_one_tree))
         return [PlannedFit(*entry, repeat) for entry in todo for repeat in range(self.inputs.spec.repeats)]
 
     def details(self) -> SweepDetails:

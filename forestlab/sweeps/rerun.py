@@ -17,14 +17,16 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load, reload
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN, Source
-from forestlab.parameters import Settings, Task
+from forestlab.kinds import KINDS
+from forestlab.parameters import SETTINGS, Concluding, Naming, Settings, Task, as_options, members
 from forestlab.records import Run, Sweep
+from forestlab.spelling import flag
 from forestlab.sweeps.inputs import feature_names
 from forestlab.sweeps.lookup import Located, stored_spec
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import Runner
-from forestlab.sweeps.spec import SweepSpec, flag, make_spec
+from forestlab.sweeps.spec import SweepSpec, make_spec
 
 if TYPE_CHECKING:
     from forestlab.store import Store
@@ -35,9 +37,9 @@ NEED_THE_FILE = ("data", "sheet", "header_row", "no_header", "decimal", "date_or
 CHANGE_THE_ROLES = ("target", "task", "categorical", "na", "drop", "test_file")
 # A rerun's values add to these lists. An empty value clears one, and only the file can undo what it did.
 GROWING = ("drop", "keep", "categorical", "na")
-OF_ONE_TASK = ("criterion", "class_weight")
+OF_ONE_TASK = [name for name, parameter in SETTINGS.items() if parameter.task]
 # Options that change no fitted number, so a rerun with only these still says whether it is identical.
-LABELS = {"name", "experiment", "tolerance", "cost_ratio"}
+LABELS = {parameter.name for parameter in members(Naming, Concluding)}
 _LONGEST_LABEL = 40
 
 
@@ -77,27 +79,22 @@ def _source(name: str, spec: SweepSpec, options: Mapping[str, Any]) -> Source | 
 
 def narrowed(spec: SweepSpec, settings: Settings) -> SweepSpec:
     """The spec whose grid is one configuration."""
-    ensemble = {"trees": settings.trees, "max_samples": settings.max_samples, "engine": settings.engine}
-    return spec.changed(
-        models=settings.model,
-        m=settings.m if settings.model == "forest" else None,
-        criterion=settings.criterion,
-        max_depth=settings.max_depth,
-        min_samples_leaf=settings.min_samples_leaf,
-        ccp_alpha=settings.ccp_alpha,
-        **({} if settings.model == "tree" else ensemble),
-    )
+    options = as_options(settings)
+    if settings.kind.is_one_tree:
+        del options["engine"]  # `tree_engine` holds it, where it differs
+    return spec.changed(**options)
 
 
 def giving_way(spec: SweepSpec, options: Mapping[str, Any]) -> dict[str, Any]:
     """New values for what a rerun's options make meaningless in the stored spec."""
     stale: dict[str, Any] = {}
-    models = make_spec({"models": options.get("models", spec.models)}).models
-    if "forest" not in models:
+    kinds = make_spec({"models": options.get("models", spec.models)}).kinds
+    if not any(kind.draws_features for kind in kinds):
         stale["m"] = None
         if options.get("m") and "models" not in options:
-            stale["models"] = [*models, "forest"] if len(models) > 1 else ["forest"]
-    if "tree" not in stale.get("models", models):
+            kinds = [*kinds, KINDS["forest"]] if len(kinds) > 1 else [KINDS["forest"]]
+            stale["models"] = [kind.name for kind in kinds]
+    if not any(kind.is_one_tree for kind in kinds):
         stale["ccp_alpha"] = [alpha for alpha in spec.ccp_alpha or () if alpha != "cv"] or None
     if options.get("replace", spec.replace) != spec.replace:
         stale["max_samples"] = None
@@ -265,6 +262,6 @@ def _leaders(source: Located, count: int) -> tuple[Run, list[str]]:
 
 def _smaller_m(spec: SweepSpec, source: Located, count: int) -> int | None:
     """A sweep searches m afresh. One forest keeps its share of the features, but takes no fewer than √p."""
-    if source.run is None or source.run.settings.model != "forest" or "forest" not in spec.models:
+    if source.run is None or not source.run.kind.draws_features or source.run.settings.model not in spec.models:
         return None
     return max(math.isqrt(count), round(source.run.settings.m * count / len(source.sweep.details.features)))

@@ -5,19 +5,17 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
 from pydantic_core import ErrorDetails
 
-from forestlab import spelling
 from forestlab.errors import ForestlabError
-from forestlab.limits import MAX_REPEATS, MAX_TREES
-from forestlab.parameters import Criterion, Engine, Model
+from forestlab.kinds import KINDS, Kind
+from forestlab.parameters import PARAMETERS, SETTINGS, Concluding, Grid, Inputs, Measuring, Naming, Splitting
 from forestlab.profile import ReadOptions
+from forestlab.spelling import flag
 
-ALL_MODELS: tuple[Model, ...] = ("tree", "bagging", "forest")
-_CRITERIA = {"log_loss": "entropy", "mse": "squared_error"}
 _ELSEWHERE_CALLED = {
     "n_estimators": "trees",
     "max_features": "m",
@@ -26,48 +24,15 @@ _ELSEWHERE_CALLED = {
     "bootstrap": "replace",
 }
 
-Count = Annotated[int, Field(ge=1, lt=2**31)]
-Seed = Annotated[int, Field(ge=0, lt=2**32)]
-Name = Annotated[str, Field(min_length=1, max_length=200)]
 
-
-class SweepSpec(ReadOptions):
-    """A sweep's data, split and grid. A field that is a tuple is an axis of the grid; None leaves the choice to us."""
+class SweepSpec(ReadOptions, Inputs, Splitting, Grid, Measuring, Concluding, Naming):
+    """A sweep's data, split and grid, parsed and checked. `forestlab.parameters` defines the fields."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    data: str | None = None
-    target: str | None = None
-    features: tuple[str, ...] = ()
-    positive: str | None = None
+    if TYPE_CHECKING:  # each option takes several spellings
 
-    test_file: str | None = None
-    test_size: Annotated[float, Field(ge=0, lt=1)] = 0.2
-    split_seed: Seed = 42
-    stratify: bool = True
-    resplit: bool = False
-    blind: bool = False
-
-    models: tuple[Model, ...] = ALL_MODELS
-    trees: Annotated[int, Field(ge=1, le=MAX_TREES)] = 200
-    m: tuple[str, ...] | None = None
-    max_depth: tuple[Count | None, ...] = (None,)
-    min_samples_leaf: tuple[Count, ...] = (1,)
-    criterion: tuple[Criterion, ...] | None = None
-    ccp_alpha: tuple[Annotated[float, Field(ge=0)] | Literal["cv"], ...] | None = None
-    max_samples: tuple[Annotated[float, Field(gt=0, le=1)], ...] | None = None
-    replace: bool = True
-    class_weight: Literal["balanced"] | None = None
-    engine: Engine = "native"
-    tree_engine: Engine | None = None  # None: a single tree uses `engine` too
-    repeats: Annotated[int, Field(ge=1, le=MAX_REPEATS)] = 3
-    seed: Seed = 42
-    test_permutation: bool = False
-
-    tolerance: Annotated[float, Field(gt=0, lt=1)] | None = None
-    cost_ratio: Annotated[float, Field(gt=0)] | None = None
-    name: Name | None = None
-    experiment: Name | None = None
+        def __init__(self, **options: Any) -> None: ...
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> "SweepSpec":
@@ -77,70 +42,22 @@ class SweepSpec(ReadOptions):
     def read_options(self) -> ReadOptions:
         return ReadOptions(**{name: getattr(self, name) for name in ReadOptions.model_fields})
 
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for kind in KINDS.values() if kind.name in self.models]
+
     def changed(self, **options: Any) -> "SweepSpec":
         """A validated copy with some options replaced."""
         return make_spec(self.model_dump() | options)
 
-    @field_validator("data", "test_file", "target", "positive", "sheet", mode="before")
+    @field_validator("*", mode="before")
     @classmethod
-    def _text(cls, value: Any) -> Any:
-        return value if value is None or isinstance(value, list | tuple | dict) else str(value)
+    def _read(cls, value: Any, info: ValidationInfo) -> Any:
+        parameter = PARAMETERS[str(info.field_name)]
+        is_unset = value is None and parameter.default is None
+        return value if is_unset or parameter.read is None else parameter.read(value)
 
-    @field_validator("features", "drop", "keep", "categorical", mode="before")
-    @classmethod
-    def _names(cls, value: Any) -> Any:
-        return spelling.names(value)
-
-    @field_validator("na", mode="before")
-    @classmethod
-    def _marks(cls, value: Any) -> Any:
-        return spelling.marks(value)
-
-    @field_validator("repeats", "seed", "split_seed", "header_row", mode="before")
-    @classmethod
-    def _whole(cls, value: Any) -> Any:
-        return None if value is None else spelling.whole(str(value).strip())
-
-    @field_validator("models", "criterion", mode="before")
-    @classmethod
-    def _keywords(cls, value: Any) -> Any:
-        return None if value is None else [_CRITERIA.get(word, word) for word in spelling.words(value)]
-
-    @field_validator("trees", mode="before")
-    @classmethod
-    def _most_trees(cls, value: Any) -> Any:
-        return spelling.most_trees(value)
-
-    @field_validator("m", mode="before")
-    @classmethod
-    def _m(cls, value: Any) -> Any:
-        if value is None:
-            return None
-        for word in spelling.words(value):
-            spelling.check_m(word)
-        return spelling.words(value)
-
-    @field_validator("max_depth", "min_samples_leaf", mode="before")
-    @classmethod
-    def _whole_numbers(cls, value: Any) -> Any:
-        return spelling.whole_numbers(value)
-
-    @field_validator("ccp_alpha", "max_samples", mode="before")
-    @classmethod
-    def _numbers(cls, value: Any) -> Any:
-        return None if value is None else spelling.fractions(value)
-
-    @field_validator("test_size", "tolerance", mode="before")
-    @classmethod
-    def _share(cls, value: Any) -> Any:
-        return spelling.share(value)
-
-    @field_validator("class_weight", mode="before")
-    @classmethod
-    def _none(cls, value: Any) -> Any:
-        return None if value == "none" else value
-
-    @field_validator("models", "m", "max_depth", "min_samples_leaf", "criterion", "ccp_alpha", "max_samples")
+    @field_validator("models", *(name for name, each in SETTINGS.items() if each.is_list))
     @classmethod
     def _axis(cls, values: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
         if values == ():
@@ -149,15 +66,15 @@ class SweepSpec(ReadOptions):
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
-        if self.test_file and self.test_size not in (0, type(self).model_fields["test_size"].default):
+        if self.test_file and self.test_size not in (0, Splitting.test_size):
             raise ValueError("Give --test-size or --test-file, not both")
         if self.resplit and (self.test_file or self.test_size == 0):
             raise ValueError(
                 "--resplit draws new test rows for each repeat, so it needs --test-size above 0 and no --test-file"
             )
-        if self.m and "forest" not in self.models:
+        if self.m and not any(kind.draws_features for kind in self.kinds):
             raise ValueError("--m applies to forests only: add forest to --models, or leave --m out")
-        if "cv" in (self.ccp_alpha or ()) and "tree" not in self.models:
+        if "cv" in (self.ccp_alpha or ()) and not any(kind.is_one_tree for kind in self.kinds):
             raise ValueError("--ccp-alpha cv prunes the single tree: add tree to --models, or give numbers")
         if not self.replace and 1 in (self.max_samples or ()):
             raise ValueError("--no-replace with --max-samples 1 leaves no row out of bag. Use a share below 1")
@@ -194,10 +111,6 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
         if isinstance(options.get(key), str) and (beside := Path(path).parent / options[key]).is_file():
             options[key] = str(beside)
     return options
-
-
-def flag(field: str) -> str:
-    return "--" + field.replace("_", "-")
 
 
 def _explain(fault: ErrorDetails) -> str:
