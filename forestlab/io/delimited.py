@@ -17,7 +17,7 @@ from forestlab.errors import ForestlabError
 from forestlab.io.cells import MISSING_MARKS
 from forestlab.io.layout import BODY_SAMPLE, EDGE_COLUMNS, HEAD_ROWS, Request, find_layout
 from forestlab.io.sheet import SUMMARY_PHRASE, Sheet, Written, make_sheet
-from forestlab.io.unpacking import Bytes, as_utf8, count_byte, count_lines
+from forestlab.io.unpacking import Bytes, as_utf8, count_lines
 from forestlab.limits import require_memory, require_shape, room_for_threads
 from forestlab.numerals import DecimalMark, marks_shown, number_form, plain_number
 from forestlab.profile import Findings
@@ -234,7 +234,7 @@ def read_delimited(raw: Bytes, request: Request) -> Sheet:
     require_shape(n_lines - 1, 0, request.name)
     data = as_utf8(raw, request)
     if _ESCAPED_QUOTES.search(data[:HEAD_BYTES]):
-        data = bytes(data).replace(b'\\"', b'""')
+        data = data.replace(b'\\"', b'""')
     lines = head_lines(data, max(request.options.header_row or 0, 0)) or [""]
     separator, head, ends = _split_head(lines, request)
     layout = find_layout(head, request, lambda row: ends[row] + 1)
@@ -254,7 +254,7 @@ def read_delimited(raw: Bytes, request: Request) -> Sheet:
     first_line = ends[layout.start]
     offset = len("".join(lines[:first_line]).encode()) + (3 if data[:3] == codecs.BOM_UTF8 else 0)
     quoted = data.find(b'"', offset) >= 0
-    loose_quotes = quoted and (count_byte(data, b'"', offset) % 2 or data.find(f'{separator} "'.encode(), offset) >= 0)
+    loose_quotes = quoted and (data.count(b'"', offset) % 2 or data.find(f'{separator} "'.encode(), offset) >= 0)
     rest: memoryview | bytes = memoryview(data)[offset:]
     table = parser.parse(rest, width, quoted=quoted) if separator != SPACES and not loose_quotes else None
     # Arrow passes over blank lines and notes without saying where they were.

@@ -2,7 +2,6 @@
 
 import io
 import lzma
-import mmap
 import os
 import re
 import zipfile
@@ -21,7 +20,7 @@ from forestlab.io.delimited import read_delimited
 from forestlab.io.frames import read_frame, read_parquet
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
-from forestlab.io.unpacking import CHUNK, TEXT_COPIES, UNPACKERS, require_size, unpacked
+from forestlab.io.unpacking import TEXT_COPIES, UNPACKERS, require_size, unpacked
 from forestlab.io.workbook import read_workbook, require_room
 from forestlab.limits import require_memory
 from forestlab.wording import listed, nearest
@@ -43,11 +42,10 @@ DAMAGE = (
 class Builtin:
     description: str
     target: str
-    frame: Callable[[], "pd.DataFrame"]
+    frame: Callable[[], pd.DataFrame]
 
 
-def _bundled(name: str, target: str) -> "pd.DataFrame":
-    import pandas as pd
+def _bundled(name: str, target: str) -> pd.DataFrame:
     from sklearn import datasets
 
     bunch = getattr(datasets, f"load_{name}")()
@@ -58,15 +56,14 @@ def _bundled(name: str, target: str) -> "pd.DataFrame":
     return pd.DataFrame(bunch.data, columns=[str(column) for column in bunch.feature_names]).assign(**{target: labels})
 
 
-def _generated(name: str, target: str, **parameters: Any) -> "pd.DataFrame":
-    import pandas as pd
+def _generated(name: str, target: str, **parameters: Any) -> pd.DataFrame:
     from sklearn import datasets
 
     X, y = getattr(datasets, f"make_{name}")(random_state=42, **parameters)
     return pd.DataFrame(X, columns=[f"x{index + 1}" for index in range(X.shape[1])]).assign(**{target: y})
 
 
-def _entry(description: str, target: str, make: Callable[..., "pd.DataFrame"], name: str, **given: Any) -> Builtin:
+def _entry(description: str, target: str, make: Callable[..., pd.DataFrame], name: str, **given: Any) -> Builtin:
     return Builtin(description, target, partial(make, name, target, **given))
 
 
@@ -162,8 +159,6 @@ def _read(file: io.BufferedReader, request: Request) -> Sheet:
     if start.startswith(b"PK\x03\x04"):
         return _read_archive(file, size, request)
     unpack = next((unpack for magic, unpack in UNPACKERS.items() if start.startswith(magic)), None)
-    if unpack is None and size > CHUNK:
-        return read_delimited(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), request)
     return read_delimited(unpacked(unpack(file) if unpack else file, size, request.name), request)
 
 

@@ -4,24 +4,20 @@ import bz2
 import gzip
 import lzma
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from mmap import mmap
 from typing import IO, Any
 
-import numpy as np
-import pyarrow as pa
+import chardet
 
 from forestlab.errors import ForestlabError
 from forestlab.io.layout import Request
 from forestlab.limits import MAX_EXPANSION, MAX_FILE_BYTES, require_memory, require_shape, size_text
 
-Bytes = bytes | bytearray | mmap
+Bytes = bytes | bytearray
 
 CHUNK = 2**24
-BLOCK = 2**19
 FREE_EXPANSION = 2**28  # up to this size, how well a file was packed does not matter
 TEXT_COPIES = 3  # the bytes, the parser's cells and the columns are in memory together
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     **{b"BZh%d1AY" % level: bz2.open for level in range(1, 10)},
@@ -45,14 +41,8 @@ def chunks(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(CHUNK), b"")
 
 
-def count_byte(data: Bytes, byte: bytes, start: int = 0) -> int:
-    """As bytes.count, but for a mapped file too, and several times as fast."""
-    codes = np.frombuffer(data, dtype=np.uint8)
-    return sum(int(np.count_nonzero(codes[at : at + BLOCK] == ord(byte))) for at in range(start, len(codes), BLOCK))
-
-
 def count_lines(data: Bytes) -> int:
-    return count_byte(data, b"\n") or count_byte(data, b"\r")
+    return data.count(b"\n") or data.count(b"\r")
 
 
 def unpacked(stream: IO[bytes], packed: int, name: str) -> bytearray:
@@ -67,30 +57,18 @@ def unpacked(stream: IO[bytes], packed: int, name: str) -> bytearray:
     return data
 
 
-def as_utf8(data: Bytes, request: Request) -> Bytes:
-    """Text that is UTF-8 already is not copied, which would take as long as parsing it."""
-    if not request.options.encoding and data.find(b"\0") < 0:
-        offsets = pa.py_buffer(np.array([0, len(data)], dtype=np.int64))
-        with suppress(pa.ArrowInvalid):
-            pa.LargeStringArray.from_buffers(1, offsets, pa.py_buffer(data)).validate(full=True)
-            return data
-    return _decoded(bytes(data), request).encode()
-
-
-def _decoded(data: bytes, request: Request) -> str:
-    import chardet
-
+def as_utf8(data: Bytes, request: Request) -> bytes:
     given = request.options.encoding
-    encoding = given or chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+    encoding = given or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise ForestlabError(
             f"{request.name} is a binary file, not a table. Give a CSV, TSV, Excel or Parquet file; "
             "if it is text, name its encoding with --encoding."
         )
-    if not encoding.lower().startswith("utf-8"):
+    if not encoding.lower().startswith(("ascii", "utf-8")):
         request.findings.step(f"Read the text as {encoding} (--encoding).")
     try:
-        return data.decode(encoding)
+        return data.decode(encoding).encode()
     except LookupError:
         raise ForestlabError(f"--encoding {encoding!r} is unknown. Try a name such as utf-8 or cp1251.") from None
     except UnicodeError:

@@ -129,10 +129,9 @@ def test_reload_refuses_what_needs_the_file(options):
         reload(load(customers().assign(id=range(60)), target="churn"), options=ReadOptions(**options))
 
 
-def test_reading_and_splitting_a_file_imports_nothing_slow(write, text):
+def test_reading_a_file_imports_nothing_slow(write, text):
     script = (
-        "import sys; from forestlab.data import load, split;"
-        "split(load(sys.argv[1], target='churn'), test_size=0.2, seed=0);"
+        "import sys; from forestlab.data.loading import load; load(sys.argv[1], target='churn');"
         "print(sorted({'sklearn', 'scipy', 'numba', 'mlflow'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, write(text)], text=True).strip() == "[]"

@@ -17,7 +17,6 @@ import xlwt
 
 from forestlab.data.loading import load, preview
 from forestlab.errors import ForestlabError
-from forestlab.io import sources
 from forestlab.profile import ReadOptions
 from tests.data.tables import assert_same, column, customers, notices, values
 
@@ -212,8 +211,7 @@ def test_quotes_escaped_with_backslashes(read):
     assert values(read('t,churn\n"say \\"hi\\", then",a\n"bye",b\n'), "t") == ['say "hi", then', "bye"]
 
 
-def test_a_mapped_file_whose_first_rows_mislead(read, monkeypatch):
-    monkeypatch.setattr(sources, "CHUNK", 100)
+def test_a_file_whose_first_rows_mislead(read):
     dataset = read("\ufeffv,w,churn\n" + "1,2,a\n3,4,b\n" * 300 + "2.5,oops,a\nSource: us\n")
     assert (values(dataset, "v")[-1], values(dataset, "w")[-1], dataset.profile.rows) == (2.5, None, 601)
 

@@ -101,7 +101,7 @@ def test_files_that_expand_hugely(read, monkeypatch):
 def test_a_file_too_large_for_ulimit_is_refused(write):
     script = """
 import sys, psutil
-from forestlab.data import load
+from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 process = psutil.Process()
 process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 200 * 2**20,) * 2)
