@@ -105,7 +105,7 @@ from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 process = psutil.Process()
 process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 200 * 2**20,) * 2)
-print(load(sys.argv[1], target="y").report.rows)
+print(load(sys.argv[1], target="y").profile.rows)
 try:
     load(sys.argv[2], target="y")
 except ForestlabError as error:
