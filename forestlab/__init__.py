@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from forestlab.api import compare as compare
     from forestlab.api import inspect as inspect
     from forestlab.api import purge as purge
-    from forestlab.api import rerun as rerun
     from forestlab.api import resume as resume
     from forestlab.api import reveal as reveal
     from forestlab.api import runs as runs
@@ -35,40 +34,28 @@ if TYPE_CHECKING:
     from forestlab.studies.simulation import grow as grow
     from forestlab.studies.simulation import read_numbers as read_numbers
     from forestlab.studies.study import Study as Study
+    from forestlab.studies.study import rerun as rerun
     from forestlab.studies.study import run_study as run_study
     from forestlab.sweeps.progress import Progress as Progress
     from forestlab.sweeps.result import SweepResult as SweepResult
     from forestlab.sweeps.spec import SweepSpec as SweepSpec
 
-_MODULES = {
-    "Export": "models.export",
-    "ForestlabError": "errors",
-    "Progress": "sweeps.progress",
-    "Run": "records",
-    "Study": "studies.study",
-    "SweepResult": "sweeps.result",
-    "SweepSpec": "sweeps.spec",
-    "Trees": "studies.simulation",
-    "compare": "api",
-    "frame": "studies.simulation",
-    "grow": "studies.simulation",
-    "export": "models.export",
-    "inspect": "api",
-    "predict": "models.predict",
-    "main": "cli.study",
-    "purge": "api",
-    "read_numbers": "studies.simulation",
-    "rerun": "api",
-    "resume": "api",
-    "reveal": "api",
-    "run_study": "studies.study",
-    "runs": "api",
-    "show": "api",
-    "sweep": "api",
-    "track": "models.track",
+_NAMES = {
+    "api": ("compare", "inspect", "purge", "resume", "reveal", "runs", "show", "sweep"),
+    "cli.study": ("main",),
+    "errors": ("ForestlabError",),
+    "models.export": ("Export", "export"),
+    "models.predict": ("predict",),
+    "models.track": ("track",),
+    "records": ("Run",),
+    "studies.simulation": ("Trees", "frame", "grow", "read_numbers"),
+    "studies.study": ("Study", "rerun", "run_study"),
+    "sweeps.progress": ("Progress",),
+    "sweeps.result": ("SweepResult",),
+    "sweeps.spec": ("SweepSpec",),
 }
-
-__all__ = list(_MODULES)
+_MODULES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = sorted(_MODULES)
 
 spare_address_space()
 

@@ -14,11 +14,12 @@ from forestlab.errors import ForestlabError
 from forestlab.forest.batch import find_leaves
 from forestlab.io.layout import Request
 from forestlab.io.sources import Source, open_source, source_name
-from forestlab.parameters import Engine, Model, Settings
+from forestlab.kinds import KINDS
+from forestlab.parameters import SETTINGS, Model, Settings, usual_share
 from forestlab.profile import Findings
 from forestlab.sweeps.outputs import GRID_STEPS, MARGIN
 from forestlab.sweeps.spec import make_spec
-from forestlab.wording import find_column
+from forestlab.wording import find_column, listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,31 +65,16 @@ class Trees:
         return grid.assign(prediction=labels, probability=mean.max(axis=1))
 
 
-def grow(
-    X: ArrayLike,
-    y: ArrayLike,
-    model: Model = "forest",
-    *,
-    trees: int = 200,
-    m: int | None = None,
-    max_depth: int | None = None,
-    min_samples_leaf: int = 1,
-    seed: int = 42,
-    engine: Engine = "native",
-) -> Trees:
+def grow(X: ArrayLike, y: ArrayLike, model: Model = "forest", *, seed: int = 42, **settings: Any) -> Trees:
     """Grow one tree, bagged trees or a forest, and log nothing. A `y` of floats is regression; any other, classes.
 
-    `m` defaults to √p for classes and p/3 in regression.
+    `settings` are the fields of a run's `Settings`, with one value each and a sweep's defaults. `m` defaults to √p
+    for classes and p/3 in regression.
     """
-    shared: dict[str, Any] = {"max_depth": max_depth, "min_samples_leaf": min_samples_leaf}
-    make_spec({"models": model, "trees": trees, "seed": seed, "engine": engine, **shared})
     rows, target = _matrix(X), np.asarray(y)
     n, p = rows.shape
     if target.shape != (n,):
         raise ForestlabError(f"y must hold one value for each of the {n} rows of X; its shape is {target.shape}.")
-    if m is not None and (model != "forest" or m not in range(1, p + 1)):
-        raise ForestlabError(f"m applies to a forest, and runs from 1 to the {p} features; got {m} for {model}.")
-
     classes, offset, scale = None, 0.0, 1.0
     if target.dtype.kind != "f":
         classes, target = np.unique(target, return_inverse=True)
@@ -96,18 +82,35 @@ def grow(
         raise ForestlabError("y holds missing or infinite values. Leave those rows out.")
     elif 0 < target.std() < 1e-3 * max(1, abs(target.mean())):  # scikit-learn's tolerances are absolute
         offset, scale = float(target.mean()), float(target.std())
-    usual_m = max(1, p // 3) if classes is None else int(p**0.5)
-    settings = Settings(
-        model=model,
-        engine=engine,
-        trees=1 if model == "tree" else trees,
-        m=(m or usual_m) if model == "forest" else p,
-        criterion="squared_error" if classes is None else "gini",
-        **shared,
-    )
-    table = forest.TrainingSet(rows, (target - offset) / scale, 0 if classes is None else len(classes))
-    batches = [batch() for batch in forest.grow(table, settings, seed).batches]
-    return Trees(settings, classes, p, batches, offset, scale)
+    chosen = _settings(model, seed, settings, p, regression=classes is None)
+    training = forest.TrainingSet(rows, (target - offset) / scale, 0 if classes is None else len(classes), scale)
+    batches = [batch() for batch in forest.grow(training, chosen, seed).batches]
+    return Trees(chosen, classes, p, batches, offset, scale)
+
+
+def _settings(model: Model, seed: int, given: dict[str, Any], p: int, regression: bool) -> Settings:
+    kind, m = KINDS.get(model), given.pop("m", None)
+    if kind is None or not kind.has_trees:
+        raise ForestlabError(f"The models to grow are {listed(k.name for k in KINDS.values() if k.has_trees)}.")
+    if unknown := given.keys() - SETTINGS.keys():
+        raise ForestlabError(f"grow has no setting {listed(sorted(unknown))}. It takes {', '.join(SETTINGS)}.")
+    if m is not None and (not kind.draws_features or m not in range(1, p + 1)):
+        raise ForestlabError(f"m applies to a forest, and runs from 1 to the {p} features; got {m} for {model}.")
+    spec = make_spec({"models": model, "seed": seed, **given})
+    usual_m, criterion = (max(1, p // 3), "squared_error") if regression else (int(p**0.5), "gini")
+    values: dict[str, Any] = {"m": (m or usual_m) if kind.draws_features else p, "criterion": criterion}
+    if kind.has_oob:
+        values["max_samples"] = usual_share(spec.replace)
+    for name, parameter in SETTINGS.items():
+        value = getattr(spec, name)
+        if value is None or not parameter.applies_to(kind):
+            continue
+        if parameter.is_list and len(value) > 1:
+            raise ForestlabError(f"grow takes one value of {name}. To compare several, use sweep.")
+        values[name] = value[0] if parameter.is_list else value
+    if (values["criterion"] == "squared_error") != regression or (regression and spec.class_weight):
+        raise ForestlabError("This criterion or class_weight does not suit y. Floats mean regression; others, classes.")
+    return Settings(model=model, **values)
 
 
 def _matrix(X: ArrayLike) -> NDArray[np.float32]:

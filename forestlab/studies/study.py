@@ -1,7 +1,5 @@
 """A study: what a script writes to, its record in the store, and running and repeating it."""
 
-from __future__ import annotations
-
 import difflib
 import inspect
 import math
@@ -11,28 +9,28 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from forestlab import api
-from forestlab.api import StoreLike, show
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source
 from forestlab.parameters import Engine
 from forestlab.profile import ReadOptions
 from forestlab.records import Sweep
+from forestlab.store import Store
 from forestlab.studies import STUDIES
 from forestlab.sweeps.formats import study_engines
 from forestlab.sweeps.lineage import differences
-from forestlab.sweeps.lookup import as_store
+from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.progress import OnProgress, Progress
+from forestlab.sweeps.rerun import rerun as rerun_sweep
+from forestlab.sweeps.rerun import with_frames_named
 from forestlab.sweeps.result import SweepResult
+from forestlab.sweeps.runner import Runner
 from forestlab.sweeps.spec import flag, make_spec
-
-if TYPE_CHECKING:
-    from forestlab.store import Store
 
 Item = TypeVar("Item")
 Script = Callable[..., None]
@@ -73,12 +71,12 @@ class StudyResult:
     def part(self, name: str) -> SweepResult:
         if name not in self.parts:
             raise ForestlabError(f"This study has no sweep {name!r}. It has: {', '.join(self.parts) or 'none'}.")
-        return show(self.parts[name], store=self.store)
+        return api.show(self.parts[name], store=self.store)
 
     @cached_property
     def main(self) -> SweepResult:
         """The study's main sweep; for a study that has none, its record."""
-        return show(self.params.get("sweep_id", self.sweep_id), store=self.store)
+        return api.show(self.params.get("sweep_id", self.sweep_id), store=self.store)
 
     def table(self, name: str) -> pd.DataFrame:
         return self.sweep.table(name)
@@ -114,7 +112,7 @@ def missing(store: Store, names: Iterable[str]) -> list[str]:
     return [name for name in names if name not in present]
 
 
-def study_differences(
+def _differences(
     original: StudyResult,
     metrics: Mapping[str, float],
     tables: Mapping[str, pd.DataFrame],
@@ -165,7 +163,7 @@ class Study:
         self,
         name: str,
         *,
-        store: api.StoreLike = None,
+        store: StoreLike = None,
         engine: Engine = "native",
         tree_engine: Engine | None = None,
         jobs: int | None = None,
@@ -194,9 +192,9 @@ class Study:
     def reveal(self, part: str, blind: SweepResult) -> SweepResult:
         return self._keep(part, api.reveal(blind, **self._running))
 
-    def rerun(self, part: str, id: api.Id, **options: Any) -> SweepResult:
+    def rerun(self, part: str, id: Id, **options: Any) -> SweepResult:
         options.setdefault("name", f"{self.name}: {part}")
-        return self._keep(part, api.rerun(id, **self._running, **options))
+        return self._keep(part, rerun(id, **self._running, **options))
 
     def log(self, **values: Any) -> None:
         """Numbers become metrics, and DataFrames tables. An undefined number is left out."""
@@ -238,7 +236,7 @@ class Study:
             rerun_of=rerun_of.sweep_id if rerun_of else None,
         )
         if rerun_of:
-            found = study_differences(rerun_of, self.metrics, self.tables, self.sweeps)
+            found = _differences(rerun_of, self.metrics, self.tables, self.sweeps)
             with self.store.resume_sweep(record) as writer:
                 writer.log_match(not found, found)
             record = writer.sweep
@@ -270,9 +268,35 @@ def run_study(
     return study.finish()
 
 
-def rerun_study(
-    sweep: Sweep, store: Store, *, jobs: int | None = None, progress: OnProgress | None = None
-) -> StudyResult:
+def rerun(
+    id: Id,
+    *,
+    store: StoreLike = None,
+    top_features: int | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: OnProgress | None = None,
+    **options: Any,
+) -> SweepResult:
+    """Repeat a sweep, one run or a study from the store alone. With `options` it is a variation.
+
+    `top_features=k` refits on the k leading features, and the result's `answers` say what that costs.
+    """
+    options, opened = with_frames_named(options), as_store(store, id)
+    source = locate(opened, id)
+    if source.sweep.kind == "study":
+        if options or top_features is not None:
+            raise ForestlabError(f"{source.id[:8]} holds a study's own tables, so its rerun takes no sweep options.")
+        return api.show(_rerun_study(source.sweep, opened, jobs, progress).sweep_id, store=opened)
+    runner = Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress)
+    if source.sweep.details.estimator:
+        from forestlab.models.track import rerun_tracked
+
+        return rerun_tracked(runner, opened, source, options, top_features)
+    return rerun_sweep(runner, opened, source, options, top_features)
+
+
+def _rerun_study(sweep: Sweep, store: Store, jobs: int | None, progress: OnProgress | None) -> StudyResult:
     """Run a stored study's script again as it was run then, and record whether the numbers are the same."""
     if sweep.study is None or sweep.study not in STUDIES:
         raise ForestlabError(

@@ -13,7 +13,6 @@ from forestlab.conclusions import Answer
 from forestlab.conclusions.paired import compare_pair
 from forestlab.errors import ForestlabError
 from forestlab.records import Run, Sweep
-from forestlab.sweeps.lookup import locate
 
 if TYPE_CHECKING:
     from forestlab.store import Store
@@ -132,8 +131,10 @@ def _selection(store: Store, sweep: Sweep, small: Run | None) -> dict[str, Any] 
 def _with_test_results(store: Store, run_id: str) -> Run | None:
     """The run, or its counterpart in a reveal of its sweep. None if neither has test results."""
     try:
-        (run,) = locate(store, run_id).runs
-    except ForestlabError:  # deleted since
+        run = store.find(run_id)
+    except ForestlabError:  # purged since
+        return None
+    if run.deleted or not isinstance(run, Run):
         return None
     if not run.sweep.blind:
         return run if "test_error" in run.metrics else None

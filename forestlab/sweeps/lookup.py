@@ -1,17 +1,17 @@
 """From what a user typed to a store, a sweep and its runs."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from forestlab.errors import ForestlabError
 from forestlab.records import Run, Sweep
+from forestlab.store import Store, open_store
 from forestlab.sweeps.formats import sweep_options
+from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.spec import SweepSpec, make_spec
 
-if TYPE_CHECKING:
-    from forestlab.store import Store
+Id = str | SweepResult | Run
+StoreLike = Store | str | Path | None
 
 
 class Located(NamedTuple):
@@ -26,18 +26,23 @@ class Located(NamedTuple):
         return self.run.run_id if self.run else self.sweep.sweep_id
 
 
-def as_store(store: Store | str | Path | None) -> Store:
-    if store is None or isinstance(store, str | Path):
-        from forestlab.store import open_store
+def as_store(store: StoreLike, of: Id | None = None) -> Store:
+    """A result remembers its store, so that `rerun(result)` needs nothing more."""
+    if store is None and isinstance(of, SweepResult):
+        return of.store
+    return store if isinstance(store, Store) else open_store(store)
 
-        return open_store(store)
-    return store
+
+def id_text(id: Id) -> str:
+    if isinstance(id, SweepResult):
+        return id.sweep_id
+    return id.run_id if isinstance(id, Run) else id
 
 
-def locate(store: Store, id: str) -> Located:
-    found = store.find(id)
+def locate(store: Store, id: Id) -> Located:
+    found = store.find(typed := id_text(id))
     if found.deleted:
-        raise ForestlabError(f"{found.name} ({id}) was deleted. Restore it in the dashboard or the MLflow UI first.")
+        raise ForestlabError(f"{found.name} ({typed}) was deleted. Restore it in the dashboard or the MLflow UI first.")
     if isinstance(found, Run):
         return Located(found.sweep, [found], found)
     return Located(found, store.runs([found.sweep_id]) if found.kind == "sweep" else [], None)

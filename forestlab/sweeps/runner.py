@@ -1,31 +1,31 @@
-"""Run a job and log it as it goes."""
+"""Run a plan and log it as it goes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.records import Run, Sweep
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store, StoreUnavailableError, SweepWriter
-from forestlab.sweeps.executors import Fits, fitting
 from forestlab.sweeps.lineage import differences
-from forestlab.sweeps.lookup import as_store, locate
-from forestlab.sweeps.outputs import correlations, points
+from forestlab.sweeps.lookup import StoreLike, as_store, locate
 from forestlab.sweeps.plan import Plan, PlannedFit
 from forestlab.sweeps.progress import Meter, OnProgress
 from forestlab.sweeps.result import SweepResult
+
+if TYPE_CHECKING:
+    from forestlab.sweeps.executors import Fits
 
 
 @dataclass(frozen=True, kw_only=True)
 class Runner:
     """Where and how to run. None of it changes a result."""
 
-    store: Store | str | Path | None = None
+    store: StoreLike = None
     jobs: int | None = None
     scheduler: str | None = None
     progress: OnProgress | None = None
@@ -71,6 +71,8 @@ class Runner:
         return result.with_sweep(writer.sweep)
 
     def _fitting(self, plan: Plan, planned_fits: list[PlannedFit], meter: Meter) -> AbstractContextManager[Fits]:
+        from forestlab.sweeps.executors import fitting  # loads Numba, which reading results never needs
+
         return fitting(plan.inputs, planned_fits, meter, jobs=self.jobs, scheduler=self.scheduler)
 
 
@@ -88,6 +90,8 @@ def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
 
 def finish(plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter) -> SweepResult:
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
+    from forestlab.sweeps.outputs import correlations, points  # loads Numba too
+
     meter.announce("Drawing conclusions")
     plan.inputs.release()
     if runs:

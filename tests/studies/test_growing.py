@@ -21,6 +21,13 @@ def test_the_sklearn_engine_gives_scikit_learns_trees():
     ).all()
 
 
+@pytest.mark.parametrize("target", [Y, Y * 1e-4])
+def test_any_setting_is_passed_on_in_the_targets_units(target):
+    settings = {"ccp_alpha": 0.02 * target.var(), "max_samples": 0.5, "min_samples_leaf": 2}
+    model = RandomForestRegressor(5, max_features=3, random_state=42, **settings).fit(X, target)
+    assert fl.grow(X, target, trees=5, engine="sklearn", **settings).predict(X) == pytest.approx(model.predict(X))
+
+
 def test_the_first_trees_are_the_smaller_forest():
     assert (fl.grow(X, Y, trees=70).predict(X, trees=9) == fl.grow(X, Y, trees=9).predict(X)).all()
 
@@ -38,6 +45,10 @@ def test_a_target_of_any_size_is_fitted(target):
         (lambda: fl.grow([["a"]], [1]), "must hold numbers"),
         (lambda: fl.grow(X, Y * np.nan), "missing or infinite"),
         (lambda: fl.grow(X, Y, m=11), "from 1 to the 10"),
+        (lambda: fl.grow(X, Y, repeats=2), "no setting 'repeats'"),
+        (lambda: fl.grow(X, Y, max_depth=[2, 3]), "one value of max_depth"),
+        (lambda: fl.grow(X, Y, criterion="entropy"), "does not suit y"),
+        (lambda: fl.grow(X, Y, class_weight="balanced"), "does not suit y"),
         (lambda: fl.grow(X, Y, "boosting"), "models"),
         (lambda: fl.grow(X, Y, trees=2).predict(X[:, :3]), "grown on 10 features"),
         (lambda: fl.grow(X, Y, trees=2).predict(X, trees=3), "the 2 that were grown"),

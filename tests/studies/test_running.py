@@ -163,6 +163,11 @@ def test_a_script_runs_as_a_module_and_as_a_copy(store, tmp_path):
         fl.rerun(copy["sweep_id"], store=store)
 
 
+def test_reading_results_and_studies_loads_nothing_that_fits():
+    code = "import sys, forestlab.studies.study; print(sorted({'numba', 'sklearn'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
 def test_the_list_matches_the_scripts_and_is_light():
     scripts = {file.stem.replace("_", "-") for file in Path(bootstrap.__file__).parent.glob("[a-z]*.py")}
     assert scripts == set(STUDIES)
