@@ -1,17 +1,14 @@
 """What a page says, as plain records that the dashboard and the report both render. All their text is plain text."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from forestlab.charts.theme import Figure, Swatch
+import pandas as pd
 
-if TYPE_CHECKING:
-    import pandas as pd
+from forestlab.charts.scope import Chart, Width
+from forestlab.charts.theme import Swatch
 
-Width = Literal["full", "half", "third"]
 Tone = Literal["neutral", "good", "warning", "danger"]
 
 
@@ -78,22 +75,6 @@ class Estimate:
 
 
 Cell = str | Swatch | Badge | Estimate
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A card with a figure. `key` is unique on its page; `data` is called only when the numbers are downloaded."""
-
-    key: str
-    title: str
-    figure: Figure
-    data: Callable[[], pd.DataFrame]
-    _: KW_ONLY
-    caption: str = ""
-    legend: Sequence[Swatch] = ()  # a click on an entry hides the traces whose `legendgroup` is its text
-    width: Width = "full"
-    lead: str = ""  # a sentence above the figure
-    link: tuple[str, str] | None = None  # text and address
 
 
 @dataclass(frozen=True)

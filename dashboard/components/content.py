@@ -144,8 +144,7 @@ def _graph(chart: Chart, view: View) -> Component:
     return WhenSeen(children=graph, label=chart.title, height=chart.figure["layout"]["height"])
 
 
-def content(build: Callable[[View], Sequence[Section]]) -> Content:
-    return Content(build)
+content = Content  # as a decorator
 
 
 def page_sections(page: Page, view: View) -> Iterator[Section]:

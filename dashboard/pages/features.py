@@ -11,6 +11,8 @@ import pandas as pd
 from forestlab import wording
 from forestlab.charts import rankings as draw
 from forestlab.charts.marks import Series, Unit
+from forestlab.charts.rankings import USUAL_TOP, importance_unit, method_choices, method_name
+from forestlab.charts.scope import Scope, elaborate_first, line_legend, stacked
 from forestlab.charts.theme import CATEGORY_COLOURS, DASHES
 from forestlab.conclusions import METHODS, Features, Ranking
 from forestlab.conclusions.features import agreement, rankings
@@ -20,35 +22,13 @@ from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Esti
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
-from .scope import Scope, by_model, history, line_legend, scope_of, stacked, switcher
+from .scope import chosen_run, history, run_select, scope_of, switcher
 
 QUESTION = "Which features?"
 ACROSS = {"runs": "Runs", "methods": "Methods"}
-USUAL_TOP, MOST_TOP = 10, 50
+MOST_TOP = 50
 MOST_PANELS = 6
 MOST_FLOWS = len(CATEGORY_COLOURS) * len(DASHES)
-
-
-def method_name(method: str) -> str:
-    name = wording.METHOD_NAMES[method]
-    return name[0].upper() + name[1:]
-
-
-def importance_unit(scope: Scope, method: str) -> Unit:
-    if method.endswith("permutation"):
-        regression = scope.task == "regression"
-        return Unit(f"Rise in MSE ({scope.lead.sweep.target}²)") if regression else Unit("Rise in error rate", True)
-    units = {"mdi": Unit("Share of the impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
-    return units.get(method, Unit("OOB impurity decrease"))
-
-
-def _methods(scope: Scope) -> dict[str, str]:
-    found = {method for run in scope.runs for method in rankings(run)}
-    return {method: method_name(method) for method in METHODS if method in found}
-
-
-def _default_across(scope: Scope) -> str:
-    return "runs" if len(scope.runs) > 1 else "methods"
 
 
 @dataclass(frozen=True)
@@ -83,17 +63,17 @@ def _ranking(run: Run, method: str) -> Ranking | None:
 
 def _choice(view: View) -> Choice | None:
     scope = scope_of(view)
-    methods = _methods(scope)
+    methods = method_choices(scope.runs)
     if not methods:
         return None
-    method, run = view.choice("method", methods), scope.chosen_run(view)
+    method, run = view.choice("method", methods), chosen_run(view, scope)
     run = next(one for one in (run, *scope.runs) if rankings(one))
     lead = _ranking(run, method)
     if lead is None:
         return None
-    across = view.choice("across", ACROSS, _default_across(scope))
+    across = view.choice("across", ACROSS, "runs" if len(scope.runs) > 1 else "methods")
     if across == "runs":
-        by_m = sorted(scope.runs, key=lambda one: (one.settings.model == "tree", one.settings.m))
+        by_m = sorted(scope.runs, key=lambda one: (not one.kind.has_oob, one.settings.m))
         columns = {scope.names[one.run_id]: own for one in by_m if (own := rankings(one).get(lead.method))}
     else:
         columns = {method_name(name): rankings(run)[name] for name in METHODS if name in rankings(run)}
@@ -110,11 +90,11 @@ def answer(view: View) -> list[Section]:
 
 def toolbar(view: View) -> Any:
     scope = scope_of(view)
-    if not (methods := _methods(scope)):
+    if not (methods := method_choices(scope.runs)):
         return None
     return controls.toolbar(
         controls.segmented(view, "across", "Compare", ACROSS, "runs") if len(scope.runs) > 1 else None,
-        scope.run_select(view, scope.runs),
+        run_select(view, scope),
         controls.select(view, "method", "Method", methods),
         controls.number(view, "top", "Top", USUAL_TOP, min=1, max=MOST_TOP, step=1),
         controls.search(view, "search", "Search", "Feature name"),
@@ -140,25 +120,16 @@ def _panels(choice: Choice) -> list[Chart]:
         runs = scope.runs if len(scope.runs) <= MOST_PANELS else scope.conclusions.verdict.runs
         # With a single model, the ends of the range of m are the most telling company.
         ends = list(choice.columns.values()) if len(runs) == 1 else []
-        shown = [
-            choice.lead,
-            *ends[:1],
-            *ends[-1:],
-            *filter(None, (_ranking(run, choice.lead.method) for run in by_model(runs))),
-        ]
+        company = filter(None, (_ranking(run, choice.lead.method) for run in elaborate_first(runs)))
+        shown = [choice.lead, *ends[:1], *ends[-1:], *company]
     shown = [one for one in dict.fromkeys(shown) if len(choice.rows(one))][:MOST_PANELS]
     width: Width = "full" if len(shown) == 1 else "half" if len(shown) in (2, 4) else "third"
     charts = []
     for one in shown:
         run, method = scope.names[one.run_id], method_name(one.method)
         title, subject = (run, method) if choice.across == "runs" else (method, run)
-        caption = f"{subject}." + (" Whiskers span the repeats." if len(one.by_repeat) > 1 else "")
-        rows = choice.rows(one)
-        if not rows["signal"].fillna(True).all():
-            caption += " Pale bars may be noise."
-        figure = draw.importance_bars(rows, scope.colours[one.run_id], importance_unit(scope, one.method))
-        key = f"importance-{one.method}-{one.run_id[:8]}"
-        charts.append(Chart(key, title, figure, one.table.copy, caption=caption, width=width))
+        chart = draw.ranking_chart(scope, one, choice.rows(one))
+        charts.append(replace(chart, title=title, caption=f"{subject}. {chart.caption}".strip(), width=width))
     return charts
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from forestlab import wording
 from forestlab.charts import scores as draw
 from forestlab.charts.marks import CELLS_WITH_TEXT
+from forestlab.charts.scope import Scope, line_legend, scored, stacked
+from forestlab.charts.scores import PARTS
 from forestlab.charts.theme import MUTED
 from forestlab.conclusions import Part, choose_threshold, class_table, confusion_matrix, residuals, roc_curve
 from forestlab.conclusions.classes import positive_class
@@ -18,17 +20,11 @@ from ..components.blocks import Block, Callout, Cell, Chart, Estimate, Section, 
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
-from .scope import Scope, line_legend, scope_of, stacked
+from .scope import chosen_run, run_select, scope_of
 
 MOST_CURVES = 12
 MOST_CLASSES = 40
 COST_LIMITS = 0.001, 100_000
-
-
-def parts(scope: Scope) -> dict[str, str]:
-    """The rows that some run was scored on; the test rows come first."""
-    names = {"test": "Test rows", "oob": "OOB rows"}
-    return {part: name for part, name in names.items() if any(f"{part}_error" in run.metrics for run in scope.runs)}
 
 
 def _classes(run: Run) -> tuple[dict[str, str], str]:
@@ -39,9 +35,9 @@ def _classes(run: Run) -> tuple[dict[str, str], str]:
 
 def toolbar(view: View) -> Any:
     scope = scope_of(view)
-    if not parts(scope):
+    if not scored(scope.runs, PARTS):
         return None
-    choices = [scope.run_select(view, scope.runs)]
+    choices = [run_select(view, scope)]
     if scope.task == "classification":
         choices.append(controls.select(view, "class", "Class for the curves", *_classes(scope.lead)))
     return controls.toolbar(*choices) if any(choice is not None for choice in choices) else None
@@ -49,9 +45,9 @@ def toolbar(view: View) -> Any:
 
 def sections(view: View, rivals: Sequence[Run]) -> list[Section]:
     scope = scope_of(view)
-    if not parts(scope):
+    if not scored(scope.runs, PARTS):
         return []
-    run, part = scope.chosen_run(view), cast(Part, view.choice("rows", parts(scope)))
+    run, part = chosen_run(view, scope), cast(Part, view.choice("rows", scored(scope.runs, PARTS)))
     if scope.task == "regression":
         blocks = _residuals(scope, run, part)
     else:
@@ -147,7 +143,7 @@ def _residuals(scope: Scope, run: Run, part: Part) -> list[Block]:
 
 
 def _two_classes(scope: Scope) -> bool:
-    return bool(parts(scope)) and len(scope.lead.sweep.profile.classes) == 2
+    return bool(scored(scope.runs, PARTS)) and len(scope.lead.sweep.profile.classes) == 2
 
 
 def _usual_cost(scope: Scope) -> float:
@@ -168,7 +164,7 @@ def costs(view: View) -> list[Section]:
     scope = scope_of(view)
     if not _two_classes(scope):
         return []
-    run = scope.chosen_run(view)
+    run = chosen_run(view, scope)
     found = choose_threshold(run, view.number("cost_ratio", *COST_LIMITS) or _usual_cost(scope))
     if found.threshold is None:
         return [Section([Callout(found.sentence)])]
@@ -181,7 +177,7 @@ def costs(view: View) -> list[Section]:
     )
     rows = [
         [
-            parts(scope)[row["part"]].removesuffix(" rows"),
+            PARTS[row["part"]].removesuffix(" rows"),
             wording.number(found.threshold) if row["rule"] == "chosen" else "0.5",
             *(f"{round(row[name], 1):,.10g}" for name in ("false_negatives", "false_positives")),
             *(wording.percent(row[name]) for name in ("recall", "precision")),

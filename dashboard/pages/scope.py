@@ -1,98 +1,33 @@
-"""The runs that a page of answers is about: one group whose errors may share an axis, with names and colours."""
+"""The runs that a page of answers is about: the chosen ones, in groups whose errors may share an axis."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
-import pandas as pd
 from dash import html
 
-from forestlab import wording
-from forestlab.charts.marks import Series, Unit, error_unit
-from forestlab.charts.theme import DASHES, run_colours
-from forestlab.conclusions import Conclusions, comparable_groups, conclude
+from forestlab.charts.scope import Scope
+from forestlab.conclusions import comparable_groups, conclude
 from forestlab.conclusions.paired import group_by
-from forestlab.parameters import Task
 from forestlab.records import Run
 from forestlab.sweeps import lineage
 
-from ..components.blocks import Callout, Swatch
-from ..frame import controls, sweep_parts
+from ..components.blocks import Callout
+from ..frame import controls, selection, sweep_parts
 from ..frame.view import View
 
 GROUP = "group"
 
 
-@dataclass(frozen=True, eq=False)
-class Scope:
-    runs: tuple[Run, ...]
-
-    @cached_property
-    def conclusions(self) -> Conclusions:
-        return conclude(self.runs)
-
-    @property
-    def lead(self) -> Run:
-        return self.conclusions.lead_run or self.runs[0]
-
-    @property
-    def title(self) -> str:
-        return f"{self.runs[0].sweep.target} in {self.runs[0].sweep.data_name}"
-
-    @property
-    def task(self) -> Task | None:
-        return self.runs[0].sweep.task
-
-    @property
-    def unit(self) -> Unit:
-        return error_unit(self.runs[0].sweep)
-
-    @cached_property
-    def names(self) -> Mapping[str, str]:
-        """By run id, and all different."""
-        return wording.run_labels(self.runs)
-
-    @cached_property
-    def colours(self) -> Mapping[str, str]:
-        return dict(zip(self.names, run_colours([run.settings for run in self.runs]), strict=True))
-
-    @cached_property
-    def _dashes(self) -> Mapping[str, str]:
-        """Runs that share a colour differ in line style. The best of each model is solid."""
-        seen: Counter[str] = Counter()
-        dashes = {}
-        for run in dict.fromkeys([*self.conclusions.verdict.runs, *self.runs]):
-            run_id, colour = run.run_id, self.colours[run.run_id]
-            dashes[run_id] = DASHES[seen[colour] % len(DASHES)]
-            seen[colour] += 1
-        return dashes
-
-    def series(self, run: Run, table: pd.DataFrame) -> Series:
-        return Series(self.names[run.run_id], self.colours[run.run_id], table, self._dashes[run.run_id])
-
-    def swatch(self, run: Run) -> Swatch:
-        return Swatch(self.names[run.run_id], self.colours[run.run_id])
-
-    def run_select(self, view: View, runs: Iterable[Run]) -> Any:
-        options = {run.run_id[:8]: self.names[run.run_id] for run in runs}
-        return controls.select(view, "run", "Run", options, self.lead.run_id[:8]) if len(options) > 1 else None
-
-    def chosen_run(self, view: View) -> Run:
-        """The run that `run_select` names."""
-        prefix = view.text("run")
-        return next((run for run in self.runs if run.run_id[:8] == prefix), self.lead)
-
-
-@lru_cache(maxsize=32)
-def _scopes(runs: tuple[Run, ...]) -> list[Scope]:
-    return [Scope(tuple(group)) for group in comparable_groups(runs)]
+@lru_cache(maxsize=64)
+def groups(runs: tuple[Run, ...], picked: frozenset[str] = frozenset()) -> list[Scope]:
+    """Runs keep their identity until their sweep changes, so what was concluded from them can be kept as long."""
+    return [Scope(conclude(group, picked=picked)) for group in comparable_groups(runs)]
 
 
 def scopes(view: View) -> list[Scope]:
-    # Runs keep their identity until their sweep changes, so what was concluded from them can be kept as long.
-    return _scopes(tuple(view.runs))
+    parts = view.selection.text.split(",")
+    whole = {sweep.sweep_id for sweep in view.sweeps if selection.encode([sweep]) in parts}
+    return groups(tuple(view.runs), frozenset(run.run_id for run in view.runs if run.sweep.sweep_id not in whole))
 
 
 def scope_of(view: View) -> Scope:
@@ -123,16 +58,12 @@ def history(view: View, scope: Scope, *topics: str) -> list[Callout]:
     ]
 
 
-def by_model(runs: Iterable[Run]) -> list[Run]:
-    """Forests, then bagging, then single trees: from the most elaborate model to the plainest."""
-    return sorted(runs, key=lambda run: ("forest", "bagging", "tree").index(run.settings.model))
+def run_select(view: View, scope: Scope) -> Any:
+    options = {run_id[:8]: name for run_id, name in scope.names.items()}
+    return controls.select(view, "run", "Run", options, scope.lead.run_id[:8]) if len(options) > 1 else None
 
 
-def line_legend(series: Iterable[Series]) -> list[Swatch]:
-    return [Swatch(each.name, each.colour, each.dash) for each in series]
-
-
-def stacked(series: Iterable[Series], name: str = "run") -> pd.DataFrame:
-    """The series' tables, one below the other, for a download."""
-    tables = {each.name: each.table for each in series}
-    return pd.concat(tables, names=[name]).reset_index(level=0).reset_index(drop=True)
+def chosen_run(view: View, scope: Scope) -> Run:
+    """The run that `run_select` names."""
+    prefix = view.text("run")
+    return next((run for run in scope.runs if run.run_id[:8] == prefix), scope.lead)

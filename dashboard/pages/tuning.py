@@ -1,92 +1,35 @@
 """Which m? Error against m and any other swept setting, and the reason for its shape."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-
-import pandas as pd
 
 from forestlab import wording
 from forestlab.charts import tuning as draw
 from forestlab.charts.marks import Series, Unit
-from forestlab.charts.theme import CATEGORY_COLOURS, DASHES, MUTED, translucent
+from forestlab.charts.scope import Scope, line_legend, scored
+from forestlab.charts.theme import CATEGORY_COLOURS, DASHES, MUTED
+from forestlab.charts.tuning import m_tuning, setting_chart
 from forestlab.conclusions import Tuning
-from forestlab.conclusions.paired import group_by
-from forestlab.conclusions.tuning import TUNABLE
-from forestlab.records import Run
+from forestlab.parameters import PARAMETERS
 
-from ..components.blocks import Badge, Block, Cell, Chart, Estimate, Headline, Section, Swatch, Table
+from ..components.blocks import Badge, Block, Cell, Chart, Estimate, Headline, Section, Table
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
-from .scope import Scope, line_legend, scope_of, switcher
+from .scope import scope_of, switcher
 from .trajectories import readable_curves
 
 QUESTION = "Which m?"
-BRIER = Unit("Brier score")
+HEATS = {"oob": "OOB", "test": "Test"}
 CAUSES = {"strength": "Strength", "correlation": "Correlation", "similarity": "Prediction similarity"}
 EFFECTS = {"oob_error": "The ensemble", "tree_error": "One tree", "bound": "Breiman's bound"}
 
 
-def _metrics(scope: Scope, runs: Sequence[Run], places: Sequence[float]) -> pd.DataFrame:
-    names = [f"{part}_{metric}{sd}" for part in ("oob", "test") for metric in ("error", "brier") for sd in ("", "_sd")]
-    columns = {name: [run.metrics.get(name, math.nan) for run in runs] for name in names}
-    looks = {"name": [scope.names[run.run_id] for run in runs], "colour": [scope.colours[run.run_id] for run in runs]}
-    return pd.DataFrame({"x": places, **looks, **columns})
-
-
-def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: int = 340) -> Chart:
-    setting, name = tuning.setting, wording.SETTING_NAMES[tuning.setting]
-    rest = [run for run in scope.runs if run not in tuning.runs and "oob_error" in run.metrics]
-    values = list(dict.fromkeys(tuning.value(run) for run in tuning.runs))
-    if setting == "m":
-        across = draw.m_axis([run.settings.m for run in (*tuning.runs, *rest)], tuning.marks)
-    else:
-        across = draw.value_axis(name[0].upper() + name[1:], [wording.value_text(value) for value in values])
-        rest = [run for run in rest if tuning.value(run) in values]
-
-    def place(run: Run) -> int:
-        return run.settings.m if setting == "m" else values.index(tuning.value(run))
-
-    def held(run: Run) -> tuple[object, ...]:
-        return run.sweep.sweep_id, *(getattr(run.settings, other) for other in TUNABLE if other != setting)
-
-    slices = [sorted(own, key=place) for own in group_by(rest, held)]
-    others = [
-        Series(f"{scope.names[own[0].run_id]} and its like", MUTED, _metrics(scope, own, list(map(place, own))))
-        for own in slices
-    ]
-    table = _metrics(scope, tuning.runs, list(map(place, tuning.runs)))
-    table = table.assign(tied=tuning.table["tied"], recommended=tuning.table["recommended"])
-    figure = draw.error_by_setting(table, metric, BRIER if metric == "brier" else scope.unit, across, others, height)
-    colour = scope.colours[(tuning.recommended_run or tuning.runs[0]).run_id]
-    entries = [
-        (tuning.best_run, Swatch("OOB", MUTED, "solid")),
-        (tuning.best_run, Swatch("Tied with the best", colour)),
-        (tuning.best_run and not table["tied"].all(), Swatch("Worse", colour, "ring")),
-        (tuning.recommended_run, Swatch("Recommended", colour, "target")),
-        (table[f"test_{metric}"].notna().any(), Swatch("Test", MUTED, "dash")),
-        (others, Swatch("Other runs", translucent(MUTED, 0.45), "solid")),
-    ]
-
-    def data() -> pd.DataFrame:
-        runs = [*tuning.runs, *rest]
-        numbers = _metrics(scope, runs, list(map(tuning.value, runs))).drop(columns="colour")
-        return numbers.rename(columns={"x": setting}).assign(tied=list(map(tuning.is_tied, runs)))
-
-    title = f"{wording.METRIC_NAMES[metric]} against {name}"
-    return Chart(f"{metric}-by-{setting}", title, figure, data, legend=[entry for shown, entry in entries if shown])
-
-
 def _evidence(scope: Scope, tuning: Tuning) -> list[Block]:
     """The error beside the loss that the choice was made on, where they differ."""
-    whiskers = " Whiskers are ± 1 SD over repeats." if any(run.repeats > 1 for run in tuning.runs) else ""
     error = setting_chart(scope, tuning)
-    if tuning.best_run is None:
-        return [error]
-    error = replace(error, caption=f"The choice uses OOB rows only.{whiskers}")
-    if scope.task == "regression":
+    if tuning.best_run is None or scope.task == "regression":
         return [error]
     caption = "Ties are judged on the Brier score, which is less noisy than the error rate."
     return [replace(error, width="half"), replace(setting_chart(scope, tuning, "brier"), caption=caption, width="half")]
@@ -126,12 +69,6 @@ def p_value(p: float) -> str:
 
 def _notes(tuning: Tuning) -> list[str]:
     return [tuning.gain.sentence] if tuning.gain else []
-
-
-def m_tuning(scope: Scope) -> Tuning | None:
-    """None if there are only single trees, which always have m = p."""
-    tuning = scope.conclusions.tuning["m"]
-    return tuning if any(run.settings.model != "tree" for run in tuning.runs) else None
 
 
 @content
@@ -177,14 +114,9 @@ def _reasons(scope: Scope, tuning: Tuning) -> list[Block]:
     ]
 
 
-def _heat_errors(tuning: Tuning) -> dict[str, str]:
-    names = {"oob": "OOB", "test": "Test"}
-    return {key: name for key, name in names.items() if any(f"{key}_error" in run.metrics for run in tuning.runs)}
-
-
 def heat_toolbar(view: View) -> Any:
     tuning = m_tuning(scope_of(view))
-    if tuning is None or len(errors := _heat_errors(tuning)) < 2:
+    if tuning is None or len(errors := scored(tuning.runs, HEATS)) < 2:
         return None
     return controls.toolbar(controls.segmented(view, "heat", "Error", errors))
 
@@ -193,14 +125,16 @@ def heat_toolbar(view: View) -> Any:
 def heat_map(view: View) -> list[Section]:
     scope = scope_of(view)
     tuning = m_tuning(scope)
-    if tuning is None or not (errors := _heat_errors(tuning)):
+    if tuning is None or not (errors := scored(tuning.runs, HEATS)):
         return []
     error = view.choice("heat", errors)
-    by_run, blocks = readable_curves(scope, [run for run in tuning.runs if f"{error}_error" in run.metrics])
+    by_run, blocks = readable_curves(
+        scope, [run for run in tuning.runs if run.kind.has_trees and f"{error}_error" in run.metrics]
+    )
     if by_run:
         table = draw.heat_table(list(by_run.values()), f"{error}_error")
         figure = draw.heat_map(table, [str(run.settings.m) for run in by_run], scope.unit)
-        caption = f"{wording.error_axis(scope.lead.sweep)} on the {wording.PART_NAMES[error]} rows. Fainter is better."
+        caption = f"{scope.unit.title} on the {wording.PART_NAMES[error]} rows. Fainter is better."
         blocks.append(Chart("trees-by-m", "Error by B and m", figure, table.reset_index, caption=caption))
     return [Section(blocks)]
 
@@ -211,7 +145,7 @@ def other_settings(view: View) -> list[Section]:
     return [
         Section(
             [*_evidence(scope, tuning), _table(scope, tuning)],
-            f"Which {wording.SETTING_NAMES[setting]}?",
+            f"Which {PARAMETERS[setting].term}?",
             " ".join([tuning.sentence, *_notes(tuning)]),
         )
         for setting, tuning in scope.conclusions.tuning.items()

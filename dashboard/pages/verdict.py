@@ -3,70 +3,42 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, cast
-
-import pandas as pd
 
 from forestlab import wording
 from forestlab.charts import scores as draw
 from forestlab.charts.marks import Unit
-from forestlab.conclusions import Comparison, Part, Verdict, compare_runs, estimates
-from forestlab.conclusions.verdict import ALL_PAIRS_UP_TO
+from forestlab.charts.scope import Scope, elaborate_first, scored
+from forestlab.charts.scores import MOST_ROWS, PARTS, interval_chart, metric_choices
+from forestlab.conclusions import Comparison, Part, Verdict, estimates
 
 from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
 from . import mistakes
-from .scope import Scope, by_model, history, scope_of, switcher
+from .scope import groups, history, scope_of, switcher
 from .tuning import p_value
 
 QUESTION = "Is the difference real?"
 AMONG = {"best": "Best of each model", "all": "All chosen runs"}
-MOST_ROWS = 12  # in a chart; the tables have every run
-RATES = ("accuracy", "precision", "recall")
-
-
-@lru_cache(maxsize=32)
-def _everyone(scope: Scope) -> Verdict:
-    return compare_runs(scope.runs)
-
-
-def _default_among(scope: Scope) -> str:
-    # A few runs were most likely picked in order to compare exactly those.
-    return "all" if len(scope.runs) <= ALL_PAIRS_UP_TO else "best"
 
 
 def usual_verdict(scope: Scope) -> Verdict:
-    return _everyone(scope) if _default_among(scope) == "all" else scope.conclusions.verdict
+    return scope.conclusions.verdict
 
 
 def _verdict(view: View) -> tuple[Scope, Verdict]:
     scope = scope_of(view)
-    everyone = view.choice("among", AMONG, _default_among(scope)) == "all"
-    return scope, _everyone(scope) if everyone else scope.conclusions.verdict
-
-
-def _metrics(scope: Scope) -> dict[str, str]:
-    """In regression, the error is the MSE, which has its own entry."""
-    known = {name for run in scope.runs for name in run.metrics}
-    names = {key: name for key, name in wording.METRIC_NAMES.items() if {f"oob_{key}", f"test_{key}"} & known}
-    return {key: name for key, name in names.items() if key != "error" or scope.task == "classification"}
+    everyone = view.choice("among", AMONG) == "all"
+    return scope, (groups(scope.runs, frozenset(scope.names))[0] if everyone else scope).conclusions.verdict
 
 
 @content
 def answer(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
-    return [
-        Section(
-            [
-                Headline(verdict.sentence, QUESTION, verdict.notes),
-                *_reveals(view, scope),
-                *history(view, scope, "reveal"),
-            ]
-        )
-    ]
+    headline = Headline(verdict.sentence, QUESTION, verdict.notes)
+    return [Section([headline, *_reveals(view, scope), *history(view, scope, "reveal")])]
 
 
 def _reveals(view: View, scope: Scope) -> list[Block]:
@@ -86,48 +58,14 @@ def _reveals(view: View, scope: Scope) -> list[Block]:
 
 def toolbar(view: View) -> Any:
     scope = scope_of(view)
-    parts, metrics = mistakes.parts(scope), _metrics(scope)
+    parts, metrics = scored(scope.runs, PARTS), metric_choices(scope.runs)
     if not parts:
         return None
     narrowed = len(scope.conclusions.verdict.runs) < len(scope.runs)
     return controls.toolbar(
-        controls.segmented(view, "among", "Compare", AMONG, _default_among(scope)) if narrowed else None,
+        controls.segmented(view, "among", "Compare", AMONG) if narrowed else None,
         controls.segmented(view, "rows", "Scored on", parts) if len(parts) > 1 else None,
         controls.select(view, "metric", "Metric", metrics),
-    )
-
-
-def metric_unit(scope: Scope, metric: str) -> Unit:
-    if metric in ("error", "mse"):
-        return scope.unit
-    name = wording.METRIC_NAMES[metric]
-    return Unit(f"{name} ({scope.lead.sweep.target})" if metric in ("rmse", "mae") else name, metric in RATES)
-
-
-def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, height: int | None = None) -> Chart | None:
-    rows = [
-        {"name": scope.names[run.run_id], "colour": scope.colours[run.run_id], "solid": True, **vars(found)}
-        for run in by_model(verdict.runs)
-        if (found := estimates(run, part).get(metric))
-    ]
-    if not rows:
-        return None
-    table, guess, reference = pd.DataFrame(rows), verdict.baseline, None
-    caption = "With 95% intervals. Overlap does not mean a tie: the paired test decides."
-    if guess and guess.part == part and metric in ("error", "mse"):
-        # A distant baseline would squeeze the intervals into a corner.
-        if guess.error <= 2 * table[["value", "high"]].max(axis=None):
-            reference = guess.error, "baseline"
-        caption += f" The baseline is {scope.unit.text(guess.error)}."
-    shown = table
-    if len(table) > MOST_ROWS:
-        errors = {scope.names[run.run_id]: run.metrics.get(f"{part}_error") for run in verdict.runs}
-        shown = table.loc[table["name"].map(errors).nsmallest(MOST_ROWS).index]
-        caption += f" The {MOST_ROWS} runs with the least error are drawn."
-    figure = draw.intervals(shown, metric_unit(scope, metric), reference, height)
-    title = f"{wording.METRIC_NAMES[metric]} on the {wording.PART_NAMES[part]} rows"
-    return Chart(
-        "intervals", title, figure, lambda: table.drop(columns=["colour", "solid"]), caption=caption, width="half"
     )
 
 
@@ -136,7 +74,7 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
     if table.empty:
         return None
     names = [f"{scope.names[a]} − {scope.names[b]}" for a, b in zip(table["a"], table["b"], strict=True)]
-    scale, unit = (100, "points") if scope.unit.percent else (1, f"{scope.lead.sweep.target}²")
+    scale, unit = (100, "points") if scope.unit.percent else (1, f"{scope.target}²")
     rows = (table[["difference", "low", "high"]] * scale).rename(columns={"difference": "value"})
     rows = rows.assign(name=names, colour=[scope.colours[b] for b in table["b"]], solid=table["different"])
     crowded = len(rows) > MOST_ROWS
@@ -150,7 +88,7 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
 
 
 def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
-    metrics = {key: name for key, name in _metrics(scope).items() if key != "accuracy"}
+    metrics = {key: name for key, name in metric_choices(scope.runs).items() if key != "accuracy"}
 
     def cell(found: Any, metric: str) -> Cell:
         if found is None:
@@ -162,7 +100,7 @@ def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
 
     rows = [
         [scope.swatch(run), *(cell(estimates(run, part).get(metric), metric) for metric in metrics)]
-        for run in by_model(verdict.runs)
+        for run in elaborate_first(verdict.runs)
     ]
     caption = f"On the {wording.PART_NAMES[part]} rows, averaged over repeats, with 95% intervals."
     if scope.task == "classification":
@@ -192,10 +130,13 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
 @content
 def comparison(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
-    if not (parts := mistakes.parts(scope)):
+    if not (parts := scored(scope.runs, PARTS)):
         return []
     part = cast(Part, view.choice("rows", parts))
-    found = interval_chart(scope, verdict, part, view.choice("metric", _metrics(scope))), _differences(scope, verdict)
+    found = (
+        interval_chart(scope, verdict, part, view.choice("metric", metric_choices(scope.runs))),
+        _differences(scope, verdict),
+    )
     charts = [chart for chart in found if chart]
     if len(charts) == 1:
         charts = [replace(charts[0], width="full")]

@@ -1,1 +1,93 @@
-"""Pure figure functions: a table in, a Plotly figure out."""
+"""The charts of the dashboard and the report, as plain dicts. `plot` gives a page's chart to a notebook."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+from forestlab import wording
+from forestlab.charts import curves, rankings, scores, tuning
+from forestlab.charts.scope import Chart, Scope, scored
+from forestlab.charts.theme import label
+from forestlab.conclusions import Conclusions, comparable_groups
+from forestlab.errors import ForestlabError
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+
+def _choose(option: str, value: Any, allowed: Collection[Any], absent: str = "") -> Any:
+    """`value`, or for None the first that is allowed. `absent` says why nothing is."""
+    if not allowed:
+        raise ForestlabError(f"There is nothing to draw: {absent}.")
+    if value is not None and value not in list(allowed):
+        raise ForestlabError(f"There is no {option} {value!r} to draw. Choose from {wording.listed(allowed)}.")
+    return next(iter(allowed)) if value is None else value
+
+
+def _trajectories(
+    scope: Scope, errors: str | Sequence[str] = (), spread: str | None = None, log: bool = False
+) -> Chart:
+    if not any(map(curves.has_curve, curves.readable_curves(scope, scope.runs))):
+        raise ForestlabError(curves.NO_CURVE)
+    known, usual = curves.error_choices(scope)
+    shown = [_choose("error", one, known) for one in (errors.split(",") if isinstance(errors, str) else errors)]
+    spread = _choose("spread", spread or curves.usual_spread(scope), curves.SPREADS)
+    return curves.curves_chart(scope, scope.runs, shown or usual, spread, log, scope.conclusions.tolerance)
+
+
+def _tuning(scope: Scope, setting: str = "m", metric: str = "error") -> Chart:
+    found = scope.conclusions.tuning[_choose("swept setting", setting, scope.conclusions.tuning)]
+    if setting == "m" and not tuning.m_tuning(scope):
+        raise ForestlabError(found.sentence)
+    _choose("metric", None if metric == "error" else metric, scores.metric_choices(found.runs), scores.UNSCORED)
+    return tuning.setting_chart(scope, found, metric)
+
+
+def _features(scope: Scope, method: str | None = None, top: int = rankings.USUAL_TOP, run: str | None = None) -> Chart:
+    if not isinstance(top, int) or top < 1:
+        raise ForestlabError(f"top is a number of features, from 1; got {top!r}.")
+    runs = {scope.names[one.run_id]: one for one in (scope.lead, *scope.runs) if rankings.method_choices([one])}
+    chosen = runs[_choose("ranked run", run, runs, "no run has feature importances")]
+    found = rankings.rankings(chosen)[_choose("method", method, rankings.method_choices([chosen]))]
+    return rankings.ranking_chart(scope, found, found.table.head(top))
+
+
+def _verdict(scope: Scope, metric: str | None = None, rows: str | None = None) -> Chart:
+    part = _choose("set of rows", rows, scored(scope.runs, scores.PARTS), scores.UNSCORED)
+    metric = _choose("metric", metric, scores.metric_choices(scope.runs))
+    if chart := scores.interval_chart(scope, scope.conclusions.verdict, part, metric):
+        return chart
+    raise ForestlabError(f"There is nothing to draw: the runs have no {wording.PART_NAMES[part]} {metric}.")
+
+
+CHARTS: dict[str, Callable[..., Chart]] = {
+    "trajectories": _trajectories,
+    "tuning": _tuning,
+    "features": _features,
+    "verdict": _verdict,
+}
+
+
+def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
+    """The chart that leads the page `name`, one of `CHARTS`, with the title and caption that the page puts above it."""
+    import plotly.graph_objects as go
+
+    draw = CHARTS[_choose("chart", str(name), CHARTS)]
+    for option in options:
+        _choose("option", option, list(inspect.signature(draw).parameters)[1:])
+    if len(groups := comparable_groups(conclusions.runs)) > 1:
+        targets = wording.listing(f"{own[0].sweep.target} in {own[0].sweep.data_name}" for own in groups)
+        raise ForestlabError(f"The runs predict different things ({targets}). Draw the runs of one at a time.")
+    if not groups:
+        raise ForestlabError("There is nothing to draw: no run has finished.")
+    scope = Scope(conclusions)
+    try:
+        chart = draw(scope, **options)
+    except ForestlabError as error:
+        raise ForestlabError(" ".join([str(error), *conclusions.damage[:1]])) from None
+    lines = textwrap.wrap(" ".join([f"Predicting {scope.title}.", chart.caption, *conclusions.damage]), 100)
+    title = {"text": label(chart.title), "subtitle": {"text": "<br>".join(map(label, lines)), "font": {"size": 11}}}
+    title |= {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 16, "t": 26}}
+    room, figure = 64 + 15 * len(lines), go.Figure(chart.figure)
+    return figure.update_layout(title=title, margin_t=room, height=figure.layout.height + room)

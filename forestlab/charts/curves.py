@@ -1,21 +1,65 @@
 """Error, its gain and its price against the number of trees."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forestlab.charts.marks import Series, Unit, band, dots, line, log_ticks, rule, top_note
-from forestlab.charts.theme import MUTED, Figure, Trace, axis, figure, label, translucent
-from forestlab.conclusions.trees import FIT_FROM, EnoughTrees, by_repeat
+from forestlab import wording
+from forestlab.charts.marks import Series, Unit, band, dots, line, log_ticks, rule, shade, top_note
+from forestlab.charts.scope import Chart, Scope, line_legend, scored, stacked
+from forestlab.charts.theme import MUTED, Figure, Swatch, Trace, axis, figure, label
+from forestlab.conclusions.trees import COVERAGES, ERRORS, FIT_FROM, EnoughTrees, by_repeat, enough_trees, mean_curves
+from forestlab.errors import MissingArtifactError
+from forestlab.records import Run
 
 ERROR_NAMES = {"oob": "OOB", "test": "Test", "train": "Training"}
 ERROR_DASHES = {"oob": "solid", "test": "dash", "train": "dot"}
 FULL_COVERAGE = 0.99
 POINT_BUDGET = 8_000  # in one chart; the CSV has every B
 TREES = "Trees (B)"
+SPREADS = {"band": "Band", "repeats": "Repeats", "none": "None"}
+FEW = 4  # runs whose bands and test curves can share a chart and still be read
+MARKED = 12  # beyond this many curves, only the lead run's enough trees is marked
+NO_CURVE = "No run has a curve of error against trees. Choose a forest or bagging run to see one."
+
+
+def has_curve(run: Run) -> bool:
+    return run.kind.has_oob and run.settings.trees > 1
+
+
+def error_choices(scope: Scope) -> tuple[dict[str, str], list[str]]:
+    """The errors that some run has, and those to show at first."""
+    found = scored(scope.runs, ERROR_NAMES)
+    honest = [key for key in found if key != "train"] or list(found)
+    return found, honest if len(scope.runs) <= FEW else honest[:1]
+
+
+def usual_spread(scope: Scope) -> str:
+    return "band" if len(scope.runs) <= FEW else "none"
+
+
+def readable_curves(scope: Scope, runs: Sequence[Run]) -> dict[Run, Series]:
+    """The mean curves of the runs whose file is not lost. A model without trees has one row, like a single tree."""
+    found = {}
+    for run in runs:
+        with suppress(MissingArtifactError):
+            own = {name: run.metrics.get(name, np.nan) for name in (*ERRORS, *COVERAGES)}
+            found[run] = scope.series(
+                run, mean_curves(run) if run.kind.has_trees else pd.DataFrame([{"trees": 1, **own}])
+            )
+    return found
+
+
+def _drawn(series: Series, errors: Sequence[str]) -> list[str]:
+    """A level line has no OOB error, so its test error stands beside the others' OOB curves."""
+    own = dict.fromkeys("test" if error == "oob" and len(series.table) == 1 else error for error in errors)
+    return [error for error in own if not np.isnan(series.table[f"{error}_error"].to_numpy()).all()]
 
 
 def _thinned(size: int, points: int) -> NDArray[np.intp]:
@@ -33,12 +77,12 @@ def _trees_axis(largest: float, log: bool, smallest: float = 1) -> dict[str, Any
     return axis(TREES, range=[0, largest], tickformat=",~g")
 
 
-def error_range(curves: Sequence[Series], errors: Sequence[str], log: bool) -> list[float] | None:
+def error_range(curves: Iterable[Series], errors: Sequence[str], log: bool) -> list[float] | None:
     """A range that leaves out the first few trees' errors, which would flatten the rest. A log axis keeps them."""
     shown = []
     for series in curves:
         start = 0 if log else len(series.table) // 25
-        shown += [series.table[f"{error}_error"].to_numpy()[min(start, 9) :] for error in errors]
+        shown += [series.table[f"{error}_error"].to_numpy()[min(start, 9) :] for error in _drawn(series, errors)]
     values = np.concatenate(shown or [np.empty(0)])
     values = values[np.isfinite(values)]
     if not values.size or values.min() == values.max():
@@ -70,16 +114,14 @@ def error_curves(
     curves: Sequence[Series],
     errors: Sequence[str],
     unit: Unit,
-    *,
     log: bool = False,
     bands: bool = False,
     repeats: Mapping[str, pd.DataFrame] | None = None,
     enough: Mapping[str, int | None] | None = None,
     lead: str = "",
-    y_range: list[float] | None = None,
     height: int = 440,
 ) -> Figure:
-    """`curves` hold `mean_curves` tables; one of a single row is a single tree, and is drawn as a level line.
+    """`curves` hold `mean_curves` tables; one of a single row is drawn as a level line.
 
     `repeats` has runs' whole tables and `enough` their enough trees, both by the series' name. The series named
     `lead` is drawn bolder, over the others.
@@ -94,13 +136,9 @@ def error_curves(
         width = 2.4 if series.name == lead else 1.3 if len(curves) > 4 else 1.8
         trees = series.table["trees"].to_numpy()
         kept = _thinned(len(trees), points)
-        # A single tree has no OOB error, so its test error stands beside the others' OOB curves.
-        own = dict.fromkeys("test" if error == "oob" and len(trees) == 1 else error for error in errors)
-        for error in own:
+        for error in _drawn(series, errors):
             column = f"{error}_error"
             mean = series.table[column].to_numpy()
-            if np.isnan(mean).all():
-                continue
             dash = ERROR_DASHES[error] if len(errors) > 1 else series.dash
             value = f"{ERROR_NAMES[error]} error %{{y:{unit.format}}}"
             name = {"name": f"{label(series.name, 60)}, {ERROR_NAMES[error]}"}
@@ -123,22 +161,50 @@ def error_curves(
     for mark in marks:
         mark |= {"cliponaxis": True, "name": "Enough trees"}
         mark["marker"]["line"] = {"color": "#ffffff", "width": 1.2}
-    shapes = []
-    if "oob" in errors and (thin := low_coverage(curves)):
-        shade = {"type": "rect", "x0": 1, "x1": thin, "fillcolor": translucent(MUTED, 0.14), "line": {"width": 0}}
-        shapes.append(rule(x=1) | shade | {"name": "Low OOB coverage", "showlegend": True})
-    return figure(
-        [*under, *over, *marks],
-        height=height,
-        xaxis=_trees_axis(largest, log),
-        yaxis=unit.axis(range=y_range),
-        shapes=shapes,
-    )
+    thin = "oob" in errors and low_coverage(curves)
+    shapes = [shade(1, thin) | {"name": "Low OOB coverage", "showlegend": True}] if thin else []
+    axes = {"xaxis": _trees_axis(largest, log), "yaxis": unit.axis(range=error_range(curves, errors, log))}
+    return figure([*under, *over, *marks], height=height, shapes=shapes, **axes)
 
 
-def fitted_curve(answer: EnoughTrees, colour: str, unit: Unit, height: int = 280) -> Figure:
+def curves_chart(
+    scope: Scope,
+    runs: Sequence[Run],
+    errors: Sequence[str],
+    spread: str = "none",
+    log: bool = False,
+    tolerance: float | None = None,
+    height: int = 440,
+) -> Chart:
+    by_run = readable_curves(scope, runs)
+    series, marked = list(by_run.values()), by_run if len(by_run) <= MARKED else [scope.lead]
+    each_repeat = [run for run in by_run if spread == "repeats" and run.kind.has_trees]
+    repeats = {by_run[run].name: run.table("curves") for run in each_repeat}
+    enough = {scope.names[run.run_id]: enough_trees(run, tolerance).enough for run in marked}
+    lead = scope.names[scope.lead.run_id]
+    drawn = error_curves(series, errors, scope.unit, log, spread == "band", repeats, enough, lead, height)
+
+    legend = line_legend(each for each in series if _drawn(each, errors))
+    if len(errors) > 1:
+        legend = [replace(entry, shape="point") for entry in legend]
+        legend += [Swatch(ERROR_NAMES[error], MUTED, ERROR_DASHES[error]) for error in errors]
+    legend += [Swatch("Enough trees", MUTED)] if "oob" in errors else []
+    legend += [Swatch(shape["name"], MUTED, "band") for shape in drawn["layout"]["shapes"]]
+
+    text = wording.listing(ERROR_NAMES[error] if error == "oob" else ERROR_NAMES[error].lower() for error in errors)
+    caption = f"{text[0].upper()}{text[1:]} error"
+    if any(run.repeats > 1 for run in by_run):
+        extra = {"band": ", with a band of ± 1 SD", "repeats": ", with each repeat as a thin line", "none": ""}
+        caption += f", averaged over repeats{extra[spread]}"
+    if "oob" in errors and any(not has_curve(run) and "test_error" in run.metrics for run in by_run):
+        caption += ". A level line is the test error of a model that has no OOB error"
+    data = partial(stacked, [replace(each, table=repeats.get(each.name, each.table)) for each in series])
+    return Chart("curves", "Error against the number of trees", drawn, data, caption=f"{caption}.", legend=legend)
+
+
+def fit_chart(scope: Scope, answer: EnoughTrees, height: int = 280) -> Chart:
     """One run's OOB error with the fit that "enough trees" is read from, continued if more are needed."""
-    curve = answer.curve
+    curve, colour, unit = answer.curve, scope.colours[answer.run_id], scope.unit
     if curve is None or answer.enough is None:
         raise ValueError(f"{answer.name} has no fitted curve.")
     series = Series(answer.name, colour, answer.table)
@@ -159,7 +225,7 @@ def fitted_curve(answer: EnoughTrees, colour: str, unit: Unit, height: int = 280
         traces["Stable from here"] = stable | {"cliponaxis": True}
     settled = np.append(curve.error[curve.trees >= FIT_FROM], [curve.floor, fit[0]])
     margin = 0.1 * np.ptp(settled)
-    return figure(
+    drawn = figure(
         [trace | {"name": name, "legendgroup": ""} for name, trace in traces.items()],
         height=height,
         xaxis=_trees_axis(largest, log=False),
@@ -167,6 +233,10 @@ def fitted_curve(answer: EnoughTrees, colour: str, unit: Unit, height: int = 280
         shapes=[rule(x=answer.enough, colour=colour, dash="solid")],
         annotations=[top_note(answer.enough, f"enough: {answer.enough:,}")],
     )
+    legend = [Swatch("OOB error", colour, "solid"), Swatch("Fit a + c/B", MUTED, "dash")]
+    legend += [Swatch("Tolerance", MUTED, "band"), Swatch("Stable from here", colour, "diamond")]
+    title, caption = "Where the curve levels off", f"For {scope.names[answer.run_id]}."
+    return Chart("enough-trees", title, drawn, lambda: answer.table, caption=caption, legend=legend)
 
 
 def against_trees(series: Sequence[Series], column: str, unit: Unit, *, log: bool, scale: float = 1) -> Figure:

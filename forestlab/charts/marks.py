@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from forestlab import wording
 from forestlab.charts.theme import ACCENT, MUTED, Trace, axis, label, translucent
-from forestlab.records import Sweep
 
 CELLS_WITH_TEXT = 12
 FAINT = translucent(MUTED, 0.7)
@@ -42,10 +41,6 @@ class Unit:
 
     def text(self, value: float) -> str:
         return wording.percent(value) if self.percent else wording.number(value)
-
-
-def error_unit(sweep: Sweep) -> Unit:
-    return Unit(wording.error_axis(sweep), percent=sweep.task == "classification")
 
 
 def compact(values: ArrayLike) -> NDArray[np.float32]:
@@ -95,6 +90,11 @@ def dots(x: Any, y: Any, hover: Sequence[str], **marker: Any) -> Trace:
     }
 
 
+def bars(x: ArrayLike, y: ArrayLike, colour: str, hover: str, alpha: float = 0.7) -> Trace:
+    shown = {"x": np.ascontiguousarray(x), "y": compact(y), "hovertemplate": f"{hover}<extra></extra>"}
+    return {"type": "bar", "marker": {"color": translucent(colour, alpha), "line": {"width": 0}}, **shown}
+
+
 def whiskers(value: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str = MUTED) -> dict[str, Any]:
     """A trace's `error_x` or `error_y`."""
     above, below = compact(np.subtract(high, value)), compact(np.subtract(value, low))
@@ -133,6 +133,11 @@ def rule(*, x: float | None = None, y: float | None = None, colour: str = FAINT,
     if x is None:
         ends = {"x0": 0, "x1": 1, "y0": y, "y1": y, "xref": "paper"}
     return {"type": "line", "layer": "between", "line": {"color": colour, "width": 1, "dash": dash}, **ends}
+
+
+def shade(low: float, high: float, colour: str = MUTED) -> dict[str, Any]:
+    """A stretch of the horizontal axis, as a layout shape."""
+    return rule(x=low) | {"type": "rect", "x1": high, "fillcolor": translucent(colour, 0.13), "line": {"width": 0}}
 
 
 def row_axis(names: Sequence[str], limit: int = 28, **options: Any) -> dict[str, Any]:

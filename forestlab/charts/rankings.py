@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from forestlab import wording
 from forestlab.charts.marks import (
     CELLS_WITH_TEXT,
     Series,
@@ -19,9 +20,32 @@ from forestlab.charts.marks import (
     shades,
     whiskers,
 )
+from forestlab.charts.scope import Chart, Scope
 from forestlab.charts.theme import Figure, axis, figure, label, translucent
+from forestlab.conclusions.features import METHODS, Ranking, rankings
+from forestlab.records import Run
 
 LINEAR_RANKS = 40
+USUAL_TOP = 10
+
+
+def method_name(method: str) -> str:
+    name = wording.METHOD_NAMES[method]
+    return name[0].upper() + name[1:]
+
+
+def importance_unit(scope: Scope, method: str) -> Unit:
+    if method.endswith("permutation"):
+        regression = scope.task == "regression"
+        return Unit(f"Rise in MSE ({scope.target}²)") if regression else Unit("Rise in error rate", True)
+    units = {"mdi": Unit("Share of the impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
+    return units.get(method, Unit("OOB impurity decrease"))
+
+
+def method_choices(runs: Sequence[Run]) -> dict[str, str]:
+    """The methods that some run was ranked by, the most trustworthy first."""
+    found = {method for run in runs for method in rankings(run)}
+    return {method: method_name(method) for method in METHODS if method in found}
 
 
 def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = None) -> Figure:
@@ -53,6 +77,16 @@ def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | 
         hovermode="y",
         margin={"t": 4},
     )
+
+
+def ranking_chart(scope: Scope, ranking: Ranking, rows: pd.DataFrame, height: int | None = None) -> Chart:
+    """Draws `rows`, which are some of the ranking's table."""
+    run_id, method = ranking.run_id, ranking.method
+    drawn = importance_bars(rows, scope.colours[run_id], importance_unit(scope, method), height)
+    caption = "Whiskers span the repeats. " if len(ranking.by_repeat) > 1 else ""
+    caption += "" if rows["signal"].fillna(True).all() else "Pale bars may be noise."
+    title = f"Importance by {wording.METHOD_NAMES[method]}, in {scope.names[run_id]}"
+    return Chart(f"importance-{method}-{run_id[:8]}", title, drawn, ranking.table.copy, caption=caption.strip())
 
 
 def rank_flow(features: Sequence[Series], columns: Sequence[str]) -> Figure:

@@ -12,6 +12,7 @@ from forestlab.charts.marks import (
     Series,
     Unit,
     band,
+    bars,
     column_axis,
     dots,
     line,
@@ -23,10 +24,24 @@ from forestlab.charts.marks import (
     top_note,
     whiskers,
 )
+from forestlab.charts.scope import Chart, Scope, elaborate_first
 from forestlab.charts.theme import MUTED, Figure, axis, figure, label, translucent
+from forestlab.conclusions import Part, Verdict, estimates
 from forestlab.conclusions.paired import group_by
+from forestlab.metrics import METRICS
+from forestlab.records import Run
 
 RATE_NAMES = {"false_positive_rate": "False-positive rate", "recall": "Recall", "precision": "Precision"}
+PARTS = {"test": "Test rows", "oob": "OOB rows"}
+MOST_ROWS = 12  # in a chart; the tables have every run
+UNSCORED = "the runs have neither OOB nor test predictions"
+
+
+def metric_choices(runs: Sequence[Run]) -> dict[str, str]:
+    """The metrics that some run has. In regression, the error is the MSE, which has its own entry."""
+    known = {name for run in runs for name in run.metrics}
+    names = {name: metric.label for name, metric in METRICS.items() if {f"oob_{name}", f"test_{name}"} & known}
+    return {name: text for name, text in names.items() if name != "error" or "mse" not in names}
 
 
 def intervals(
@@ -53,6 +68,32 @@ def intervals(
         shapes=[rule(x=reference[0], colour=MUTED, dash="solid")] if reference else [],
         annotations=[top_note(*reference)] if reference else [],
     )
+
+
+def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, height: int | None = None) -> Chart | None:
+    rows = [
+        {"name": scope.names[run.run_id], "colour": scope.colours[run.run_id], "solid": True, **vars(found)}
+        for run in elaborate_first(verdict.runs)
+        if (found := estimates(run, part).get(metric))
+    ]
+    if not rows:
+        return None
+    table, guess, reference = pd.DataFrame(rows), verdict.baseline, None
+    higher = METRICS[metric].higher_is_better
+    caption = f"{'Higher' if higher else 'Lower'} is better. With 95% intervals."
+    caption += " Overlap does not mean a tie: the paired test decides."
+    if guess and guess.part == part and METRICS[metric].unit == "error":
+        # A distant baseline would squeeze the intervals into a corner.
+        if guess.error <= 2 * table[["value", "high"]].max(axis=None):
+            reference = guess.error, "baseline"
+        caption += f" The baseline is {scope.unit.text(guess.error)}."
+    shown = table
+    if len(table) > MOST_ROWS:
+        shown = table.sort_values("value", ascending=not higher, kind="stable").head(MOST_ROWS)
+        caption += f" The best {MOST_ROWS} runs are drawn."
+    drawn, data = intervals(shown, scope.unit_of(metric), reference, height), table.drop(columns=["colour", "solid"])
+    title = f"{METRICS[metric].label} on the {wording.PART_NAMES[part]} rows"
+    return Chart("intervals", title, drawn, data.copy, caption=caption, width="half")
 
 
 def confusion(matrix: pd.DataFrame, class_sizes: ArrayLike) -> Figure:
@@ -157,13 +198,7 @@ def residual_spread(points: pd.DataFrame, bands: pd.DataFrame, target: str, colo
 
 
 def residual_histogram(histogram: pd.DataFrame, target: str, colour: str) -> Figure:
-    left, right = histogram["left"].to_numpy(), histogram["right"].to_numpy()
-    bars = {
-        "type": "bar",
-        "x": (left + right) / 2,
-        "y": histogram["rows"].to_numpy(copy=True),
-        "marker": {"color": translucent(colour, 0.85)},
-        "hovertemplate": "%{y:,} rows near %{x:,.4~g}<extra></extra>",
-    }
+    middles = (histogram["left"] + histogram["right"]) / 2
+    counts = bars(middles, histogram["rows"], colour, "%{y:,} rows near %{x:,.4~g}", 0.85)
     across = Unit(f"Residual ({target})").axis()
-    return figure([bars], height=240, xaxis=across, yaxis=axis("Rows"), shapes=[rule(x=0)], bargap=0.08)
+    return figure([counts], height=240, xaxis=across, yaxis=axis("Rows"), shapes=[rule(x=0)], bargap=0.08)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from forestlab.kinds import KINDS
 from forestlab.parameters import Settings
 
 # Figures are plain dicts that `go.Figure` and `dcc.Graph` both take. Validating one takes longer than drawing it.
@@ -12,10 +13,8 @@ Figure = dict[str, Any]
 Trace = dict[str, Any]
 Scale = Sequence[str]
 
-# Every colour here has a middling luminance, so that one figure serves both themes. Blue against orange survives each
-# kind of colour blindness, and the single tree also differs in line style and marker.
-MODEL_COLOURS = {"tree": "#cc4f8c", "bagging": "#e08a00", "forest": "#2f80d8"}
-ACCENT = MODEL_COLOURS["forest"]
+# Every colour here has a middling luminance, so that one figure serves both themes.
+ACCENT = KINDS["forest"].colour
 MUTED = "#828c86"
 M_SCALE: Scale = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7f47cf")
 # Okabe and Ito's palette, for classes and features.
@@ -125,14 +124,14 @@ def scale_colour(position: float, scale: Scale = M_SCALE) -> str:
 
 def run_colours(settings: Sequence[Settings]) -> list[str]:
     """A colour for each configuration: its model's, with forests of several m spread along the ordered scale."""
-    forests = [each for each in settings if each.model == "forest"]
+    forests = [each for each in settings if each.kind.draws_features]
     # With a single m the scale is free to show the grid's order, such as that of the depths.
     several_m = len({each.m for each in forests}) > 1
     steps: list[Any] = sorted({each.m for each in forests}) if several_m else list(dict.fromkeys(forests))
 
     def colour(each: Settings) -> str:
-        if each.model != "forest" or len(steps) == 1:
-            return MODEL_COLOURS[each.model]
+        if not each.kind.draws_features or len(steps) == 1:
+            return each.kind.colour
         return scale_colour(steps.index(each.m if several_m else each) / (len(steps) - 1))
 
     return [colour(each) for each in settings]

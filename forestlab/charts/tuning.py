@@ -1,11 +1,13 @@
 """Error, and the reasons for it, against m, another swept setting, or a single tree's pruning."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from forestlab import wording
 from forestlab.charts.marks import (
     CELLS_WITH_TEXT,
     FAINT,
@@ -22,11 +24,15 @@ from forestlab.charts.marks import (
     top_note,
     whiskers,
 )
-from forestlab.charts.theme import MODEL_COLOURS, MUTED, Figure, Swatch, Trace, axis, figure, label
+from forestlab.charts.scope import Chart, Scope, line_legend
+from forestlab.charts.theme import MUTED, Figure, Swatch, Trace, axis, figure, label, translucent
+from forestlab.conclusions import Tuning
+from forestlab.conclusions.paired import group_by
+from forestlab.metrics import METRICS
+from forestlab.parameters import PARAMETERS, TUNABLE
 from forestlab.records import Run
 
 HEAT_COLUMNS = 12
-COLOUR = MODEL_COLOURS["tree"]
 
 
 def m_axis(values: Sequence[int], marks: Mapping[str, int]) -> dict[str, Any]:
@@ -43,7 +49,7 @@ def m_axis(values: Sequence[int], marks: Mapping[str, int]) -> dict[str, Any]:
     names = {m: " = ".join(name for name in marks if marks[name] == m) for m in marks.values()}
     return {
         "xaxis": axis(
-            "Features per split (m)" + (", log scale" if log else ""),
+            PARAMETERS["m"].title + (", log scale" if log else ""),
             type="log" if log else "linear",
             tickvals=ticks,
             tickangle=0,
@@ -64,42 +70,90 @@ def _joined(series: Series, column: str, unit: Unit, text: str, **style: Any) ->
     return trace | {"mode": "lines+markers", "marker": {"size": 5}}
 
 
-def error_by_setting(
-    table: pd.DataFrame,
-    metric: str,
-    unit: Unit,
-    across: dict[str, Any],
-    others: Sequence[Series] = (),
-    height: int = 340,
-) -> Figure:
-    """`table` has a run per row: x, name, colour, tied, recommended, and `metric` with each part's prefix and `_sd`.
+def m_tuning(scope: Scope) -> Tuning | None:
+    """None if no run is an ensemble, since the others always have m = p."""
+    tuning = scope.conclusions.tuning["m"]
+    return tuning if any(run.kind.has_oob for run in tuning.runs) else None
 
-    `others` are tables of the same kind for runs outside the comparison, and stay in the background.
-    """
-    oob, test = f"oob_{metric}", f"test_{metric}"
-    faint = {"opacity": 0.45, "name": "Other runs", "legendgroup": "Other runs"}
-    traces = [_joined(other, oob, unit, "OOB", width=1) | faint for other in others]
-    if table[test].notna().any():
-        traces.append(_joined(Series("Test", MUTED, table, "dash"), test, unit, "Test", width=1.4))
+
+def _metrics(scope: Scope, runs: Sequence[Run], metric: str, place: Callable[[Run], Any]) -> pd.DataFrame:
+    metrics = dict.fromkeys(("error", "brier", metric))
+    names = [f"{part}_{name}{sd}" for part in ("oob", "test") for name in metrics for sd in ("", "_sd")]
+    columns = {name: [run.metrics.get(name, math.nan) for run in runs] for name in names}
+    looks = {"name": [scope.names[run.run_id] for run in runs], "colour": [scope.colours[run.run_id] for run in runs]}
+    return pd.DataFrame({"x": list(map(place, runs)), **looks, **columns})
+
+
+def _compared(table: pd.DataFrame, oob: str, unit: Unit) -> list[Trace]:
+    """The OOB path through the runs, a dot for each, and a ring around the recommended one."""
     scored = table[table[oob].notna()]
-    if len(scored):
-        value, sd = scored[oob], scored[f"{oob}_sd"]
-        path = line(scored["x"], value, Series("OOB", FAINT, scored), "")
-        del path["hovertemplate"]
-        hover = [
-            f"<b>{label(name, 60)}</b><br>OOB {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
-            for name, mean, tied in zip(scored["name"], value, scored["tied"], strict=True)
-        ]
-        symbols = ["circle" if tied else "circle-open" for tied in scored["tied"]]
-        points = dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
-        points["marker"]["line"] = {"width": [0 if tied else 2 for tied in scored["tied"]]}
-        traces.append(path | {"hoverinfo": "skip", "error_y": whiskers(value, (value - sd).clip(0), value + sd)})
-        traces.append(points | {"name": "Filled: tied with the best", "legendgroup": "OOB"})
-        chosen = scored[scored["recommended"]]
-        ring = dots(chosen["x"], chosen[oob], [], color=list(chosen["colour"]), symbol="circle-open", size=20)
-        ring["marker"]["line"] = {"width": 1.5}
-        traces.append(ring | {"hoverinfo": "skip", "name": "Recommended", "legendgroup": "OOB"})
-    return figure(traces, height=height, yaxis=unit.axis(), **across)
+    if scored.empty:
+        return []
+    value, sd = scored[oob], scored[f"{oob}_sd"]
+    path = line(scored["x"], value, Series("OOB", FAINT, scored), "")
+    del path["hovertemplate"]
+    hover = [
+        f"<b>{label(name, 60)}</b><br>OOB {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
+        for name, mean, tied in zip(scored["name"], value, scored["tied"], strict=True)
+    ]
+    symbols = ["circle" if tied else "circle-open" for tied in scored["tied"]]
+    points = dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
+    points["marker"]["line"] = {"width": [0 if tied else 2 for tied in scored["tied"]]}
+    chosen = scored[scored["recommended"]]
+    ring = dots(chosen["x"], chosen[oob], [], color=list(chosen["colour"]), symbol="circle-open", size=20)
+    ring["marker"]["line"] = {"width": 1.5}
+    return [
+        path | {"hoverinfo": "skip", "error_y": whiskers(value, (value - sd).clip(value.clip(upper=0)), value + sd)},
+        points | {"name": "Filled: tied with the best", "legendgroup": "OOB"},
+        ring | {"hoverinfo": "skip", "name": "Recommended", "legendgroup": "OOB"},
+    ]
+
+
+def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: int = 340) -> Chart:
+    """A metric against one setting. Runs that are outside the comparison stay in the background."""
+    setting, name, unit = tuning.setting, PARAMETERS[tuning.setting].term, scope.unit_of(metric)
+    rest = [run for run in scope.runs if run not in tuning.runs and "oob_error" in run.metrics]
+    values = list(dict.fromkeys(tuning.value(run) for run in tuning.runs))
+    if setting == "m":
+        across = m_axis([run.settings.m for run in (*tuning.runs, *rest)], tuning.marks)
+    else:
+        across = value_axis(PARAMETERS[setting].title, [wording.value_text(value) for value in values])
+        rest = [run for run in rest if tuning.value(run) in values]
+
+    def place(run: Run) -> int:
+        return run.settings.m if setting == "m" else values.index(tuning.value(run))
+
+    def held(run: Run) -> tuple[object, ...]:
+        return run.sweep.sweep_id, *(getattr(run.settings, other) for other in TUNABLE if other != setting)
+
+    traces = []
+    for own in group_by(sorted(rest, key=place), held):
+        other = Series(f"{scope.names[own[0].run_id]} and its like", MUTED, _metrics(scope, own, metric, place))
+        faint = {"opacity": 0.45, "name": "Other runs", "legendgroup": "Other runs"}
+        traces.append(_joined(other, f"oob_{metric}", unit, "OOB", width=1) | faint)
+    table = _metrics(scope, tuning.runs, metric, place).join(tuning.table[["tied", "recommended"]])
+    if tested := table[f"test_{metric}"].notna().any():
+        traces.append(_joined(Series("Test", MUTED, table, "dash"), f"test_{metric}", unit, "Test", width=1.4))
+    drawn = figure([*traces, *_compared(table, f"oob_{metric}", unit)], height=height, yaxis=unit.axis(), **across)
+    colour = scope.colours[(tuning.recommended_run or tuning.runs[0]).run_id]
+    entries = [
+        (tuning.best_run, Swatch("OOB", MUTED, "solid")),
+        (tuning.best_run, Swatch("Tied with the best", colour)),
+        (tuning.best_run and not table["tied"].all(), Swatch("Worse", colour, "ring")),
+        (tuning.recommended_run, Swatch("Recommended", colour, "target")),
+        (tested, Swatch("Test", MUTED, "dash")),
+        (rest, Swatch("Other runs", translucent(MUTED, 0.45), "solid")),
+    ]
+
+    def data() -> pd.DataFrame:
+        runs = [*tuning.runs, *rest]
+        numbers = _metrics(scope, runs, metric, tuning.value).drop(columns="colour")
+        return numbers.rename(columns={"x": setting}).assign(tied=list(map(tuning.is_tied, runs)))
+
+    spread = " Whiskers are ± 1 SD over repeats." if any(run.repeats > 1 for run in tuning.runs) else ""
+    caption = f"The choice uses OOB rows only.{spread}" if tuning.best_run else ""
+    title, legend = f"{METRICS[metric].label} against {name}", [entry for shown, entry in entries if shown]
+    return Chart(f"{metric}-by-{setting}", title, drawn, data, caption=caption, legend=legend)
 
 
 def figures_by_setting(lines: Mapping[str, Series], unit: Unit, across: dict[str, Any]) -> Figure:
@@ -138,7 +192,7 @@ def heat_map(table: pd.DataFrame, row_names: Sequence[str], unit: Unit) -> Figur
         [shades(values, hover, text)],
         height=int(np.clip(90 + 26 * len(table), 220, 760)),
         xaxis=axis("Trees (B)", **column_axis([f"{size:,}" for size in table])),
-        yaxis=axis("Features per split (m)", **row_axis(row_names)),
+        yaxis=axis(PARAMETERS["m"].title, **row_axis(row_names)),
         coloraxis=scale | {"showscale": max(values.shape) > CELLS_WITH_TEXT},
         margin={"t": 8},
     )
@@ -148,36 +202,26 @@ def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
     """Impurity, and the cross-validated error where there is one, against the size of the pruned tree."""
     # Several alphas can leave the same tree, though not in every fold.
     path = path.sort_values("cv_error" if "cv_error" in path else "ccp_alpha").drop_duplicates("leaves").sort_index()
-    traces = [_line(path, "impurity", "Training impurity", MUTED, "dot")]
-    legend = [Swatch("Training impurity", MUTED, "dot")]
+    lines = {"impurity": Series("Training impurity", MUTED, path, "dot")}
     classes = run.sweep.task == "classification"
     title = "Impurity" if classes else "Mean squared error"
     if "cv_error" in path:
-        # The last of equals is the smallest tree, which is the one that pruning keeps.
-        best = path.loc[path["cv_error"] == path["cv_error"].min()].tail(1)
-        kept = {
-            "mode": "markers",
-            "marker": {"size": 13, "symbol": "circle-open", "line": {"width": 2}, "color": COLOUR},
-        }
-        traces += [
-            _line(path, "cv_error", "Cross-validated error", COLOUR, "solid"),
-            _line(best, "cv_error", "The tree that was kept", COLOUR, "solid") | kept,
-        ]
-        legend += [Swatch("Cross-validated error", COLOUR, "solid"), Swatch("The tree that was kept", COLOUR, "ring")]
+        lines["cv_error"] = Series("Cross-validated error", run.kind.colour, path)
         title = "Impurity, and error rate" if classes else title
+    traces, legend = [_by_leaves(series, column) for column, series in lines.items()], line_legend(lines.values())
+    if "cv_error" in path:
+        # The last of equals is the smallest tree, which is the one that pruning keeps.
+        kept = Series(
+            "The tree that was kept", run.kind.colour, path[path["cv_error"] == path["cv_error"].min()].tail(1)
+        )
+        ring = {"size": 13, "symbol": "circle-open", "line": {"width": 2}, "color": kept.colour}
+        traces.append(_by_leaves(kept, "cv_error") | {"mode": "markers", "marker": ring})
+        legend.append(Swatch(kept.name, kept.colour, "ring"))
     leaves = axis("Leaves (log scale)", type="log", tickvals=log_ticks(1, path["leaves"].max()))
     return figure(traces, height=420, xaxis=leaves, yaxis=axis(title, rangemode="tozero")), legend
 
 
-def _line(path: pd.DataFrame, column: str, name: str, colour: str, dash: str) -> Trace:
-    return {
-        "x": path["leaves"].tolist(),
-        "y": path[column].tolist(),
-        "customdata": path["ccp_alpha"].tolist(),
-        "name": name,
-        "legendgroup": name,
-        "mode": "lines+markers",
-        "line": {"color": colour, "dash": dash, "width": 2},
-        "marker": {"size": 5},
-        "hovertemplate": f"{name}: %{{y:.4g}}<br>%{{x}} leaves at ccp_alpha %{{customdata:.3g}}<extra></extra>",
-    }
+def _by_leaves(series: Series, column: str) -> Trace:
+    path, hover = series.table, "%{y:.4g} with %{x} leaves, at ccp_alpha %{customdata:.3g}"
+    trace = line(path["leaves"], path[column], series, hover, width=2)
+    return trace | {"mode": "lines+markers", "marker": {"size": 5}, "customdata": path["ccp_alpha"].tolist()}

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from forestlab import wording
-from forestlab.charts.marks import Unit, top_note
+from forestlab.charts.marks import Unit, shade, top_note
+from forestlab.charts.scores import interval_chart
 from forestlab.charts.theme import ACCENT, MUTED, axis
 from forestlab.studies.study import StudyResult
 
 from ...components.blocks import Block, Note, Table
-from ..verdict import interval_chart
 from . import lesson as draw
 from .averaging import GREEN
 from .lesson import Chosen, Lesson, curves_chart, line_chart, m_chart, ranking_chart, run_named, scope_of, series
@@ -40,7 +40,7 @@ def _regression(result: StudyResult, _: Chosen) -> Iterator[Block]:
         lines,
         under=[draw.cloud(points)],
         xaxis=axis("x", range=[0, end]),
-        shapes=[draw.shade(seen, end)],
+        shapes=[shade(seen, end)],
         annotations=[top_note((seen + end) / 2, "never seen")],
     )
     scope = scope_of(result, "friedman")

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from forestlab.charts.curves import ERROR_DASHES, ERROR_NAMES, TREES
-from forestlab.charts.marks import Unit
-from forestlab.charts.theme import ACCENT, CATEGORY_COLOURS, MODEL_COLOURS, MUTED, axis, scale_colour
+from forestlab.charts.curves import ERROR_NAMES, TREES
+from forestlab.charts.marks import Unit, bars
+from forestlab.charts.theme import ACCENT, CATEGORY_COLOURS, MUTED, axis, scale_colour
 from forestlab.charts.tuning import m_axis
+from forestlab.kinds import KINDS
 from forestlab.studies.study import StudyResult
 from forestlab.wording import count, number, percent
 
@@ -30,7 +31,7 @@ from .lesson import (
 )
 
 GREEN, VIOLET = CATEGORY_COLOURS[2], CATEGORY_COLOURS[7]  # these belong to no model
-BAGGING = MODEL_COLOURS["bagging"]
+BAGGING = KINDS["bagging"].colour
 CORRELATIONS = (0, 0.05, 0.2, 0.5, 0.9)
 
 
@@ -52,13 +53,12 @@ def _convergence(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     curves = curves_chart(scope, scope.runs, list(ERROR_NAMES), "Error against B", caption)
     curves.figure["layout"]["shapes"] += mark["shapes"]
     curves.figure["layout"]["annotations"] = mark["annotations"]
-    styles = [Swatch(name, MUTED, ERROR_DASHES[error]) for error, name in ERROR_NAMES.items()]
-    yield replace(curves, legend=[*(replace(entry, shape="point") for entry in curves.legend), *styles])
+    yield curves
 
     fit = scope.conclusions.trees[run_named(scope, "bagging").run_id].curve
     later = table[table["trees"] >= 10]
     expected = (fit.c if fit else np.nan) / (later["trees"] * (later["trees"] - 1))
-    gains = draw.bars(later["trees"], 100 * later["gain"], BAGGING, "%{y:.2f} points from tree %{x}")
+    gains = bars(later["trees"], 100 * later["gain"], BAGGING, "%{y:.2f} points from tree %{x}")
     chart = line_chart(
         "gain",
         "What each further tree gains",
@@ -166,7 +166,7 @@ def _decorrelation(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         "How good they are, alone and together",
         "OOB errors. The gap between them is what averaging removes.",
         [
-            series("One tree", MODEL_COLOURS["tree"], table["m"], table["tree_error"]),
+            series("One tree", KINDS["tree"].colour, table["m"], table["tree_error"]),
             series("All 200", ACCENT, table["m"], table["oob_error"]),
         ],
         ERROR,

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,26 +9,22 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from forestlab import wording
-from forestlab.charts.curves import error_curves, error_range
-from forestlab.charts.marks import Series, Unit, compact, dots, line, log_ticks, rule, top_note
-from forestlab.charts.rankings import importance_bars
+from forestlab.charts import curves, rankings
+from forestlab.charts.marks import Series, Unit, bars, dots, line, log_ticks, rule, shade, top_note
+from forestlab.charts.scope import Scope, line_legend
 from forestlab.charts.theme import ACCENT, MUTED, Figure, Trace, axis, figure, translucent
+from forestlab.charts.tuning import setting_chart
 from forestlab.conclusions import rank_features
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
 from forestlab.studies.study import StudyResult
 
 from ...components.blocks import Block, Chart, Width
-from ..features import importance_unit
-from ..scope import Scope, line_legend, stacked
-from ..trajectories import readable_curves
-from ..tuning import setting_chart
+from ..scope import groups
 
 HEIGHT = 320
 Chosen = Mapping[str, str]
 ERROR = Unit("Error rate", percent=True)
-LEADERS = 10
-_scope = lru_cache(maxsize=32)(Scope)
 
 
 def log_axis(title: str, values: ArrayLike) -> dict[str, Any]:
@@ -63,12 +58,6 @@ def cloud(points: pd.DataFrame) -> Trace:
     return dots(points["x"], points["y"], [], size=4, color=translucent(MUTED, 0.6)) | {"hoverinfo": "skip"}
 
 
-def bars(x: ArrayLike, y: ArrayLike, colour: str, hover: str) -> Trace:
-    marker = {"color": translucent(colour, 0.7), "line": {"width": 0}}
-    shown = {"x": np.ascontiguousarray(x), "y": compact(y), "hovertemplate": f"{hover}<extra></extra>"}
-    return {"type": "bar", "marker": marker, **shown}
-
-
 def histogram(
     values: ArrayLike,
     edges: ArrayLike,
@@ -99,11 +88,6 @@ def histogram(
         annotations=[top_note(value, text) for text, value in notes.items()],
         bargap=0.08,
     )
-
-
-def shade(low: float, high: float, colour: str = MUTED) -> dict[str, Any]:
-    """A stretch of the horizontal axis, as a layout shape."""
-    return rule(x=low) | {"type": "rect", "x1": high, "fillcolor": translucent(colour, 0.12), "line": {"width": 0}}
 
 
 @dataclass(frozen=True)
@@ -143,7 +127,7 @@ def unbroken(sentence: str) -> str:
 def scope_of(result: StudyResult, part: str) -> Scope:
     if not (runs := result.part(part).runs):
         raise ForestlabError(f"The runs of the sweep {part!r} were deleted.")
-    return _scope(tuple(runs))
+    return groups(tuple(runs))[0]
 
 
 def run_named(scope: Scope, name: str) -> Run:
@@ -169,11 +153,8 @@ def line_chart(
 
 
 def curves_chart(scope: Scope, runs: Sequence[Run], errors: Sequence[str], title: str, caption: str) -> Chart:
-    curves = list(readable_curves(scope, runs)[0].values())
-    y_range = error_range(curves, errors, log=False)
-    figure = error_curves(curves, errors, scope.unit, y_range=y_range, height=HEIGHT)
-    legend = line_legend(curves)
-    return Chart("curves", title, figure, lambda: stacked(curves), caption=caption, legend=legend, width="half")
+    chart = curves.curves_chart(scope, runs, errors, height=HEIGHT)
+    return replace(chart, title=title, caption=caption, width="half")
 
 
 def m_chart(scope: Scope, title: str, caption: str) -> Chart:
@@ -185,9 +166,7 @@ def ranking_chart(scope: Scope, run: Run, method: str, caption: str = "", width:
     found = rank_features([run], [method]).lead
     if found is None:
         raise ForestlabError(f"The importances of {run.name} are gone from the store.")
-    figure = importance_bars(
-        found.table.head(LEADERS), scope.colours[run.run_id], importance_unit(scope, method), HEIGHT
-    )
+    chart = rankings.ranking_chart(scope, found, found.table.head(rankings.USUAL_TOP), HEIGHT)
     title = f"{run.name[0].upper()}{run.name[1:]}: {wording.METHOD_NAMES[method]}"
     key = f"{method}-{run.settings.model}-of-{len(found.features)}"
-    return Chart(key, title, figure, found.table.copy, caption=caption, width=width)
+    return replace(chart, key=key, title=title, caption=caption, width=width)

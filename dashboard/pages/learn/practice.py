@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from forestlab.charts.marks import Unit, whiskers
-from forestlab.charts.theme import MODEL_COLOURS, MUTED
+from forestlab.charts.theme import MUTED
 from forestlab.charts.tuning import pruning_figure, value_axis
+from forestlab.kinds import KINDS
 from forestlab.studies.study import StudyResult
 from forestlab.wording import METHOD_NAMES, percent
 
@@ -67,15 +68,15 @@ def _importance(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         "One tree against 200",
         "Another table, with ten continuous features. Whiskers are ± 1 SD over the bagged trees.",
         [
-            series("Bagging", MODEL_COLOURS["bagging"], places - 0.12, table["bagging"], "point"),
-            series("One tree", MODEL_COLOURS["tree"], places + 0.12, table["tree"], "point"),
+            series("Bagging", KINDS["bagging"].colour, places - 0.12, table["bagging"], "point"),
+            series("One tree", KINDS["tree"].colour, places + 0.12, table["tree"], "point"),
         ],
         Unit("MDI"),
         table,
         **value_axis("Feature", list(table["feature"])),
     )
     mean, sd = table["bagging"].to_numpy(), table["bagging_sd"].to_numpy()
-    chart.figure["data"][0]["error_y"] = whiskers(mean, mean - sd, mean + sd, MODEL_COLOURS["bagging"])
+    chart.figure["data"][0]["error_y"] = whiskers(mean, mean - sd, mean + sd, KINDS["bagging"].colour)
     yield chart
     forest = run_named(scope, "forest m=3")
     yield ranking_chart(scope, forest, "mdi", "Even a useless feature gets a share.")
@@ -87,7 +88,7 @@ def _pruning(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     table, setting = result.table("errors"), chosen["setting"]
     if setting == "sampling":
         own = table[table["part"].isin(["bootstrap", "pasting"])]
-        colours = {"bootstrap": MODEL_COLOURS["forest"], "pasting": MUTED}
+        colours = {"bootstrap": KINDS["forest"].colour, "pasting": MUTED}
         shown = [
             series(part.capitalize(), colours[part], rows["value"].astype(float), rows["test_error"])
             for part, rows in own.groupby("part")
@@ -100,7 +101,7 @@ def _pruning(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         shown = [
             series(
                 f"{model.capitalize()}, {name}",
-                MODEL_COLOURS[model],
+                KINDS[model].colour,
                 map(values.index, rows["value"]),
                 rows[column],
                 dash,

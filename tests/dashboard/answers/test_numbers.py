@@ -10,9 +10,9 @@ from sklearn import metrics
 import forestlab as fl
 from forestlab.charts import curves
 from forestlab.charts.marks import Series, Unit
-from forestlab.charts.theme import MODEL_COLOURS
 from forestlab.conclusions import conclude, enough_trees
 from forestlab.conclusions.trees import mean_curves
+from forestlab.kinds import KINDS
 from forestlab.store import open_store
 from tests.dashboard.answers.samples import Lab, traces
 
@@ -34,7 +34,7 @@ def test_a_curve_is_the_mean_over_repeats_and_a_tree_is_a_level_line(lab):
     np.testing.assert_allclose(bagging["y"], runs["bagging"].table("curves").groupby("trees")["oob_error"].mean(), 1e-6)
     np.testing.assert_allclose(tree["y"], runs["tree"].metrics["test_error"], rtol=1e-6)
     assert (tree["x"][0], tree["x"][-1]) == (1, 60)
-    assert (bagging["line"]["color"], tree["line"]["color"]) == (MODEL_COLOURS["bagging"], MODEL_COLOURS["tree"])
+    assert (bagging["line"]["color"], tree["line"]["color"]) == (KINDS["bagging"].colour, KINDS["tree"].colour)
 
 
 def test_single_repeats_are_drawn_with_a_gap_between_them(lab):

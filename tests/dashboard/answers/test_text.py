@@ -7,7 +7,8 @@ import pytest
 from forestlab.dashboard.components.content import sections_figures, sections_html
 from forestlab.dashboard.components.glossary import Glossary
 
-from forestlab.charts.theme import M_SCALE, MODEL_COLOURS, label, run_colours
+from forestlab.charts.theme import M_SCALE, label, run_colours
+from forestlab.kinds import KINDS
 from forestlab.parameters import Settings
 from tests.dashboard.answers.samples import PAGES
 
@@ -37,6 +38,6 @@ def test_help_is_attached_once_and_to_the_longest_term():
 
 def test_models_keep_their_colours_and_m_is_ordered():
     others = [replace(FOREST, model="tree"), replace(FOREST, model="bagging")]
-    assert run_colours([*others, FOREST]) == list(MODEL_COLOURS.values())
+    assert run_colours([*others, FOREST]) == [kind.colour for kind in KINDS.values()]
     colours = run_colours([*others, *(replace(FOREST, m=m) for m in (9, 1, 4))])
-    assert colours == [MODEL_COLOURS["tree"], MODEL_COLOURS["bagging"], M_SCALE[-1], M_SCALE[0], M_SCALE[2]]
+    assert colours == [KINDS["tree"].colour, KINDS["bagging"].colour, M_SCALE[-1], M_SCALE[0], M_SCALE[2]]
