@@ -11,10 +11,10 @@ __all__ = ["Batch", "Grower", "TrainingSet", "grow", "predict"]
 
 def grow(training: TrainingSet, settings: Settings, seed: int, threads: int = 1) -> Grower:
     """The model that these settings and this seed define. Its first B trees do not depend on `settings.trees`."""
-    if settings.model == "tree":
+    if settings.kind.is_one_tree:
         return grow_tree(training, settings, seed, threads)
     if settings.engine == "native":
-        return grow_native(training, settings, seed, threads)
+        return grow_native(training, settings, seed, threads, training.bags)
     # scikit-learn takes a second to import, which a native sweep need not pay.
     from forestlab.forest.sklearn_engine import grow_ensemble
 

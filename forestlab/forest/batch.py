@@ -4,7 +4,7 @@ Rows travel in blocks, one level at a time. The steps of different rows do not d
 branch, so the processor overlaps them.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forestlab.forest.jit import Counts, Features, Floats, Indices, Integers, Nodes, inlined, kernel, plain
+from forestlab.forest.threads import ordered_map
 
 LEAF = -1
 # A row goes left when its value is at most the threshold. The right child is `left + 1`; children follow parents.
@@ -63,6 +64,9 @@ class Grower:
     ccp_alpha: float = 0.0  # in the target's own units
     pruning: dict[str, Floats] = field(default_factory=dict)  # a single tree's pruning path
     seconds: float = 0.0  # already spent on growing
+
+    def grown(self, threads: int = 1) -> Iterator[Batch]:
+        return ordered_map(lambda grow: grow(), self.batches, threads)
 
 
 def empty_batch(trees: int, nodes: int, rows: int, outputs: int) -> Batch:

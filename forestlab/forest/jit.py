@@ -4,16 +4,16 @@ Compiled functions never allocate: Python hands them their scratch arrays. That 
 reference counting, which would otherwise cost more than the work of a small node.
 """
 
-import ast
+import dis
 import hashlib
 import logging
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
-from importlib.util import resolve_name
 from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -34,6 +34,7 @@ Nodes = NDArray[np.void]
 signed: Callable[[Any], int] = cast(Any, np.int64)
 Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_THIS_FILE = Path(__file__).read_bytes()
 
 
 def plain(values: ArrayLike, dtype: type[np.generic]) -> NDArray[Any]:
@@ -60,8 +61,7 @@ class _Cache(caching.NullCache):
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = function.__qualname__
-        self._sources = _sources(function.__module__, {})
+        self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -88,33 +88,46 @@ class _Cache(caching.NullCache):
 
     def _file(self, signature: Any, context: Any) -> Path:
         tools = sys.implementation.cache_tag, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
-        key = repr((self._sources, str(signature), context.codegen().magic_tuple(), tools))
+        code = _THIS_FILE, _ingredients(self._function, {}), list(map(_layout, signature))
+        key = repr((code, context.codegen().magic_tuple(), tools))
         folder = Path(numba.config.CACHE_DIR or user_cache_path("forestlab")) / "kernels"
-        return folder / f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.nbc"
+        return folder / f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.nbc"
 
 
-def _sources(module: str, found: dict[str, str]) -> dict[str, str]:
-    """The hash of a module, and of every module of its package that it imports, directly or not."""
-    found[module], imports = _read(module)
-    for name in imports:
-        ours = name.partition(".")[0] == module.partition(".")[0]
-        if ours and name not in found and getattr(sys.modules.get(name), "__file__", None):
-            _sources(name, found)
+def _ingredients(function: Any, found: dict[str, list[Any]]) -> dict[str, list[Any]]:
+    """The bytecode of a function and of those of its package that it reaches, and every value that they read."""
+    own = found[f"{function.__module__}.{function.__qualname__}"] = [function.__defaults__]
+    package = function.__module__.partition(".")[0]
+    for value in _mentions(function.__code__, function.__globals__):
+        value = getattr(value, "__wrapped__", value)
+        if callable(value) or isinstance(value, ModuleType):
+            name = f"{getattr(value, '__module__', '')}.{getattr(value, '__qualname__', value.__name__)}"
+            own += name, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
+            if isinstance(value, FunctionType) and name.startswith(f"{package}.") and name not in found:
+                _ingredients(value, found)
+        else:
+            own.append((value.dtype, value.tolist()) if isinstance(value, np.ndarray) else value)
     return found
 
 
-@cache
-def _read(name: str) -> tuple[str, list[str]]:
-    """A module's hash, and the dotted names that it imports at its top level."""
-    module = sys.modules[name]
-    source, imports = Path(str(module.__file__)).read_bytes(), []
-    for node in ast.parse(source).body:
-        if isinstance(node, ast.Import):
-            imports += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            origin = resolve_name("." * node.level + (node.module or ""), module.__package__)
-            imports += [origin, *(f"{origin}.{alias.name}" for alias in node.names)]
-    return hashlib.sha256(source).hexdigest(), imports
+def _mentions(code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
+    yield from (code.co_code, code.co_names)
+    for constant in code.co_consts:
+        yield from _mentions(constant, scope) if isinstance(constant, CodeType) else [constant]
+    value = None
+    for step in dis.get_instructions(code):
+        if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType | type):
+            value = getattr(value, step.argval)
+        else:
+            value = scope.get(step.argval) if step.opname == "LOAD_GLOBAL" else None
+        yield value
+
+
+def _layout(argument: Any) -> Any:
+    """Numba's name for a named tuple's type leaves out the names of its fields."""
+    if isinstance(argument, numba.types.BaseNamedTuple):
+        return argument.instance_class, argument.fields, list(map(_layout, argument))
+    return str(argument)
 
 
 @cache

@@ -37,11 +37,9 @@ def _fit(training: TrainingSet, settings: Settings, seed: int, threads: int = 1)
         return cpu_timed(grow_native(training, every_row, seed, threads).batches[0])
     from forestlab.forest.sklearn_engine import to_batch, tree_estimator
 
-    model, seconds = cpu_timed(
-        lambda: tree_estimator(training, settings, random_state=seed).fit(training.X, training.y)
-    )
-    classes = [model.classes_.astype(np.int64)] if training.n_classes else None
-    return to_batch(training, [model], [np.arange(len(training.y))], classes=classes), seconds
+    estimator = tree_estimator(training, settings, random_state=seed)
+    model, seconds = cpu_timed(lambda: estimator.fit(training.X, training.y))
+    return to_batch(training, [model], [np.arange(len(training.y))], codes=np.arange(training.n_classes)), seconds
 
 
 def _cross_validate(

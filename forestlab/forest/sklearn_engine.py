@@ -1,28 +1,41 @@
 """Ensembles grown by scikit-learn itself, read through its public attributes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils.class_weight import compute_sample_weight
 
+from forestlab.forest.bags import Bags, bag_size
 from forestlab.forest.batch import LEAF, Batch, Grower, batch_ranges, empty_batch, find_leaves
-from forestlab.forest.jit import Features, Floats, Integers
+from forestlab.forest.jit import Features, Floats, Integers, Words
+from forestlab.forest.randomness import GROWING, tree_seeds
 from forestlab.forest.training import TrainingSet
 from forestlab.parameters import Settings
 
 
+def shared_options(estimator: type, settings: Settings) -> dict[str, Any]:
+    """Every setting that a scikit-learn tree or forest has a parameter for."""
+    values = vars(settings) | {"max_features": settings.m} | ({"ccp_alpha": 0.0} if settings.ccp_alpha == "cv" else {})
+    return {name: values[name] for name in signature(estimator).parameters if name in values}
+
+
 def tree_estimator(training: TrainingSet, settings: Settings, **overrides: Any) -> Any:
-    options = _tree_options(training, settings) | overrides
-    if training.n_classes:
-        return DecisionTreeClassifier(class_weight=settings.class_weight, **options)
-    return DecisionTreeRegressor(**options)
+    tree = DecisionTreeClassifier if training.n_classes else DecisionTreeRegressor
+    return _configured(tree, training, settings, **overrides)
 
 
 def grow_ensemble(training: TrainingSet, settings: Settings, seed: int) -> Grower:
+    seeds = tree_seeds(seed, GROWING, settings.trees)
+
     def grow_batch(trees: range) -> Batch:
+        if training.bags:
+            return _fit_on_bags(training, settings, training.bags, seeds[trees.start : trees.stop].copy())
         # An ensemble takes one draw per tree, so skipping ahead gives that stretch of the whole ensemble.
         state = np.random.RandomState(seed)
         state.randint(np.iinfo(np.int32).max, size=trees.start)
@@ -34,7 +47,7 @@ def grow_ensemble(training: TrainingSet, settings: Settings, seed: int) -> Growe
 
 
 def from_estimator(model: Any, training: TrainingSet) -> Grower:
-    """A fitted forest or bagged trees. The table holds its training rows, with codes into its `classes_`."""
+    """A fitted forest or bagged trees. `training` holds its rows, with codes into its `classes_`."""
     samples = model.estimators_samples_
     ranges = batch_ranges(len(model.estimators_), len(training.y), training.outputs)
     return Grower([partial(_ensemble_batch, model, samples, training, trees) for trees in ranges])
@@ -45,9 +58,9 @@ def to_batch(
     trees: Sequence[Any],
     samples: Sequence[Integers],
     features: Sequence[Integers] | None = None,
-    classes: Sequence[Integers] | None = None,
+    codes: Integers | None = None,
 ) -> Batch:
-    """Fitted trees as a batch. Per tree: the rows drawn, and the table's features and classes behind its own."""
+    """Fitted trees as a batch. `samples` and `features` are what each drew, and `codes` the class behind each label."""
     sizes = [tree.tree_.node_count for tree in trees]
     batch = empty_batch(len(trees), sum(sizes), len(training.y), training.outputs)
     batch.starts[1:] = np.cumsum(sizes)
@@ -66,7 +79,8 @@ def to_batch(
         batch.nodes["threshold"][own] = _round_down(tree.threshold[order])
         batch.nodes["left"][own] = left[order]
         batch.nodes["missing_right"][own] = tree.missing_go_to_left[order] == 0
-        batch.value[own, slice(None) if classes is None else classes[t]] = tree.value[order, 0]
+        classes = slice(None) if codes is None or not training.n_classes else codes[estimator.classes_.astype(np.int64)]
+        batch.value[own, classes] = tree.value[order, 0]
         batch.weight[own] = tree.weighted_n_node_samples[order]
         batch.impurity[own] = tree.impurity[order]
         batch.samples[own] = tree.n_node_samples[order]
@@ -82,33 +96,37 @@ def _ensemble_batch(model: Any, samples: Sequence[Integers], training: TrainingS
     # Bagging draws a feature order even when it takes them all, but then it fits on the columns as they are.
     if getattr(model, "bootstrap_features", False) or trees[0].n_features_in_ != model.n_features_in_:
         features = model.estimators_features_[part]
-    classes = None
-    if training.n_classes:
-        codes = np.unique(training.y).astype(np.int64)  # a rare class can be absent from the training rows
-        classes = [codes[tree.classes_.astype(np.int64)] for tree in trees]
-    return to_batch(training, trees, samples[part], features, classes)
+    codes = np.unique(training.y).astype(np.int64) if training.n_classes else None  # a rare class can be absent
+    return to_batch(training, trees, samples[part], features, codes)
 
 
-def _tree_options(training: TrainingSet, settings: Settings) -> dict[str, Any]:
-    return {
-        "criterion": settings.criterion,
-        "max_features": settings.m if settings.m < training.X.shape[1] else None,
-        "max_depth": settings.max_depth,
-        "min_samples_leaf": settings.min_samples_leaf,
-        "ccp_alpha": 0.0 if settings.ccp_alpha == "cv" else settings.ccp_alpha / training.loss_scale,
-    }
+def _configured(estimator: type, training: TrainingSet, settings: Settings, **overrides: Any) -> Any:
+    options = shared_options(estimator, settings) | overrides
+    options["ccp_alpha"] /= training.loss_scale
+    return estimator(**options)
 
 
 def _ensemble(training: TrainingSet, settings: Settings, **options: Any) -> Any:
-    options["max_samples"] = max(int(settings.max_samples * len(training.y)), 1)
+    options["max_samples"] = bag_size(len(training.y), settings)
     # Only the forest can weight the classes inside each bootstrap sample, so balanced bagging is a forest with m = p.
-    if settings.replace and (settings.model == "forest" or settings.class_weight):
-        options |= _tree_options(training, settings)
-        if not training.n_classes:
-            return RandomForestRegressor(**options)
-        return RandomForestClassifier(class_weight="balanced_subsample" if settings.class_weight else None, **options)
+    if settings.replace and (settings.kind.draws_features or settings.class_weight):
+        if training.n_classes and settings.class_weight:
+            options["class_weight"] = "balanced_subsample"
+        forest = RandomForestClassifier if training.n_classes else RandomForestRegressor
+        return _configured(forest, training, settings, **options)
     bagging = BaggingClassifier if training.n_classes else BaggingRegressor
     return bagging(tree_estimator(training, settings), bootstrap=settings.replace, **options)
+
+
+def _fit_on_bags(training: TrainingSet, settings: Settings, bags: Bags, streams: Words) -> Batch:
+    """scikit-learn's ensembles draw their own rows, so its trees are fitted one by one, with the counts as weights."""
+    samples, trees = [], []
+    for bag, stream in zip(bags(settings, streams), streams, strict=True):
+        samples.append(np.arange(len(bag)).repeat(bag))
+        balance = compute_sample_weight("balanced", training.y, indices=samples[-1]) if settings.class_weight else 1
+        tree = tree_estimator(training, replace(settings, class_weight=None), random_state=int(stream) >> 32)
+        trees.append(tree.fit(training.X, training.y, sample_weight=bag * balance))
+    return to_batch(training, trees, samples, codes=np.arange(training.n_classes))
 
 
 def _round_down(thresholds: Floats) -> Features:

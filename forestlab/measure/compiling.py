@@ -7,14 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from forestlab.forest import TrainingSet, grow
-from forestlab.measure.fit import measure_fit
+from forestlab.measure.fit import measure_grower
 from forestlab.parameters import Settings
 
 _FOREST = Settings(model="forest", engine="native", trees=1, m=1, criterion="gini")
-
-
-def _training() -> TrainingSet:
-    return TrainingSet([[0, 1], [1, 0], [2, 2]], [0, 1, 1], 2)
+_ROWS = TrainingSet([[0, 1], [1, 0], [2, 2]], [0, 1, 1], 2)
 
 
 @contextmanager
@@ -22,10 +19,10 @@ def compiling() -> Iterator[None]:
     """The block runs while the other process works, and everything is in the cache when it ends."""
     # Should that process fail, the grower is compiled on first use as it otherwise would be.
     with subprocess.Popen([sys.executable, "-P", "-m", __name__], stderr=subprocess.DEVNULL):
-        training = _training()
-        measure_fit(training, replace(_FOREST, model="tree", engine="sklearn"), 0, X_test=training.X, y_test=training.y)
+        tree = grow(_ROWS, replace(_FOREST, model="tree", engine="sklearn"), 0)
+        measure_grower(_ROWS, tree, 0, X_test=_ROWS.X, y_test=_ROWS.y)
         yield
 
 
 if __name__ == "__main__":
-    grow(_training(), _FOREST, 0).batches[0]()
+    grow(_ROWS, _FOREST, 0).batches[0]()

@@ -6,6 +6,35 @@ import numpy as np
 
 from forestlab.forest.batch import Batch, tree_at
 from forestlab.forest.jit import Floats, Indices, Integers, inlined, kernel
+from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
+
+
+class ErrorCurves(Measurement):
+    """The curves, and the predictions that they end in."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._scale, y, outputs = trial.training.loss_scale, trial.training.y, trial.training.outputs
+        self._oob = RunningVotes(y, outputs, out_of_bag=True)
+        self._train, self._test = RunningVotes(y, outputs), RunningVotes(trial.y_test, outputs)
+
+    def add(self, walked: Walked) -> None:
+        self._oob.add(walked.batch, walked.labels, walked.batch.leaf)
+        self._train.add(walked.batch, walked.labels, walked.batch.leaf)
+        self._test.add(walked.batch, walked.labels, walked.test_leaves)
+
+    def report(self, fit: Fit) -> None:
+        (oob_error, oob_loss), (coverage, class_coverage) = self._oob.errors(), self._oob.coverage()
+        has_oob = coverage[-1] > 0
+        fit.test, fit.oob = self._test.predictions(), self._oob.predictions() if has_oob else None
+        fit.curves |= {
+            "trees": np.arange(1, len(coverage) + 1),
+            "oob_error": oob_error * self._scale,
+            "oob_coverage": np.where(has_oob, coverage, np.nan),
+            "test_error": self._test.errors()[0] * self._scale,
+            "train_error": self._train.errors()[0] * self._scale,
+            "oob_class_coverage": np.where(has_oob, class_coverage, np.nan),
+            "oob_loss": oob_loss * self._scale,
+        }
 
 
 class _Tally(NamedTuple):
@@ -22,7 +51,7 @@ class _Tally(NamedTuple):
     chosen: Indices
 
 
-class Curve:
+class RunningVotes:
     """The running predictions for some rows. With `out_of_bag`, a tree votes only on rows that it did not draw."""
 
     def __init__(self, y: Floats, outputs: int, *, out_of_bag: bool = False) -> None:

@@ -4,24 +4,47 @@ import numpy as np
 
 from forestlab.forest.batch import Batch
 from forestlab.forest.jit import Features, Floats, Indices, Integers, kernel
+from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 
 MOST_ROWS = 4096
 
 
-class TreeVotes:
-    """Every tree's own prediction for an evenly spread sample of rows; NaN where an OOB sample's row is in bag."""
+class Diversity(Measurement):
+    """From every tree's own prediction for an evenly spread sample of the test rows, and of its OOB rows."""
 
-    def __init__(self, rows: int, *, out_of_bag: bool) -> None:
-        self.rows = np.linspace(0, rows - 1, min(rows, MOST_ROWS)).astype(np.int64)
-        self._out_of_bag = out_of_bag
-        self._votes: list[Features] = []
+    def __init__(self, trial: Trial) -> None:
+        self._training = training = trial.training
+        self._test_rows = _spread(len(trial.y_test))
+        self._oob_rows = _spread(len(training.y) if training.n_classes else 0)
+        self._measured: list[tuple[Features, Features, Floats]] = []
 
-    def add(self, batch: Batch, labels: Floats, leaves: Indices) -> None:
-        self._votes.append(np.empty((batch.trees, len(self.rows)), np.float32))
-        _read_votes(batch, labels, leaves, self.rows, self._out_of_bag, self._votes[-1])
+    def measure(self, walked: Walked) -> tuple[Features, Features, Floats]:
+        batch = walked.batch
+        test, oob = (np.empty((batch.trees, len(rows)), np.float32) for rows in (self._test_rows, self._oob_rows))
+        _read_votes(batch, walked.labels, walked.test_leaves, self._test_rows, False, test)
+        _read_votes(batch, walked.labels, batch.leaf, self._oob_rows, True, oob)
+        return test, oob, walked.oob.error * self._training.loss_scale
 
-    def matrix(self) -> Features:
-        return np.concatenate(self._votes)
+    def add(self, measured: tuple[Features, Features, Floats]) -> None:
+        self._measured.append(measured)
+
+    def report(self, fit: Fit) -> None:
+        y, n_classes = self._training.y, self._training.n_classes
+        test_votes, oob_votes, errors = map(np.concatenate, zip(*self._measured, strict=True))
+        fit.scalars |= similarity(test_votes, n_classes)
+        if fit.oob is None:
+            return
+        errors = errors[~np.isnan(errors)]
+        if n_classes:
+            fit.scalars |= classification_strength(oob_votes, y[self._oob_rows], n_classes)
+        else:
+            variance = float(y.var()) * self._training.loss_scale
+            fit.scalars |= regression_strength(errors, fit.curves["oob_error"][-1], variance)
+        fit.scalars["tree_error"] = float(errors.mean())
+
+
+def _spread(rows: int) -> Integers:
+    return np.linspace(0, rows - 1, min(rows, MOST_ROWS)).astype(np.int64)
 
 
 @kernel

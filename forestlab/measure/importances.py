@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestlab.forest.batch import LEAF, Batch, Grower, Tree, tree_at
+from forestlab.forest.batch import LEAF, Batch, Tree, tree_at
 from forestlab.forest.jit import Features, Floats, Indices, inlined, kernel
-from forestlab.forest.threads import ordered_map
 from forestlab.forest.training import TrainingSet
+from forestlab.measure.measurement import Fit, Importance, Measurement, Trial, Walked
 from forestlab.measure.permutation import Detours, OutOfBag, empty_detours, find_detours
 
 SHUFFLES = 5
@@ -87,22 +87,6 @@ def _read_upward(tree: Tree, rows: int, mass: Floats, mdi_oob: Floats) -> None:
         mdi_oob[feature] /= rows
 
 
-class Importance(NamedTuple):
-    """By feature. `sd` is across trees (or shuffles); `se` is across rows, with `df` degrees of freedom, or NaN."""
-
-    value: Floats
-    sd: Floats
-    se: Floats
-    df: Floats
-
-    @classmethod
-    def without_se(cls, value: Floats, sd: Floats) -> "Importance":
-        return cls(value, sd, np.full(len(value), np.nan), np.full(len(value), np.nan))
-
-    def scaled(self, factor: float) -> "Importance":
-        return Importance(self.value * factor, self.sd * factor, self.se * factor, self.df)
-
-
 class _Moments:
     def __init__(self, features: int) -> None:
         self.count = 0
@@ -115,16 +99,25 @@ class _Moments:
 
     def importance(self) -> Importance:
         mean = self.sum / max(self.count, 1)
-        return Importance.without_se(mean, np.sqrt((self.squares / max(self.count, 1) - mean**2).clip(min=0)))
+        return Importance(mean, np.sqrt((self.squares / max(self.count, 1) - mean**2).clip(min=0)))
 
 
-class Importances:
-    def __init__(self, features: int) -> None:
+class Importances(Measurement):
+    """Also the trees' depth, which the same pass over their nodes finds."""
+
+    def __init__(self, trial: Trial) -> None:
+        self._training, features = trial.training, trial.training.X.shape[1]
         self._mdi, self._permutation, self._mdi_oob, self._depth = (_Moments(features) for _ in range(4))
+        self._tree_depths: list[Floats] = []
         self._group_rise: Floats | float = 0.0
         self._group_weight: Floats | float = 0.0
 
-    def add(self, structure: Structure, oob: OutOfBag) -> None:
+    def measure(self, walked: Walked) -> tuple[Structure, OutOfBag]:
+        return read_structure(self._training, walked.batch), walked.oob
+
+    def add(self, measured: tuple[Structure, OutOfBag]) -> None:
+        structure, oob = measured
+        self._tree_depths.append(structure.depth)
         total = structure.decrease.sum(axis=1, keepdims=True)
         gained, has_oob = total[:, 0] > 0, ~np.isnan(oob.error)
         self._mdi.add(structure.decrease[gained] / total[gained])
@@ -134,12 +127,13 @@ class Importances:
         self._group_rise += oob.group_rise
         self._group_weight += oob.group_weight
 
-    def by_method(self, loss_scale: float) -> dict[str, Importance]:
-        methods = {"mdi": self._mdi.importance(), "minimal_depth": self._depth.importance()}
+    def report(self, fit: Fit) -> None:
+        fit.scalars["depth"] = float(np.concatenate(self._tree_depths).mean())
+        fit.importances |= {"mdi": self._mdi.importance(), "minimal_depth": self._depth.importance()}
         if self._permutation.count:
-            methods["oob_permutation"] = self._with_row_error(self._permutation.importance()).scaled(loss_scale)
-            methods["mdi_oob"] = self._mdi_oob.importance().scaled(loss_scale)
-        return methods
+            scale = self._training.loss_scale
+            fit.importances["oob_permutation"] = self._with_row_error(self._permutation.importance()).scaled(scale)
+            fit.importances["mdi_oob"] = self._mdi_oob.importance().scaled(scale)
 
     def _with_row_error(self, importance: Importance) -> Importance:
         """The standard error of a ratio of sums, with the groups of rows as the sampled units."""
@@ -149,7 +143,7 @@ class Importances:
             return importance
         residuals = self._group_rise - weight[:, None] * importance.value
         se = np.sqrt((residuals * residuals).sum(axis=0) * groups / (groups - 1)) / weight.sum()
-        return importance._replace(se=se, df=np.full(len(se), groups - 1.0))
+        return importance._replace(se=se, df=groups - 1.0)
 
 
 def shuffles(rows: int, seed: int) -> Indices:
@@ -158,21 +152,30 @@ def shuffles(rows: int, seed: int) -> Indices:
     return np.array([random.permutation(rows) for _ in range(SHUFFLES)], np.uint32)
 
 
-def permute_test_rows(grower: Grower, X: Features, y: Floats, outputs: int, seed: int, threads: int) -> Importance:
+class PermutedTestRows(Measurement):
+    """The whole model's error with a column shuffled, which takes a pass of its own over the trees."""
+
+    def report(self, fit: Fit) -> None:
+        if self.trial.test_permutation and len(self.trial.y_test):
+            fit.importances["test_permutation"] = _permute_test_rows(self.trial).scaled(self.trial.training.loss_scale)
+
+
+def _permute_test_rows(trial: Trial) -> Importance:
+    X, y, outputs = trial.X_test, trial.y_test, trial.training.outputs
     features = X.shape[1]
-    donors = shuffles(len(y), seed)
+    donors = shuffles(len(y), trial.seed)
     rise = np.zeros((SHUFFLES, features))
     step = max(1, MOST_CELLS // (SHUFFLES * features * outputs))
     for first in range(0, len(y), step):
         rows = np.arange(first, min(first + step, len(y)), dtype=np.uint32)
         votes, changes = np.zeros((len(rows), outputs)), np.zeros((SHUFFLES, features, len(rows), outputs))
         trees = 0
-        for batch in ordered_map(lambda grow: grow(), grower.batches, threads):
+        for batch in trial.grower.grown(trial.threads):
             _add_changes(batch, X, rows, donors, empty_detours(features), votes, changes)
             trees += batch.trees
         for shuffle, change in enumerate(changes):
             rise[shuffle] += _summed_loss(votes + change, trees, y[rows]) - _summed_loss(votes, trees, y[rows])
-    return Importance.without_se(rise.mean(axis=0) / len(y), rise.std(axis=0) / len(y))
+    return Importance(rise.mean(axis=0) / len(y), rise.std(axis=0) / len(y))
 
 
 def _summed_loss(votes: Floats, trees: int, y: Floats) -> Floats:

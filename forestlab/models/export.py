@@ -16,6 +16,7 @@ from sklearn.tree._tree import NODE_DTYPE, TREE_LEAF, TREE_UNDEFINED, Tree
 from forestlab.forest import Batch
 from forestlab.forest.batch import LEAF
 from forestlab.forest.jit import Integers
+from forestlab.forest.sklearn_engine import shared_options
 from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
 from forestlab.models.encoder import build_encoder, input_type, name_columns, thousands_points
@@ -79,15 +80,10 @@ def build_pipeline(
     """Every ensemble becomes a random forest, since they all predict by the mean over their trees."""
     profile, settings = run.sweep.profile, run.settings
     encoder, places = build_encoder(used_columns(run), profile, misread)
-    options: dict[str, Any] = {
-        "criterion": settings.criterion,
-        "max_features": settings.m,
-        "max_depth": settings.max_depth,
-        "min_samples_leaf": settings.min_samples_leaf,
-    }
     labels = label_values(profile.classes)
     tree_class = DecisionTreeClassifier if profile.classes else DecisionTreeRegressor
     forest_class = RandomForestClassifier if profile.classes else RandomForestRegressor
+    options = shared_options(tree_class, settings)
 
     def fitted(model: Any, classes: Any, **attributes: Any) -> Any:
         vars(model).update(attributes, n_features_in_=len(places), n_outputs_=1)
@@ -95,7 +91,7 @@ def build_pipeline(
             model.classes_, model.n_classes_ = classes, len(classes)
         return model
 
-    single = settings.model == "tree"
+    single = settings.kind.is_one_tree
     # Inside a forest, scikit-learn's trees know their classes by position.
     own_classes = labels if single else np.arange(len(labels), dtype=float)
     trees: list[Any] = []
@@ -106,7 +102,8 @@ def build_pipeline(
             trees.append(fitted(tree_class(**options), own_classes, tree_=tree, max_features_=settings.m))
     model = trees[0]
     if not single:
-        model = fitted(forest_class(len(trees), **options), labels, estimators_=trees, estimator_=tree_class())
+        forest = forest_class(len(trees), **shared_options(forest_class, settings))
+        model = fitted(forest, labels, estimators_=trees, estimator_=tree_class())
     if decision:
         positive = labels.tolist()[profile.classes.index(decision.positive)]
         deciding = FixedThresholdClassifier(clone(model), threshold=decision.threshold, pos_label=positive)

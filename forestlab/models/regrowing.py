@@ -15,15 +15,14 @@ from forestlab.conclusions.held_out import damage
 from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
-from forestlab.forest import Batch, Grower, TrainingSet, grow
+from forestlab.forest import Batch, grow
 from forestlab.forest.batch import find_leaves
 from forestlab.forest.jit import Features, Floats
-from forestlab.forest.threads import ordered_map
 from forestlab.profile import Column
 from forestlab.records import Run
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
-from forestlab.sweeps.inputs import SweepInputs, repeat_seed
+from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.lookup import as_store, locate, stored_spec
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.result import SweepResult
@@ -36,16 +35,6 @@ TOLERANCE = 1e-9  # in probability, or in standard deviations of the target
 ROUNDING = 1e-14  # of a value that was stored with its offset added
 CheckedPart = Literal["test", "oob", "train"]
 PART_NAMES = {"test": "test predictions", "oob": "OOB predictions", "train": "training error"}
-
-
-def regrow(store: Store, run: Run, repeat: int = 0) -> tuple[Dataset, Split, TrainingSet, Grower]:
-    """The trees see `dataset.select(run.sweep.details.features)`. A blind sweep's split has no test rows."""
-    if not 0 <= repeat < run.repeats:
-        raise ForestlabError(f"{run.name} has repeats 0 to {run.repeats - 1}; got {repeat}.")
-    inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
-    fold = inputs.fold(repeat)
-    grower = grow(fold.training, run.settings, repeat_seed(inputs.spec.seed, repeat), thread_count(None))
-    return inputs.dataset, fold.split, fold.training, grower
 
 
 def choose_run(id: Id, store: StoreLike) -> tuple[Store, Run]:
@@ -178,17 +167,21 @@ class Regrown:
     """The run's first repeat."""
 
     def __init__(self, store: Store, run: Run) -> None:
+        if not run.settings.kind.has_trees:
+            raise ForestlabError(f"{run.name} has no trees to grow again. Name a run that has.")
         if run.sweep.details.estimator:
             from forestlab.models.fitted import regrow_tracked  # loads scikit-learn, which a native run does without
 
             dataset, split, self._grower = regrow_tracked(store, run)
         else:
-            dataset, split, _, self._grower = regrow(store, run)
+            inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
+            dataset, split = inputs.dataset, inputs.fold(0).split
+            self._grower = grow(inputs.fold(0).training, run.settings, inputs.spec.seed, thread_count(None))
         self.check = GrowthCheck(run, dataset, split)
 
     def batches(self, pool: Executor, threads: int) -> Iterator[Batch]:
         """The trees in order. After the last it refuses, unless they predict what the run stored."""
-        for batch in ordered_map(lambda grow: grow(), self._grower.batches, threads):
+        for batch in self._grower.grown(threads):
             self.check.add(batch, pool)
             yield batch
         self.check.require_match()

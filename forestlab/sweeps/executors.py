@@ -79,7 +79,7 @@ class Threads:
         self._inputs, self._meter = inputs, meter
         self._needs_sklearn = any(planned.settings.engine == "sklearn" for planned in planned_fits)
         self._room = (available_memory() - reserved_bytes(jobs)) // 4
-        ensembles = [planned for planned in planned_fits if planned.settings.model != "tree"]
+        ensembles = [planned for planned in planned_fits if planned.settings.kind.has_oob]
         self._last_round = set(ensembles[len(ensembles) - len(ensembles) % jobs :])
         self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="forestlab-fit")
         self._cores = threading.Semaphore(jobs)
@@ -121,7 +121,7 @@ class Threads:
     def _side_by_side(self, planned: PlannedFit) -> int:
         """How many fits like this one may run at once."""
         wanted = len(self._last_round) if planned in self._last_round else self.width
-        budget = SIDE_BY_SIDE_BYTES * (SINGLE_TREE_ALLOWANCE if planned.settings.model == "tree" else 1)
+        budget = SIDE_BY_SIDE_BYTES * (SINGLE_TREE_ALLOWANCE if planned.settings.kind.is_one_tree else 1)
         return max(1, min(wanted, min(budget, self._room) // growing_bytes(self._inputs, planned.settings, 1)))
 
     @contextmanager
@@ -146,7 +146,7 @@ class Workers(Protocol):
 
 
 class Fits:
-    """Runs in the order of their tasks. Only as many fits are started as can wait in memory to be taken."""
+    """Runs in the order that they were planned. Only as many fits are started as can wait in memory to be taken."""
 
     def __init__(self, inputs: SweepInputs, planned_fits: Sequence[PlannedFit], workers: Workers, meter: Meter) -> None:
         self._spec, self._workers, self._meter = inputs.spec, workers, meter

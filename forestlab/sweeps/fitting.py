@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from forestlab.measure.fit import measure_fit
+from forestlab.forest import grow, predict
+from forestlab.measure.fit import Fit, measure_grower
 from forestlab.parameters import Settings
 from forestlab.records import RunResult
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
-from forestlab.sweeps.outputs import fit_metrics, fit_tables, regions
+from forestlab.sweeps.outputs import Predictor, fit_metrics, fit_tables, regions
 from forestlab.sweeps.plan import PlannedFit, run_name
 
 
@@ -20,13 +21,15 @@ class Repeat(NamedTuple):
     tables: dict[str, pd.DataFrame]
 
 
-def fit_repeat(
-    inputs: SweepInputs, planned: PlannedFit, threads: int = 1, on_trees: Callable[[int], None] | None = None
-) -> Repeat:
+def fit_model(
+    inputs: SweepInputs, planned: PlannedFit, threads: int, on_trees: Callable[[int], None] | None
+) -> tuple[Fit, Predictor]:
+    """Where a kind of model meets the code that fits it. One without trees need only fill `Fit.test`."""
     fold, seed = inputs.fold(planned.repeat), repeat_seed(inputs.spec.seed, planned.repeat)
-    fit = measure_fit(
+    grower = grow(fold.training, planned.settings, seed, threads)
+    fit = measure_grower(
         fold.training,
-        planned.settings,
+        grower,
         seed,
         X_test=fold.X_test,
         y_test=inputs.dataset.y[fold.split.test],
@@ -34,10 +37,18 @@ def fit_repeat(
         test_permutation=inputs.spec.test_permutation and not inputs.spec.blind,
         on_trees=on_trees,
     )
-    tables = fit_tables(fit, inputs, fold.split, planned.repeat)
+    return fit, lambda X: predict(grower.grown(), X)
+
+
+def fit_repeat(
+    inputs: SweepInputs, planned: PlannedFit, threads: int = 1, on_trees: Callable[[int], None] | None = None
+) -> Repeat:
+    split = inputs.fold(planned.repeat).split
+    fit, predictor = fit_model(inputs, planned, threads, on_trees)
+    tables = fit_tables(fit, inputs, split, planned.repeat)
     if planned.repeat == 0 and len(inputs.features) == 2:
-        tables["regions"] = regions(inputs, planned.settings, threads)
-    return Repeat(fit_metrics(fit, inputs, fold.split), tables)
+        tables["regions"] = regions(inputs, predictor)
+    return Repeat(fit_metrics(fit, inputs, split), tables)
 
 
 def join_repeats(settings: Settings, repeats: Sequence[Repeat], seed: int) -> RunResult:

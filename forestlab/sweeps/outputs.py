@@ -1,29 +1,26 @@
 """What a sweep logs: its fits' arrays as tables and metrics, in the data's own names, units and labels."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from forestlab.data.splitting import Rows, Split
-from forestlab.forest import grow, predict
+from forestlab.measure.measurement import Fit
 from forestlab.measure.scores import confusion, score
-from forestlab.parameters import Settings
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.sweeps.inputs import SweepInputs
 
-if TYPE_CHECKING:
-    from forestlab.measure.fit import Fit
-
-CURVES = ("trees", "oob_error", "oob_coverage", "test_error", "train_error", "oob_class_coverage", "oob_loss")
+FINAL_VALUES = ("oob_error", "test_error", "train_error", "oob_coverage")  # curves whose last point is a metric
 PARTS = pd.CategoricalDtype(["oob", "test"])
 Columns = dict[str, Any]
-Part = tuple[str, Rows, NDArray[np.float64]]
+PartOutput = tuple[str, Rows, NDArray[np.float64]]  # a part's name, its rows, and the model's output for them
+Predictor = Callable[[NDArray[np.float32]], NDArray[np.float64]]  # from rows to (rows, outputs)
 GRID_STEPS = 80
 MARGIN = 0.05
 MOST_POINTS = 2_000
@@ -33,16 +30,16 @@ WEAKEST = 0.5
 FEWEST_SHARED_ROWS = 10
 
 
-def fit_tables(fit: "Fit", inputs: SweepInputs, split: Split, repeat: int) -> dict[str, pd.DataFrame]:
+def fit_tables(fit: Fit, inputs: SweepInputs, split: Split, repeat: int) -> dict[str, pd.DataFrame]:
     parts = list(_parts(fit, split))
     columns = {
-        "curves": {name: fit.curves[name] for name in CURVES},
-        "importances": _importances(fit, inputs.features),
+        "curves": fit.curves,
+        "importances": _importances(fit, inputs.features) if fit.importances else {},
         "predictions": _predictions(parts, inputs),
+        "confusion": _confusion(parts, inputs) if inputs.n_classes else {},
     }
-    if inputs.n_classes:
-        columns["confusion"] = _confusion(parts, inputs)
-    tables = {name: pd.DataFrame({"repeat": np.int32(repeat), **own}, copy=False) for name, own in columns.items()}
+    numbered = {"repeat": np.int32(repeat)}
+    tables = {name: pd.DataFrame(numbered | own, copy=False) for name, own in columns.items() if own}
     if repeat == 0 and "nodes" in fit.extras:
         tables["nodes"] = _nodes(fit.extras["nodes"], inputs)
     if repeat == 0 and "pruning" in fit.extras:
@@ -50,7 +47,7 @@ def fit_tables(fit: "Fit", inputs: SweepInputs, split: Split, repeat: int) -> di
     return tables
 
 
-def fit_metrics(fit: "Fit", inputs: SweepInputs, split: Split) -> dict[str, float]:
+def fit_metrics(fit: Fit, inputs: SweepInputs, split: Split) -> dict[str, float]:
     profile = inputs.profile
     metrics: dict[str, float] = {}
     positive = None if inputs.spec.positive is None else profile.classes.index(inputs.spec.positive)
@@ -60,7 +57,7 @@ def fit_metrics(fit: "Fit", inputs: SweepInputs, split: Split) -> dict[str, floa
         if len(rows):
             scores = score(inputs.dataset.y[rows] * scale, output * scale, positive=positive)
             metrics |= {f"{part}_{name}": value for name, value in scores.items()}
-    metrics |= {name: fit.curves[name][-1] for name in ("oob_error", "test_error", "train_error", "oob_coverage")}
+    metrics |= {name: fit.curves[name][-1] for name in FINAL_VALUES if name in fit.curves}
     return {name: float(value) for name, value in (metrics | fit.scalars).items() if math.isfinite(value)}
 
 
@@ -85,14 +82,14 @@ def _labels(classes: tuple[str, ...]) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(classes)
 
 
-def _parts(fit: "Fit", split: Split) -> Iterator[Part]:
+def _parts(fit: Fit, split: Split) -> Iterator[PartOutput]:
     if fit.oob is not None:
         voted = ~np.isnan(fit.oob[:, 0])
         yield ("oob", split.train, fit.oob) if voted.all() else ("oob", split.train[voted], fit.oob[voted])
     yield "test", split.test, fit.test
 
 
-def _importances(fit: "Fit", features: tuple[str, ...]) -> Columns:
+def _importances(fit: Fit, features: tuple[str, ...]) -> Columns:
     p, found = len(features), list(fit.importances.values())
     columns: Columns = {
         "method": pd.array(list(fit.importances), dtype="str").repeat(p),
@@ -103,12 +100,12 @@ def _importances(fit: "Fit", features: tuple[str, ...]) -> Columns:
     return columns
 
 
-def _part_column(parts: list[Part], sizes: list[int]) -> pd.Categorical:
+def _part_column(parts: list[PartOutput], sizes: list[int]) -> pd.Categorical:
     codes = np.array([PARTS.categories.get_loc(name) for name, _, _ in parts], dtype=np.int8)
     return pd.Categorical.from_codes(codes.repeat(sizes), dtype=PARTS, validate=False)
 
 
-def _predictions(parts: list[Part], inputs: SweepInputs) -> Columns:
+def _predictions(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
     rows = np.concatenate([rows for _, rows, _ in parts])
     output = np.concatenate([output for _, _, output in parts])
     columns = {
@@ -120,7 +117,7 @@ def _predictions(parts: list[Part], inputs: SweepInputs) -> Columns:
     return columns | {f"p_{label}": output[:, k] for k, label in enumerate(inputs.profile.classes)}
 
 
-def _confusion(parts: list[Part], inputs: SweepInputs) -> Columns:
+def _confusion(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
     k, parts = inputs.n_classes, [part for part in parts if len(part[1])]
     counts = [confusion(inputs.dataset.y[rows], output.argmax(axis=1), k) for _, rows, output in parts]
     _, truth, prediction = np.indices((len(parts), k, k)).reshape(3, -1)
@@ -145,21 +142,14 @@ def _nodes(nodes: Mapping[str, NDArray[Any]], inputs: SweepInputs) -> pd.DataFra
     return pd.DataFrame(table)
 
 
-def regions(inputs: SweepInputs, settings: Settings, threads: int) -> pd.DataFrame:
+def regions(inputs: SweepInputs, predictor: Predictor) -> pd.DataFrame:
     """Repeat 0's predictions on a grid over the training rows. `probability` is that of the predicted class."""
-    fold = inputs.fold(0)
-    axes = map(_axis, inputs.matrix(fold.split.train).T, inputs.columns)
+    axes = map(_axis, inputs.matrix(inputs.first_split.train).T, inputs.columns)
     x, y = (values.ravel() for values in np.meshgrid(*axes))
-    grower = grow(fold.training, settings, inputs.spec.seed, threads)
-    output = predict((batch() for batch in grower.batches), np.column_stack([x, y]).astype(np.float32))
-    return pd.DataFrame(
-        {
-            "x": own_units(x, inputs.columns[0]),
-            "y": own_units(y, inputs.columns[1]),
-            "prediction": predicted(output, inputs.profile),
-            "probability": output.max(axis=1) if inputs.n_classes else np.nan,
-        }
-    )
+    output = predictor(np.column_stack([x, y]).astype(np.float32))
+    place = {"x": own_units(x, inputs.columns[0]), "y": own_units(y, inputs.columns[1])}
+    probability = output.max(axis=1) if inputs.n_classes else np.nan
+    return pd.DataFrame({**place, "prediction": predicted(output, inputs.profile), "probability": probability})
 
 
 def points(inputs: SweepInputs) -> pd.DataFrame:
@@ -194,8 +184,9 @@ def correlations(inputs: SweepInputs, runs: Sequence[Run]) -> pd.DataFrame:
 
 def _leaders(inputs: SweepInputs, runs: Sequence[Run]) -> list[int]:
     """The positions of the features that matter most to the run with the least OOB error."""
-    if len(inputs.features) <= LEADERS:
-        return list(range(len(inputs.features)))
+    runs = [run for run in runs if run.settings.kind.has_trees]
+    if len(inputs.features) <= LEADERS or not runs:
+        return list(range(min(len(inputs.features), LEADERS)))
     table = min(runs, key=lambda run: run.metrics.get("oob_error", np.inf)).table("importances")
     method = "oob_permutation" if (table["method"] == "oob_permutation").any() else "mdi"
     leading = set(table[table["method"] == method].groupby("feature")["value"].mean().nlargest(LEADERS).index)

@@ -4,17 +4,17 @@ import numpy as np
 
 from forestlab.forest import TrainingSet, grow
 from forestlab.forest.batch import Tree
-from forestlab.measure.fit import measure_fit
+from forestlab.measure.fit import measure_grower
 from forestlab.parameters import Settings
 
 
-def settings_for(table, **options):
+def settings_for(training, **options):
     defaults = {
         "model": "forest",
         "engine": "native",
         "trees": 20,
-        "m": table.X.shape[1],
-        "criterion": "gini" if table.n_classes else "squared_error",
+        "m": training.X.shape[1],
+        "criterion": "gini" if training.n_classes else "squared_error",
     }
     return Settings(**defaults | options)
 
@@ -30,15 +30,15 @@ def problem(n_classes, *, rows=160, features=6, missing=0.0, seed=0):
     return TrainingSet(X[:rows], y[:rows], n_classes), X[rows:], y[rows:]
 
 
-def fit(table, X_test, y_test, *, seed=1, threads=1, test_permutation=False, **options):
-    settings = settings_for(table, **options)
-    return measure_fit(
-        table, settings, seed, X_test=X_test, y_test=y_test, threads=threads, test_permutation=test_permutation
+def fit(training, X_test, y_test, *, seed=1, threads=1, test_permutation=False, **options):
+    grower = grow(training, settings_for(training, **options), seed, threads)
+    return measure_grower(
+        training, grower, seed, X_test=X_test, y_test=y_test, threads=threads, test_permutation=test_permutation
     )
 
 
-def batches(table, seed=1, **options):
-    return [batch() for batch in grow(table, settings_for(table, **options), seed).batches]
+def batches(training, seed=1, **options):
+    return [batch() for batch in grow(training, settings_for(training, **options), seed).batches]
 
 
 def trees_of(batch):
@@ -47,8 +47,8 @@ def trees_of(batch):
         yield Tree(own.nodes, own.value, own.weight, own.impurity, own.samples, batch.in_bag[t], batch.leaf[t])
 
 
-def trees(table, seed=1, **options):
-    return [tree for batch in batches(table, seed, **options) for tree in trees_of(batch)]
+def trees(training, seed=1, **options):
+    return [tree for batch in batches(training, seed, **options) for tree in trees_of(batch)]
 
 
 def goes_right(node, values):

@@ -32,25 +32,25 @@ def output_of(model, X):
 
 @pytest.mark.parametrize(("n_classes", "options", "model"), SAME_AS)
 def test_the_sklearn_engine_grown_in_batches_is_the_notebooks_model(n_classes, options, model):
-    table, X_test, _ = problem(n_classes, missing=0.1)
-    grown = batches(table, 7, engine="sklearn", trees=60, **options)
-    model.set_params(n_estimators=60, random_state=7).fit(table.X, table.y)
+    training, X_test, _ = problem(n_classes, missing=0.1)
+    grown = batches(training, 7, engine="sklearn", trees=60, **options)
+    model.set_params(n_estimators=60, random_state=7).fit(training.X, training.y)
     assert len(grown) > 1
     assert np.allclose(predict(grown, X_test), output_of(model, X_test), rtol=1e-13, atol=1e-13)
 
 
 @pytest.mark.parametrize("options", [{"max_features": 0.5}, {"bootstrap_features": True}, {}])
 def test_a_fitted_models_feature_subsets_are_mapped(options):
-    table, X_test, _ = problem(3)
-    model = BaggingClassifier(random_state=0, **options).fit(table.X, table.y)
-    grown = [batch() for batch in from_estimator(model, table).batches]
+    training, X_test, _ = problem(3)
+    model = BaggingClassifier(random_state=0, **options).fit(training.X, training.y)
+    grown = [batch() for batch in from_estimator(model, training).batches]
     assert np.allclose(predict(grown, X_test), model.predict_proba(X_test))
 
 
 @pytest.mark.parametrize("options", [{}, {"engine": "sklearn"}, {"engine": "sklearn", "model": "bagging"}])
 def test_a_class_absent_from_training_gets_no_votes(options):
-    table, X_test, _ = problem(2)
-    shares = predict(batches(TrainingSet(table.X, 2 * table.y, 3), **options), X_test)
+    training, X_test, _ = problem(2)
+    shares = predict(batches(TrainingSet(training.X, 2 * training.y, 3), **options), X_test)
     assert (shares[:, 1] == 0).all()
     assert np.allclose(shares.sum(axis=1), 1)
 
@@ -80,9 +80,9 @@ def test_the_engines_agree_within_seed_noise(n_classes, options):
 
 
 def test_a_table_survives_pickling_for_a_cluster():
-    table, X_test, _ = problem(3)
-    expected = predict(batches(table), X_test)
-    assert np.array_equal(predict(batches(pickle.loads(pickle.dumps(table))), X_test), expected)
+    training, X_test, _ = problem(3)
+    expected = predict(batches(training), X_test)
+    assert np.array_equal(predict(batches(pickle.loads(pickle.dumps(training))), X_test), expected)
 
 
 def test_compiled_code_is_announced_once_and_cached_outside_the_package(tmp_path):

@@ -5,13 +5,15 @@ import sys
 
 import numba
 import pytest
+from numba.extending import is_jitted
 
 from forestlab.forest import jit
 
 SOURCES = {
     "__init__.py": "",
-    "constants.py": "STEP = 1\n",
-    "unrelated.py": "",
+    "base.py": "BASE = 0\n",
+    "constants.py": "from .base import BASE\nSTEP = BASE + 1\nUNUSED = 1\n",
+    "records.py": "from collections import namedtuple\nPair = namedtuple('Pair', 'x y')\n",
     "deep/__init__.py": "",
     "deep/inner.py": f"""
 from {jit.__name__} import inlined
@@ -24,17 +26,18 @@ def step(x):
     "outer.py": f"""
 from {jit.__name__} import kernel
 from tiny.deep import inner
+from tiny.records import Pair
 
 @kernel
-def twice(x):
-    return 2 * inner.step(x)
+def twice(pair):
+    return 2 * inner.step(pair.x)
 """,
 }
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
-    """Imports the kernel afresh, and gives twice(10) and whether it came from the cache."""
+    """Imports the kernel afresh, and gives its result and whether it came from the cache."""
     (tmp_path / "tiny" / "deep").mkdir(parents=True)
     for name, source in SOURCES.items():
         (tmp_path / "tiny" / name).write_text(source)
@@ -43,11 +46,9 @@ def run(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
 
     def run():
-        jit._read.cache_clear()
-        importlib.import_module("tiny.unrelated")
-        twice = importlib.import_module("tiny.outer").twice
+        outer = importlib.import_module("tiny.outer")
         try:
-            return twice(10), bool(twice.stats.cache_hits)
+            return outer.twice(outer.Pair(10, 20)), bool(outer.twice.stats.cache_hits)
         finally:
             for name in [name for name in sys.modules if name.partition(".")[0] == "tiny"]:
                 del sys.modules[name]
@@ -55,12 +56,32 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-def test_a_kernel_is_compiled_again_only_if_something_that_it_imports_changes(run, tmp_path):
+@pytest.mark.parametrize(
+    ("file", "old", "new", "expected"),
+    [
+        ("outer.py", "2 *", "3 *", (33, False)),
+        ("deep/inner.py", "x + STEP", "x - STEP", (18, False)),
+        ("constants.py", "+ 1", "+ 5", (30, False)),
+        ("base.py", "0", "4", (30, False)),
+        ("records.py", "x y", "y x", (42, False)),
+        ("constants.py", "UNUSED = 1", "UNUSED = 2", (22, True)),
+        ("outer.py", "@kernel", "UNUSED = 1\n@kernel", (22, True)),
+    ],
+)
+def test_a_kernel_is_compiled_again_only_if_something_that_it_uses_changes(run, tmp_path, file, old, new, expected):
     assert run() == (22, False)
-    (tmp_path / "tiny" / "unrelated.py").write_text("CHANGED = True\n")
-    assert run() == (22, True)
-    (tmp_path / "tiny" / "constants.py").write_text("STEP = 5\n")
-    assert run() == (30, False)
+    (tmp_path / "tiny" / file).write_text(SOURCES[file].replace(old, new))
+    assert run() == expected
+
+
+def test_no_kernels_key_holds_an_address():
+    """The kernel would be compiled again on every start."""
+    importlib.import_module("forestlab.measure.fit")
+    modules = [module for name, module in sys.modules.items() if name.startswith("forestlab.")]
+    kernels = {value for module in modules for value in vars(module).values() if is_jitted(value)}
+    ingredients = repr([jit._ingredients(kernel.py_func, {}) for kernel in kernels])
+    assert "native.ordering._count_bits" in ingredients
+    assert " at 0x" not in ingredients
 
 
 DAMAGE = {

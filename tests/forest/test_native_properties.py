@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from forestlab.forest import TrainingSet, predict
-from forestlab.measure.fit import measure_fit
-from tests.forest.models import batches, goes_right, settings_for, trees
+from tests.forest.models import batches, fit, goes_right, settings_for, trees
 
 TINY, HUGE = np.finfo(np.float32).smallest_subnormal, np.finfo(np.float32).max
 
@@ -47,18 +46,18 @@ def least_impurity(column, y, weight, settings):
     return min((children_impurity(right, y, weight, settings.criterion) for right in allowed), default=np.inf)
 
 
-def check_tree(tree, table, settings):
+def check_tree(tree, training, settings):
     weights = tree.in_bag.astype(float)
     if settings.class_weight:
-        totals = np.bincount(table.y.astype(int), weights)
-        weights *= weights.sum() / (np.count_nonzero(totals) * np.maximum(totals, 1)[table.y.astype(int)])
-    everything = settings.m == table.X.shape[1]
+        totals = np.bincount(training.y.astype(int), weights)
+        weights *= weights.sum() / (np.count_nonzero(totals) * np.maximum(totals, 1)[training.y.astype(int)])
+    everything = settings.m == training.X.shape[1]
     waiting, seen = [(0, np.flatnonzero(weights), 0)], 0
     while waiting:
         index, rows, depth = waiting.pop()
         seen += 1
-        node, X, y, weight = tree.nodes[index], table.X[rows], table.y[rows], weights[rows]
-        value = np.bincount(y.astype(int), weight, table.n_classes) if table.n_classes else [weight @ y]
+        node, X, y, weight = tree.nodes[index], training.X[rows], training.y[rows], weights[rows]
+        value = np.bincount(y.astype(int), weight, training.n_classes) if training.n_classes else [weight @ y]
         assert np.allclose(tree.value[index], np.divide(value, weight.sum()))
         assert np.isclose(tree.weight[index], weight.sum())
         assert np.isclose(tree.impurity[index], impurity(y, weight, settings.criterion) / weight.sum())
@@ -87,7 +86,7 @@ def test_each_split_is_the_best_that_brute_force_finds(seed, n_classes, criterio
     random = np.random.default_rng([seed, n_classes])
     rows = int(random.choice([2, 3, 20, 45, 130]))
     X = np.column_stack([COLUMNS[kind](random, rows) for kind in random.choice(list(COLUMNS), 4)])
-    table = TrainingSet(X, random.integers(0, n_classes, rows) if n_classes else random.normal(size=rows), n_classes)
+    training = TrainingSet(X, random.integers(0, n_classes, rows) if n_classes else random.normal(size=rows), n_classes)
     options = {
         "trees": 2,
         "criterion": criterion,
@@ -98,12 +97,12 @@ def test_each_split_is_the_best_that_brute_force_finds(seed, n_classes, criterio
         "replace": bool(random.random() < 0.7),
         "class_weight": "balanced" if n_classes and random.random() < 0.4 else None,
     }
-    settings = settings_for(table, **options)
-    for tree in trees(table, seed, **options):
+    settings = settings_for(training, **options)
+    for tree in trees(training, seed, **options):
         assert tree.in_bag.sum() == max(int(settings.max_samples * rows), 1)
         assert settings.replace or tree.in_bag.max() == 1
-        check_tree(tree, table, settings)
-    measured = measure_fit(table, settings, seed, X_test=table.X, y_test=table.y, test_permutation=True)
+        check_tree(tree, training, settings)
+    measured = fit(training, training.X, training.y, seed=seed, test_permutation=True, **options)
     assert measured.curves["test_error"] == pytest.approx(measured.curves["train_error"])
 
 
@@ -111,9 +110,9 @@ def test_each_split_is_the_best_that_brute_force_finds(seed, n_classes, criterio
 @pytest.mark.parametrize(("n_classes", "criterion"), TASKS)
 def test_each_kind_of_column_alone(kind, n_classes, criterion):
     random = np.random.default_rng(3)
-    table = TrainingSet(COLUMNS[kind](random, 40)[:, None], random.integers(0, n_classes or 9, 40), n_classes)
-    for tree in trees(table, trees=2, criterion=criterion):
-        check_tree(tree, table, settings_for(table, criterion=criterion))
+    training = TrainingSet(COLUMNS[kind](random, 40)[:, None], random.integers(0, n_classes or 9, 40), n_classes)
+    for tree in trees(training, trees=2, criterion=criterion):
+        check_tree(tree, training, settings_for(training, criterion=criterion))
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
@@ -122,20 +121,20 @@ def test_large_nodes_split_best_and_the_tree_fits_its_rows(rows, n_classes):
     random = np.random.default_rng(rows)
     X = np.column_stack([random.permutation(rows), random.integers(0, 300, rows), random.permutation(rows) // 3])
     signal = np.sin(X[:, 0] / rows * 9) + X[:, 1] / 300 + random.normal(size=rows)
-    table = TrainingSet(X, np.digitize(signal, [0.5, 1.5][: n_classes - 1]) if n_classes else signal, n_classes)
-    (batch,) = batches(table, trees=1, replace=False)
-    targets = np.eye(n_classes)[table.y.astype(int)] if n_classes else table.y[:, None]
-    assert np.allclose(predict([batch], table.X), targets)
+    training = TrainingSet(X, np.digitize(signal, [0.5, 1.5][: n_classes - 1]) if n_classes else signal, n_classes)
+    (batch,) = batches(training, trees=1, replace=False)
+    targets = np.eye(n_classes)[training.y.astype(int)] if n_classes else training.y[:, None]
+    assert np.allclose(predict([batch], training.X), targets)
 
     index, own = 0, np.arange(rows)
     while (node := batch.nodes[index])["feature"] >= 0:  # down the larger side, through nodes of every size
         centred = targets[own] - targets[own].mean(axis=0)
         sizes, best = np.arange(1, len(own)), 0
-        for column in table.X[own].T:
+        for column in training.X[own].T:
             order = np.argsort(column)
             gains = (centred[order].cumsum(axis=0)[:-1] ** 2).sum(axis=1) / (sizes * sizes[::-1])
             best = gains[np.diff(column[order]) > 0].max(initial=best)
-        right = goes_right(node, table.X[own, node["feature"]])
+        right = goes_right(node, training.X[own, node["feature"]])
         assert (centred[right].sum(axis=0) ** 2).sum() / (right.sum() * (~right).sum()) == pytest.approx(best)
         larger = right.mean() > 0.5
         index, own = node["left"] + larger, own[right == larger]
@@ -148,10 +147,12 @@ def test_two_rows_split_halfway():
 
 
 def test_a_tree_thousands_of_levels_deep():
-    table = TrainingSet(np.arange(4000)[:, None], np.arange(4000) % 2, 2)  # alternating labels peel off one row a level
-    fit = measure_fit(table, settings_for(table, trees=1, replace=False), 0, X_test=table.X, y_test=table.y)
-    assert fit.scalars["depth"] > 2000
-    assert fit.curves["test_error"][0] == 0
+    training = TrainingSet(
+        np.arange(4000)[:, None], np.arange(4000) % 2, 2
+    )  # alternating labels peel off one row a level
+    measured = fit(training, training.X, training.y, seed=0, trees=1, replace=False)
+    assert measured.scalars["depth"] > 2000
+    assert measured.curves["test_error"][0] == 0
 
 
 def test_a_huge_offset_in_the_target_changes_no_split():

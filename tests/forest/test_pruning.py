@@ -12,14 +12,14 @@ TREE = {"model": "tree", "engine": "sklearn", "trees": 1}
 
 @pytest.mark.parametrize(("n_classes", "estimator"), [(3, DecisionTreeClassifier), (0, DecisionTreeRegressor)])
 def test_every_subtree_is_the_one_scikit_learn_prunes_to(n_classes, estimator):
-    table, X_test, y_test = problem(n_classes)
-    (tree,) = batches(table, **TREE)
+    training, X_test, y_test = problem(n_classes)
+    (tree,) = batches(training, **TREE)
     alphas = candidate_alphas(tree)
     leaves, _ = pruning_path(tree, alphas)
     losses = held_out_losses(tree, alphas, X_test, y_test, np.ones(len(y_test)))
     assert leaves[-1] == 1
     for alpha, count, loss in zip(alphas, leaves, losses, strict=True):
-        model = estimator(ccp_alpha=alpha, random_state=1).fit(table.X, table.y)
+        model = estimator(ccp_alpha=alpha, random_state=1).fit(training.X, training.y)
         expected = model.predict(X_test)
         output = predict([prune(tree, alpha)], X_test)
         assert count == model.get_n_leaves()
@@ -29,16 +29,16 @@ def test_every_subtree_is_the_one_scikit_learn_prunes_to(n_classes, estimator):
 
 @pytest.mark.parametrize("model", [{"model": "tree", "trees": 1}, {"model": "bagging", "trees": 5}])
 def test_native_trees_are_pruned_as_scikit_learn_prunes_them(model):
-    table, _, _ = problem(0)
-    (batch,) = batches(table, ccp_alpha=0.05, **model)
+    training, _, _ = problem(0)
+    (batch,) = batches(training, ccp_alpha=0.05, **model)
     drawn = batch.in_bag > 0
     assert drawn.all() == (model["model"] == "tree")
-    assert (batch.leaf == find_leaves(batch, table.X))[drawn].all()
-    for tree in trees(table, ccp_alpha=0.05, **model):
+    assert (batch.leaf == find_leaves(batch, training.X))[drawn].all()
+    for tree in trees(training, ccp_alpha=0.05, **model):
         rows = tree.in_bag > 0
-        oracle = DecisionTreeRegressor(ccp_alpha=0.05, random_state=1).fit(table.X, table.y, tree.in_bag)
+        oracle = DecisionTreeRegressor(ccp_alpha=0.05, random_state=1).fit(training.X, training.y, tree.in_bag)
         assert len(tree.nodes) == oracle.tree_.node_count < rows.sum()
-        assert np.allclose(tree.value[tree.leaf[rows], 0], oracle.predict(table.X[rows]))
+        assert np.allclose(tree.value[tree.leaf[rows], 0], oracle.predict(training.X[rows]))
 
 
 @pytest.mark.parametrize("engine", ["native", "sklearn"])

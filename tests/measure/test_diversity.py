@@ -8,8 +8,10 @@ from forestlab.measure.permutation import node_labels
 from tests.forest.models import batches, fit, problem
 
 
-def tree_predictions(table, X, **options):
-    return np.concatenate([node_labels(b)[b.starts[:-1, None] + find_leaves(b, X)] for b in batches(table, **options)])
+def tree_predictions(training, X, **options):
+    return np.concatenate(
+        [node_labels(b)[b.starts[:-1, None] + find_leaves(b, X)] for b in batches(training, **options)]
+    )
 
 
 def mean_pairwise(matrix):
@@ -23,10 +25,10 @@ def large_test_set(n_classes):
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
 def test_similarity_is_the_mean_over_pairs_of_trees(n_classes):
-    table, X_test, y_test = problem(n_classes)
-    votes = tree_predictions(table, X_test, m=2)
+    training, X_test, y_test = problem(n_classes)
+    votes = tree_predictions(training, X_test, m=2)
     pairs = (votes[:, None] == votes).mean(axis=2) if n_classes > 2 else np.corrcoef(votes)
-    assert fit(table, X_test, y_test, m=2).scalars["similarity"] == pytest.approx(mean_pairwise(pairs), rel=1e-5)
+    assert fit(training, X_test, y_test, m=2).scalars["similarity"] == pytest.approx(mean_pairwise(pairs), rel=1e-5)
 
 
 def test_constant_trees_are_skipped():
@@ -34,18 +36,18 @@ def test_constant_trees_are_skipped():
 
 
 def test_breimans_figures_are_near_those_measured_directly():
-    table, X_test, y_test = large_test_set(2)
-    measured = fit(table, X_test, y_test, m=2, trees=300)
-    raw_margins = np.where(tree_predictions(table, X_test, m=2, trees=300) == y_test, 1, -1)
+    training, X_test, y_test = large_test_set(2)
+    measured = fit(training, X_test, y_test, m=2, trees=300)
+    raw_margins = np.where(tree_predictions(training, X_test, m=2, trees=300) == y_test, 1, -1)
     assert measured.scalars["correlation"] == pytest.approx(mean_pairwise(np.corrcoef(raw_margins)), abs=0.03)
     assert measured.scalars["strength"] == pytest.approx(raw_margins.mean(), abs=0.03)
     assert measured.curves["test_error"][-1] < measured.scalars["bound"]
 
 
 def test_in_regression_the_correlation_is_that_of_the_residuals():
-    table, X_test, y_test = large_test_set(0)
-    residuals = tree_predictions(table, X_test, m=2, trees=150) - y_test
-    measured = fit(table, X_test, y_test, m=2, trees=150).scalars
+    training, X_test, y_test = large_test_set(0)
+    residuals = tree_predictions(training, X_test, m=2, trees=150) - y_test
+    measured = fit(training, X_test, y_test, m=2, trees=150).scalars
     assert measured["correlation"] == pytest.approx(mean_pairwise(np.corrcoef(residuals)), abs=0.03)
 
 

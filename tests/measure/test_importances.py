@@ -24,19 +24,19 @@ def with_column_from(X, rows, donors, feature):
 @pytest.mark.parametrize("engine", ["native", "sklearn"])
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
 def test_the_shortcut_equals_permuting_the_column_and_predicting_again(n_classes, engine):
-    table, _, _ = problem(n_classes, rows=900, missing=0.1)
-    (batch,) = batches(table, engine=engine, trees=1, m=2)
+    training, _, _ = problem(n_classes, rows=900, missing=0.1)
+    (batch,) = batches(training, engine=engine, trees=1, m=2)
     groups, order = row_groups(900), np.empty(901, np.uint32)
-    result = walk_out_of_bag(table, batch, node_labels(batch), np.array([5], np.uint64), groups, order)
+    result = walk_out_of_bag(training, batch, node_labels(batch), np.array([5], np.uint64), groups, order)
     rows = order[: np.sum(batch.in_bag == 0)]
     assert sorted(rows) == np.flatnonzero(batch.in_bag[0] == 0).tolist() != rows.tolist()
-    assert np.array_equal(batch.leaf, find_leaves(batch, table.X))
+    assert np.array_equal(batch.leaf, find_leaves(batch, training.X))
 
-    before = losses(predict([batch], table.X[rows]), table.y[rows])
+    before = losses(predict([batch], training.X[rows]), training.y[rows])
     assert result.error[0] == pytest.approx(before.mean())
     for feature in range(6):
-        permuted = with_column_from(table.X, rows, np.roll(rows, -1), feature)
-        rise = losses(predict([batch], permuted), table.y[rows]) - before
+        permuted = with_column_from(training.X, rows, np.roll(rows, -1), feature)
+        rise = losses(predict([batch], permuted), training.y[rows]) - before
         assert result.rise[0, feature] == pytest.approx(rise.mean())
         assert result.group_rise[:, feature] == pytest.approx(np.bincount(groups[rows], rise, 128) / len(rows))
 
@@ -51,9 +51,9 @@ def test_the_standard_error_is_across_rows_so_more_trees_do_not_shrink_it_away()
 
 @pytest.mark.parametrize(("n_classes", "forest"), [(3, RandomForestClassifier), (0, RandomForestRegressor)])
 def test_mdi_and_test_permutation_agree_with_scikit_learn(n_classes, forest):
-    table, X_test, y_test = problem(n_classes)
-    measured = fit(table, X_test, y_test, engine="sklearn", m=2, test_permutation=True).importances
-    model = forest(20, max_features=2, random_state=1).fit(table.X, table.y)
+    training, X_test, y_test = problem(n_classes)
+    measured = fit(training, X_test, y_test, engine="sklearn", m=2, test_permutation=True).importances
+    model = forest(20, max_features=2, random_state=1).fit(training.X, training.y)
     assert measured["mdi"].value == pytest.approx(model.feature_importances_)
     assert measured["mdi"].sd == pytest.approx(np.std([tree.feature_importances_ for tree in model], axis=0))
     scoring = "accuracy" if n_classes else "neg_mean_squared_error"
@@ -66,37 +66,39 @@ def test_mdi_and_test_permutation_agree_with_scikit_learn(n_classes, forest):
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_test_permutation_equals_predicting_again(n_classes, most_cells, monkeypatch):
     monkeypatch.setattr(importances, "MOST_CELLS", most_cells)
-    table, X_test, y_test = problem(n_classes, missing=0.1)
-    grown, rows = batches(table, m=2), np.arange(len(y_test))
+    training, X_test, y_test = problem(n_classes, missing=0.1)
+    grown, rows = batches(training, m=2), np.arange(len(y_test))
     errors = [
         [losses(predict(grown, with_column_from(X_test, rows, donors, feature)), y_test).mean() for feature in range(6)]
         for donors in importances.shuffles(len(rows), 1)
     ]
-    measured = fit(table, X_test, y_test, m=2, test_permutation=True).importances["test_permutation"]
+    measured = fit(training, X_test, y_test, m=2, test_permutation=True).importances["test_permutation"]
     assert measured.value == pytest.approx(np.mean(errors, axis=0) - losses(predict(grown, X_test), y_test).mean())
     assert measured.sd == pytest.approx(np.std(errors, axis=0))
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
 def test_mdi_oob_on_the_in_bag_rows_equals_unnormalised_mdi(n_classes):
-    table, _, _ = problem(n_classes)
-    (batch,) = batches(table, trees=3, m=2, replace=False, max_samples=0.6)
-    structure = read_structure(table, batch._replace(in_bag=1 - batch.in_bag))
+    training, _, _ = problem(n_classes)
+    (batch,) = batches(training, trees=3, m=2, replace=False, max_samples=0.6)
+    structure = read_structure(training, batch._replace(in_bag=1 - batch.in_bag))
     assert structure.decrease.min() > 0
     assert structure.mdi_oob == pytest.approx(structure.decrease)
 
 
 def test_minimal_depth_is_the_mean_depth_of_the_first_split():
-    table, *test = problem(2)
+    training, *test = problem(2)
     depths = []
-    for tree in trees(table, m=3, max_depth=3):
-        paths = [tree.nodes["feature"][path(tree, row)].tolist() for row in table.X]
+    for tree in trees(training, m=3, max_depth=3):
+        paths = [tree.nodes["feature"][path(tree, row)].tolist() for row in training.X]
         deepest = max(map(len, paths)) - 1
         depths.append([min((p.index(f) for p in paths if f in p), default=deepest) for f in range(6)])
-    assert fit(table, *test, m=3, max_depth=3).importances["minimal_depth"].value == pytest.approx(np.mean(depths, 0))
+    assert fit(training, *test, m=3, max_depth=3).importances["minimal_depth"].value == pytest.approx(
+        np.mean(depths, 0)
+    )
 
 
 def test_trees_with_no_split_are_left_out_of_mdi():
-    table = TrainingSet(np.arange(12)[:, None], np.arange(12) == 0, 2)
-    assert any(len(tree.nodes) == 1 for batch in batches(table) for tree in trees_of(batch))
-    assert fit(table, table.X, table.y).importances["mdi"].value.tolist() == [1.0]
+    training = TrainingSet(np.arange(12)[:, None], np.arange(12) == 0, 2)
+    assert any(len(tree.nodes) == 1 for batch in batches(training) for tree in trees_of(batch))
+    assert fit(training, training.X, training.y).importances["mdi"].value.tolist() == [1.0]

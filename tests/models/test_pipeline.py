@@ -36,6 +36,18 @@ def test_a_tree_comes_back_from_the_flat_record_as_scikit_learn_made_it():
     np.testing.assert_allclose(tree.compute_feature_importances(), original.feature_importances_)
 
 
+def test_the_model_carries_every_setting_that_scikit_learn_has(store):
+    options = {
+        "max_depth": 4,
+        "min_samples_leaf": 2,
+        "ccp_alpha": 0.001,
+        "max_samples": 0.5,
+        "class_weight": "balanced",
+    }
+    (run,) = fl.sweep(training("kind"), "kind", store=store, **SMALL | options | {"models": "forest", "m": 2}).runs
+    assert pipeline_of(store, run)[-1].get_params().items() >= (options | {"max_features": 2}).items()
+
+
 def test_the_encoder_gives_the_readers_very_numbers(swept):
     profile = swept("kind").sweep.profile
     columns = {column.name: column for column in profile.features}

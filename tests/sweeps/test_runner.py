@@ -2,22 +2,27 @@
 
 import json
 from concurrent.futures import wait
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 import forestlab as fl
 from forestlab import limits
 from forestlab.data.loading import load
-from forestlab.forest import predict
-from forestlab.models.regrowing import regrow
+from forestlab.forest import grow, predict
+from forestlab.measure.measurement import Fit
+from forestlab.parameters import Settings
 from forestlab.store import StoreUnavailableError, SweepWriter
-from forestlab.sweeps import executors
+from forestlab.sweeps import executors, fitting
+from forestlab.sweeps.inputs import SweepInputs, repeat_seed
+from forestlab.sweeps.lookup import stored_spec
 from forestlab.sweeps.plan import prepare
 from tests.sweeps.samples import ONE_FOREST, QUICK, assert_same_numbers, classes, numbers
 
@@ -95,11 +100,32 @@ def test_regression_equals_scikit_learn(store):
 
 def test_a_regrown_repeat_gives_its_stored_predictions(store):
     (run,) = fl.sweep(classes(), "y", store=store, resplit=True, features="x3,x0,x1", **ONE_FOREST | QUICK).runs
-    dataset, split, _, grower = regrow(store, run, 1)
-    shares = predict((batch() for batch in grower.batches), dataset.select(run.sweep.details.features)[split.test])
+    inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
+    fold = inputs.fold(1)
+    grower = grow(fold.training, run.settings, repeat_seed(inputs.spec.seed, 1))
+    shares = predict(grower.grown(), inputs.dataset.select(run.sweep.details.features)[fold.split.test])
     test = run.table("predictions").query("part == 'test'")
     np.testing.assert_allclose(shares[:, 1], test.query("repeat == 1")["p_yes"])
     assert set(test.query("repeat == 0")["row"]) != set(test.query("repeat == 1")["row"])
+
+
+def test_a_fit_with_only_test_predictions_becomes_a_run(monkeypatch):
+    def linear(inputs, planned, *_):
+        fold = inputs.fold(planned.repeat)
+        model = LogisticRegression().fit(fold.training.X, fold.training.y)
+        accuracies.append(model.score(fold.X_test, inputs.dataset.y[fold.split.test]))
+        return Fit(test=model.predict_proba(fold.X_test)), model.predict_proba
+
+    accuracies = []
+    monkeypatch.setattr(fitting, "fit_model", linear)
+    inputs = SweepInputs(fl.SweepSpec(target="y"), load(classes(p=2), "y"))
+    planned = SimpleNamespace(
+        repeat=0, settings=Settings(model="tree", engine="native", trees=1, m=2, criterion="gini")
+    )
+    run = fitting.join_repeats(planned.settings, [fitting.fit_repeat(inputs, planned)], 0)
+    assert set(run.tables) == {"predictions", "confusion", "regions", "repeats"}
+    assert [run.metrics["test_accuracy"]] == accuracies
+    assert all(name.startswith("test_") for name in run.metrics)
 
 
 def test_two_features_get_regions_and_a_tree_gets_nodes_in_their_own_units(store):

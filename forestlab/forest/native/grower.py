@@ -1,61 +1,82 @@
-"""Growing whole trees: take the rows, then split node after node, left to right."""
+"""Growing whole trees: take a bag's rows, then split node after node, left to right."""
 
 from functools import partial
 
 import numpy as np
 
+from forestlab.forest.bags import Bags, draw_bags
 from forestlab.forest.batch import LEAF, Batch, Grower, Tree, batch_ranges, empty_batch, tree_at
 from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlined, kernel
 from forestlab.forest.native.ordering import ENTROPY, GINI, SQUARED_ERROR, Rules, Workspace, pack_rows, workspace
 from forestlab.forest.native.ranking import RankedColumns
 from forestlab.forest.native.splitting import best_split, partition, threshold
 from forestlab.forest.pruning import prune
-from forestlab.forest.randomness import GROWING, below, draw_next, tree_seeds
+from forestlab.forest.randomness import GROWING, tree_seeds
 from forestlab.forest.training import TrainingSet
 from forestlab.parameters import Settings
 
 
+def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: int, bags: Bags | None = None) -> Grower:
+    rows, features = training.X.shape
+    bags = bags or partial(draw_bags, rows)
+    balanced = settings.class_weight == "balanced" and training.n_classes > 0
+    scoring = GINI if training.n_classes > 2 or balanced else SQUARED_ERROR
+    rules = Rules(
+        n_classes=training.n_classes,
+        scoring=ENTROPY if settings.criterion == "entropy" else scoring,
+        m=int(settings.m),
+        max_depth=int(settings.max_depth or rows),
+        min_leaf=int(settings.min_samples_leaf),
+        balanced=balanced,
+    )
+    ranked = training.ranked(by_class=rules.scoring != SQUARED_ERROR, threads=threads)
+    most_ranks = int(np.diff(ranked.starts).max())
+    seeds = tree_seeds(seed, GROWING, settings.trees)
+    alpha = 0.0 if settings.ccp_alpha == "cv" else settings.ccp_alpha
+
+    def grow_batch(trees: range) -> Batch:
+        streams = seeds[trees.start : trees.stop].copy()
+        in_bag = bags(settings, streams)
+        leaves = min(int(np.count_nonzero(in_bag)) // rules.min_leaf, len(trees) * 2 ** min(rules.max_depth, 40))
+        batch = empty_batch(len(trees), 2 * leaves + len(trees), rows, training.outputs)
+        batch.in_bag[:] = in_bag
+        _grow_trees(ranked, training.y, rules, streams, workspace(rows, features, most_ranks, training.outputs), batch)
+        batch = batch.keeping(slice(batch.starts[-1]))
+        return prune(batch, alpha / training.loss_scale) if alpha and trees else batch
+
+    grow_batch(range(0))  # loads the compiled code now, so that no tree's time includes it
+    return Grower([partial(grow_batch, trees) for trees in batch_ranges(settings.trees, rows, training.outputs)], alpha)
+
+
 @kernel
-def grow_trees(ranking: RankedColumns, y: Floats, rules: Rules, seeds: Words, work: Workspace, batch: Batch) -> None:
-    for t in range(len(seeds)):
-        work.random[0] = seeds[t]
+def _grow_trees(ranked: RankedColumns, y: Floats, rules: Rules, streams: Words, work: Workspace, batch: Batch) -> None:
+    for t in range(len(streams)):
+        work.random[0] = streams[t]
         for feature in range(len(work.features)):
             work.features[feature] = feature
             work.constant_until[feature] = 0
-        _draw_rows(rules, work, batch.in_bag[t])
         rows = _weigh_rows(y, rules, work, batch.in_bag[t])
         batch.starts[t + 1] = len(batch.nodes)  # lend the tree all the room that is left
-        batch.starts[t + 1] = batch.starts[t] + _grow_tree(ranking, y, rules, work, rows, tree_at(batch, t))
-
-
-@inlined
-def _draw_rows(rules: Rules, work: Workspace, in_bag: Counts) -> None:
-    if rules.replace:
-        for _ in range(rules.draws):
-            in_bag[below(work.random, len(in_bag))] += 1
-    else:
-        for row in range(len(in_bag)):
-            work.spare[row] = row
-        for drawn in range(rules.draws):
-            in_bag[draw_next(work.random, work.spare, drawn)] = 1
+        batch.starts[t + 1] = batch.starts[t] + _grow_tree(ranked, y, rules, work, rows, tree_at(batch, t))
 
 
 @inlined
 def _weigh_rows(y: Floats, rules: Rules, work: Workspace, in_bag: Counts) -> int:
     """List the distinct in-bag rows and count them, and set the classes' weights for this sample."""
-    rows = 0
+    rows, drawn = 0, 0
     for row in range(len(in_bag)):
         work.rows[np.uint32(rows)] = row
         rows += in_bag[row] > 0
+        drawn += in_bag[row]
     if rules.balanced:
         present = _count_classes(y, in_bag, work.rows[:rows], work.class_count)
         for k in range(rules.n_classes):
-            work.class_weight[k] = rules.draws / (present * max(work.class_count[k], 1))
+            work.class_weight[k] = drawn / (present * max(work.class_count[k], 1))
     return rows
 
 
 @inlined
-def _grow_tree(ranking: RankedColumns, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
+def _grow_tree(ranked: RankedColumns, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
     """Fill `tree`, and return its number of nodes. The stack is an array, so depth has no limit."""
     size = 1
     waiting = _push(work, 0, 0, 0, in_bag, 0)
@@ -72,11 +93,11 @@ def _grow_tree(ranking: RankedColumns, y: Floats, rules: Rules, work: Workspace,
 
         if mixed and depth < rules.max_depth and len(rows) >= 2 * rules.min_leaf:
             _load_rows(y, rules, rows, tree, index, work.sums)
-            split = best_split(ranking, rules, work, start, end, tree.weight[index])
+            split = best_split(ranked, rules, work, start, end, tree.weight[index])
             if split.feature != LEAF:
-                left = partition(ranking.ranks[split.feature], split, rows, work.spare)
+                left = partition(ranked.ranks[split.feature], split, rows, work.spare)
                 node.feature, node.left = split.feature, size
-                node.threshold = threshold(ranking.values[ranking.starts[split.feature] :], split)
+                node.threshold = threshold(ranked.values[ranked.starts[split.feature] :], split)
                 # Where training saw no missing value, scikit-learn sends one to the larger side.
                 node.missing_right = split.lowest > 0 if split.has_missing else 2 * left <= len(rows)
                 waiting = _push(work, waiting, size + 1, start + left, end, depth + 1)
@@ -150,37 +171,3 @@ def _load_rows(y: Floats, rules: Rules, rows: Indices, tree: Tree, node: int, su
     else:
         for i in range(len(rows)):
             sums[i] = tree.in_bag[rows[i]]
-
-
-def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: int) -> Grower:
-    rows, features = training.X.shape
-    balanced = settings.class_weight == "balanced" and training.n_classes > 0
-    rules = Rules(
-        n_classes=training.n_classes,
-        scoring=ENTROPY
-        if settings.criterion == "entropy"
-        else GINI
-        if training.n_classes > 2 or balanced
-        else SQUARED_ERROR,
-        m=int(settings.m),
-        max_depth=int(settings.max_depth or rows),
-        min_leaf=int(settings.min_samples_leaf),
-        draws=max(int(settings.max_samples * rows), 1),
-        replace=settings.replace,
-        balanced=balanced,
-    )
-    ranking = training.ranking(by_class=rules.scoring != SQUARED_ERROR, threads=threads)
-    most_ranks = int(np.diff(ranking.starts).max())
-    most_nodes = min(2 * max(rules.draws // rules.min_leaf, 1), 2 ** (min(rules.max_depth, 40) + 1))
-    seeds = tree_seeds(seed, GROWING, settings.trees)
-    alpha = 0.0 if settings.ccp_alpha == "cv" else settings.ccp_alpha
-
-    def grow_batch(trees: range) -> Batch:
-        batch = empty_batch(len(trees), len(trees) * most_nodes, rows, training.outputs)
-        work = workspace(rows, features, most_ranks, training.outputs)
-        grow_trees(ranking, training.y, rules, seeds[trees.start : trees.stop], work, batch)
-        batch = batch.keeping(slice(batch.starts[-1]))
-        return prune(batch, alpha / training.loss_scale) if alpha and trees else batch
-
-    grow_batch(range(0))  # loads the compiled code now, so that no tree's time includes it
-    return Grower([partial(grow_batch, trees) for trees in batch_ranges(settings.trees, rows, training.outputs)], alpha)

@@ -3,8 +3,9 @@
 Each row sets its rank's bit in a bitmap. The bits below a rank, counted, are then its place in the order, and rows
 that tie share a place. No two values are ever compared.
 
-The low bits hold the weight, and the high bits the target in fixed point. The point is set anew for each node, from
-its size and spread: the target keeps 61 − log₂(weight) bits of the node's total, and two classes lose nothing.
+A row's weight and target share one integer, so one addition sums both. The low bits hold the weight, and the high bits
+the target in fixed point. The point is set anew for each node, from its size and spread: the target keeps
+61 − log₂(weight) bits of the node's total, and two classes lose nothing.
 """
 
 from typing import Any, NamedTuple
@@ -28,8 +29,6 @@ class Rules(NamedTuple):
     m: int
     max_depth: int
     min_leaf: int
-    draws: int
-    replace: bool
     balanced: bool
 
 

@@ -1,4 +1,4 @@
-"""Replacing each column by its dense ranks, once per table."""
+"""Replacing each column by its dense ranks, once per training set."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,0 +1,38 @@
+"""Which rows each tree gets."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from forestlab.forest.jit import Counts, Indices, Words, kernel
+from forestlab.forest.randomness import below, draw_next
+from forestlab.parameters import Settings
+
+# From a random stream for each tree to (trees, rows): how often each row is in each bag. No bag may be empty.
+# It may advance the streams in place, and the native engine then picks features from where they stand.
+Bags = Callable[[Settings, Words], Counts]
+
+
+def bag_size(units: int, settings: Settings) -> int:
+    return max(int(settings.max_samples * units), 1)
+
+
+def draw_bags(units: int, settings: Settings, streams: Words) -> Counts:
+    """Bags of rows, or of any other units, drawn with equal chances."""
+    in_bag = np.zeros((len(streams), units), np.uint8)
+    _draw(streams, bag_size(units, settings), settings.replace, np.empty(units, np.uint32), in_bag)
+    return in_bag
+
+
+@kernel
+def _draw(streams: Words, size: int, replace: bool, urn: Indices, in_bag: Counts) -> None:
+    for t in range(len(streams)):
+        stream, bag = streams[t:], in_bag[t]
+        if replace:
+            for _ in range(size):
+                bag[below(stream, len(bag))] += 1
+        else:
+            for unit in range(len(bag)):
+                urn[unit] = unit
+            for drawn in range(size):
+                bag[draw_next(stream, urn, drawn)] = 1

@@ -1,0 +1,75 @@
+"""What a measurement is given, and what it reports into."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from forestlab.forest import Batch, Grower, TrainingSet
+from forestlab.forest.jit import Features, Floats, Indices
+from forestlab.measure.permutation import OutOfBag
+
+
+class Importance(NamedTuple):
+    """By feature. `sd` is across trees (or shuffles); `se` is across rows, with `df` degrees of freedom, or NaN."""
+
+    value: Floats
+    sd: Floats
+    se: Floats | float = np.nan
+    df: float = np.nan
+
+    def scaled(self, factor: float) -> "Importance":
+        return Importance(self.value * factor, self.sd * factor, self.se * factor, self.df)
+
+
+@dataclass
+class Fit:
+    """One model's measurements. Errors are in the target's own units; predictions and node values are encoded."""
+
+    test: Floats  # (test rows, outputs)
+    oob: Floats | None = None  # (training rows, outputs); NaN for a row with no vote
+    curves: dict[str, NDArray[Any]] = field(default_factory=dict)  # at each B; NaN where absent
+    importances: dict[str, Importance] = field(default_factory=dict)
+    scalars: dict[str, float] = field(default_factory=dict)
+    extras: dict[str, dict[str, NDArray[Any]]] = field(default_factory=dict)  # a single tree's nodes and pruning path
+
+
+class Trial(NamedTuple):
+    """A model, and the rows that it is measured on."""
+
+    training: TrainingSet
+    grower: Grower
+    X_test: Features
+    y_test: Floats
+    seed: int
+    threads: int
+    test_permutation: bool
+
+
+class Walked(NamedTuple):
+    """A batch with every row sent down it, so that `batch.leaf` holds the OOB rows' leaves too."""
+
+    batch: Batch
+    labels: Floats  # what each node predicts
+    oob: OutOfBag
+    test_leaves: Indices
+    fit_seconds: float
+    predict_seconds: float  # for a thousand rows
+
+
+class Measurement:
+    """An accumulator, made afresh for each model."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial = trial
+
+    def measure(self, walked: Walked) -> Any:
+        """The work on a batch that needs no other. It runs on any thread, so it must not change `self`."""
+        return walked
+
+    def add(self, measured: Any, /) -> None:
+        """Take in what `measure` returned, in the order of the batches."""
+
+    def report(self, fit: Fit) -> None:
+        """Write into `fit`, which holds what the measurements listed earlier have reported."""
