@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from html import escape
 from itertools import groupby
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from forestlab.numerals import DecimalMark
 from forestlab.parameters import Task
@@ -16,6 +16,20 @@ Role = Literal["numeric", "categorical", "date", "target", "ignored"]
 DateOrder = Literal["dmy", "mdy"]
 NOTICES_OF_A_KIND = 5
 SPANS_SHOWN = 50
+VALUES_SHOWN = 12
+BY_HAND = "dropped by hand"
+COLUMN_OPTIONS = ("drop", "keep", "categorical")
+# Older stores hold a notice's remedy as a flag that ends its sentence. By kind: those words, today's, and the option.
+_FLAG_ENDINGS = {
+    "leak": (" with --drop", ".", "drop"),
+    "possible_identifier": ("use --drop", "leave it out.", "drop"),
+    "merged_labels": ("To keep them apart, use --keep", "If they differ, keep them as written.", "keep"),
+    "stray_text": ("Mark them with --na", "Mark them as missing, or read the column as labels.", "categorical"),
+    "mixed_column": (" with --na", " as missing.", "na"),
+    "missing_code": ("use --na", "mark it so.", "na"),
+    "imbalance": ("try --class-weight", "try weighting the classes.", "class_weight"),
+    "other_sheets": (" (--sheet)", ".", "sheet"),
+}
 
 
 class ReadOptions(BaseModel):
@@ -56,13 +70,38 @@ class Column(BaseModel):
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
 
+    @field_validator("reason")
+    @classmethod
+    def _upgrade(cls, reason: str | None) -> str | None:
+        return BY_HAND if reason == "--drop" else reason  # as older stores have it
+
+
+class Remedy(BaseModel):
+    """An option of a sweep that answers a notice. It has no `values` if only the user can choose them."""
+
+    option: str
+    values: tuple[str, ...] = ()
+
+    @property
+    def shown_values(self) -> tuple[str, ...]:
+        return self.values if len(self.values) <= VALUES_SHOWN else ()
+
 
 class Notice(BaseModel):
     """Something about the data that changes how far the results can be trusted."""
 
     kind: str
-    message: str
+    message: str  # names no option, since the terminal, Python and the pages each spell the remedy their own way
     columns: tuple[str, ...] = ()
+    remedy: Remedy | None = None
+
+    def __str__(self) -> str:
+        """The message, with the remedy as a keyword argument."""
+        if self.remedy is None:
+            return self.message
+        values = self.remedy.shown_values
+        spelled = repr(list(values) if values[1:] else values[0]) if values else "..."
+        return f"{self.message} ({self.remedy.option}={spelled})"
 
 
 class DataProfile(BaseModel):
@@ -84,6 +123,11 @@ class DataProfile(BaseModel):
     steps: tuple[str, ...] = ()  # what the reader did, a short sentence each
     options: ReadOptions = ReadOptions()
 
+    @field_validator("notices", mode="before")
+    @classmethod
+    def _upgrade(cls, notices: Any) -> Any:
+        return [_with_remedy(each) if isinstance(each, dict) and "remedy" not in each else each for each in notices]
+
     @property
     def features(self) -> list[Column]:
         """The columns of the feature matrix, in its order."""
@@ -98,11 +142,21 @@ class DataProfile(BaseModel):
         import pandas as pd
 
         gist = f"{self.name}: {self.rows:,} rows, {len(self.features):,} features, {self.task} of {self.target}."
-        lines = [gist, *self.steps, *(notice.message for notice in self.notices)]
+        lines = [gist, *self.steps, *map(str, self.notices)]
         rows = [(column.name, column.role, column.missing, column.reason or "") for column in self.columns]
         table = pd.DataFrame(rows, columns=["column", "role", "missing", "reason"]).to_html(index=False, max_rows=100)
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
         return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}{table}</div>'
+
+
+def _with_remedy(stored: dict[str, Any]) -> dict[str, Any]:
+    if stored.get("kind") not in _FLAG_ENDINGS:
+        return stored
+    old, new, option = _FLAG_ENDINGS[stored["kind"]]
+    start, found, rest = stored.get("message", "").rpartition(old)
+    values = stored.get("columns", ()) if option in COLUMN_OPTIONS else rest.removesuffix(".").split()
+    remedy = {"remedy": {"option": option, "values": values}} if found or option == "drop" else {}
+    return stored | remedy | ({"message": start + new} if found else {})
 
 
 def _lines_text(lines: Sequence[int]) -> str:
@@ -128,8 +182,8 @@ class Findings:
         if column is not None:
             columns.append(column)
 
-    def notice(self, kind: str, message: str, *columns: str) -> None:
-        self._notices[kind].append(Notice(kind=kind, message=message, columns=columns))
+    def notice(self, kind: str, message: str, *columns: str, remedy: Remedy | None = None) -> None:
+        self._notices[kind].append(Notice(kind=kind, message=message, columns=columns, remedy=remedy))
 
     def skipped(self, file: str, what: str, line: int, text: str = "") -> None:
         """Record a line, counted from 1, that is not data. Those of one kind share a notice."""
@@ -151,6 +205,10 @@ class Findings:
             shown.append(Notice(kind="skipped_rows", message=message))
         for kind, notices in self._notices.items():
             shown += notices[:NOTICES_OF_A_KIND]
-            if rest := tuple(column for notice in notices[NOTICES_OF_A_KIND:] for column in notice.columns):
-                shown.append(Notice(kind=kind, message=f"The same goes for {listed(rest, 4)}.", columns=rest))
+            rest = notices[NOTICES_OF_A_KIND:]
+            if columns := tuple(column for notice in rest for column in notice.columns):
+                values = tuple(value for notice in rest if notice.remedy for value in notice.remedy.values)
+                remedy = rest[0].remedy and Remedy(option=rest[0].remedy.option, values=values)
+                message = f"The same goes for {listed(columns, 4)}."
+                shown.append(Notice(kind=kind, message=message, columns=columns, remedy=remedy))
         return tuple(shown)

@@ -1,11 +1,13 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` is instant."""
+"""The commands. Each imports what is heavy when it runs, so that `--help` is instant."""
 
 import io
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich.table import Column
 
 import forestlab as fl
 from forestlab.cli.options import (
@@ -24,18 +26,20 @@ from forestlab.cli.options import (
     gather,
     with_options,
 )
+from forestlab.cli.terminal import err, hanging, out, print_json, print_notices, showing_progress, table, text
 from forestlab.errors import ForestlabError
+from forestlab.wording import count, listed
 
 if TYPE_CHECKING:
     from forestlab.profile import DataProfile
 
 COLUMNS_SHOWN = 100
 SWEEPS_SHOWN = 10
+ROWS_AT_A_TIME = 100_000
 LastOption = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help=f"Only the N newest sweeps. Default: {SWEEPS_SHOWN}, or all with --json."),
 ]
-ROWS_AT_A_TIME = 100_000
 TableOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Print a table as CSV: curves, importances, predictions and others.")
 ]
@@ -56,33 +60,21 @@ YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first."
 @with_options(READING)
 def inspect(data: DataArgument = None, spec: SpecOption = None, as_json: JsonOption = False, **options: Any) -> None:
     """Say how a table would be read: its task, column roles and notices."""
-    from forestlab.cli.terminal import print_json
-
     profile = fl.inspect(fl.SweepSpec().changed(**gather(spec, data, options)))
     if as_json:
         print_json(profile.model_dump(mode="json"))
     else:
-        _print(profile)
+        _print_profile(profile)
 
 
-def _print(profile: "DataProfile") -> None:
-    from rich.table import Column
+def _print_profile(profile: "DataProfile") -> None:
 
-    from forestlab.cli.terminal import hanging, out, table, text
-    from forestlab.wording import counted, listed
-
-    size = f"{counted(profile.rows, 'row')} · {counted(len(profile.features), 'feature')}"
+    size = f"{count(profile.rows, 'row')} · {count(len(profile.features), 'feature')}"
     out.print(text(profile.name, "bold") + text(f" · {size} · {profile.task} of {profile.target}"))
     out.print(hanging("·", [*profile.steps, f"Read as {profile.task}: {profile.task_reason}."], "dim"))
     if profile.classes:
-        counts = dict(zip(profile.classes, profile.class_counts, strict=False))
-        out.print(
-            hanging(
-                "Classes:",
-                [", ".join(f"{label} ({count:,})" for label, count in list(counts.items())[:COLUMNS_SHOWN])],
-                "bold",
-            )
-        )
+        sizes = [f"{label} ({rows:,})" for label, rows in zip(profile.classes, profile.class_counts, strict=True)]
+        out.print(hanging("Classes:", [", ".join(sizes[:COLUMNS_SHOWN])], "bold"))
     out.print()
     # In a wide table, the columns that were treated specially are the ones worth the space.
     shown = sorted(profile.columns, key=lambda column: column.role == "numeric")[:COLUMNS_SHOWN]
@@ -98,9 +90,15 @@ def _print(profile: "DataProfile") -> None:
     out.print(columns)
     if hidden := len(profile.columns) - len(shown):
         out.print(f"and {hidden:,} more columns, which --json lists", style="dim")
-    if profile.notices:
-        out.print()
-        out.print(hanging("!", [notice.message for notice in profile.notices], "bold yellow"))
+    print_notices(profile.notices)
+
+
+def _fit_and_print(fit: Callable[..., Any], *arguments: Any, store: str | None, as_json: bool, **options: Any) -> None:
+    with showing_progress(store) as progress:
+        result = fit(*arguments, store=store, progress=progress, **options)
+    from forestlab.cli.summary import print_result
+
+    print_result(result, store=store, as_json=as_json, brief=True)
 
 
 @with_options(*SWEEP)
@@ -112,16 +110,13 @@ def sweep(
     **options: Any,
 ) -> None:
     """Fit a tree, bagging and forests, and answer the four questions."""
-    from forestlab.cli.terminal import fit_and_print
-
     how = {name: options.pop(name, None) for name in RUNNING.options}
-    fit_and_print(fl.sweep, fl.SweepSpec().changed(**gather(spec, data, options)), store=store, as_json=as_json, **how)
+    _fit_and_print(fl.sweep, fl.SweepSpec().changed(**gather(spec, data, options)), store=store, as_json=as_json, **how)
 
 
 def runs(last: LastOption = None, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """List the sweeps in the store, and their runs."""
     from forestlab.cli.summary import heading, print_runs
-    from forestlab.cli.terminal import hanging, out, print_json, text
     from forestlab.store import open_store
     from forestlab.sweeps.result import run_fields, runs_by_sweep, sweep_fields
 
@@ -130,8 +125,8 @@ def runs(last: LastOption = None, store: StoreOption = None, as_json: JsonOption
     sweeps = every[: last or (None if as_json else SWEEPS_SHOWN)]
     grouped = runs_by_sweep(opened, sweeps)
     if as_json:
-        listed = [sweep_fields(sweep) | {"runs": list(map(run_fields, grouped[sweep.sweep_id]))} for sweep in sweeps]
-        print_json({"store": opened.location, "sweeps": listed})
+        entries = [sweep_fields(sweep) | {"runs": list(map(run_fields, grouped[sweep.sweep_id]))} for sweep in sweeps]
+        print_json({"store": opened.location, "sweeps": entries})
         return
     if not sweeps:
         out.print(text(f"There are no sweeps in {opened.location}. Try: forestlab sweep breast_cancer"), soft_wrap=True)
@@ -155,7 +150,6 @@ def show(
 ) -> None:
     """Show the conclusions of a sweep or a run, or one of its tables."""
     from forestlab.cli.summary import print_result
-    from forestlab.cli.terminal import print_json, text
     from forestlab.io.writing import to_csv
 
     result = fl.show(id, store=store, **options)
@@ -203,25 +197,19 @@ def rerun(
     **options: Any,
 ) -> None:
     """Repeat a sweep or a run from the store; with options, vary it."""
-    from forestlab.cli.terminal import fit_and_print
-
-    fit_and_print(fl.rerun, id, top_features=top_features, store=store, as_json=as_json, **gather(spec, data, options))
+    _fit_and_print(fl.rerun, id, top_features=top_features, store=store, as_json=as_json, **gather(spec, data, options))
 
 
 @with_options(RUNNING)
 def reveal(id: IdArgument, store: StoreOption = None, as_json: JsonOption = False, **options: Any) -> None:
     """Record what a blind sweep recommended, then compute its test results."""
-    from forestlab.cli.terminal import fit_and_print
-
-    fit_and_print(fl.reveal, id, store=store, as_json=as_json, **options)
+    _fit_and_print(fl.reveal, id, store=store, as_json=as_json, **options)
 
 
 @with_options(RUNNING)
 def resume(id: IdArgument, store: StoreOption = None, as_json: JsonOption = False, **options: Any) -> None:
     """Fit the runs that an interrupted sweep lacks."""
-    from forestlab.cli.terminal import fit_and_print
-
-    fit_and_print(fl.resume, id, store=store, as_json=as_json, **options)
+    _fit_and_print(fl.resume, id, store=store, as_json=as_json, **options)
 
 
 def export(
@@ -233,8 +221,6 @@ def export(
     as_json: JsonOption = False,
 ) -> None:
     """Log a run's model to MLflow as a plain scikit-learn pipeline."""
-    from forestlab.cli.terminal import err, out, print_json, text
-
     with err.status("Growing, checking and logging the model", spinner_style="green"):
         done = fl.export(id, register=register, threshold=threshold, store=store, jobs=jobs)
     if as_json:
@@ -272,8 +258,6 @@ def predict(
     as_json: JsonOption = False,
 ) -> None:
     """Score a new file: its identifiers, a prediction, and a probability for each class."""
-    from forestlab.cli.terminal import err, out, print_json, text
-
     output = None if output == "-" else output
     if as_json and output is None:
         raise ForestlabError("--json describes the file that was written, so it needs -o FILE.csv.")
@@ -289,16 +273,12 @@ def predict(
             sys.stdout.reconfigure(encoding="utf-8", newline="")  # the same bytes as -o writes
         write_csv(frame, sys.stdout)
     else:
-        from forestlab.wording import count
-
         by = f"{frame.attrs['run_name']} ({frame.attrs['run_id'][:8]})"
         out.print(text(f"Wrote {count(len(frame), 'prediction')} by {by} to {output}."), soft_wrap=True)
 
 
 def purge(id: SweepArgument, yes: YesOption = False, store: StoreOption = None, as_json: JsonOption = False) -> None:
     """Remove a sweep for good, with its runs, its exported models and its copy of the data."""
-    from forestlab.cli.terminal import err, hanging, out, print_json, text
-
     if not yes:
         plan = fl.purge(id, store=store, dry_run=True)
         id = plan.sweep_id

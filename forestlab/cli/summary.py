@@ -1,19 +1,15 @@
 """The summary that ends a sweep: notices, a table, the answers, and what to do next."""
 
-import os
-import shlex
-import subprocess
 from collections.abc import Sequence
 
-from rich.table import Column, Table
+from rich.table import Column
 from rich.text import Text
 
-from forestlab.cli.terminal import hanging, out, print_json, table, text
+from forestlab.cli.terminal import out, print_json, print_notices, store_flag, table, text
 from forestlab.conclusions import Conclusions
 from forestlab.records import Run, Sweep
-from forestlab.store import open_store
-from forestlab.sweeps import result as display
-from forestlab.sweeps.result import SweepResult
+from forestlab.sweeps.result import RECOMMENDED, SweepResult, cells, title
+from forestlab.wording import count
 
 _STATUS_STYLES = {"running": "cyan", "interrupted": "yellow", "failed": "red"}
 
@@ -27,16 +23,14 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
         own = [run for run in result.runs if run.sweep.sweep_id == sweep.sweep_id]
         out.print(heading(sweep))
         if sweep.kind == "sweep":
-            out.print(display.facts(sweep, own), style="dim")
+            out.print(_facts(sweep, own), style="dim")
         if sweep.error:
             out.print(text(sweep.error, "red"))
-    if notices := display.notices(result):
-        out.print()
-        out.print(hanging("!", [notice.message for notice in notices], "bold yellow"))
+    print_notices(result.notices)
     if result.runs:
         out.print()
         print_runs(result.runs, result.conclusions)
-    for sentence in display.study_summary(result):
+    for sentence in result.study_summary:
         out.print()
         _indented(sentence)
     for answer in result.answers:
@@ -51,7 +45,7 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
 
 
 def heading(sweep: Sweep) -> Text:
-    line = text(f"{sweep.sweep_id[:8]} ", "cyan") + text(display.title(sweep), "bold")
+    line = text(f"{sweep.sweep_id[:8]} ", "cyan") + text(title(sweep), "bold")
     if sweep.rerun_of:
         line += text(f" · rerun of {sweep.rerun_of[:8]}", "dim")
     if sweep.status != "finished":
@@ -60,22 +54,25 @@ def heading(sweep: Sweep) -> Text:
 
 
 def print_runs(runs: Sequence[Run], conclusions: Conclusions | None = None) -> None:
-    header, rows, footnote = display.cells(runs, conclusions)
+    header, rows, footnote = cells(runs, conclusions)
     figures = (Column(name, justify="right", no_wrap=True) for name in header[1:-1])
-    grid: Table = table(Column(header[0], overflow="fold"), *figures, Column(header[-1], style="dim", no_wrap=True))
+    grid = table(Column(header[0], overflow="fold"), *figures, Column(header[-1], style="dim", no_wrap=True))
     for row in rows:
-        grid.add_row(*map(text, row), style="bold" if row[0].endswith(display.RECOMMENDED) else None)
+        grid.add_row(*map(text, row), style="bold" if row[0].endswith(RECOMMENDED) else None)
     out.print(grid)
     if footnote:
         out.print(footnote, style="dim")
 
 
-def store_flag(store: str | None) -> str:
-    """What a suggested command needs to reach the same store. It never holds a password."""
-    if store is None:
-        return ""
-    shown = open_store(store).location if "://" in store else store
-    return f" --store {subprocess.list2cmdline([shown]) if os.name == 'nt' else shlex.quote(shown)}"
+def _facts(sweep: Sweep, runs: Sequence[Run]) -> str:
+    details = sweep.details
+    rows = f"{details.n_train:,} training and {count(details.n_test, 'test row')}"
+    parts = [rows, count(len(details.features), "feature")]
+    if runs:
+        if (trees := max(run.settings.trees for run in runs)) > 1:
+            parts.append(count(trees, "tree"))
+        parts.append(count(runs[0].repeats, "split" if details.resplit else "repeat"))
+    return " · ".join(parts)
 
 
 def _indented(sentence: str, style: str = "") -> None:

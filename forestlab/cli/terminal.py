@@ -1,10 +1,13 @@
 """Writing to the terminal, with progress. Users' text is never read as markup, and cannot carry control codes."""
 
 import json
+import os
 import re
+import shlex
+import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +17,11 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from forestlab.spelling import flag
+
 if TYPE_CHECKING:
+    from forestlab.profile import Notice
     from forestlab.sweeps.progress import OnProgress, Progress
-    from forestlab.sweeps.result import SweepResult
 
 out = Console(markup=False, highlight=False, emoji=False)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -53,14 +58,30 @@ def print_json(document: dict[str, Any]) -> None:
     sys.stdout.write(json.dumps(document, indent=2, allow_nan=False) + "\n")
 
 
-def fit_and_print(
-    function: Callable[..., "SweepResult"], *arguments: Any, store: str | None, as_json: bool, **options: Any
-) -> None:
-    with showing_progress(store) as progress:
-        result = function(*arguments, store=store, progress=progress, **options)
-    from forestlab.cli.summary import print_result
+def print_notices(notices: Sequence["Notice"]) -> None:
+    if notices:
+        out.print()
+        out.print(hanging("!", map(_with_flag, notices), "bold yellow"))
 
-    print_result(result, store=store, as_json=as_json, brief=True)
+
+def _with_flag(notice: "Notice") -> str:
+    if notice.remedy is None:
+        return notice.message
+    values = ",".join(notice.remedy.shown_values)
+    return f"{notice.message} ({flag(notice.remedy.option)}{values and ' ' + _quoted(values)})"
+
+
+def store_flag(store: str | None) -> str:
+    """What a suggested command needs to reach the same store. It never holds a password."""
+    if store is None:
+        return ""
+    from forestlab.store import open_store
+
+    return f" --store {_quoted(open_store(store).location if '://' in store else store)}"
+
+
+def _quoted(argument: str) -> str:
+    return subprocess.list2cmdline([argument]) if os.name == "nt" else shlex.quote(argument)
 
 
 @contextmanager
@@ -71,8 +92,6 @@ def showing_progress(store: str | None = None) -> Iterator["OnProgress"]:
             yield progress
     except BaseException as error:
         if notes := getattr(error, "__notes__", []):
-            from forestlab.cli.summary import store_flag
-
             notes[:] = [note + store_flag(store) if "forestlab resume" in note else note for note in notes]
         if isinstance(error, KeyboardInterrupt | SystemExit):
             tell(" ".join(notes) or "Nothing was logged.", label="Interrupted.", style="yellow")

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from forestlab.data.dataset import Dataset
 from forestlab.io.cells import Floats
 from forestlab.numerals import number_text
-from forestlab.profile import DataProfile, Findings
+from forestlab.profile import DataProfile, Findings, Remedy
 from forestlab.wording import listed
 
 SAMPLE_ROWS = 2_000
@@ -30,7 +30,7 @@ def add_notices(dataset: Dataset, findings: Findings) -> None:
         by_feature, y = np.ascontiguousarray(dataset.X[rows].T), dataset.y[rows]
         order = np.argsort(by_feature, axis=1, kind="stable")
         ordered = np.take_along_axis(by_feature, order, axis=1)
-        add_leaks(profile, by_feature, ordered, order, y, findings)
+        _leaks(profile, by_feature, ordered, order, y, findings)
         _missing_codes(profile, ordered, y, findings)
     _duplicates(dataset, findings)
 
@@ -63,10 +63,8 @@ def _missing_codes(profile: DataProfile, ordered: NDArray[np.float32], y: Floats
                 suspects.setdefault(code, []).append(column.name)
     for code, names in suspects.items():
         mark = number_text(code)
-        message = (
-            f"{mark} recurs far from the other values in {listed(names, 4)}. If it means missing, use --na {mark}."
-        )
-        findings.notice("missing_code", message, *names)
+        message = f"{mark} recurs far from the other values in {listed(names, 4)}. If it means missing, mark it so."
+        findings.notice("missing_code", message, *names, remedy=Remedy(option="na", values=(mark,)))
 
 
 def _duplicates(dataset: Dataset, findings: Findings) -> None:
@@ -98,8 +96,9 @@ def _class_sizes(profile: DataProfile, findings: Findings) -> None:
             "imbalance",
             f"The classes are imbalanced: {largest!r} has {sizes[largest] / profile.rows:.1%} of the rows and "
             f"{smallest!r} has {sizes[smallest] / profile.rows:.1%}. The error rate hides how the small ones fare; "
-            "look at recall and AUC, and try --class-weight balanced.",
+            "look at recall and AUC, and try weighting the classes.",
             profile.target,
+            remedy=Remedy(option="class_weight", values=("balanced",)),
         )
     if rare := [label for label, size in sizes.items() if size < RARE_CLASS]:
         findings.notice(
@@ -110,7 +109,7 @@ def _class_sizes(profile: DataProfile, findings: Findings) -> None:
         )
 
 
-def add_leaks(
+def _leaks(
     profile: DataProfile, by_feature: Matrix, ordered: Matrix, order: NDArray[np.intp], y: Floats, findings: Findings
 ) -> None:
     """`order` sorts each feature of `by_feature` into `ordered`. The rows must be in random order."""
@@ -121,18 +120,18 @@ def add_leaks(
         return
     features = profile.features
     for name in (features[index].name for index in leaks):
-        findings.notice(
-            "leak",
-            f"{name!r} alone gives the target away. If it is derived from the target, or unknown when you predict, "
-            f"leave it out with --drop {name!r}.",
-            name,
-        )
+        advice = "If it is derived from the target, or unknown when you predict, leave it out."
+        _leak(findings, f"{name!r} alone gives the target away. {advice}", name)
     # A rounded copy falls short of a leak by itself, but takes its place once the leak is dropped.
     standard = _standardised(by_feature.astype(float))
     copies = np.flatnonzero(np.abs(np.einsum("ij,j->i", standard, standard[leaks[0]])) > NEAR_COPY * len(y))
     for name in (features[index].name for index in np.setdiff1d(copies, leaks)):
         message = f"{name!r} is nearly a copy of {features[leaks[0]].name!r}, so it too gives the target away."
-        findings.notice("leak", message, name)
+        _leak(findings, message, name)
+
+
+def _leak(findings: Findings, message: str, *names: str) -> None:
+    findings.notice("leak", message, *names, remedy=Remedy(option="drop", values=names))
 
 
 def _standardised(table: Floats) -> Floats:
@@ -174,8 +173,5 @@ def _sum_leak(profile: DataProfile, by_feature: Matrix, y: Floats, findings: Fin
     features = profile.features
     names = [features[index].name for index in whole[np.abs(weights) > 1e-3]]
     if np.std(total - weights @ parts) < 1e-4 and len(names) <= MOST_TERMS:
-        message = (
-            f"The target is an exact weighted sum of {listed(names)}, so together they give it away. "
-            "If they are its parts, leave them out with --drop."
-        )
-        findings.notice("leak", message, *names)
+        message = f"The target is an exact weighted sum of {listed(names)}, so together they give it away."
+        _leak(findings, f"{message} If they are its parts, leave them out.", *names)

@@ -20,7 +20,7 @@ from forestlab.io.cells import Floats, Mask, Text
 from forestlab.limits import MAX_CLASSES
 from forestlab.numerals import number_form, number_text
 from forestlab.parameters import Task
-from forestlab.profile import Column, Findings
+from forestlab.profile import Column, Findings, Remedy
 from forestlab.wording import listed
 
 FEWEST_ROWS = 8  # below this, that values are all distinct says nothing
@@ -28,13 +28,13 @@ MANY_LABELS = 20
 YEARS = range(1800, 2101)
 TIMESTAMPS_FROM = 10**8
 MANY_LEVELS = 200
-Rows = Mask | slice
-Feature = tuple[Column, NDArray[np.float32] | None]
 FEW_CODES = 10
 MOST_CODES = 20
 MOST_NAMED_CODES = 200
 # Comparing models takes the variance of squared errors, so a fourth power must be a float with room to spare.
 SMALLEST_SCALE, LARGEST_TARGET = 1e-70, 1e70
+Rows = Mask | slice
+Feature = tuple[Column, NDArray[np.float32] | None]
 
 
 class LeftOut(NamedTuple):
@@ -92,8 +92,8 @@ def number_reason(name: str, numbers: Numbers, findings: Findings, *, first: boo
     if _is_counter(values, ordered, first) or (unnamed and ordered[0] >= 0 and ordered[-1] < 10 * len(values)):
         return LeftOut("identifier: a row counter", identifier=True)
     if ordered[0] >= 10**5 and len(str(int(ordered[0]))) == len(str(int(ordered[-1]))) and ordered[-1] > 2 * ordered[0]:
-        message = f"{name!r} holds distinct whole numbers of one length. If it is an identifier, use --drop {name!r}."
-        findings.notice("possible_identifier", message, name)
+        message = f"{name!r} holds distinct whole numbers of one length. If it is an identifier, leave it out."
+        findings.notice("possible_identifier", message, name, remedy=Remedy(option="drop", values=(name,)))
     return None
 
 
@@ -165,8 +165,9 @@ def _categorical(reading: Reading, name: str, whole: Text, rows: Rows, keep: boo
         reading.findings.notice(
             "mixed_column",
             f"{name!r} mixes numbers with words or with different units, so it was read as {len(levels):,} labels. "
-            "If it is a measurement, give it one unit and mark the words with --na.",
+            "If it is a measurement, give it one unit and mark the words as missing.",
             name,
+            remedy=Remedy(option="na"),
         )
     elif len(levels) > MANY_LEVELS:
         message = f"{name!r} has {len(levels):,} levels, which inflates its MDI. Go by its permutation importance."

@@ -21,13 +21,13 @@ class Dataset:
 
     profile: DataProfile
     X: NDArray[np.float32]  # (rows, features), C order; NaN is missing
-    y: NDArray[np.float64]  # a position in report.classes, or (value − offset) / scale
+    y: NDArray[np.float64]  # a position in profile.classes, or (value − offset) / scale
     rows: NDArray[np.int64]  # each row's position among the data rows of its source, from 0
     held_out: NDArray[np.bool_]
 
     @cached_property
     def fingerprint(self) -> str:
-        """A hash of all that a snapshot holds. Names and labels are in the report, and are not part of it."""
+        """A hash of all that a snapshot holds. Names and labels are in the profile, and are not part of it."""
         digest = hashlib.sha256(repr(self.X.shape).encode())
         for array in (self.X, self.y, self.rows, self.held_out):
             digest.update(np.ascontiguousarray(array).data)

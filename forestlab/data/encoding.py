@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from forestlab.io.cells import Floats, Text, label_key, visible
 from forestlab.io.dates import DAY
 from forestlab.numerals import number_form, plain_number
-from forestlab.profile import Column, Findings
+from forestlab.profile import Column, Findings, Remedy
 from forestlab.wording import listed
 
 FULL_SHARE = 0.25  # of the rows of the commonest spelling; a slip of the keyboard is rarer
@@ -72,8 +72,8 @@ def find_levels(text: Text, name: str, findings: Findings, *, as_written: bool) 
         if len(spellings) > len(common):
             merged.append([min(common), *spellings[len(common) :]])
     if merged:
-        message = f"In {name!r}, {_some(merged)} were read as one label. To keep them apart, use --keep {name!r}."
-        findings.notice("merged_labels", message, name)
+        message = f"In {name!r}, {_some(merged)} were read as one label. If they differ, keep them as written."
+        findings.notice("merged_labels", message, name, remedy=Remedy(option="keep", values=(name,)))
     if apart:
         message = f"In {name!r}, {_some(apart)} differ only in letter case, but each is common, so they stay apart."
         findings.notice("similar_labels", message, name)

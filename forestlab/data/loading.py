@@ -20,7 +20,7 @@ from forestlab.io.frames import read_frame, texts_of
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.sources import Source, builtin_of, open_source, source_name
-from forestlab.profile import DataProfile, Findings, Notice, ReadOptions
+from forestlab.profile import BY_HAND, COLUMN_OPTIONS, DataProfile, Findings, Notice, ReadOptions
 from forestlab.wording import counted, find_column, find_columns, listed
 
 DEFAULTS = ReadOptions()
@@ -60,7 +60,7 @@ def load(
 
 
 def completed(dataset: Dataset, test: Source | None, findings: Findings) -> Dataset:
-    """The training rows with those of `test` after them, and with all that there is to say in the report."""
+    """The training rows with those of `test` after them, and with all that there is to say in the profile."""
     if test is not None:
         dataset = _with_test(dataset, test, findings)
     add_notices(dataset, findings)
@@ -112,9 +112,7 @@ def training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findin
             f"Name the column to predict with --target. The columns of {sheet.name} are {listed(sheet.columns, 40)}."
         )
     (target,) = _named([str(target)], sheet, "--target")
-    drop, keep, categorical = (
-        _named(getattr(options, key), sheet, f"--{key}") for key in ("drop", "keep", "categorical")
-    )
+    drop, keep, categorical = (_named(getattr(options, key), sheet, f"--{key}") for key in COLUMN_OPTIONS)
     if both := drop & (keep | {target}):
         raise ForestlabError(f"--drop names {listed(sorted(both))}, which --target or --keep asks for. Choose one.")
 
@@ -128,7 +126,7 @@ def training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findin
         if name == target:
             column, feature = goal.column, None
         elif name in drop:
-            column, feature = ignored(name, cells.null_count, LeftOut("--drop", suggests(name, "identifier")))
+            column, feature = ignored(name, cells.null_count, LeftOut(BY_HAND, suggests(name, "identifier")))
         else:
             column, feature = read_feature(reading, name, rows, keep=name in keep, categorical=name in categorical)
         columns.append(column)
@@ -182,7 +180,7 @@ def _with_test(dataset: Dataset, test: Source, findings: Findings) -> Dataset:
     for step in own.steps:
         findings.step(f"Test file: {step[0].lower()}{step[1:]}")
     for notice in own.notices:
-        findings.notice(notice.kind, notice.message, *notice.columns)
+        findings.notice(notice.kind, notice.message, *notice.columns, remedy=notice.remedy)
     _report_dropped(len(y) - len(rows), file.sheet, findings)
     return Dataset(
         profile=profile.model_copy(update={"test_rows": len(rows)}),
@@ -248,7 +246,7 @@ def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptio
 
 
 def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) -> DataProfile:
-    """The new report with what only the file could tell, which a later test or prediction file needs."""
+    """The new profile with what only the file could tell, which a later test or prediction file needs."""
     columns = {column.name: column for column in old.columns}
     for column in fresh.columns:
         spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order"})

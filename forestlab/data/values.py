@@ -16,7 +16,7 @@ from forestlab.io.cells import NO_ANSWERS, Floats, Mask, Text, is_text
 from forestlab.io.dates import Moment, read_moment, seconds_from_number
 from forestlab.io.sheet import Sheet
 from forestlab.numerals import DecimalMark, Form, is_money, marks_shown, number_form, number_value, plain_number
-from forestlab.profile import Column, DataProfile, DateOrder, Findings, ReadOptions
+from forestlab.profile import Column, DataProfile, DateOrder, Findings, ReadOptions, Remedy
 from forestlab.wording import counted, listed
 
 _THINGS = (
@@ -43,13 +43,13 @@ _PATTERNS = {
 }
 _COMPILED = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
 RARE = 0.02  # a share of cells small enough to be slips
-T = TypeVar("T")
 FEW_VALUES = 10  # up to this many distinct numbers, a column with words beside them is a set of labels
 FEW_CELLS = 5
 MOSTLY = 0.8
 INFINITIES = frozenset({"inf", "infinity", "∞", "#inf", "1.#inf"})
-Forms = list[Form | None]
 TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+T = TypeVar("T")
+Forms = list[Form | None]
 
 
 def suggests(name: str, kind: str) -> bool:
@@ -121,12 +121,13 @@ class Reading:
         if stray.any():
             examples = listed((text.distinct[index][:30] for index in np.flatnonzero(stray)), 3)
             where = f" of {self.sheet.name}" if self.training else ""
-            remedy = "" if self.training else " Mark them with --na, or read the column as labels with --categorical."
+            advice = "" if self.training else " Mark them as missing, or read the column as labels."
             self.findings.notice(
                 "stray_text",
                 f"{name!r}{where} has {counted(int(text.counts[stray].sum()), 'cell')} with no {kind}, "
-                f"read as missing: {examples}.{remedy}",
+                f"read as missing: {examples}.{advice}",
                 name,
+                remedy=None if self.training else Remedy(option="categorical", values=(name,)),
             )
 
 

@@ -1,10 +1,10 @@
-"""What the public functions return: a sweep, its runs and their answers, as records, JSON, text and HTML."""
+"""`SweepResult`, which the public functions return, and then its parts that the terminal and the pages show too."""
 
 from __future__ import annotations
 
 import copy
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from html import escape
@@ -31,40 +31,6 @@ _SWEEP_FIELDS = (
 MOST_ROWS = 24
 RECOMMENDED = "*"
 WIDTH = 80
-
-
-def sweep_fields(sweep: Sweep) -> dict[str, Any]:
-    fields = {name: getattr(sweep, name) for name in _SWEEP_FIELDS} | {"started": sweep.started.isoformat()}
-    return fields | ({"damage": list(sweep.damage.values())} if sweep.damage else {})
-
-
-def run_fields(run: Run) -> dict[str, Any]:
-    errors = {name: run.metrics.get(name) for name in ERRORS}
-    return {
-        "run_id": run.run_id,
-        "name": run.name,
-        **asdict(run.settings),
-        "model": model_name(run),
-        "repeats": run.repeats,
-        **errors,
-    }
-
-
-def runs_by_sweep(store: Store, sweeps: Sequence[Sweep]) -> dict[str, list[Run]]:
-    grouped: dict[str, list[Run]] = {sweep.sweep_id: [] for sweep in sweeps}
-    for run in store.runs(list(grouped)):
-        grouped[run.sweep.sweep_id].append(run)
-    return grouped
-
-
-def catalogue(store: Store, sweeps: Sequence[Sweep]) -> pd.DataFrame:
-    grouped = runs_by_sweep(store, sweeps)
-    rows = [
-        {"sweep_id": sweep.sweep_id, "sweep": sweep.name, "status": sweep.status, "started": sweep.started, **fields}
-        for sweep in sweeps
-        for fields in [run_fields(run) for run in grouped[sweep.sweep_id]] or [{}]
-    ]
-    return pd.DataFrame(rows, columns=None if rows else ["sweep_id", "sweep", "status", "started", "run_id"])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -122,6 +88,17 @@ class SweepResult:
         return [*self.conclusions.details, *about_rerun]
 
     @property
+    def notices(self) -> list[Notice]:
+        """Damage in the store, then what to be wary of in the data."""
+        damage = self.conclusions.damage if self.runs else self.sweep.damage.values()
+        faults = dict.fromkeys([*damage, *(self.differences if self.identical is None else ())])
+        return [*(Notice(kind="damage", message=fault) for fault in faults), *data_notices(self.sweeps)]
+
+    @property
+    def study_summary(self) -> Sequence[str]:
+        return self.sweep.summary if self.sweep.kind == "study" else ()
+
+    @property
     def summary(self) -> pd.DataFrame:
         """A row for each run: its settings, its errors, and how many trees are enough."""
         return pd.DataFrame(self._rows())
@@ -141,7 +118,7 @@ class SweepResult:
         document = sweep_fields(self.sweep) | {
             "runs": self._rows(),
             "conclusions": self.conclusions.to_json(),
-            "notices": [notice.model_dump(mode="json") for notice in notices(self)],
+            "notices": [notice.model_dump(mode="json") for notice in self.notices],
         }
         if self.sweep.kind == "study":
             document |= {"metrics": dict(self.sweep.metrics), "tables": list(self.sweep.tables)}
@@ -167,10 +144,74 @@ class SweepResult:
         ]
 
     def __repr__(self) -> str:
-        return as_text(self)
+        lines = [f"{sweep.sweep_id[:8]} {title(sweep)} ({sweep.status})" for sweep in self.sweeps]
+        lines += [textwrap.fill(f"! {notice}", WIDTH, subsequent_indent="  ") for notice in self.notices]
+        if self.runs:
+            header, rows, footnote = cells(self.runs, self.conclusions)
+            widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+            lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in [header, *rows]), footnote]
+        for answer in self.answers:
+            lines += ["", textwrap.fill(f"{answer.question} {answer.sentence}", WIDTH)]
+        return "\n".join([*lines, *(textwrap.fill(line, WIDTH) for line in self.study_summary)])
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        """Colours are left to the notebook's theme."""
+        quiet = 'style="opacity:.7"'
+        parts = [
+            f"<p><b>{escape(title(sweep))}</b> <span {quiet}>{sweep.sweep_id[:8]} · {sweep.status}</span></p>"
+            for sweep in self.sweeps
+        ]
+        parts += [
+            f'<p style="border-left:3px solid #d9a400;padding-left:.6em">{escape(str(notice))}</p>'
+            for notice in self.notices
+        ]
+        if self.runs:
+            header, rows, footnote = cells(self.runs, self.conclusions)
+            body = "".join(_html_row("td", row) for row in rows)
+            parts.append(f"<table><thead>{_html_row('th', header)}</thead><tbody>{body}</tbody></table>")
+            parts.append(f"<p {quiet}><small>{footnote}</small></p>")
+        parts += [
+            f"<p><b>{escape(answer.question)}</b><br>{escape(answer.sentence)} "
+            f"<span {quiet}>{escape(' '.join(answer.notes))}</span></p>"
+            for answer in self.answers
+        ]
+        parts += [f"<p>{escape(sentence)}</p>" for sentence in self.study_summary]
+        # The classes keep MathJax from reading dollar signs in column names as formulas.
+        return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">{"".join(parts)}</div>'
+
+
+def sweep_fields(sweep: Sweep) -> dict[str, Any]:
+    fields = {name: getattr(sweep, name) for name in _SWEEP_FIELDS} | {"started": sweep.started.isoformat()}
+    return fields | ({"damage": list(sweep.damage.values())} if sweep.damage else {})
+
+
+def run_fields(run: Run) -> dict[str, Any]:
+    errors = {name: run.metrics.get(name) for name in ERRORS}
+    return {
+        "run_id": run.run_id,
+        "name": run.name,
+        **asdict(run.settings),
+        "model": model_name(run),
+        "repeats": run.repeats,
+        **errors,
+    }
+
+
+def runs_by_sweep(store: Store, sweeps: Sequence[Sweep]) -> dict[str, list[Run]]:
+    grouped: dict[str, list[Run]] = {sweep.sweep_id: [] for sweep in sweeps}
+    for run in store.runs(list(grouped)):
+        grouped[run.sweep.sweep_id].append(run)
+    return grouped
+
+
+def catalogue(store: Store, sweeps: Sequence[Sweep]) -> pd.DataFrame:
+    grouped = runs_by_sweep(store, sweeps)
+    rows = [
+        {"sweep_id": sweep.sweep_id, "sweep": sweep.name, "status": sweep.status, "started": sweep.started, **fields}
+        for sweep in sweeps
+        for fields in [run_fields(run) for run in grouped[sweep.sweep_id]] or [{}]
+    ]
+    return pd.DataFrame(rows, columns=None if rows else ["sweep_id", "sweep", "status", "started", "run_id"])
 
 
 def title(sweep: Sweep) -> str:
@@ -178,27 +219,13 @@ def title(sweep: Sweep) -> str:
     return " · ".join([sweep.name, about, *(["blind"] if sweep.blind else [])])
 
 
-def facts(sweep: Sweep, runs: Sequence[Run]) -> str:
-    details = sweep.details
-    rows = f"{details.n_train:,} training and {wording.count(details.n_test, 'test row')}"
-    parts = [rows, wording.count(len(details.features), "feature")]
-    if runs:
-        if (trees := max(run.settings.trees for run in runs)) > 1:
-            parts.append(wording.count(trees, "tree"))
-        parts.append(wording.count(runs[0].repeats, "split" if details.resplit else "repeat"))
-    return " · ".join(parts)
-
-
-def notices(result: SweepResult) -> list[Notice]:
-    """Damage in the store, then the data's notices, except those about columns that the sweep did not use."""
-    faults = result.conclusions.damage if result.runs else list(result.sweep.damage.values())
-    faults += result.differences if result.identical is None else ()
-    found = {fault: Notice(kind="damage", message=fault) for fault in faults}
-    for sweep in result.sweeps:
+def data_notices(sweeps: Iterable[Sweep]) -> list[Notice]:
+    """The notices that bear on these sweeps. A profile also has those about features that its sweep did not use."""
+    found = {}
+    for sweep in sweeps:
         if sweep.kind == "sweep":
-            profile = sweep.profile
-            unused = {column.name for column in profile.features}.difference(sweep.details.features)
-            found |= {n.message: n for n in profile.notices if not (n.columns and unused.issuperset(n.columns))}
+            unused = {column.name for column in sweep.profile.features}.difference(sweep.details.features)
+            found |= {n.message: n for n in sweep.profile.notices if not (n.columns and unused.issuperset(n.columns))}
     return list(found.values())
 
 
@@ -228,49 +255,7 @@ def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[
     return list(columns), rows, " ".join(note for note, applies in notes if applies)
 
 
-def as_text(result: SweepResult) -> str:
-    lines = [f"{sweep.sweep_id[:8]} {title(sweep)} ({sweep.status})" for sweep in result.sweeps]
-    lines += [textwrap.fill(f"! {notice.message}", WIDTH, subsequent_indent="  ") for notice in notices(result)]
-    if result.runs:
-        header, rows, footnote = cells(result.runs, result.conclusions)
-        widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-        lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in [header, *rows]), footnote]
-    for answer in result.answers:
-        lines += ["", textwrap.fill(f"{answer.question} {answer.sentence}", WIDTH)]
-    return "\n".join([*lines, *(textwrap.fill(line, WIDTH) for line in study_summary(result))])
-
-
-def as_html(result: SweepResult) -> str:
-    """Colours are left to the notebook's theme."""
-    quiet = 'style="opacity:.7"'
-    parts = [
-        f"<p><b>{escape(title(sweep))}</b> <span {quiet}>{sweep.sweep_id[:8]} · {sweep.status}</span></p>"
-        for sweep in result.sweeps
-    ]
-    parts += [
-        f'<p style="border-left:3px solid #d9a400;padding-left:.6em">{escape(notice.message)}</p>'
-        for notice in notices(result)
-    ]
-    if result.runs:
-        header, rows, footnote = cells(result.runs, result.conclusions)
-        body = "".join(_row("td", row) for row in rows)
-        parts.append(f"<table><thead>{_row('th', header)}</thead><tbody>{body}</tbody></table>")
-        parts.append(f"<p {quiet}><small>{footnote}</small></p>")
-    parts += [
-        f"<p><b>{escape(answer.question)}</b><br>{escape(answer.sentence)} "
-        f"<span {quiet}>{escape(' '.join(answer.notes))}</span></p>"
-        for answer in result.answers
-    ]
-    parts += [f"<p>{escape(sentence)}</p>" for sentence in study_summary(result)]
-    # The classes keep MathJax from reading dollar signs in column names as formulas.
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">{"".join(parts)}</div>'
-
-
-def study_summary(result: SweepResult) -> Sequence[str]:
-    return result.sweep.summary if result.sweep.kind == "study" else ()
-
-
-def _row(tag: str, row: Sequence[str]) -> str:
+def _html_row(tag: str, row: Sequence[str]) -> str:
     weight = ' style="font-weight:bold"' if row[0].endswith(RECOMMENDED) else ""
     sides = ["left", *["right"] * (len(row) - 1)]
     inner = (f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>' for side, cell in zip(sides, row, strict=True))
