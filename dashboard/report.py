@@ -13,17 +13,18 @@ from urllib.parse import urlencode
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from forestlab import wording
 from forestlab.charts.theme import TEMPLATES
 from forestlab.errors import ForestlabError
 from forestlab.io.writing import to_csv
 from forestlab.records import Sweep
-from forestlab.wording import count
+from forestlab.sweeps.result import data_notices
+from forestlab.wording import count, listing, value_text
 
 from .components.blocks import Block, Callout, Chart, Headline, Section, Stat, Stats, Table, cards
 from .components.content import PLOT_CONFIG, page_sections, sections_figures, sections_html, templates
 from .frame import sweep_parts
 from .frame.view import View
+from .options import by_label
 from .pages import features, trajectories, tuning, verdict
 from .pages.overview import answer_cards
 from .pages.scope import GROUP, scopes
@@ -43,13 +44,13 @@ def summary(view: View) -> list[Section]:
             blocks.append(Callout(f"{sweep.name} {state}. Only its finished runs are here.", "warning"))
         if sweep.note:
             blocks.append(Callout(sweep.note, title=f"Note on {sweep.name}."))
-    notices = dict.fromkeys(notice.message for sweep in view.sweeps for notice in sweep.profile.notices)
-    return [Section([*blocks, *(Callout(notice, "warning") for notice in notices), *answer_cards(view)], "Summary")]
+    blocks += [Callout(notice.message, "warning") for notice in data_notices(view.sweeps)]
+    return [Section([*blocks, *answer_cards(view)], "Summary")]
 
 
 def _size(sweep: Sweep) -> Stats:
     details = sweep.details
-    classes = details.report.classes
+    classes = sweep.profile.classes
     return Stats(
         [
             Stat("Target", sweep.target, f"{len(classes)} classes" if classes else "regression"),
@@ -70,8 +71,8 @@ def _origin(sweep: Sweep) -> Table:
     facts = {
         "Sweep": sweep.sweep_id,
         "Started": sweep_parts.started(sweep),
-        "Data": f"{sweep.data_name}, {details.report.rows:,} rows, content hash {sweep.fingerprint[:16]}",
-        "How it was read": " ".join(details.report.steps),
+        "Data": f"{sweep.data_name}, {sweep.profile.rows:,} rows, content hash {sweep.fingerprint[:16]}",
+        "How it was read": " ".join(map(by_label, sweep.profile.steps)),
         "Rerun of": sweep.rerun_of,
         "Options": "; ".join(f"{name} = {_option(value)}" for name, value in options.items()),
         "Versions": ", ".join(f"{name} {version}" for name, version in details.versions.items()),
@@ -82,7 +83,7 @@ def _origin(sweep: Sweep) -> Table:
 
 
 def _option(value: object) -> str:
-    return wording.listing(map(wording.value_text, value), 20) if isinstance(value, list) else wording.value_text(value)
+    return listing(map(value_text, value), 20) if isinstance(value, list) else value_text(value)
 
 
 def render_report(view: View) -> str:

@@ -1,7 +1,7 @@
 """What reading a table found, as plain records that are stored with every sweep."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import groupby
 from typing import Any, Literal
@@ -9,11 +9,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from forestlab.numerals import DecimalMark
-from forestlab.parameters import Task
+from forestlab.parameters import DateOrder, Reading, Task
 from forestlab.wording import listed
 
 Role = Literal["numeric", "categorical", "date", "target", "ignored"]
-DateOrder = Literal["dmy", "mdy"]
 NOTICES_OF_A_KIND = 5
 SPANS_SHOWN = 50
 VALUES_SHOWN = 12
@@ -32,22 +31,10 @@ _FLAG_ENDINGS = {
 }
 
 
-class ReadOptions(BaseModel):
+class ReadOptions(BaseModel, Reading):
     """Overrides for what the reader would otherwise work out."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
-
-    task: Task | None = None
-    sheet: str | None = None
-    header_row: int | None = None  # counted from 1, as a spreadsheet shows it
-    no_header: bool = False
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
-    encoding: str | None = None
-    na: tuple[str, ...] = ()
-    drop: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    categorical: tuple[str, ...] = ()
 
 
 class Column(BaseModel):
@@ -136,6 +123,11 @@ class DataProfile(BaseModel):
     @property
     def target_column(self) -> Column:
         return next(column for column in self.columns if column.role == "target")
+
+    def notices_for(self, features: Iterable[str]) -> list[Notice]:
+        """The notices that bear on a sweep of these features: all but those about features that it does not use."""
+        unused = {column.name for column in self.features}.difference(features)
+        return [notice for notice in self.notices if not (notice.columns and unused.issuperset(notice.columns))]
 
     def _repr_html_(self) -> str:
         """What a notebook shows: the gist and the notices, then a row for each column."""

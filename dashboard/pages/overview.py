@@ -1,6 +1,6 @@
 """The home page: the chosen runs' four answers at a glance, what to be wary of, and the latest sweeps."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,9 @@ from dash import html
 
 from forestlab.charts.rankings import importance_bars
 from forestlab.conclusions import enough_trees
+from forestlab.profile import Notice
 from forestlab.records import Sweep
+from forestlab.sweeps.result import data_notices
 from forestlab.wording import count
 
 from ..components.blocks import Block, Callout, Chart, Note, Section
@@ -17,15 +19,16 @@ from ..frame import sweep_parts
 from ..frame.markup import rendered
 from ..frame.selection import home_of
 from ..frame.view import Page, View
+from ..options import rerun_link
 from . import features, trajectories, tuning, verdict
-from .new.fields import advice
+from .new.fields import about_data
 from .scope import GROUP, Scope, history, scopes
 
 HEIGHT = 230
 LEADERS = 7
-Glance = tuple[str, Chart | None]
 RECENT = 8
 MOST_NOTICES = 4
+Glance = tuple[str, Chart | None]
 
 
 def _trees(scope: Scope, view: View) -> Glance:
@@ -91,15 +94,11 @@ def heading(view: View) -> html.Div:
 
 
 def notices(view: View) -> Any:
-    sweeps = view.sweeps
-    found = {
-        notice.message: advice(notice)
-        for sweep in sweeps
-        for notice in sweep.profile.notices
-        if not notice.columns or _concerns(sweep, notice.columns)
-    }
-    rerun = f"/new?data=stored:{sweeps[0].sweep_id}" if len(sweeps) == 1 else None
-    return rendered("notices.html", notices=list(found.values()), shown=MOST_NOTICES, rerun=rerun) if found else None
+    def remedy(notice: Notice) -> html.A | None:
+        link = rerun_link(notice, view.sweeps[0]) if len(view.sweeps) == 1 else None
+        return link and html.A(link[0], href=link[1])
+
+    return about_data([(notice.message, remedy(notice)) for notice in data_notices(view.sweeps)], MOST_NOTICES)
 
 
 @content
@@ -121,15 +120,9 @@ def recent(view: View) -> Any:
     )
 
 
-def _concerns(sweep: Sweep, columns: Sequence[str]) -> bool:
-    """A rerun keeps its original's report, also the notices about features that it has left out since."""
-    left_out = {column.name for column in sweep.profile.features}.difference(sweep.details.features)
-    return not left_out.issuperset(columns)
-
-
 def _facts(sweep: Sweep) -> list[str]:
     details = sweep.details
-    classes = details.report.classes
+    classes = sweep.profile.classes
     rows = f"{details.n_train:,} training and {details.n_test:,} test rows"
     return [
         f"{len(classes)} classes" if classes else "Regression",

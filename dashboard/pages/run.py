@@ -10,9 +10,11 @@ from dash import html
 from forestlab.charts import model, tuning
 from forestlab.conclusions.held_out import damage
 from forestlab.errors import ForestlabError
+from forestlab.parameters import SETTINGS
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run, Sweep
-from forestlab.wording import count, error_text, listing, model_name, seconds_text
+from forestlab.sweeps.result import data_notices
+from forestlab.wording import count, error_text, listing, seconds_text, setting_text
 
 from ..components.blocks import Badge, Block, Callout, Cell, Chart, Headline, Section, Stat, Stats, Table, Text, Width
 from ..components.content import content
@@ -20,7 +22,7 @@ from ..frame import controls, sweep_parts
 from ..frame.markup import rendered
 from ..frame.selection import home_of
 from ..frame.view import Page, View
-from ..settings_text import SETTINGS, setting_text
+from ..options import by_label, rerun_link
 from .scope import scope_of
 
 ID_DIGITS = 12
@@ -57,7 +59,7 @@ def summary_section(run: Run) -> Section:
         if name in metrics
     ]
     if "leaves" in metrics:
-        note = f"depth {metrics['depth']:.0f}" + ("" if run.settings.model == "tree" else ", for the average tree")
+        note = f"depth {metrics['depth']:.0f}" + ("" if run.kind.is_one_tree else ", for the average tree")
         stats.append(Stat("Leaves", f"{metrics['leaves']:,.0f}", note))
     if "fit_seconds" in metrics:
         stats.append(Stat("Time to fit", seconds_text(metrics["fit_seconds"]), "for one repeat"))
@@ -66,10 +68,11 @@ def summary_section(run: Run) -> Section:
 
 def settings(run: Run) -> Section:
     details, spec = run.sweep.details, run.sweep.details.spec
-    values = vars(run.settings) | {"model": model_name(run)}
-    grown = [(title, setting_text(values[name])) for name, title in SETTINGS.items()]
-    if run.settings.model == "tree":
-        grown = [row for row, name in zip(grown, SETTINGS, strict=True) if name not in ("max_samples", "replace")]
+    taken = (each for each in SETTINGS.values() if each.applies_to(run.kind))
+    grown = [
+        ("Model", run.kind.label),
+        *((each.title, setting_text(getattr(run.settings, each.name))) for each in taken),
+    ]
     measured = [
         ("Repeats", str(run.repeats)),
         ("Seed", setting_text(spec.get("seed"))),
@@ -77,10 +80,10 @@ def settings(run: Run) -> Section:
         ("Test rows", f"{details.n_test:,}" + (" (blind)" if run.sweep.blind else "")),
         ("Test file", spec["test_file"]) if spec.get("test_file") else ("Split seed", str(spec.get("split_seed"))),
         ("New split each repeat", setting_text(details.resplit)),
-        *([("Positive class", details.positive or "mean over classes")] if details.report.classes else []),
-        ("Data fingerprint", run.sweep.fingerprint[:12]),
-        ("Sweep ID", run.sweep.sweep_id[:12]),
-        ("Run ID", run.run_id[:12]),
+        *([("Positive class", details.positive or "mean over classes")] if run.sweep.profile.classes else []),
+        ("Data fingerprint", run.sweep.fingerprint[:ID_DIGITS]),
+        ("Sweep ID", run.sweep.sweep_id[:ID_DIGITS]),
+        ("Run ID", run.run_id[:ID_DIGITS]),
     ]
     tables = [
         _pairs("settings", "Settings", "Setting", grown),
@@ -91,10 +94,10 @@ def settings(run: Run) -> Section:
 
 
 def data_section(sweep: Sweep) -> Section:
-    profile, used = sweep.profile, set(sweep.details.features)
-    blocks: list[Block] = [Callout(notice.message, "warning") for notice in profile.notices]
+    profile, used, notices = sweep.profile, set(sweep.details.features), data_notices([sweep])
+    blocks: list[Block] = [Callout(each.message, "warning", link=rerun_link(each, sweep)) for each in notices]
     if profile.steps:
-        blocks.append(Text(" ".join(profile.steps)))
+        blocks.append(Text(" ".join(map(by_label, profile.steps))))
     more = f"The first {MOST_COLUMNS} of {len(profile.columns):,}. The CSV has them all."
     blocks.append(
         Table(
@@ -119,19 +122,12 @@ def data_sentence(profile: DataProfile) -> str:
 
 def remark(column: Column) -> str:
     """Why a column was left out, or else its first levels."""
-    if column.reason:
-        return "left out by hand" if column.reason == "--drop" else column.reason
-    return listing(column.levels, NAMED_LEVELS)
+    return column.reason or listing(column.levels, NAMED_LEVELS)
 
 
 def _sentence(run: Run) -> str:
     settings, task = run.settings, run.sweep.task
-    subject = {
-        "tree": "A single tree",
-        "bagging": f"Bagging with {count(settings.trees, 'tree')}",
-        "forest": f"A forest of {count(settings.trees, 'tree')} with m = {settings.m}",
-        "extra trees": f"An ensemble of {count(settings.trees, 'extra tree')} with m = {settings.m}",
-    }[model_name(run)]
+    subject = run.kind.subject.format(trees=count(settings.trees, "tree"), m=settings.m)
     places = {"oob_error": "out of bag", "test_error": f"on {count(run.sweep.details.n_test, 'test row')}"}
     results = [
         f"{error_text(run.metrics[name], task)} {place}" for name, place in places.items() if name in run.metrics
@@ -178,7 +174,7 @@ def drawing(view: View) -> Any:
     if not run:
         return None
     profile = run.sweep.profile
-    return rendered("model.html", root=_root(view, run), legend=model.class_swatches(profile.classes))
+    return rendered("tree.html", root=_root(view, run), legend=model.class_swatches(profile.classes))
 
 
 @content
@@ -226,7 +222,7 @@ def charts(view: View) -> list[Section]:
 
 def _single_tree(view: View) -> Run | None:
     run = shown_run(view)
-    return run if run and run.settings.model == "tree" else None
+    return run if run and run.kind.is_one_tree else None
 
 
 def _root(view: View, run: Run) -> model.Node:
@@ -288,8 +284,8 @@ def lineage(view: View) -> Any:
 def _absent(view: View) -> Any:
     if not view.text("run"):
         return sweep_parts.no_runs(view)
-    listing = controls.link_button("See all runs", view.link("/runs"), primary=True)
-    return sweep_parts.empty("There is no such run", "This store holds no run with that ID.", listing, whole_page=True)
+    every = controls.link_button("See all runs", view.link("/runs"), primary=True)
+    return sweep_parts.empty("There is no such run", "This store holds no run with that ID.", every, whole_page=True)
 
 
 def _ancestors(view: View, sweep: Sweep) -> list[Sweep]:

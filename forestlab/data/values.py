@@ -16,7 +16,8 @@ from forestlab.io.cells import NO_ANSWERS, Floats, Mask, Text, is_text
 from forestlab.io.dates import Moment, read_moment, seconds_from_number
 from forestlab.io.sheet import Sheet
 from forestlab.numerals import DecimalMark, Form, is_money, marks_shown, number_form, number_value, plain_number
-from forestlab.profile import Column, DataProfile, DateOrder, Findings, ReadOptions, Remedy
+from forestlab.parameters import DateOrder
+from forestlab.profile import Column, DataProfile, Findings, ReadOptions, Remedy
 from forestlab.wording import counted, listed
 
 _THINGS = (

@@ -28,7 +28,7 @@ from forestlab.models.fitted import (
 )
 from forestlab.models.regrowing import StoreLike
 from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_user_rows
-from forestlab.parameters import Settings
+from forestlab.parameters import Settings, as_options
 from forestlab.profile import DataProfile, Notice
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
@@ -238,10 +238,7 @@ def _target_name(y: Any, features: Sequence[str], peer: Peer | None) -> str:
 
 def _nearest_sweep(settings: Settings) -> dict[str, Any]:
     """Where a rerun with options starts from. Our ensembles always leave some rows out of bag."""
-    same = ("trees", "engine", "criterion", "max_depth", "min_samples_leaf", "ccp_alpha", "class_weight")
-    return {name: getattr(settings, name) for name in same} | {
-        "models": settings.model,
-        "m": settings.m if settings.model == "forest" else None,
+    return as_options(settings) | {
         "max_samples": min(settings.max_samples, 1.0),
         "replace": settings.replace or settings.max_samples >= 1,
         "repeats": 1,

@@ -220,13 +220,9 @@ def title(sweep: Sweep) -> str:
 
 
 def data_notices(sweeps: Iterable[Sweep]) -> list[Notice]:
-    """The notices that bear on these sweeps. A profile also has those about features that its sweep did not use."""
-    found = {}
-    for sweep in sweeps:
-        if sweep.kind == "sweep":
-            unused = {column.name for column in sweep.profile.features}.difference(sweep.details.features)
-            found |= {n.message: n for n in sweep.profile.notices if not (n.columns and unused.issuperset(n.columns))}
-    return list(found.values())
+    """The notices that bear on any of these sweeps, each once."""
+    found = (sweep.profile.notices_for(sweep.details.features) for sweep in sweeps if sweep.kind == "sweep")
+    return list({notice.message: notice for notices in found for notice in notices}.values())
 
 
 def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[list[str], list[list[str]], str]:

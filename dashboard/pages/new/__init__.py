@@ -1,28 +1,31 @@
 """New sweep: from a table to a started job. The whole form lives in the address, so it survives a reload."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any
 
+import dash_bootstrap_components as dbc
 from dash import Dash, html
 from flask import Blueprint, request
 
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN
-from forestlab.profile import Column
+from forestlab.kinds import KINDS
+from forestlab.parameters import PARAMETERS, run_name
+from forestlab.profile import Column, Notice
 from forestlab.records import Sweep
 from forestlab.store import Store
-from forestlab.sweeps.plan import Plan, prepare, run_name, sweep_size
+from forestlab.sweeps.plan import Plan, prepare, sweep_size
 from forestlab.wording import count
 
 from ... import workspace
 from ...frame import controls, sweep_parts
 from ...frame.markup import rendered
 from ...frame.view import DrawSection, Page, View
+from ...options import NAMES, ROLE, as_text, by_label, change_for
 from ..run import data_sentence, remark
 from . import fields
 from .draft import Draft, Fresh, Stored, draft, find_upload, save_upload, shown
-from .fields import ROLE, Field, advice, reworded
 
 STORED_TABLES = 9
 PREVIEW_COLUMNS = 40
@@ -45,14 +48,25 @@ def step(build: Callable[[View, Draft], Any]) -> DrawSection:
     return section
 
 
-def panel(number: int, title: str, *children: Any, tools: Any = None) -> html.Section:
+def panel(number: int, title: str, *children: Any, tools: Any = None) -> dbc.Card:
     name = html.H2([html.Span(number, className="step-number"), title])
     head = html.Div([name, html.Div(tools, className="actions")], className="panel-head")
-    return html.Section([head, *children], className="panel step")
+    return dbc.Card([head, *children], class_name="panel step")
 
 
-def refusal(error: ForestlabError, *actions: Any) -> html.Div:
-    return sweep_parts.notice(reworded(str(error)), "warning", *actions)
+def refusal(error: ForestlabError, *actions: Any) -> dbc.Alert:
+    return sweep_parts.notice(by_label(str(error)), "warning", *actions)
+
+
+def entries(view: View, sweep: Draft, names: Iterable[str], **choices: Mapping[str, str]) -> html.Div:
+    base = sweep.base
+    each = [fields.control(view, PARAMETERS[name], getattr(base, name), choices.get(name)) for name in names]
+    return html.Div(each, className="fields")
+
+
+def folded(view: View, sweep: Draft, title: str, names: list[str], *, wanted: bool = False) -> html.Details:
+    is_open = wanted or any(name in view.query for name in names)
+    return html.Details([html.Summary(title), entries(view, sweep, names)], open=is_open)
 
 
 def heading(view: View) -> Any:
@@ -70,51 +84,53 @@ def heading(view: View) -> Any:
 
 @step
 def table(view: View, sweep: Draft) -> Any:
-    shown: Any
+    preview: Any
     try:
         frame = sweep.preview()
-        shown = rendered("preview.html", frame=frame.iloc[:, :PREVIEW_COLUMNS], width=frame.shape[1])
+        preview = rendered("preview.html", frame=frame.iloc[:, :PREVIEW_COLUMNS], width=frame.shape[1])
     except ForestlabError as error:
-        shown = refusal(error)
+        preview = refusal(error)
     tools, reading = [controls.link_button("Choose another", "/new")], None
     if isinstance(sweep, Fresh) and sweep.location not in BUILTIN:
         tools.insert(0, _test_file(view))
-        entries = [
-            fields.control(view, field, getattr(sweep.base, field.name), as_you_type=False) for field in fields.READING
-        ]
-        wanted = isinstance(shown, html.Div) or any(field.name in view.query for field in fields.READING)
-        reading = html.Details([html.Summary("Reading options"), html.Div(entries, className="fields")], open=wanted)
-    return panel(1, sweep.name, shown, reading, tools=tools)
+        reading = folded(
+            view, sweep, "Reading options", fields.placed("reading"), wanted=isinstance(preview, dbc.Alert)
+        )
+    return panel(1, sweep.name, preview, reading, tools=tools)
 
 
 @step
 def target(view: View, sweep: Draft) -> Any:
-    names = {"": "Choose a column…"} | {name: name for name in map(str, sweep.preview().columns)}
-    entries = [
-        fields.control(view, Field("target", "Column to predict", options=names), sweep.base.target),
-        fields.control(view, fields.TASK, sweep.base.task),
-    ]
-    if isinstance(sweep, Stored):
-        entries.append(fields.control(view, fields.MISSING, sweep.base.na, as_you_type=False))
-    if view.text("target", sweep.base.target or "") not in list(names)[1:]:
-        return panel(2, "Target", html.Div(entries[:1], className="fields"))
+    targets = {"": "Choose a column…"} | {name: name for name in map(str, sweep.preview().columns)}
+    if view.text("target", sweep.base.target or "") not in list(targets)[1:]:
+        return panel(2, "Target", entries(view, sweep, ["target"], target=targets))
+    names = ["target", "task", *["na"] * isinstance(sweep, Stored)]
     try:
         profile = sweep.profile()
     except ForestlabError as error:
         undo = {ROLE + name: None for name in view.group(ROLE)}
         reset = [controls.action_button("Reset the roles", "set", undo)] if undo else []
-        return panel(2, "Target", html.Div(entries, className="fields"), refusal(error, *reset))
-    if profile.classes:
-        classes = {"": "Mean over classes"} | {name: name for name in profile.classes}
-        entries.append(fields.control(view, Field("positive", "Positive class", options=classes), sweep.base.positive))
-    messages = [advice(notice, view.text("na", fields.as_text(sweep.base.na))) for notice in profile.notices]
+        return panel(2, "Target", entries(view, sweep, names, target=targets), refusal(error, *reset))
+    classes = {"": "Mean over classes"} | {name: name for name in profile.classes}
+    notices = [(each.message, _remedy(view, sweep, each, profile.target)) for each in profile.notices_for(sweep.used())]
     return panel(
         2,
         "Target",
-        html.Div(entries, className="fields"),
-        html.P(" ".join([data_sentence(profile), *map(reworded, profile.steps)]), className="muted"),
-        rendered("notices.html", notices=messages, shown=len(messages)) if messages else None,
+        entries(view, sweep, names + ["positive"] * bool(profile.classes), target=targets, positive=classes),
+        html.P(" ".join([data_sentence(profile), *map(by_label, profile.steps)]), className="muted"),
+        fields.about_data(notices, len(notices)),
     )
+
+
+def _remedy(view: View, sweep: Draft, notice: Notice, target: str) -> Any:
+    """A button, or else the name of the field in which the user can choose the value."""
+    if notice.remedy is None:
+        return None
+    option = notice.remedy.option
+    held = {option: view.text(option, as_text(getattr(sweep.base, option)))}
+    if change := change_for(notice, target, held, stored=isinstance(sweep, Stored)):
+        return controls.action_button(change.label, "set", change.values, className="link")
+    return None if notice.remedy.values else f"See {NAMES[option]}."
 
 
 @step
@@ -172,19 +188,13 @@ def checked(sweep: Draft) -> Plan:
 
 @step
 def grid(view: View, sweep: Draft) -> Any:
-    names = shown(sweep)
-
-    def entries(group: tuple[fields.Field, ...]) -> html.Div:
-        present = [fields.control(view, each, getattr(sweep.base, each.name)) for each in group if each.name in names]
-        return html.Div(present, className="fields")
-
-    wanted = any(field.name in view.query for field in fields.MORE)
+    models = {kind.name: kind.label for kind in KINDS.values()}
     return panel(
         4,
         "Grid",
-        controls.toggles(view, "models", "Models", fields.MODELS, sweep.base.models),
-        entries(fields.GRID),
-        html.Details([html.Summary("More options"), entries(fields.MORE)], open=wanted),
+        controls.toggles(view, "models", PARAMETERS["models"].title, models, sweep.base.models),
+        entries(view, sweep, shown(sweep, "main")),
+        folded(view, sweep, "More options", shown(sweep, "more")),
     )
 
 
@@ -231,14 +241,7 @@ def _setup(app: Dash, _: Store) -> None:
 PAGE = Page(
     path="/new",
     title="New sweep",
-    sections=[
-        heading,
-        table,
-        target,
-        columns,
-        grid,
-        size,
-    ],
+    sections=[heading, table, target, columns, grid, size],
     compares=False,
     listed=False,
     setup=_setup,

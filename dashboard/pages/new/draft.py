@@ -15,7 +15,7 @@ from forestlab.data.dataset import Dataset, decode
 from forestlab.data.loading import load, preview
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN
-from forestlab.parameters import Task
+from forestlab.parameters import PARAMETERS, Task
 from forestlab.profile import DataProfile, ReadOptions
 from forestlab.records import Sweep
 from forestlab.store import Store
@@ -28,6 +28,7 @@ from forestlab.wording import listed
 from ... import workspace
 from ...frame.view import View
 from ...jobs import Order
+from ...options import ROLE, as_text
 from . import fields
 
 TOKEN = re.compile(r"[0-9a-f]{16}")
@@ -89,7 +90,7 @@ class Fresh:
         return Order(f"Sweep {self.view.text('name') or self.name}", "sweep", self._options())
 
     def _reading(self) -> dict[str, Any]:
-        return _typed(self.view, [field.name for field in fields.READING], self.base)
+        return _typed(self.view, fields.placed("reading"), self.base)
 
     def _table(self) -> dict[str, Any]:
         roles = _roles(self.view)
@@ -97,9 +98,8 @@ class Fresh:
         token = self.view.text("test")
         test = str(find_upload(workspace.current().uploads, token)) if token else None
         chosen = _typed(self.view, ["target", "task"], self.base)
-        return (
-            {"data": self.location, "target": self.base.target, "test_file": test} | self._reading() | options | chosen
-        )
+        source = {"data": self.location, "target": self.base.target, "test_file": test}
+        return source | self._reading() | options | chosen
 
     def _options(self) -> dict[str, Any]:
         return self._table() | _grid_options(self)
@@ -160,7 +160,9 @@ class Stored:
         return self._as_shown(options, ["task"], self.sweep.task)
 
     def _options(self) -> dict[str, Any]:
-        return self._as_shown(self._table() | _grid_options(self), shown(self), self.profile().task)
+        profile = self.profile()
+        names = ["models", *shown(self, "main", "more"), *["positive"] * (self.base.positive in profile.classes)]
+        return self._as_shown(self._table() | _grid_options(self), names, profile.task)
 
     def _as_shown(self, options: dict[str, Any], names: Sequence[str], task: Task | None) -> dict[str, Any]:
         """A rerun lets stored options give way to new ones. Those that the form still shows are ordered instead."""
@@ -196,23 +198,22 @@ def draft(view: View) -> Draft | None:
     return None
 
 
-def shown(sweep: Draft) -> list[str]:
-    """The options after the table's own that the form shows."""
-    profile = sweep.profile()
+def shown(sweep: Draft, *places: str) -> list[str]:
+    """The fields in these places of the form that apply to the sweep, or that the address sets all the same."""
+    tasks = (None, sweep.profile().task)
     # A blind sweep's reruns stay blind, and a test file takes the place of a split.
     settled = ["blind"] if sweep.base.blind else []
     if sweep.view.text("test") or sweep.base.test_file:
         settled += ["test_size", "stratify", "resplit", "split_seed"]
-    names = [
-        field.name
-        for field in (*fields.GRID, *fields.MORE)
-        if field.name in sweep.view.query or (field.task in (None, profile.task) and field.name not in settled)
+    return [
+        name
+        for name in fields.placed(*places)
+        if name in sweep.view.query or (PARAMETERS[name].task in tasks and name not in settled)
     ]
-    return ["models", *names, *["positive"] * (sweep.base.positive in profile.classes)]
 
 
 def _grid_options(sweep: Draft) -> dict[str, Any]:
-    options = _typed(sweep.view, fields.OPTION_NAMES, sweep.base)
+    options = _typed(sweep.view, ["target", "task", "positive", "models", *fields.placed("main", "more")], sweep.base)
     if options.get("positive", sweep.base.positive) not in (None, *sweep.profile().classes):
         options["positive"] = None  # It was chosen for another target, and the form no longer shows it.
     return options
@@ -220,16 +221,16 @@ def _grid_options(sweep: Draft) -> dict[str, Any]:
 
 def _typed(view: View, names: Sequence[str], base: SweepSpec) -> dict[str, Any]:
     """The options that differ from `base`. An emptied field goes back to a sweep's own default."""
-    texts = {name: view.text(name, fields.as_text(getattr(base, name))) for name in names}
-    changed = {name: text for name, text in texts.items() if text != fields.as_text(getattr(base, name))}
+    texts = {name: view.text(name, as_text(getattr(base, name))) for name in names}
+    changed = {name: text for name, text in texts.items() if text != as_text(getattr(base, name))}
     if changed.get("models") == "":
         raise ForestlabError("Choose at least one model.")
-    return {name: text if text.strip() else SweepSpec.model_fields[name].default for name, text in changed.items()}
+    return {name: text if text.strip() else PARAMETERS[name].default for name, text in changed.items()}
 
 
 def _roles(view: View) -> dict[str, str]:
     """The columns whose role was set by hand. The target's is not one of them."""
-    roles = view.group(fields.ROLE)
+    roles = view.group(ROLE)
     roles.pop(view.text("target"), None)
     return roles
 
