@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException
 from forestlab.errors import ForestlabError
 
 from . import DEFAULT_UPLOAD_MB
+from .options import by_label
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "[::1]")
 
@@ -66,7 +67,7 @@ def protect(server: Flask, access: Access, *, script_hashes: Sequence[str]) -> N
 
     @server.errorhandler(ForestlabError)
     def refuse(error: ForestlabError) -> tuple[Response, int]:
-        return jsonify(error=str(error)), 400
+        return jsonify(error=by_label(str(error))), 400
 
     @server.errorhandler(HTTPException)
     def explain(error: HTTPException) -> tuple[Response, int]:

@@ -14,6 +14,7 @@ from forestlab.io.layout import HEAD_ROWS, Request, find_layout
 from forestlab.io.sheet import Sheet, Written, make_sheet
 from forestlab.io.unpacking import chunks, require_size
 from forestlab.limits import require_memory, require_shape
+from forestlab.profile import Remedy
 from forestlab.wording import fold, listed
 
 BYTES_PER_CELL = 120  # the library's cell, a Python object and the column's entry
@@ -86,11 +87,11 @@ def _choose_sheet(book: CalamineWorkbook, request: Request, *, must_exist: bool)
     largest = max(sheet.height * sheet.width for sheet in likely)
     chosen, *rivals = (sheet for sheet in likely if sheet.height * sheet.width * 4 >= largest)
     others = listed(sheet.name for sheet in sheets if sheet is not chosen)
-    message = f"Read the sheet {chosen.name!r}, and not {others} (--sheet)."
+    message = f"Read the sheet {chosen.name!r}, and not {others}"
     if rivals:
-        request.findings.notice("other_sheets", message)
+        request.findings.notice("other_sheets", f"{message}.", remedy=Remedy(option="sheet"))
     else:
-        request.findings.step(message)
+        request.findings.step(f"{message} (--sheet).")
     return chosen
 
 

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from forestlab import ForestlabError, SweepSpec
 from forestlab.cli import app, commands, options
+from tests.data.tables import faulty_table
 from tests.sweeps.samples import classes
 
 QUICK = ("--trees", "20", "--repeats", "2", "--m", "1,sqrt")
@@ -120,3 +121,14 @@ def test_inspect(forestlab, folder):
 def test_listing_an_absent_store_creates_nothing(forestlab, tmp_path):
     assert "There are no sweeps" in forestlab("runs", "--store", tmp_path / "none")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_remedy_is_printed_as_flags_that_can_be_pasted(forestlab, folder):
+    faulty_table().rename(columns={"twin": "its twin"}).to_csv(folder / "faulty.csv", index=False)
+    command = ("inspect", folder / "faulty.csv", "--target", "outcome")
+    text = " ".join(forestlab(*command).split())
+    assert all(f"({flags})" in text for flags in ("--drop 'its twin'", "--na -999", "--na", "--class-weight balanced"))
+    remedies = {notice["kind"]: notice["remedy"] for notice in forestlab(*command, "--json")["notices"]}
+    assert remedies["leak"] == {"option": "drop", "values": ["its twin"]}
+    left = forestlab(*command, "--drop", "its twin", "--na", "-999", "--json")["notices"]
+    assert remedies.keys() - {notice["kind"] for notice in left} == {"leak", "missing_code"}

@@ -1,17 +1,23 @@
+import json
+import re
 from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
 import pytest
 from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.options import as_text, by_label
 from forestlab.dashboard.pages.new.draft import draft
-from forestlab.dashboard.pages.new.fields import advice, as_text, reworded
+from forestlab.dashboard.report import render_report
 
 import forestlab as fl
-from forestlab.data.loading import load
+from forestlab.parameters import PARAMETERS
 from forestlab.sweeps.lookup import stored_spec
 from tests.dashboard.driving import draw, ended, upload
 from tests.dashboard.samples import table
+from tests.data.tables import faulty_table
+
+FLAG = re.compile(rf"--(no-)?({'|'.join(PARAMETERS).replace('_', '-')})(?![\w:-])")
 
 
 def csv(frame):
@@ -35,16 +41,19 @@ def test_the_form_waits_for_a_target_then_gives_the_size_of_the_job(client):
 @pytest.mark.parametrize(
     ("query", "message"),
     [
-        ("trees=1,000", "“Trees (B)”"),
+        ("trees=1,000", "“Trees”"),
         ("min_samples_leaf=1+5", "a space inside"),
         ("m=9", "“Features per split (m)” 9"),
-        ("trees=many", "“Trees (B)”"),
+        ("trees=many", "“Trees”"),
+        ("replace=0&max_samples=1", "“No” in “Replacement” with “Sample share” 1"),
         ("models=", "at least one model"),
     ],
 )
 def test_a_bad_option_is_explained_in_the_form_and_starts_nothing(client, query, message):
     assert message in draw(client, f"/new?data=builtin:iris&{query}").text
-    assert client.post(f"/api/sweeps?data=builtin:iris&{query}").status_code == 400
+    refused = client.post(f"/api/sweeps?data=builtin:iris&{query}")
+    assert refused.status_code == 400
+    assert message in refused.json["error"] and not FLAG.search(refused.json["error"])
 
 
 @pytest.mark.parametrize("content", [b"", b"\0\1\2\3" * 100])
@@ -138,11 +147,50 @@ def test_stored_marks_are_shown_as_they_can_be_typed(connect, own_store, tuned):
     assert drafted(client, own_store, data=tuned, na=f"{shown}, 9")[0].na == ("-99,0", "7", "8", "9")
 
 
-def test_a_notice_offers_its_remedy():
-    frame = table("regression").fillna(-200)
-    notices = load(frame.assign(twin=2 * frame["outcome"]), target="outcome").profile.notices
-    remedies = [advice(notice, "?") for notice in notices]
-    assert {"na": "?, -200"} in [each.values for each in remedies]
-    assert {"role.twin": "ignored"} in [each.values for each in remedies]
-    assert not any("--" in each.text for each in remedies)
-    assert reworded("Check --header-row.") == "Check “Header row”."
+def test_every_parameter_with_a_place_has_its_field(client):
+    text = draw(client, f"/new?data=upload:{upload(client, csv(table('classification')))}&target=outcome").text
+    assert [name for name, each in PARAMETERS.items() if each.form and f'"param": "{name}"' not in text] == []
+
+
+def test_the_form_offers_each_remedy_and_shows_no_flag(client):
+    address = f"/new?data=upload:{upload(client, csv(faulty_table()))}&target=outcome&na=?&role.spare=ignored"
+    text = draw(client, address).text
+    assert not FLAG.search(text)
+    assert "See “Missing marks”." in text and "day first (“Dates”)" in text
+    for change in (
+        {"role.twin": "ignored"},
+        {"role.answer": "feature"},
+        {"role.width": "categorical"},
+        {"na": "?, -999"},
+        {"class_weight": "balanced"},
+    ):
+        assert json.dumps(json.dumps(change)) in text
+
+
+def test_pages_and_report_show_no_flag_and_only_the_notices_that_apply(connect, own_store):
+    options = {"models": "tree,forest", "m": 1, "trees": 5, "repeats": 1, "drop": "spare", "na": "?"}
+    whole = fl.sweep(faulty_table(), "outcome", store=own_store, **options)
+    part = fl.rerun(whole.sweep_id, features="depth,zip", store=own_store)
+    client = connect(own_store)
+    for result in (whole, part):
+        query = f"runs={result.sweep_id}"
+        pages = [draw(client, f"{path}?{query}").text for path in ("/", "/run")]
+        form = draw(client, f"/new?data=stored:{result.sweep_id}").text
+        with client.application.app_context():
+            report = re.sub(r"<(script|style).*?</\1>", "", render_report(View(own_store, query)), flags=re.S)
+        for text in (*pages, form, report, repr(result), result._repr_html_()):
+            assert ("gives the target away" in text) == (result is whole)
+            assert "-999 recurs" in text and not FLAG.search(text)
+        assert all(urlencode({"na": "?, -999"}) in text for text in pages)
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Check --header-row.", "Check “Header row”."),
+        ("Use --task regression or --decimal ','.", "Use “A number” in “Read it as” or “Comma” in “Decimal mark”."),
+        ("The table's '--seed' is no --target.", "The table's '--seed' is no “Column to predict”."),
+    ],
+)
+def test_options_are_named_by_their_labels(message, shown):
+    assert by_label(message) == shown

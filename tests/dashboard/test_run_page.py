@@ -10,6 +10,7 @@ from forestlab.charts.tuning import pruning_figure
 from forestlab.data.dataset import decode
 from forestlab.data.splitting import split
 from forestlab.profile import Column
+from tests.dashboard.driving import draw
 from tests.dashboard.samples import HOSTILE_FEATURES
 
 
@@ -44,6 +45,12 @@ def test_each_rule_picks_out_the_rows_of_its_node(store, samples, sweep, depth):
             assert (outcomes == end.prediction).mean() == pytest.approx(end.purity)
         else:
             assert float(end.prediction.replace(",", "")) == pytest.approx(outcomes.mean(), abs=0.51)
+
+
+def test_a_single_tree_is_drawn_with_only_the_settings_that_it_takes(client, store, samples):
+    tree, *_, forest = (draw(client, f"/run?run={run.run_id}").text for run in store.runs([samples.classification]))
+    assert "could not be drawn" not in tree + forest
+    assert "Leaf size" in tree and "Sample share" not in tree and "Sample share" in forest
 
 
 def test_a_split_on_absence_alone_is_worded_as_one():

@@ -38,3 +38,23 @@ def assert_same(dataset, clean):
     assert dataset.profile.classes == clean.profile.classes
     np.testing.assert_array_equal(dataset.X, clean.X)
     assert dataset.fingerprint == clean.fingerprint
+
+
+def faulty_table():
+    """Its target, `outcome`, comes with every notice of a DataFrame that has a remedy, and steps that name options."""
+    random, row = np.random.default_rng(0), np.arange(200)
+    sold = row % 10 == 0
+    return pd.DataFrame(
+        {
+            "twin": sold + random.random(200) / 2,
+            "plate": random.choice(np.arange(100_000, 999_999), 200, replace=False),
+            "answer": ["yes", *random.choice(["Yes", "No"], 199)],
+            "width": ["broken", *map(str, random.random(199).round(3))],
+            "load": random.permutation([f"{k % 60} {('kg', 'lb', 'oz')[k % 3]}" for k in row]),
+            "depth": np.where(row % 7 == 0, -999, random.random(200)),
+            "zip": random.integers(10_000, 10_020, 200),
+            "day": [f"{day}/03/2024" for day in random.integers(1, 29, 200)],
+            "spare": random.random(200),
+            "outcome": np.where(sold, "sold", "kept"),
+        }
+    )

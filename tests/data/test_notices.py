@@ -1,9 +1,12 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from forestlab.data.loading import load
-from tests.data.tables import notices
+from forestlab.profile import DataProfile, ReadOptions
+from tests.data.tables import faulty_table, notices
 
 
 def noise(rows=300, columns=3):
@@ -65,7 +68,7 @@ def test_a_code_for_missing_is_pointed_out():
     frame.loc[::10, "x1"] = -999
     (notice,) = notices(load(frame, target="y"), "missing_code")
     assert notice.columns == ("x1",)
-    assert "--na -999" in notice.message
+    assert str(notice).endswith("mark it so. (na='-999')")
 
 
 def test_a_fault_in_many_columns_takes_a_few_lines():
@@ -73,3 +76,37 @@ def test_a_fault_in_many_columns_takes_a_few_lines():
     frame.iloc[0, :40] = np.inf
     found = notices(load(frame, target="y"), "infinite_values")
     assert (len(found), sum(len(notice.columns) for notice in found)) == (6, 40)
+
+
+def test_the_remedy_of_a_folded_notice_covers_its_columns():
+    frame = noise().assign(y=lambda f: f.x0 > 0, **{f"copy{k}": lambda f, k=k: f.x0 * k for k in range(1, 9)})
+    last = notices(load(frame, target="y"), "leak")[-1]
+    assert str(last).endswith("(drop=['copy5', 'copy6', 'copy7', 'copy8'])")
+
+
+FORMAT_1 = {
+    "leak": "'twin' alone gives the target away. If it is derived from the target, or unknown when you predict, "
+    "leave it out with --drop 'twin'.",
+    "possible_identifier": "'plate' holds distinct whole numbers of one length. If it is an identifier, "
+    "use --drop 'plate'.",
+    "merged_labels": "In 'answer', 'Yes', 'yes' were read as one label. To keep them apart, use --keep 'answer'.",
+    "stray_text": "'width' has 1 cell with no number, read as missing: 'broken'. Mark them with --na, "
+    "or read the column as labels with --categorical.",
+    "mixed_column": "'load' mixes numbers with words or with different units, so it was read as 60 labels. "
+    "If it is a measurement, give it one unit and mark the words with --na.",
+    "missing_code": "-999 recurs far from the other values in 'depth'. If it means missing, use --na -999.",
+    "imbalance": "The classes are imbalanced: 'kept' has 90.0% of the rows and 'sold' has 10.0%. The error rate hides "
+    "how the small ones fare; look at recall and AUC, and try --class-weight balanced.",
+}
+
+
+def test_a_profile_of_format_1_reads_as_one_of_today():
+    profile = load(faulty_table(), target="outcome", options=ReadOptions(drop=("spare",))).profile
+    assert {notice.kind for notice in profile.notices if notice.remedy} == FORMAT_1.keys()
+    assert not any("--" in notice.message for notice in profile.notices)
+    stored = profile.model_dump(mode="json", exclude={"notices": {"__all__": {"remedy"}}})
+    for notice in stored["notices"]:
+        notice["message"] = FORMAT_1.get(notice["kind"], notice["message"])
+    next(column for column in stored["columns"] if column["name"] == "spare")["reason"] = "--drop"
+    assert DataProfile.model_validate_json(json.dumps(stored)) == profile
+    assert DataProfile.model_validate_json(profile.model_dump_json()) == profile

@@ -58,7 +58,7 @@ def test_drop_and_categorical_take_names_loosely(read_cells):
         "9",
         "10",
     )
-    assert column(read_cells([1, 5], "Size", drop=("size",)), "Size").reason == "--drop"
+    assert column(read_cells([1, 5], "Size", drop=("size",)), "Size").reason == "dropped by hand"
     with pytest.raises(ForestlabError, match=r"--drop: There is no column 'Siez'. Did you mean 'Size'"):
         read_cells([1, 5], "Size", drop=("Siez",))
     with pytest.raises(ForestlabError, match="--drop names 'y'"):
@@ -88,7 +88,7 @@ def test_labels(read_cells, cells, classes, counts):
 
 def test_classes_never_merge_silently_and_can_be_kept_apart(read_cells):
     cells = ["Polish", "polish", "other"] * 9
-    assert "--keep 'v'" in notices(read_cells(cells, target="v"), "merged_labels")[0].message
+    assert str(notices(read_cells(cells, target="v"), "merged_labels")[0]).endswith("(keep='v')")
     assert read_cells(cells, target="v", keep=("v",)).profile.classes == ("other", "Polish", "polish")
 
 
