@@ -286,7 +286,7 @@ def test_the_dashboard_draws_it_beside_a_sweep_and_says_why_oob_is_absent(store,
         pages = {path: draw(client, path + query).text for path in ("/", "/trajectories", "/verdict", "/run")}
     assert all("mine" in text for text in pages.values())
     assert "without a bootstrap" in pages["/"] and "without a bootstrap" in pages["/run"]
-    assert "An ensemble of 8 extra trees" in pages["/run"] and "A forest of" not in pages["/run"]
+    assert "An ExtraTrees ensemble of 8 trees" in pages["/run"] and "A forest of" not in pages["/run"]
     assert not [record for record in caplog.records if record.exc_info]
 
 
