@@ -61,10 +61,6 @@ def _size(sweep: Sweep) -> Stats:
     )
 
 
-def provenance(view: View) -> list[Section]:
-    return [Section([_origin(sweep) for sweep in view.sweeps], "Provenance")]
-
-
 def _origin(sweep: Sweep) -> Table:
     details = sweep.details
     options = {name: value for name, value in details.spec.items() if value not in (None, [], "")}
@@ -90,11 +86,8 @@ def render_report(view: View) -> str:
     """The report on the runs that `view` selects, with its controls' values."""
     if not view.runs:
         raise ForestlabError("There is no finished run to report on. Choose a sweep that has at least one.")
-    chapters = {
-        "Summary": summary(view),
-        **dict(_chapters(view)),
-        "Provenance": provenance(view),
-    }
+    provenance = Section([_origin(sweep) for sweep in view.sweeps], "Provenance")
+    chapters = {"Summary": summary(view), **dict(_chapters(view)), "Provenance": [provenance]}
     sections = [section for chapter in chapters.values() for section in chapter]
     content = {
         "figures": sections_figures(sections),

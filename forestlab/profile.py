@@ -124,9 +124,12 @@ class DataProfile(BaseModel):
     def target_column(self) -> Column:
         return next(column for column in self.columns if column.role == "target")
 
+    def unused_by(self, features: Iterable[str]) -> set[str]:
+        return {column.name for column in self.features}.difference(features)
+
     def notices_for(self, features: Iterable[str]) -> list[Notice]:
         """The notices that bear on a sweep of these features: all but those about features that it does not use."""
-        unused = {column.name for column in self.features}.difference(features)
+        unused = self.unused_by(features)
         return [notice for notice in self.notices if not (notice.columns and unused.issuperset(notice.columns))]
 
     def _repr_html_(self) -> str:

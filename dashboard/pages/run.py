@@ -1,6 +1,5 @@
 """Run: one configuration in full. What it is, how it did, what it looks like, and where it came from."""
 
-from functools import partial
 from typing import Any
 
 import dash_bootstrap_components as dbc
@@ -30,6 +29,7 @@ MOST_COLUMNS = 200
 NAMED_LEVELS = 6
 DEPTHS = {str(depth): str(depth) for depth in range(1, 9)}
 DEFAULT_DEPTH = "3"
+DOWNLOADED = {"name", "role", "missing", "reason"}
 
 
 def shown_run(view: View) -> Run | None:
@@ -66,7 +66,7 @@ def summary_section(run: Run) -> Section:
     return Section([Headline(_sentence(run), run.name, [run.note] if run.note else []), Stats(stats)])
 
 
-def settings(run: Run) -> Section:
+def settings_section(run: Run) -> Section:
     details, spec = run.sweep.details, run.sweep.details.spec
     taken = (each for each in SETTINGS.values() if each.applies_to(run.kind))
     grown = [
@@ -105,7 +105,7 @@ def data_section(sweep: Sweep) -> Section:
             "Columns",
             ["Column", "Role", "Remark", "Missing"],
             [_column_row(column, used) for column in profile.columns[:MOST_COLUMNS]],
-            partial(_column_frame, profile),
+            lambda: pd.DataFrame(column.model_dump(include=DOWNLOADED) for column in profile.columns),
             caption=more if len(profile.columns) > MOST_COLUMNS else "",
             text_columns=3,
         )
@@ -156,12 +156,6 @@ def _column_row(column: Column, used: set[str]) -> list[Cell]:
     return [column.name, role, remark(column), f"{column.missing:,}"]
 
 
-def _column_frame(profile: DataProfile) -> pd.DataFrame:
-    return pd.DataFrame(
-        [column.model_dump(include={"name", "role", "missing", "reason"}) for column in profile.columns]
-    )
-
-
 def depth_control(view: View) -> Any:
     if not _single_tree(view):
         return None
@@ -173,8 +167,7 @@ def drawing(view: View) -> Any:
     run = _single_tree(view)
     if not run:
         return None
-    profile = run.sweep.profile
-    return rendered("tree.html", root=_root(view, run), legend=model.class_swatches(profile.classes))
+    return rendered("tree.html", root=_root(view, run), legend=model.class_swatches(run.sweep.profile.classes))
 
 
 @content
@@ -247,11 +240,8 @@ def toolbar(view: View) -> Any:
     origin = html.Span(["of ", home], className="muted")
     actions = html.Div(sweep_parts.rerun_buttons(view, run), className="actions")
     bar = html.Div([chooser, origin, *sweep_parts.tags(run.sweep), actions], className="selection run-bar")
-    deleted = (
-        sweep_parts.notice("This run is deleted. Restore it on the Runs page.", "warning") if run.deleted else None
-    )
-    faults = [sweep_parts.notice(fault, "warning") for fault in damage([run])]
-    return [bar, deleted, *faults, sweep_parts.standing(run.sweep)]
+    faults = [*["This run is deleted. Restore it on the Runs page."] * run.deleted, *damage([run])]
+    return [bar, *(sweep_parts.notice(fault, "warning") for fault in faults), sweep_parts.standing(run.sweep)]
 
 
 @content
@@ -263,7 +253,7 @@ def summary(view: View) -> list[Section]:
 @content
 def record(view: View) -> list[Section]:
     run = shown_run(view)
-    return [settings(run), data_section(run.sweep)] if run else []
+    return [settings_section(run), data_section(run.sweep)] if run else []
 
 
 def lineage(view: View) -> Any:

@@ -21,11 +21,12 @@ from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.sources import Source, builtin_of, open_source, source_name
 from forestlab.profile import BY_HAND, COLUMN_OPTIONS, DataProfile, Findings, Notice, ReadOptions
-from forestlab.wording import counted, find_column, find_columns, listed
+from forestlab.spelling import flag
+from forestlab.wording import count, find_column, find_columns, listed
 
 DEFAULTS = ReadOptions()
 MANY_DROPPED = 0.05
-SPELLING_OPTIONS = ("sheet", "header_row", "no_header", "decimal", "date_order", "encoding")
+SPELLING_OPTIONS = [name for name in ReadOptions.model_fields if name not in ("task", "na", *COLUMN_OPTIONS)]
 NEEDS_THE_FILE = "Run a new sweep on the original file."
 
 
@@ -56,10 +57,10 @@ def load(
     findings = Findings()
     with _within_memory(name):
         request = Request(name, options, findings, expected=[] if target is None else [str(target)])
-        return completed(training_rows(open_source(source, request), target, options, findings), test, findings)
+        return _completed(_training_rows(open_source(source, request), target, options, findings), test, findings)
 
 
-def completed(dataset: Dataset, test: Source | None, findings: Findings) -> Dataset:
+def _completed(dataset: Dataset, test: Source | None, findings: Findings) -> Dataset:
     """The training rows with those of `test` after them, and with all that there is to say in the profile."""
     if test is not None:
         dataset = _with_test(dataset, test, findings)
@@ -86,9 +87,7 @@ def read_features(
         file = NewFile(source, profile, findings, every_row=True)
         X = file.features()
         if empty := int(np.isnan(X).all(axis=1).sum()):
-            message = (
-                f"{file.sheet.name} has {counted(empty, 'row')} with every feature missing, predicted all the same."
-            )
+            message = f"{file.sheet.name} has {count(empty, 'row')} with every feature missing, predicted all the same."
             findings.notice("empty_rows", message)
         return X, file.carried(carry), findings.notices
 
@@ -101,7 +100,7 @@ def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:
         raise ForestlabError(f"{option}: {error}{hint}") from None
 
 
-def training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findings: Findings) -> Dataset:
+def _training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findings: Findings) -> Dataset:
     if len(sheet.columns) < 2:
         raise ForestlabError(
             f"{sheet.name} has only one column, {listed(name[:60] for name in sheet.columns)}, and a table needs a "
@@ -112,7 +111,7 @@ def training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findin
             f"Name the column to predict with --target. The columns of {sheet.name} are {listed(sheet.columns, 40)}."
         )
     (target,) = _named([str(target)], sheet, "--target")
-    drop, keep, categorical = (_named(getattr(options, key), sheet, f"--{key}") for key in COLUMN_OPTIONS)
+    drop, keep, categorical = (_named(getattr(options, key), sheet, flag(key)) for key in COLUMN_OPTIONS)
     if both := drop & (keep | {target}):
         raise ForestlabError(f"--drop names {listed(sorted(both))}, which --target or --keep asks for. Choose one.")
 
@@ -157,7 +156,7 @@ def training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findin
 
 
 def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:
-    message = f"Dropped {counted(dropped, 'row')} of {sheet.name} with no target."
+    message = f"Dropped {count(dropped, 'row')} of {sheet.name} with no target."
     if dropped > MANY_DROPPED * sheet.rows:
         findings.notice("dropped_rows", f"{message} That is {dropped / sheet.rows:.0%} of its rows.")
     elif dropped:
@@ -208,11 +207,11 @@ def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions,
         findings.step(step)
     held_out = dataset.held_out
     sheet = read_frame(frame[~held_out], Request(profile.name, roles, findings))
-    fresh = training_rows(sheet, target, roles, findings)
+    fresh = _training_rows(sheet, target, roles, findings)
     fresh = replace(fresh, profile=_carried_over(fresh.profile, profile, options), rows=dataset.rows[fresh.rows])
     if test is not None or not held_out.any():
-        return completed(fresh, test, findings)
-    whole = completed(fresh, frame[held_out], findings)
+        return _completed(fresh, test, findings)
+    whole = _completed(fresh, frame[held_out], findings)
     return replace(whole, rows=np.append(fresh.rows, dataset.rows[held_out][whole.rows[whole.held_out]]))
 
 
@@ -221,9 +220,8 @@ def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptio
     before = profile.options
     for key in SPELLING_OPTIONS:
         if getattr(options, key) != getattr(before, key):
-            flag = "--" + key.replace("_", "-")
             raise ForestlabError(
-                f"{flag} changes how the file is read, and only what was read is stored. {NEEDS_THE_FILE}"
+                f"{flag(key)} changes how the file is read, and only what was read is stored. {NEEDS_THE_FILE}"
             )
     names = [column.name for column in profile.columns]
     drop, keep, categorical, earlier = (

@@ -18,7 +18,7 @@ from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.sources import Source, open_source, source_name
 from forestlab.profile import Column, DataProfile, Findings
-from forestlab.wording import counted, find_columns, fold, listed, nearest
+from forestlab.wording import count, find_columns, fold, listed, nearest
 
 
 class NewFile:
@@ -46,17 +46,6 @@ class NewFile:
                 self.sheet.columns[name] = self.sheet.columns[name].cast(pa.float64())
         self.reading = Reading(self.sheet, options, findings, training=profile)
 
-    def require(self, columns: Sequence[Column]) -> None:
-        present = self.sheet.columns
-        absent = [column.name for column in columns if column.name not in present]
-        if absent:
-            spare = list(present.keys() - {column.name for column in self.profile.columns})
-            close = nearest(absent[0], sorted(spare))
-            raise ForestlabError(
-                f"{self.sheet.name} lacks {counted(len(absent), 'column')} of {self.profile.name}: {listed(absent)}. "
-                + (f"If {close!r} is meant as {absent[0]!r}, rename it." if close else "Columns are matched by name.")
-            )
-
     def values(self, column: Column) -> Floats:
         """The column, encoded as in training."""
         name = column.name
@@ -82,14 +71,19 @@ class NewFile:
             self.findings.notice(
                 "unseen_levels",
                 f"{name!r} has levels in {self.sheet.name} that training lacks, read as missing in "
-                f"{counted(rows, 'row')}: {labels}.",
+                f"{count(rows, 'row')}: {labels}.",
                 name,
             )
         return text.spread(codes)
 
     def features(self) -> NDArray[np.float32]:
-        columns = self.profile.features
-        self.require(columns)
+        columns, present = self.profile.features, self.sheet.columns
+        if absent := [column.name for column in columns if column.name not in present]:
+            close = nearest(absent[0], sorted(present.keys() - {column.name for column in self.profile.columns}))
+            raise ForestlabError(
+                f"{self.sheet.name} lacks {count(len(absent), 'column')} of {self.profile.name}: {listed(absent)}. "
+                + (f"If {close!r} is meant as {absent[0]!r}, rename it." if close else "Columns are matched by name.")
+            )
         return feature_matrix([as_float32(self.values(column)) for column in columns])
 
     def carried(self, wanted: Sequence[str]) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from forestlab.io.sheet import Sheet
 from forestlab.numerals import DecimalMark, Form, is_money, marks_shown, number_form, number_value, plain_number
 from forestlab.parameters import DateOrder
 from forestlab.profile import Column, DataProfile, Findings, ReadOptions, Remedy
-from forestlab.wording import counted, listed
+from forestlab.wording import count, listed
 
 _THINGS = (
     "row|line|case|record|serial|sample|subject|patient|participant|respondent|customer|client|user|member|employee"
@@ -112,7 +112,7 @@ class Reading:
         """The values with infinities and the numbers of --na made missing."""
         unwanted = np.isinf(values)
         if infinite := int(np.count_nonzero(unwanted)):
-            message = f"{name!r} has {counted(infinite, 'infinite value')}, read as missing."
+            message = f"{name!r} has {count(infinite, 'infinite value')}, read as missing."
             self.findings.notice("infinite_values", message, name)
         for mark in self._na_numbers:
             unwanted |= values == mark
@@ -125,7 +125,7 @@ class Reading:
             advice = "" if self.training else " Mark them as missing, or read the column as labels."
             self.findings.notice(
                 "stray_text",
-                f"{name!r}{where} has {counted(int(text.counts[stray].sum()), 'cell')} with no {kind}, "
+                f"{name!r}{where} has {count(int(text.counts[stray].sum()), 'cell')} with no {kind}, "
                 f"read as missing: {examples}.{advice}",
                 name,
                 remedy=None if self.training else Remedy(option="categorical", values=(name,)),
@@ -167,9 +167,9 @@ def _are_numbers(text: Text, stray: Mask) -> bool:
 def _usual_unit(forms: Forms, text: Text, like: Column | None) -> str:
     """The one unit of the column, if it has one. 3G, 4G and 5G are labels, and so is a lone 5k among plain numbers."""
     rows: Counter[str] = Counter()
-    for form, count in zip(forms, text.counts.tolist(), strict=True):
+    for form, cells in zip(forms, text.counts.tolist(), strict=True):
         if form and form.unit:
-            rows[form.unit] += count
+            rows[form.unit] += cells
     if not rows:
         return ""
     if like and like.unit and rows.keys() & {like.unit, " " + like.unit}:

@@ -50,7 +50,7 @@ def predict(
     profile = _asking_only_for_used(run)
     decision = decision_for(run, threshold, id)
     X, carried, found = read_features(data, profile, spelling.names(with_columns))
-    notices = [notice.message for notice in found]
+    notices = [notice.message for notice in found]  # a remedy is an option of a sweep, which this cannot take
     if rule := decision_notice(run, decision, id):
         notices.append(rule)
     for notice in notices:
@@ -80,10 +80,10 @@ def predict(
 
 def _asking_only_for_used(run: Run) -> DataProfile:
     """New rows need not have the features that the run left out."""
-    details = run.sweep.details
-    unused = {column.name for column in details.report.features}.difference(details.features)
-    columns = (c.model_copy(update={"role": "ignored"}) if c.name in unused else c for c in details.report.columns)
-    return details.report.model_copy(update={"columns": tuple(columns)})
+    profile = run.sweep.profile
+    unused = profile.unused_by(run.sweep.details.features)
+    columns = (c.model_copy(update={"role": "ignored"}) if c.name in unused else c for c in profile.columns)
+    return profile.model_copy(update={"columns": tuple(columns)})
 
 
 def _answers(output: Floats, profile: DataProfile, decision: Decision | None) -> pd.DataFrame:

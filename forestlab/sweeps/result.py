@@ -18,7 +18,6 @@ from forestlab.errors import ForestlabError
 from forestlab.profile import Notice
 from forestlab.records import Run, Sweep
 from forestlab.sweeps import lineage
-from forestlab.wording import model_name
 
 if TYPE_CHECKING:
     from forestlab.store import Store
@@ -191,7 +190,7 @@ def run_fields(run: Run) -> dict[str, Any]:
         "run_id": run.run_id,
         "name": run.name,
         **asdict(run.settings),
-        "model": model_name(run),
+        "model": run.kind.name,
         "repeats": run.repeats,
         **errors,
     }

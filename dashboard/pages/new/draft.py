@@ -16,7 +16,7 @@ from forestlab.data.loading import load, preview
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN
 from forestlab.parameters import PARAMETERS, Task
-from forestlab.profile import DataProfile, ReadOptions
+from forestlab.profile import DataProfile
 from forestlab.records import Sweep
 from forestlab.store import Store
 from forestlab.sweeps.lookup import locate, stored_spec
@@ -75,7 +75,7 @@ class Fresh:
         return SweepSpec(target=builtin.target if builtin else None)
 
     def preview(self) -> pd.DataFrame:
-        return _preview(self.location, make_spec(self._reading()).read_options)
+        return _preview(self.location, options=make_spec(self._reading()).read_options, rows=PREVIEW_ROWS)
 
     def profile(self) -> DataProfile:
         return self._dataset().profile
@@ -106,7 +106,7 @@ class Fresh:
 
     def _dataset(self) -> Dataset:
         spec = make_spec(self._table())
-        return _load(self.location, spec.target, spec.read_options, spec.test_file)
+        return _load(self.location, target=spec.target, options=spec.read_options, test=spec.test_file)
 
 
 @dataclass(frozen=True)
@@ -236,14 +236,8 @@ def _roles(view: View) -> dict[str, str]:
 
 
 # Every keystroke in the form asks again, so the latest readings are kept. An upload never changes under its path.
-@lru_cache(maxsize=2)
-def _load(location: str, target: str | None, options: ReadOptions, test: str | None) -> Dataset:
-    return load(location, target=target, options=options, test=test)
-
-
-@lru_cache(maxsize=8)
-def _preview(location: str, options: ReadOptions) -> pd.DataFrame:
-    return preview(location, options=options, rows=PREVIEW_ROWS)
+_load = lru_cache(maxsize=2)(load)
+_preview = lru_cache(maxsize=8)(preview)
 
 
 @lru_cache(maxsize=8)
