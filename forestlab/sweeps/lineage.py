@@ -102,7 +102,7 @@ def _selection(store: Store, sweep: Sweep, small: Run | None) -> dict[str, Any] 
         "They were chosen on the training rows, which flatters this sweep's OOB error.",
     ]
     if sweep.details.resplit:
-        notes.append("With --resplit the choice saw other repeats' test rows, which flatters the test error too.")
+        notes.append("Each repeat has its own split, so the choice saw test rows, which flatters the test error too.")
     full = _with_test_results(store, record["original_run_id"])
     if "test_error" not in small.metrics or full is None:
         remedy = (

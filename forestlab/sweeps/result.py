@@ -20,6 +20,8 @@ from forestlab.records import Run, Sweep
 from forestlab.sweeps import lineage
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
     from forestlab.store import Store
 
 ERRORS = ("oob_error", "oob_error_sd", "test_error", "test_error_sd", "train_error")
@@ -111,6 +113,12 @@ class SweepResult:
         known = sorted({*self.sweep.tables, *(table for run in self.runs for table in run.tables)})
         others = f"The tables are {', '.join(known)}." if known else "No run has finished."
         raise ForestlabError(f"There is no table {name!r} here. {others}")
+
+    def plot(self, name: str, **options: Any) -> Figure:
+        """The chart that leads the dashboard's page of this name, as a Plotly figure."""
+        from forestlab.charts import plot
+
+        return plot(self.conclusions, name, **options)
 
     def to_json(self) -> dict[str, Any]:
         """The object that `--json` prints."""
