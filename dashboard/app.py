@@ -13,7 +13,6 @@ from forestlab.store import Store
 from forestlab.store.ui import MlflowUi
 
 from . import routes, security
-from . import routes as job_routes
 from .frame import picker, router
 from .frame.view import Page
 from .jobs import JobQueue
@@ -73,9 +72,7 @@ def create_app(
     workspace.attach(app.server)
     router.register(app, PAGES, workspace)
     picker.register(app, store)
-    app.server.register_blueprint(job_routes.job_routes)
-    app.server.register_blueprint(routes.link_routes)
-    routes.register(app, store)
+    app.server.register_blueprint(routes.blueprint)
     for page in PAGES:
         if page.setup:
             page.setup(app, store)

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import IO, Any, Literal, Self
 
 from pydantic import ValidationError, validate_call
@@ -18,6 +19,8 @@ from pydantic import ValidationError, validate_call
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
 from forestlab.store import Store
+from forestlab.studies import DEMO, STUDIES
+from forestlab.studies.study import missing
 
 logger = logging.getLogger(__name__)
 MOST_WAITING = 50
@@ -29,17 +32,17 @@ State = Literal["queued", "running", "cancelling", "finished", "failed", "cancel
 
 @dataclass(frozen=True)
 class Order:
-    """A title for the tray, and one of the worker's `TASKS` with its keyword arguments as JSON."""
+    """A title for the tray, and one of the worker's `WORK` with its keyword arguments as JSON."""
 
     title: str
-    task: str
+    work: str
     arguments: Mapping[str, Any] = field(default_factory=dict)
 
 
-def _on_stored(verb: str, task: str) -> Callable[..., Order]:
+def _on_stored(verb: str, work: str) -> Callable[..., Order]:
     def order(store: Store, /, *, id: str) -> Order:
         full_id, name = _identify(store, id)
-        return Order(f"{verb} {name}", task, {"id": full_id})
+        return Order(f"{verb} {name}", work, {"id": full_id})
 
     return order
 
@@ -50,48 +53,38 @@ def _top_features(store: Store, /, *, id: str, top_features: int) -> Order:
 
 
 def _study(_: Store, /, *, name: str) -> Order:
-    from forestlab.studies import STUDIES
-
     if name not in STUDIES:
         raise ForestlabError(f"There is no study {name!r}.")
     return Order(f"Study {name}", "studies", {"names": [name]})
 
 
 def _missing_studies(store: Store, /) -> Order:
-    from forestlab.studies import STUDIES
-    from forestlab.studies.study import missing
-
     if not (names := missing(store, STUDIES)):
         raise ForestlabError("Every study has been run already.")
     return Order("The remaining studies", "studies", {"names": names})
 
 
-def _demo(_: Store, /) -> Order:
-    from forestlab.studies import DEMO
-
-    return Order("Demo studies", "studies", {"names": list(DEMO)})
-
-
 # These are all that a browser can ask for by name, and none takes a path. A new sweep is ordered by its own page.
-KINDS: Mapping[str, Callable[..., Order]] = {
+ORDERS: Mapping[str, Callable[..., Order]] = {
     "rerun": _on_stored("Rerun", "rerun"),
     "reveal": _on_stored("Reveal", "reveal"),
     "resume": _on_stored("Resume", "resume"),
+    "export": _on_stored("Export the model of", "export"),
     "top-features": _top_features,
     "study": _study,
     "studies": _missing_studies,
-    "demo": _demo,
+    "demo": lambda _, /: Order("Demo studies", "studies", {"names": DEMO}),
 }
 
 
-def place(store: Store, kind: str, arguments: Mapping[str, Any]) -> Order:
-    if kind not in KINDS:
-        raise ForestlabError(f"There is no job of the kind {kind!r}. The kinds are {', '.join(KINDS)}.")
+def place(store: Store, name: str, arguments: Mapping[str, Any]) -> Order:
+    if name not in ORDERS:
+        raise ForestlabError(f"There is no job {name!r}. The jobs are {', '.join(ORDERS)}.")
     try:
-        return validate_call(config={"arbitrary_types_allowed": True})(KINDS[kind])(store, **arguments)
+        return validate_call(config={"arbitrary_types_allowed": True})(ORDERS[name])(store, **arguments)
     except ValidationError as error:
-        names = ", ".join(str(fault["loc"][0]) for fault in error.errors())
-        raise ForestlabError(f"A {kind} job cannot take these arguments as given: {names}.") from None
+        faults = ", ".join(str(fault["loc"][0]) for fault in error.errors())
+        raise ForestlabError(f"A {name} job cannot take these arguments as given: {faults}.") from None
 
 
 def _identify(store: Store, prefix: str) -> tuple[str, str]:
@@ -110,6 +103,7 @@ class Job:
     tone: str = "plain"
     share: float | None = None
     link: str | None = None
+    file: str | None = None  # the name under which what it made is downloaded
 
     @property
     def ended(self) -> bool:
@@ -117,7 +111,7 @@ class Job:
 
 
 class JobQueue:
-    """Leaving the block cancels whatever has not ended, and waits for it."""
+    """Leaving the block cancels whatever has not ended, waits for it, and removes the jobs' files."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -125,6 +119,7 @@ class JobQueue:
         self._processes: dict[str, subprocess.Popen[str]] = {}
         self._lock = threading.RLock()
         self._runner = ThreadPoolExecutor(max_workers=1, thread_name_prefix="jobs")
+        self._files = tempfile.TemporaryDirectory(prefix="forestlab-jobs-")
 
     def __enter__(self) -> Self:
         return self
@@ -133,6 +128,7 @@ class JobQueue:
         for job_id in list(self._jobs):
             self.cancel(job_id)
         self._runner.shutdown()
+        self._files.cleanup()
 
     def submit(self, order: Order) -> str:
         with self._lock:
@@ -140,7 +136,7 @@ class JobQueue:
             if len(self._jobs) - len(ended) >= MOST_WAITING:
                 raise ForestlabError(f"{MOST_WAITING} jobs are waiting already. Let some finish, or cancel them.")
             for job_id in ended[:-MOST_ENDED]:
-                del self._jobs[job_id]
+                self.dismiss(job_id)
             job = Job(secrets.token_hex(6), order.title)
             self._jobs[job.id] = job
             self._runner.submit(self._run, job, order)
@@ -166,7 +162,15 @@ class JobQueue:
     def dismiss(self, job_id: str) -> None:
         with self._lock:
             if job_id in self._jobs and self._jobs[job_id].ended:
-                del self._jobs[job_id]
+                self._path(self._jobs.pop(job_id)).unlink(missing_ok=True)
+
+    def file(self, job_id: str) -> tuple[Path, str] | None:
+        """Where the file that a job made is kept, and its name."""
+        job = self._jobs.get(job_id)
+        return (self._path(job), job.file) if job and job.file else None
+
+    def _path(self, job: Job) -> Path:
+        return Path(self._files.name, job.id)
 
     def _run(self, job: Job, order: Order) -> None:
         try:
@@ -200,7 +204,7 @@ class JobQueue:
     def _follow(self, job: Job, process: subprocess.Popen[str], order: Order) -> None:
         assert process.stdin and process.stdout
         with process:
-            json.dump({"task": order.task, "arguments": order.arguments}, process.stdin)
+            json.dump({"work": order.work, "arguments": order.arguments, "path": str(self._path(job))}, process.stdin)
             process.stdin.close()
             # A compiled library may print past Python's streams.
             for news in (json.loads(line) for line in process.stdout if line.startswith('{"') and line.endswith("\n")):

@@ -2,15 +2,12 @@
 
 from typing import Any
 
-from dash import Dash
-from flask import Blueprint, Response, abort, redirect, render_template, request
+from flask import Blueprint, Response, abort, redirect, render_template, request, send_file
 from flask.typing import ResponseReturnValue
 from plotly.io.json import to_json_plotly
-from werkzeug.exceptions import NotFound
 
 from forestlab.errors import ForestlabError
 from forestlab.io.writing import to_csv
-from forestlab.store import Store
 from forestlab.store.ui import experiment_url, run_url
 
 from . import workspace
@@ -22,29 +19,29 @@ from .jobs import place
 from .pages import PAGES
 from .report import file_name, render_report
 
-link_routes = Blueprint("mlflow", __name__, url_prefix="/mlflow")
-job_routes = Blueprint("jobs", __name__, url_prefix="/api")
+blueprint = Blueprint("routes", __name__)
 
 
-def register(app: Dash, store: Store) -> None:
-    def requested_view() -> View:
-        return View(store, request.query_string.decode(errors="replace"))
+def _requested_view() -> View:
+    return View(workspace.current().store, request.query_string.decode(errors="replace"))
 
-    @app.server.get("/csv")
-    def csv() -> Response:
-        view = requested_view()
-        page = next((page for page in PAGES if page.path == view.text("page")), None)
-        if page is not None and (view.runs or not page.compares):
-            for card in cards(page_sections(page, view)):
-                if card.key == view.text("chart") and card.data:
-                    # Without the byte-order mark, Excel reads names with accents in the machine's code page.
-                    return _attachment(to_csv(card.data()).encode("utf-8-sig"), "text/csv", f"{card.key}.csv")
-        raise NotFound("That page has no such chart. Reload it and try again.")
 
-    @app.server.get("/report")
-    def report() -> Response:
-        view = requested_view()
-        return _attachment(render_report(view).encode(), "text/html", file_name(view))
+@blueprint.get("/csv")
+def csv() -> Response:
+    view = _requested_view()
+    page = next((page for page in PAGES if page.path == view.text("page")), None)
+    if page is not None and (view.runs or not page.compares):
+        for card in cards(page_sections(page, view)):
+            if card.key == view.text("chart") and card.data:
+                # Without the byte-order mark, Excel reads names with accents in the machine's code page.
+                return _attachment(to_csv(card.data()).encode("utf-8-sig"), "text/csv", f"{card.key}.csv")
+    return abort(404, "That page has no such chart. Reload it and try again.")
+
+
+@blueprint.get("/report")
+def report() -> Response:
+    view = _requested_view()
+    return _attachment(render_report(view).encode(), "text/html", file_name(view))
 
 
 def _attachment(body: bytes, mimetype: str, name: str) -> Response:
@@ -53,8 +50,8 @@ def _attachment(body: bytes, mimetype: str, name: str) -> Response:
     return response
 
 
-@link_routes.get("/", defaults={"item_id": None})
-@link_routes.get("/<item_id>")
+@blueprint.get("/mlflow/", defaults={"item_id": None})
+@blueprint.get("/mlflow/<item_id>")
 def open_mlflow(item_id: str | None) -> ResponseReturnValue:
     here = workspace.current()
     ui = here.mlflow or abort(404, "This dashboard runs without the MLflow UI.")
@@ -69,7 +66,7 @@ def open_mlflow(item_id: str | None) -> ResponseReturnValue:
     return render_template("waiting.html", title="The MLflow UI is starting", text=text, again=True)
 
 
-@job_routes.get("/pulse")
+@blueprint.get("/api/pulse")
 def pulse() -> Response:
     here = workspace.current()
     jobs = here.jobs.snapshot()
@@ -77,13 +74,13 @@ def pulse() -> Response:
     return Response(to_json_plotly(answer), mimetype="application/json")
 
 
-@job_routes.post("/reload")
+@blueprint.post("/api/reload")
 def reload() -> dict[str, Any]:
     workspace.current().store.reload()
     return {}
 
 
-@job_routes.post("/jobs")
+@blueprint.post("/api/jobs")
 def submit() -> dict[str, Any]:
     here = workspace.current()
     match request.get_json():
@@ -92,13 +89,14 @@ def submit() -> dict[str, Any]:
     raise ForestlabError("A job has a kind and arguments.")
 
 
-@job_routes.post("/jobs/<job_id>/cancel")
-def cancel(job_id: str) -> dict[str, Any]:
-    workspace.current().jobs.cancel(job_id)
+@blueprint.post("/api/jobs/<job_id>/<any(cancel, dismiss):verb>")
+def drop(job_id: str, verb: str) -> dict[str, Any]:
+    jobs = workspace.current().jobs
+    (jobs.cancel if verb == "cancel" else jobs.dismiss)(job_id)
     return {}
 
 
-@job_routes.post("/jobs/<job_id>/dismiss")
-def dismiss(job_id: str) -> dict[str, Any]:
-    workspace.current().jobs.dismiss(job_id)
-    return {}
+@blueprint.get("/api/jobs/<job_id>/file")
+def job_file(job_id: str) -> Response:
+    path, name = workspace.current().jobs.file(job_id) or abort(404, "That job has no file, or was dismissed.")
+    return send_file(path, as_attachment=True, download_name=name)

@@ -7,7 +7,8 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
-from typing import Any, TextIO
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
 
 import forestlab as fl
 from forestlab.errors import ForestlabError
@@ -19,20 +20,35 @@ from .frame.selection import home_of, sweep_address
 REPORT_SECONDS = 0.15
 
 
+class Download(NamedTuple):
+    """What a job returns to have the tray offer a file."""
+
+    name: str
+    content: bytes
+    message: str
+
+
 def _studies(*, names: Sequence[str], progress: OnProgress) -> Any:
     """Gives the last study's result, which is the one that the dashboard opens on."""
-    from forestlab.studies.study import run_study
-
-    results = [run_study(name, progress=progress) for name in names]
-    return results[-1]
+    return [fl.run_study(name, progress=progress) for name in names][-1]
 
 
-TASKS: dict[str, Callable[..., Any]] = {
+def _export(*, id: str, progress: OnProgress) -> Download:
+    import skops.io
+
+    progress(Progress(None, 0, 0, None, "Growing the trees again"))
+    model = fl.export(id)
+    message = " ".join([f"Logged {model.run_name} as {model.model_uri}.", *model.notices])
+    return Download(f"forestlab-{model.run_id[:8]}.skops", skops.io.dumps(model.pipeline), message)
+
+
+WORK: dict[str, Callable[..., Any]] = {
     "sweep": fl.sweep,
     "rerun": fl.rerun,
     "reveal": fl.reveal,
     "resume": fl.resume,
     "studies": _studies,
+    "export": _export,
 }
 
 
@@ -74,13 +90,17 @@ def main() -> None:
     reporter = Reporter(sys.stdout)
     try:
         with redirect_stdout(sys.stderr):
-            result = TASKS[order["task"]](**order["arguments"], progress=reporter.progress)
+            result = WORK[order["work"]](**order["arguments"], progress=reporter.progress)
     except ForestlabError as error:
         reporter.send(state="failed", message=str(error), tone="danger")
     except KeyboardInterrupt:
         os._exit(1)  # The store is in order by now, and a plain exit would wait for the fits under way.
     else:
-        reporter.finish(result if isinstance(result, Sweep) else result.sweep)
+        if isinstance(result, Download):
+            Path(order["path"]).write_bytes(result.content)
+            reporter.send(state="finished", message=result.message, tone="good", file=result.name)
+        else:
+            reporter.finish(result.sweep)
 
 
 if __name__ == "__main__":

@@ -67,6 +67,7 @@ def rerun_buttons(view: View, item: Sweep | Run) -> list[Any]:
     buttons = [
         job_button("Rerun", "rerun", title="Repeat from the stored data, and check that the numbers match", id=item_id),
         link_button("Rerun with changes", f"/new?data=stored:{item_id}"),
+        job_button("Export model", "export", title="For a sweep, that of the recommended run", id=item_id),
     ]
     if address := view.mlflow_link(item):
         buttons.append(link_button("MLflow ↗", address, target="_blank", rel="noopener"))

@@ -35,7 +35,11 @@ def contents(jobs: Sequence[Job]) -> dict[str, Any]:
 def _item(job: Job) -> html.Li:
     verb = "cancel" if job["state"] in ACTIVE else "dismiss"
     drop = action_button(verb.capitalize(), "dropJob", f"{job['id']}/{verb}", disabled=job["state"] == "cancelling")
-    actions = [link_button("Open", job["link"], primary=True) if job["link"] else None, drop]
+    actions = [
+        job["link"] and link_button("Open", job["link"], primary=True),
+        job["file"] and link_button("Download", f"/api/jobs/{job['id']}/file", primary=True, download=job["file"]),
+        drop,
+    ]
     bar = _bar(job["share"]) if job["state"] == "running" else None
     return html.Li(
         [html.Strong(job["title"]), html.Div(actions, className="actions"), bar, html.P(job["message"])],

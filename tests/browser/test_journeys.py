@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import skops.io
 from playwright.sync_api import expect
 
 import forestlab as fl
@@ -50,6 +51,19 @@ def test_upload_sweep_compare_rerun_report(page, serve, tmp_path, task):
     expect(page.locator("body")).to_contain_text("shop.csv")
     page.locator("[data-plot]").first.scroll_into_view_if_needed()
     expect(page.locator(DRAWN).first).to_be_visible()
+
+
+def test_an_exported_model_is_downloaded_from_the_tray(page, serve, tmp_path):
+    rows = table("regression")
+    result = fl.sweep(rows, "outcome", store=tmp_path / "store", **QUICK)
+    visit(page, serve(tmp_path / "store", "--no-mlflow"))
+    press(page, "Export model")
+    with page.expect_download() as download:
+        newest_job(page).get_by_role("link", name="Download").click()
+    assert download.value.suggested_filename == f"forestlab-{result.recommended.run_id[:8]}.skops"
+    file = download.value.path()
+    model = skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file))
+    assert model.predict(rows) == pytest.approx(fl.predict(result, rows)["prediction"].to_numpy())
 
 
 def test_from_the_table_through_a_rerun_to_its_curve_in_mlflow(page, serve, samples, tmp_path):

@@ -1,5 +1,10 @@
+import tempfile
+
 import psutil
 import pytest
+from forestlab.dashboard.app import create_app
+from forestlab.dashboard.jobs import JobQueue
+from forestlab.dashboard.security import Access
 
 from tests.dashboard.driving import LONG_SWEEP, ended, job_state, order, wait_for
 
@@ -29,10 +34,33 @@ def test_reveal_resume_and_a_refit_run_in_turn(client, own_store, samples):
     assert refit.details.features == ("size", "colour")
 
 
+def test_a_jobs_file_is_guarded_and_goes_with_the_job_or_the_server(own_store, samples, tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(folder))
+    with JobQueue(own_store) as jobs:
+        client, locked = (
+            create_app(own_store, jobs=jobs, uploads=tmp_path, access=access).server.test_client()
+            for access in (Access(), Access(password="sesame"))
+        )
+        first, second = (ended(client, order(client, "export", id=samples.plane))["id"] for _ in range(2))
+        address = f"/api/jobs/{first}/file"
+        with client.get(address) as response:
+            assert response.data == next(folder.rglob(first)).read_bytes()
+            assert response.headers["Content-Disposition"].startswith("attachment; filename=forestlab-")
+        assert client.get(address, headers={"Host": "rebound.invalid"}).status_code == 400
+        assert locked.get(address).status_code == 401
+        assert client.get("/api/jobs/%2e%2e/file").status_code == 404
+        client.post(f"/api/jobs/{first}/dismiss")
+        assert client.get(address).status_code == 404
+        assert [path.name for path in folder.glob("*/*")] == [second]
+    assert not list(folder.iterdir())
+
+
 def test_a_refusal_is_the_jobs_message(client, samples):
     job = ended(client, order(client, "reveal", id=samples.classification))
     assert job["state"] == "failed"
     assert "is not blind" in job["message"]
+    assert client.get(f"/api/jobs/{job['id']}/file").status_code == 404
     client.post(f"/api/jobs/{job['id']}/dismiss")
     assert client.get("/api/pulse").json["jobs"] == []
 
