@@ -1,4 +1,4 @@
-"""Install as a stranger would, and use the result: the demo, a sweep, and a rerun from the dashboard.
+"""Install as a stranger would, and use the result: the demo, a sweep, a script, and a rerun from the dashboard.
 
     python -m tests.installed [wheel|git|lowest]
 
@@ -16,6 +16,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import urlopen
@@ -28,10 +29,28 @@ from tests.browser.steps import DRAWN, go, open_job, press, visit
 ROOT = Path(__file__).parent.parent
 DECOY = "raise SystemExit('the user\\'s own module was imported')\n"
 ON_DASK = """
-import distributed, experiments as fl
+import distributed, forestlab as fl
 with distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
     assert fl.sweep("iris", trees=10, repeats=1, scheduler=cluster.scheduler_address).recommended
 """
+
+
+def build_wheel(pip, folder):
+    """From a copy of the tracked files, since setuptools packs whatever an earlier build left in build/."""
+    tracked = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
+    for name in tracked:
+        (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / "source" / name)
+    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, folder / "source"], check=True)
+    (wheel,) = folder.glob("forestlab-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        packed = set(archive.namelist())
+    about = {name for name in packed if ".dist-info/" in name}
+    assert any(name.endswith("/licenses/LICENSE") for name in about)
+    sources = [name for name in tracked if name.startswith(("forestlab/", "dashboard/", "experiments/"))]
+    wanted = {"forestlab/" + name.removeprefix("forestlab/") for name in sources}
+    assert packed - about == wanted, sorted((packed - about) ^ wanted)
+    return wheel
 
 
 def install(source, folder):
@@ -40,8 +59,7 @@ def install(source, folder):
     pip = [scripts / "python", "-m", "pip", "--quiet"]
     package = f"git+{ROOT.as_uri()}"
     if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", folder, ROOT], check=True)
-        (package,) = folder.glob("forestlab-*.whl")
+        package = build_wheel(pip, folder)
     if source == "lowest":
         subprocess.run([*pip, "install", "uv"], check=True)
         uv = [scripts / "uv", "pip", "install", "--quiet", "--no-cache", "--python", scripts / "python"]
@@ -106,6 +124,11 @@ def serving(command, there):
 
 
 def use(forestlab, there):
+    python = forestlab.with_name("python")
+    shutil.copy(ROOT / "experiments" / "bootstrap.py", there["cwd"] / "mine.py")
+    subprocess.run([python, "-c", "import forestlab.dashboard.app; from forestlab import *"], check=True, **there)
+    for script in (["mine.py"], ["-m", "forestlab.experiments.bootstrap"]):
+        assert json.loads(subprocess.check_output([python, *script, "--json"], **there))["metrics"]["rows"] == 80
     with serving([forestlab, "demo"], there) as address:
         sweep = json.loads(subprocess.check_output([forestlab, "sweep", "wine", "--json"], **there))
         rerun_from_the_dashboard(address, sweep["sweep_id"])
@@ -130,7 +153,7 @@ def use_lowest(forestlab, there):
         for path in ("", "_dash-layout", "_dash-dependencies"):
             with urlopen(f"{address}/{path}") as response:
                 assert response.read()
-    subprocess.run([forestlab.with_name("python"), "-P", "-c", ON_DASK], check=True, **there)
+    subprocess.run([forestlab.with_name("python"), "-c", ON_DASK], check=True, **there)
 
 
 if __name__ == "__main__":
