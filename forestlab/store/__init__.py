@@ -1,7 +1,24 @@
-"""The MLflow store: the only code that opens, writes or queries it."""
+"""The MLflow store: the only code that opens, writes or queries it. Other packages import only these names."""
 
 from forestlab.errors import MissingArtifactError, StoreUnavailableError
-from forestlab.store.store import Store, open_store
+from forestlab.store.interface import Store, open_store
+from forestlab.store.logged_models import check_name, log_model, register_model
+from forestlab.store.purging import Purge, purge
+from forestlab.store.ui import MlflowUi, experiment_url, run_url
 from forestlab.store.writer import SweepWriter
 
-__all__ = ["MissingArtifactError", "Store", "StoreUnavailableError", "SweepWriter", "open_store"]
+__all__ = [
+    "MissingArtifactError",
+    "MlflowUi",
+    "Purge",
+    "Store",
+    "StoreUnavailableError",
+    "SweepWriter",
+    "check_name",
+    "experiment_url",
+    "log_model",
+    "open_store",
+    "purge",
+    "register_model",
+    "run_url",
+]

@@ -1,4 +1,4 @@
-"""A run's files: tables as Parquet and documents as JSON, by path where they are local, else through MLflow."""
+"""A store's files: tables as Parquet and documents as JSON."""
 
 from __future__ import annotations
 
@@ -15,31 +15,31 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 from forestlab.errors import ForestlabError, MissingArtifactError, StoreUnavailableError
 from forestlab.files import replacing
-from forestlab.store import rows
-from forestlab.store.connection import Connection
-from forestlab.store.library import load_mlflow
+from forestlab.store.entities import Row, Tag
 from forestlab.store.location import cache_folder, path_of
-from forestlab.store.rows import Row
+from forestlab.store.mlflow_internals import artifact_repository
+from forestlab.store.tracking import Connection
 
 if TYPE_CHECKING:
     import pandas as pd
-    from mlflow.store.artifact.artifact_repo import ArtifactRepository
 
 CACHE_BYTES = 2 * 2**30
+MEMORY_BYTES = 256 * 2**20
 Write = Callable[[Path], object]
 T = TypeVar("T")
-MEMORY_BYTES = 256 * 2**20
 
 
 class Artifacts:
+    """Files by address: by path where they are local, else through MLflow and a cache on this machine."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._cache = cache_folder() / "artifacts"
-        self._repository = cache(self._open_repository)
+        self._repository = cache(partial(artifact_repository, tracking_uri=connection.location.uri))
         self._fetched = CACHE_BYTES  # bytes since the cache was last trimmed
 
     def put(self, uri: str, files: Mapping[str, Write]) -> None:
@@ -127,15 +127,6 @@ class Artifacts:
                 if total > room:
                     path.unlink(missing_ok=True)
 
-    def _open_repository(self, uri: str) -> ArtifactRepository:
-        load_mlflow()
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-        try:
-            return get_artifact_repository(uri, tracking_uri=self._connection.location.uri)
-        except ImportError as error:
-            raise ForestlabError(f"The store's artifacts need the package {error.name}. Install it with pip.") from None
-
 
 def _split(uri: str) -> tuple[str, str]:
     """The experiment's root and the path below it. Each new repository costs a request, so its runs share one."""
@@ -150,6 +141,8 @@ def _folder(uri: str) -> Path | None:
 
 
 class RunFiles:
+    """A run's tables and documents, checked against their checksums. Recent tables stay in memory."""
+
     def __init__(self, artifacts: Artifacts) -> None:
         self._artifacts = artifacts
         self._lock = threading.Lock()
@@ -159,7 +152,7 @@ class RunFiles:
     def write(self, row: Row, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
         """Returns the files' checksums, as tags for the caller to log."""
         tags = self._put(row, {_file(name, "parquet"): partial(write_parquet, frame) for name, frame in tables.items()})
-        if rows.SWEEP in row.tags:
+        if Tag.SWEEP in row.tags:
             for name, frame in tables.items():
                 self._keep((row.id, name, ""), frame.reset_index(drop=True))
         return tags
@@ -176,7 +169,7 @@ class RunFiles:
             frame = self._load(row, _file(name, "parquet"), read_parquet)
             self._keep(key, frame)
         frame = frame.copy(deep=False)
-        if rows.SWEEP in row.tags:
+        if Tag.SWEEP in row.tags:
             frame.insert(0, "run_id", row.id)
         return frame
 
@@ -190,7 +183,7 @@ class RunFiles:
     def has_document(self, row: Row, name: str) -> bool:
         """Whether it was ever stored, as far as can be told."""
         file = _file(name, "json")
-        return _tag(file) in row.tags or self._artifacts.has(row.artifact_uri, file)
+        return Tag.CHECKSUM + file in row.tags or self._artifacts.has(row.artifact_uri, file)
 
     def forget(self) -> None:
         with self._lock:
@@ -202,7 +195,7 @@ class RunFiles:
 
         def summed(file: str, path: Path) -> None:
             files[file](path)
-            tags[_tag(file)] = _checksum(path)
+            tags[Tag.CHECKSUM + file] = _checksum(path)
 
         self._artifacts.put(row.artifact_uri, {file: partial(summed, file) for file in files})
         return tags
@@ -210,7 +203,7 @@ class RunFiles:
     def _load(self, row: Row, file: str, parse: Callable[[Path], T]) -> T:
         def checked(path: Path) -> T:
             try:
-                if (expected := row.tags.get(_tag(file))) and _checksum(path) != expected:
+                if (expected := row.tags.get(Tag.CHECKSUM + file)) and _checksum(path) != expected:
                     raise ValueError("its checksum differs")
                 return parse(path)
             except (OSError, ValueError, KeyError, TypeError, NotImplementedError) as error:
@@ -243,10 +236,10 @@ def write_parquet(frame: pd.DataFrame, path: Path) -> None:
         pq.write_table(table, file, write_statistics=False)
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_parquet(source: Path | IO[bytes]) -> pd.DataFrame:
     import pyarrow.parquet as pq
 
-    with pq.ParquetFile(path) as file:
+    with pq.ParquetFile(source) as file:
         return file.read(use_threads=False).to_pandas(use_threads=False)
 
 
@@ -261,10 +254,6 @@ def _file(name: str, suffix: str) -> str:
     return f"{name}.{suffix}"
 
 
-def _tag(file: str) -> str:
-    return rows.CHECKSUM + file
-
-
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
@@ -272,4 +261,4 @@ def _checksum(path: Path) -> str:
 
 def _version(row: Row) -> str:
     """A finished run's files never change; a sweep's are written again when it is resumed."""
-    return "" if rows.SWEEP in row.tags else f"{row.tags.get(rows.WRITER)} {row.end}"
+    return "" if Tag.SWEEP in row.tags else f"{row.tags.get(Tag.WRITER)} {row.end}"

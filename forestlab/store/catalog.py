@@ -9,28 +9,26 @@ import uuid
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from forestlab.errors import ForestlabError, StoreUnavailableError
 from forestlab.records import Run, Sweep
-from forestlab.store import layout, rows
+from forestlab.store import conversion
 from forestlab.store.artifacts import RunFiles
-from forestlab.store.calls import row_of, search, search_experiments
+from forestlab.store.entities import Experiment, Listing, Row, Tag
 from forestlab.store.liveness import is_alive
-from forestlab.store.location import Location
-from forestlab.store.rows import Experiment, Listing, Row, Source
-
-if TYPE_CHECKING:
-    from forestlab.store.connection import Connection
+from forestlab.store.mlflow_internals import SqliteSource
+from forestlab.store.tracking import Connection, every, experiment_of, row_of, search
 
 POLL_SECONDS = 1.0
 IDLE_FACTOR = 4  # however large the store, polling takes at most a fifth of the time
-FINISHED_RUN = f"tags.`{rows.KIND}` = 'run' AND attributes.status = 'FINISHED'"
+FINISHED_RUN = f"tags.`{Tag.KIND}` = 'run' AND attributes.status = 'FINISHED'"
 FEW_SWEEPS = 20  # up to here a search for each sweep is cheaper than one over their whole experiments
 KEPT_RUNS = 50_000
 
 
 class RemoteSource:
+    """Reads a server or a shared database through MLflow's client. SqliteSource has the same three methods."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._listing = Listing()
@@ -38,6 +36,7 @@ class RemoteSource:
         self._good_until = -math.inf
 
     def listing(self, *, fresh: bool) -> Listing:
+        """The same object as last time if nothing is known to have changed. `fresh` forbids a slightly old answer."""
         began = time.monotonic()
         if fresh or began > self._good_until:
             try:
@@ -53,39 +52,44 @@ class RemoteSource:
         return self._listing
 
     def children(self, parents: Sequence[Row]) -> list[Row]:
-        with self._connection.api() as api:
+        """The finished runs of these sweeps, deleted ones included."""
+        with self._connection.api() as client:
             if len(parents) > FEW_SWEEPS:
                 wanted = {parent.id for parent in parents}
-                found = search(api, {parent.experiment_id for parent in parents}, FINISHED_RUN)
-                return [row for row in found if row.tags.get(rows.SWEEP) in wanted]
-            return [row for parent in parents for row in search(api, [parent.experiment_id], _runs_of(parent))]
+                found = search(client, {parent.experiment_id for parent in parents}, FINISHED_RUN)
+                return [row for row in found if row.tags.get(Tag.SWEEP) in wanted]
+            return [row for parent in parents for row in search(client, [parent.experiment_id], _runs_of(parent))]
 
     def parents_of(self, prefix: str) -> set[str]:
-        with self._connection.api() as api:
-            found = search(api, self._listing.experiments, f"{FINISHED_RUN} AND attributes.run_id LIKE '{prefix}%'")
-        return {row.tags.get(rows.SWEEP, "") for row in found}
+        """The sweeps that hold a finished run whose id begins with `prefix`."""
+        with self._connection.api() as client:
+            found = search(client, self._listing.experiments, f"{FINISHED_RUN} AND attributes.run_id LIKE '{prefix}%'")
+        return {row.tags.get(Tag.SWEEP, "") for row in found}
 
     def _list(self) -> Listing:
         """Runs have no time of last change, so ask for the few that were deleted or noted, and the newest."""
-        with self._connection.api() as api:
-            experiments = search_experiments(api)
-            parents = search(api, experiments, f"tags.`{rows.FORMAT}` != ''")
+        with self._connection.api() as client:
+            from mlflow.entities import ViewType
+
+            every_experiment = map(experiment_of, every(client.search_experiments, ViewType.ALL))
+            experiments = {experiment.id: experiment for experiment in every_experiment}
+            parents = search(client, experiments, f"tags.`{Tag.FORMAT}` != ''")
             live = [parent for parent in parents if not parent.deleted]
-            changed = search(api, {parent.experiment_id for parent in live}, FINISHED_RUN, only_deleted=True)
-            changed += search(api, experiments, f"{FINISHED_RUN} AND tags.`{rows.NOTE}` != ''")
+            changed = search(client, {parent.experiment_id for parent in live}, FINISHED_RUN, only_deleted=True)
+            changed += search(client, experiments, f"{FINISHED_RUN} AND tags.`{Tag.NOTE}` != ''")
             for parent in live:
                 if parent.status == "RUNNING":
-                    newest = api.search_runs([parent.experiment_id], _runs_of(parent), 1, 1, ["end_time DESC"])
+                    newest = client.search_runs([parent.experiment_id], _runs_of(parent), 1, 1, ["end_time DESC"])
                     changed += map(row_of, newest)
         marks = defaultdict(set)
         for row in changed:
-            marks[row.tags.get(rows.SWEEP, "")].add((row.id, row.deleted, row.tags.get(rows.NOTE)))
+            marks[row.tags.get(Tag.SWEEP, "")].add((row.id, row.deleted, row.tags.get(Tag.NOTE)))
         stamps: dict[str, Hashable] = {sweep_id: frozenset(found) for sweep_id, found in marks.items()}
         return Listing(experiments, parents, stamps)
 
 
 def _runs_of(parent: Row) -> str:
-    return f"tags.`{rows.SWEEP}` = '{parent.id}' AND attributes.status = 'FINISHED'"
+    return f"tags.`{Tag.SWEEP}` = '{parent.id}' AND attributes.status = 'FINISHED'"
 
 
 @dataclass(frozen=True)
@@ -100,8 +104,9 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, location: Location, source: Source, tables: RunFiles) -> None:
-        self._location, self._source, self._tables = location, source, tables
+    def __init__(self, connection: Connection, tables: RunFiles) -> None:
+        self._location, self._tables = connection.location, tables
+        self._source = SqliteSource(self._location.database) if self._location.database else RemoteSource(connection)
         self._lock = threading.RLock()
         self.forget()
 
@@ -129,9 +134,9 @@ class Catalog:
             if any(row.id not in alive and not self._known_dead(row) for row in running):
                 # Its writer may have finished and let go of the lock after the listing was read.
                 listing = self._source.listing(fresh=True)
-                probed = {(row.id, row.tags.get(rows.WRITER)) for row in running}
+                probed = {(row.id, row.tags.get(Tag.WRITER)) for row in running}
                 running = _running(listing)
-                alive |= {row.id for row in running if (row.id, row.tags.get(rows.WRITER)) not in probed}
+                alive |= {row.id for row in running if (row.id, row.tags.get(Tag.WRITER)) not in probed}
             if listing is not self._listing or alive != self._alive:
                 self._adopt(listing, alive)
                 self._listing, self._running, self._alive = listing, running, alive
@@ -191,22 +196,22 @@ class Catalog:
 
     def _known_dead(self, row: Row) -> bool:
         entry = self._entries.get(row.id)
-        return entry is not None and not entry.alive and entry.row.tags.get(rows.WRITER) == row.tags.get(rows.WRITER)
+        return entry is not None and not entry.alive and entry.row.tags.get(Tag.WRITER) == row.tags.get(Tag.WRITER)
 
     def _adopt(self, listing: Listing, alive: set[str]) -> None:
         entries = {}
         for row in sorted(listing.parents, key=lambda row: (row.start, row.id), reverse=True):
-            layout.check_format(row, self._location.shown)
+            conversion.check_format(row, self._location.shown)
             if row.experiment_id not in listing.experiments:
                 continue
-            if rows.HEARTBEAT in row.tags:  # a heartbeat is no news
-                row = replace(row, tags={key: value for key, value in row.tags.items() if key != rows.HEARTBEAT})
+            if Tag.HEARTBEAT in row.tags:  # a heartbeat is no news
+                row = replace(row, tags={key: value for key, value in row.tags.items() if key != Tag.HEARTBEAT})
             experiment, lives = listing.experiments[row.experiment_id], row.id in alive and row.status == "RUNNING"
             stamp, old = listing.stamps.get(row.id), self._entries.get(row.id)
             if old and (old.row, old.experiment, old.alive) == (row, experiment, lives):
                 entries[row.id] = old if old.stamp == stamp else replace(old, stamp=stamp)
                 continue
-            sweep = layout.sweep_of(row, experiment, self._tables, alive=lives)
+            sweep = conversion.sweep_of(row, experiment, self._tables, alive=lives)
             entries[row.id] = Entry(row, experiment, lives, stamp, sweep)
         changed = [key for key in entries.keys() | self._entries if entries.get(key) is not self._entries.get(key)]
         for sweep_id in changed:
@@ -217,14 +222,14 @@ class Catalog:
     def _load(self, entries: list[Entry]) -> None:
         children = defaultdict(list)
         for row in self._source.children([entry.row for entry in entries]):
-            children[row.tags[rows.SWEEP]].append(row)
+            children[row.tags[Tag.SWEEP]].append(row)
         for entry in entries:
             # Two machines can both believe that a sweep is theirs; each place in the grid still counts once.
             by_position: dict[int, Run] = {}
             for row in sorted(children[entry.row.id], key=lambda row: (row.deleted, row.start)):
                 entry.sweep.damage.pop(row.id, None)
                 try:
-                    run = layout.run_of(row, entry.sweep, self._tables)
+                    run = conversion.run_of(row, entry.sweep, self._tables)
                 except (KeyError, TypeError, ValueError) as error:
                     if not row.deleted:
                         entry.sweep.damage[row.id] = (

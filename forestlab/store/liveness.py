@@ -13,10 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from forestlab.errors import ForestlabError
-from forestlab.store import local, rows
-from forestlab.store.calls import now
-from forestlab.store.location import Location, state_folder
-from forestlab.store.rows import Row
+from forestlab.store.entities import Row, Tag
+from forestlab.store.location import Location, locks_folder, state_folder
+from forestlab.store.tracking import now
 
 HEARTBEAT_SECONDS = 10.0
 SILENCE_SECONDS = 60.0
@@ -49,13 +48,20 @@ class Claim:
 
         threading.Thread(target=loop, name="forestlab-heartbeat", daemon=True).start()
 
-    def release(self, *, finished: bool) -> None:
+    def __enter__(self) -> Claim:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
         self._stop.set()
         self._lock.release()
-        if finished:
+        if failure is None:
             with suppress(OSError):
                 for path in self._folder.glob(self.token.partition(".")[0] + ".*"):
                     path.unlink()
+
+
+def heartbeat() -> dict[str, str]:
+    return {Tag.HEARTBEAT: str(now())}
 
 
 def still_running() -> ForestlabError:
@@ -65,10 +71,10 @@ def still_running() -> ForestlabError:
 def is_alive(location: Location, row: Row) -> bool:
     """Whether someone is writing this sweep, which MLflow says is RUNNING."""
     folder, name = _folder(location), _lock_name(row)
-    turn = row.tags.get(rows.WRITER, "").partition(".")[2]
+    turn = row.tags.get(Tag.WRITER, "").partition(".")[2]
     if location.database or (turn.isalnum() and (folder / f"{name}.{turn}").exists()):
         return _is_held(folder / f"{name}.lock")
-    beat = row.tags.get(rows.HEARTBEAT, "")
+    beat = row.tags.get(Tag.HEARTBEAT, "")
     return beat.isdecimal() and now() - int(beat) < 1000 * SILENCE_SECONDS
 
 
@@ -88,9 +94,9 @@ def _is_held(path: Path) -> bool:
 
 def _folder(location: Location) -> Path:
     # Not by store: one server goes by several addresses, and the names are unique anyway.
-    return local.locks_folder(location.database) if location.database else state_folder() / "locks"
+    return locks_folder(location.database) if location.database else state_folder() / "locks"
 
 
 def _lock_name(row: Row) -> str:
-    name = row.tags.get(rows.WRITER, "").partition(".")[0]
+    name = row.tags.get(Tag.WRITER, "").partition(".")[0]
     return name if name.isalnum() else row.id  # anyone can edit a tag, and this becomes a path

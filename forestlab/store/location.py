@@ -89,14 +89,15 @@ def locate(store: str | os.PathLike[str] | None) -> Location:
     return _local(path, is_database=path.suffix == ".db" and not path.is_dir())
 
 
-def is_file_store(folder: Path) -> bool:
-    return any(folder.glob("[0-9]*/meta.yaml")) or any(folder.glob(".trash/[0-9]*/meta.yaml"))
+def locks_folder(database: Path) -> Path:
+    # A file store that comes to share the folder passes over "artifacts", and would fail on any other name.
+    return database.parent / "artifacts" / ".locks"
 
 
 def spare_file_store(path: Path) -> None:
     """Refuse to create `path` in MLflow's file store, which takes every folder in it for an experiment."""
     folder = next((place for place in (path, *path.parents) if place.exists()), path)
-    if folder != path and is_file_store(folder):
+    if folder != path and any(any(place.glob("[0-9]*/meta.yaml")) for place in (folder, folder / ".trash")):
         raise ForestlabError(
             f"{folder} is a file-based MLflow store, which forestlab leaves alone. Name a folder outside it, "
             "as in --store forestlab-runs, or with FORESTLAB_ARTIFACTS for the files of a shared database."

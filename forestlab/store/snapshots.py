@@ -22,7 +22,7 @@ from forestlab.limits import room_for_threads
 from forestlab.profile import DataProfile
 from forestlab.records import Sweep
 from forestlab.store.artifacts import Artifacts
-from forestlab.store.rows import Experiment
+from forestlab.store.entities import Experiment
 
 FOLDER = "data"
 
@@ -52,7 +52,6 @@ def read_snapshot(path: str | os.PathLike[str], profile: DataProfile) -> Dataset
 
 def save(artifacts: Artifacts, dataset: Dataset, experiment: Experiment) -> None:
     """A copy that is there already stays, unless it is damaged."""
-
     folder, name = _place(experiment, dataset.fingerprint)
     if artifacts.has(folder, name):
         with suppress(MissingArtifactError):
@@ -79,7 +78,6 @@ def remove(artifacts: Artifacts, experiment: Experiment, fingerprint: str) -> No
 
 
 def _read(profile: DataProfile, fingerprint: str, path: Path) -> Dataset:
-
     with suppress(ForestlabError):
         if (dataset := read_snapshot(path, profile)).fingerprint == fingerprint:
             return dataset

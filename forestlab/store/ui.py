@@ -12,7 +12,7 @@ from http.client import HTTPConnection, HTTPException
 from typing import IO, Self
 
 from forestlab.records import Run, Sweep
-from forestlab.store.store import Store
+from forestlab.store.interface import Store
 
 HOST = "127.0.0.1"
 

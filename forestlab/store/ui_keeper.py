@@ -10,9 +10,9 @@ from contextlib import suppress
 import psutil
 
 from forestlab.errors import ForestlabError
-from forestlab.store import local
-from forestlab.store.connection import Connection
+from forestlab.store import mlflow_internals
 from forestlab.store.location import file_uri, locate
+from forestlab.store.tracking import Connection
 
 POLL_SECONDS = 0.3
 # No job workers, which take gigabytes, and no fetching of a list of language models from the internet.
@@ -38,8 +38,8 @@ def main(host: str, port: str) -> int:
             return 0
     # Left to itself the UI would migrate anyone's database with no backup, and show a moved store without its files.
     if location.database:
-        local.prepare(location.database)
-        local.analyze(location.database)
+        mlflow_internals.prepare(location.database)
+        mlflow_internals.analyze(location.database)
     else:
         with connection.api():
             pass

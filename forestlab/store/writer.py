@@ -8,46 +8,50 @@ import shutil
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from typing import TYPE_CHECKING, Any
+from zipfile import ZipFile
 
 from forestlab.errors import ForestlabError, StoreUnavailableError
 from forestlab.files import replacing
 from forestlab.parameters import Settings
 from forestlab.records import Run, RunResult, Sweep
-from forestlab.store import calls, layout, rows
-from forestlab.store.artifacts import RunFiles, plain, read_parquet, write_parquet
+from forestlab.store import conversion, tracking
+from forestlab.store.artifacts import RunFiles, plain, read_parquet
 from forestlab.store.catalog import Catalog
-from forestlab.store.connection import Connection
-from forestlab.store.liveness import Claim
+from forestlab.store.entities import Experiment, Row, Tag
+from forestlab.store.liveness import Claim, heartbeat
 from forestlab.store.location import state_folder
-from forestlab.store.rows import Experiment, Row
+from forestlab.store.tracking import Connection
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 class Spool:
+    """A sweep's unsent results on this machine. Each is a zip file, whose checksums show any damage."""
+
     def __init__(self, sweep_id: str) -> None:
         self.folder = state_folder() / "spool" / sweep_id
 
     def __len__(self) -> int:
-        return len(list(self.folder.glob("*.json")))
+        return len(list(self.folder.glob("*.zip")))
 
     def put(self, result: RunResult, position: int) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name, frame in result.tables.items():
-            write_parquet(frame, self.folder / f"{position}-{name}.parquet")
         fields = vars(result) | {"settings": dataclasses.asdict(result.settings), "tables": list(result.tables)}
-        # Written last: a result without it is incomplete, and is fitted again.
-        with replacing(self.folder / f"{position}.json") as draft:
-            draft.write_text(json.dumps(fields, default=plain))
+        with replacing(self.folder / f"{position}.zip") as draft, ZipFile(draft, "w") as archive:
+            archive.writestr("result.json", json.dumps(fields, default=plain))
+            for name, frame in result.tables.items():
+                archive.writestr(name, frame.to_parquet(index=False))
 
     def results(self) -> Iterator[tuple[RunResult, int]]:
-        for position in sorted(int(path.stem) for path in self.folder.glob("*.json")):
+        for position in sorted(int(path.stem) for path in self.folder.glob("*.zip")):
             try:
-                fields = json.loads((self.folder / f"{position}.json").read_text())
-                tables = {name: read_parquet(self.folder / f"{position}-{name}.parquet") for name in fields["tables"]}
-            except (OSError, ValueError):  # damaged, so it too is fitted again
+                with ZipFile(self.folder / f"{position}.zip") as archive:
+                    fields = json.loads(archive.read("result.json"))
+                    tables = {name: read_parquet(BytesIO(archive.read(name))) for name in fields["tables"]}
+            except Exception:  # damage raises errors of many kinds; the result is then fitted again
                 continue
             yield RunResult(**fields | {"settings": Settings(**fields["settings"]), "tables": tables}), position
 
@@ -73,7 +77,7 @@ class SweepWriter:
         with self._lock:
             if self._sweep is None:
                 alive = self._row.status == "RUNNING"
-                self._sweep = layout.sweep_of(self._row, self._experiment, self._tables, alive=alive)
+                self._sweep = conversion.sweep_of(self._row, self._experiment, self._tables, alive=alive)
             return self._sweep
 
     def log_run(self, result: RunResult, position: int) -> Run:
@@ -94,18 +98,18 @@ class SweepWriter:
 
     def log_table(self, name: str, frame: pd.DataFrame) -> None:
         checksums = self._tables.write(self._row, {name: frame})
-        self._log(tags=checksums | {rows.TABLES: layout.list_tag(dict.fromkeys([*self.sweep.tables, name]))})
+        self._log(tags=checksums | {Tag.TABLES: conversion.list_tag(dict.fromkeys([*self.sweep.tables, name]))})
 
     def log_document(self, name: str, document: Mapping[str, Any]) -> None:
         self._log(tags=self._tables.write_document(self._row, name, document))
 
     def log_summary(self, sentences: Sequence[str], metrics: Mapping[str, float]) -> None:
-        self._log(points=layout.points_of(metrics), tags={rows.SUMMARY: layout.list_tag(sentences)})
+        self._log(points=conversion.points_of(metrics), tags={Tag.SUMMARY: conversion.list_tag(sentences)})
 
     def log_match(self, identical: bool | None, differences: Sequence[str]) -> None:
         """`identical` is None if that cannot be told, and `differences` then say why."""
-        verdict = {} if identical is None else {rows.IDENTICAL: layout.text_of(identical)}
-        self._log(tags=verdict | {rows.DIFFERENCES: layout.list_tag(differences)})
+        verdict = {} if identical is None else {Tag.IDENTICAL: conversion.text_of(identical)}
+        self._log(tags=verdict | {Tag.DIFFERENCES: conversion.list_tag(differences)})
 
     @contextmanager
     def writing(self, claim: Claim) -> Iterator[None]:
@@ -124,7 +128,7 @@ class SweepWriter:
             # If the store cannot take even this, the sweep reads as interrupted once the claim is released.
             with suppress(ForestlabError):
                 text = str(error) if isinstance(error, ForestlabError) else f"{type(error).__name__}: {error}"
-                self._log(tags={rows.ERROR: self._connection.location.scrub(text)[: calls.VALUE_LENGTH]})
+                self._log(tags={Tag.ERROR: self._connection.location.scrub(text)[: tracking.VALUE_LENGTH]})
                 self._set_status("FAILED")
             raise
         except BaseException:
@@ -134,39 +138,39 @@ class SweepWriter:
 
     def take_over(self, claim: Claim) -> None:
         """Reopen the sweep: drop its partial runs and send what an outage held back."""
-        self._log(tags={rows.WRITER: claim.token, rows.HEARTBEAT: str(calls.now())})
+        self._log(tags={Tag.WRITER: claim.token, **heartbeat()})
         self._set_status("RUNNING")
-        with self._connection.api() as api:
-            children = calls.children_of(api, self._row)
+        with self._connection.api() as client:
+            children = tracking.children_of(client, self._row)
             for child in children:
                 if child.status != "FINISHED" and not child.deleted:
-                    calls.set_status(api, child, "KILLED")
-                    api.delete_run(child.id)
-        done = {child.tags.get(rows.POSITION) for child in children if child.status == "FINISHED"}
+                    tracking.set_status(client, child, "KILLED")
+                    client.delete_run(child.id)
+        done = {child.tags.get(Tag.POSITION) for child in children if child.status == "FINISHED"}
         for result, position in self._spool.results():
             if str(position) not in done:
                 self._log_run(result, position)
         self._spool.clear()
 
     def _log_run(self, result: RunResult, position: int) -> Run:
-        params = layout.params_of(dataclasses.asdict(result.settings) | {"repeats": result.repeats})
-        tags = layout.child_tags(self.sweep_id, result, position)
-        with self._connection.api() as api:
-            row = calls.create_run(api, self._experiment.id, result.name, tags)
+        params = conversion.params_of(dataclasses.asdict(result.settings) | {"repeats": result.repeats})
+        tags = conversion.child_tags(self.sweep_id, result, position)
+        with self._connection.api() as client:
+            row = tracking.create_run(client, self._experiment.id, result.name, tags)
             checksums = self._tables.write(row, result.tables)
-            calls.log(api, row, params=params, points=layout.run_points(result), tags=checksums)
-            calls.set_status(api, row, "FINISHED")
+            tracking.log(client, row, params=params, points=conversion.run_points(result), tags=checksums)
+            tracking.set_status(client, row, "FINISHED")
         self._catalog.expire()
-        return layout.run_of(row, self.sweep, self._tables)
+        return conversion.run_of(row, self.sweep, self._tables)
 
-    def _log(self, *, tags: Mapping[str, str], points: Sequence[calls.Point] = ()) -> None:
-        with self._lock, self._connection.api() as api:
-            calls.log(api, self._row, points=points, tags=tags)
+    def _log(self, *, tags: Mapping[str, str], points: Sequence[tracking.Point] = ()) -> None:
+        with self._lock, self._connection.api() as client:
+            tracking.log(client, self._row, points=points, tags=tags)
             self._changed()
 
     def _set_status(self, status: str) -> None:
-        with self._lock, self._connection.api() as api:
-            calls.set_status(api, self._row, status)
+        with self._lock, self._connection.api() as client:
+            tracking.set_status(client, self._row, status)
             self._changed()
 
     def _changed(self) -> None:
@@ -175,5 +179,5 @@ class SweepWriter:
 
     def _beat(self) -> None:
         # Outside the lock, so that a long upload does not look like death.
-        with self._connection.api() as api:
-            calls.log(api, self._row, tags={rows.HEARTBEAT: str(calls.now())})
+        with self._connection.api() as client:
+            tracking.log(client, self._row, tags=heartbeat())

@@ -1,7 +1,7 @@
 import pytest
 
 from forestlab.store import catalog, open_store
-from forestlab.store.library import load_mlflow
+from forestlab.store.mlflow_internals import load_mlflow
 from tests.store.servers import POSTGRES, Gate, Server, postgres_schema
 
 BACKENDS = ["folder", "server"] + (["postgres", "server_on_postgres"] if POSTGRES else [])

@@ -44,7 +44,7 @@ def result(m=1, trees=200):
 
 def start(store, *, name="toy sweep", experiment="toy", data=None, spec=None, **more):
     data = data or dataset()
-    details = SweepDetails(spec=spec or {"m": [1, 2]}, profile=data.profile, features=("a (%)",), n_train=30, n_test=10)
+    details = SweepDetails(spec=spec or {"m": [1, 2]}, report=data.profile, features=("a (%)",), n_train=30, n_test=10)
     return store.start_sweep(
         name=name,
         experiment=experiment,

@@ -14,9 +14,11 @@ from forestlab.dashboard.report import render_report
 
 import forestlab as fl
 from forestlab.models.regrowing import choose_run
-from forestlab.store import MissingArtifactError, StoreUnavailableError, calls, open_store, rows
+from forestlab.store import MissingArtifactError, StoreUnavailableError, open_store, tracking
 from forestlab.store.artifacts import Artifacts
+from forestlab.store.entities import Tag
 from forestlab.store.location import cache_folder
+from forestlab.store.writer import Spool
 from tests.store.samples import dataset, log_sweep, result, start
 
 on_a_folder = pytest.mark.parametrize("location", ["folder"], indirect=True)
@@ -115,7 +117,7 @@ def test_an_outage_is_not_taken_for_a_lost_table(swept, store, monkeypatch):
 @on_a_folder
 def test_a_run_with_an_unknown_setting_is_named(swept, store, client):
     best = swept.recommended
-    client.set_tag(best.run_id, rows.SETTINGS, json.dumps(asdict(best.settings) | {"boost": 1}))
+    client.set_tag(best.run_id, Tag.SETTINGS, json.dumps(asdict(best.settings) | {"boost": 1}))
     store.reload()
     assert "boost" in fl.show(swept.sweep_id, store=store).to_json()["notices"][0]["message"]
     with pytest.raises(fl.ForestlabError, match=best.run_id[:8]):
@@ -127,8 +129,8 @@ def test_a_run_with_an_unknown_setting_is_named(swept, store, client):
 @on_a_folder
 @pytest.mark.parametrize("tag", ["kind", "format", "task", "blind", "planned_runs", "rerun_kind", "summary"])
 def test_a_sweep_with_a_nonsense_tag_is_named(swept, store, client, tag):
-    client.set_tag(swept.sweep_id, rows.PREFIX + tag, "[oops")
-    assert rows.PREFIX + tag in fl.show(swept.sweep_id, store=store).to_json()["damage"][0]
+    client.set_tag(swept.sweep_id, Tag.PREFIX + tag, "[oops")
+    assert Tag.PREFIX + tag in fl.show(swept.sweep_id, store=store).to_json()["damage"][0]
 
 
 @on_a_folder
@@ -151,6 +153,23 @@ def test_a_new_sweep_replaces_a_truncated_copy_of_the_data(store):
     assert store.dataset(sweep).fingerprint == sweep.fingerprint
 
 
+def test_no_flipped_bit_changes_an_unsent_result():
+    spool, kept, refused = Spool("flipped"), result(trees=5), 0
+    spool.put(kept, 3)
+    (path,) = spool.folder.iterdir()
+    whole = path.read_bytes()
+    for bit in np.random.default_rng(0).choice(8 * len(whole), 200, replace=False):
+        flipped = bytearray(whole)
+        flipped[bit // 8] ^= 1 << int(bit % 8)
+        path.write_bytes(flipped)
+        found = list(spool.results())
+        refused += not found
+        for again, position in found:
+            assert (again.metrics, again.settings, position) == (kept.metrics, kept.settings, 3)
+            assert all(again.tables[name].equals(frame) for name, frame in kept.tables.items())
+    assert 150 < refused < 200
+
+
 def test_a_damaged_download_is_fetched_again(server):
     sweep = log_sweep(open_store(server.url), runs=1)
     before = open_store(server.url).runs([sweep.sweep_id])[0].table("curves")
@@ -162,10 +181,10 @@ def test_a_damaged_download_is_fetched_again(server):
 @on_a_folder
 @pytest.mark.skipif(sys.platform == "win32", reason="cannot sync a folder")
 def test_files_and_folders_reach_the_disk_before_a_run_is_finished(store, monkeypatch):
-    synced, at_finish, fsync, set_status = set(), [], os.fsync, calls.set_status
+    synced, at_finish, fsync, set_status = set(), [], os.fsync, tracking.set_status
     with start(store) as writer:
         monkeypatch.setattr(os, "fsync", lambda file: synced.add(os.fstat(file).st_ino) or fsync(file))
-        monkeypatch.setattr(calls, "set_status", lambda *args: at_finish.append(set(synced)) or set_status(*args))
+        monkeypatch.setattr(tracking, "set_status", lambda *args: at_finish.append(set(synced)) or set_status(*args))
         run = writer.log_run(result(), 0)
     (folder,) = store.address.artifact_root.glob(f"*/{run.run_id}")
     assert {path.stat().st_ino for path in [folder.parent, folder, *folder.rglob("*")]} <= at_finish[0]

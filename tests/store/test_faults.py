@@ -9,8 +9,10 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from forestlab.store import open_store, rows
+from forestlab.store import open_store
+from forestlab.store.entities import Tag
 from forestlab.store.location import state_folder
+from forestlab.store.writer import Spool
 from tests.store.commands import (
     FOREST,
     LONG,
@@ -69,9 +71,9 @@ def test_eight_sweeps_at_once_on_a_new_store(tmp_path, new_machine, short_store)
 def test_interrupts_during_creation_leave_a_store_that_opens(tmp_path, new_machine):
     folder = tmp_path / "store"
     for number in (signal.SIGINT, signal.SIGKILL):
-        shutil.rmtree(folder / ".locks", ignore_errors=True)
+        shutil.rmtree(folder / "artifacts/.locks", ignore_errors=True)
         with started(folder, *SHORT, env=new_machine, preexec_fn=heed_ctrl_c) as process:
-            wait_for((folder / ".locks" / "store.lock").exists, "the creation to begin")
+            wait_for((folder / "artifacts/.locks" / "store.lock").exists, "the creation to begin")
             process.send_signal(number)
             process.communicate()
         assert open_store(folder).sweeps() == []
@@ -129,7 +131,7 @@ def test_a_copy_at_an_odd_path_reruns_without_touching_the_original(tmp_path, sh
 def test_a_newer_format_is_refused_and_nothing_is_written(tmp_path, short_store):
     folder = shutil.copytree(short_store[0], tmp_path / "store")
     with closing(sqlite3.connect(folder / "mlflow.db")) as db, db:
-        db.execute("UPDATE tags SET value = '99' WHERE key = ?", [rows.FORMAT])
+        db.execute("UPDATE tags SET value = '99' WHERE key = ?", [Tag.FORMAT])
     before = contents(folder)
     for command in (["runs"], SHORT):
         with started(folder, *command) as process:
@@ -151,7 +153,7 @@ def test_a_server_killed_midway_costs_no_fit_and_leaks_no_password(tmp_path, dat
             message = refusal(process)
         assert "Cannot reach the store" in message
         assert f"forestlab resume {sweep_id[:8]}" in message
-        spooled = [path.read_text() for path in (state_folder() / "spool" / sweep_id).glob("*.json")]
+        spooled = [repr(result.metrics["fit_seconds"]) for result, _ in Spool(sweep_id).results()]
 
         server.start()
         assert store.find(sweep_id).status == "interrupted"
@@ -159,7 +161,7 @@ def test_a_server_killed_midway_costs_no_fit_and_leaks_no_password(tmp_path, dat
         resumed = forestlab(url, "resume", sweep_id)
         # A second fit would have taken another time, down to the last digit.
         times = [repr(run.metrics["fit_seconds"]) for run in store.runs([sweep_id]) if run.run_id not in logged]
-        assert sum(time in "".join(spooled) for time in times) >= max(1, len(spooled) - 1)
+        assert sum(time in spooled for time in times) >= max(1, len(spooled) - 1)
         assert (resumed["status"], len(resumed["runs"])) == ("finished", 16)
         assert forestlab(url, "rerun", resumed["runs"][-1]["run_id"])["identical"] is True
         told = message + str(resumed) + str(forestlab(url, "runs"))

@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 import forestlab as fl
-from forestlab.store import open_store, rows
+from forestlab.records import FORMAT_VERSION
+from forestlab.store import open_store
 
 
-@pytest.fixture(params=range(1, rows.FORMAT_VERSION + 1))
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def location(request, tmp_path):
     shutil.unpack_archive(Path(__file__).parent / "fixtures" / f"format-{request.param}.zip", tmp_path)
     return tmp_path

@@ -11,9 +11,9 @@ from pathlib import PureWindowsPath
 import pytest
 
 from forestlab.errors import ForestlabError
-from forestlab.store import MissingArtifactError, local, open_store
-from forestlab.store.library import load_mlflow
+from forestlab.store import MissingArtifactError, mlflow_internals, open_store
 from forestlab.store.location import file_uri
+from forestlab.store.mlflow_internals import load_mlflow
 from tests.store.samples import ODD_NAME, contents, dataset, log_sweep, result, start
 
 
@@ -23,8 +23,8 @@ def location(tmp_path):
 
 
 def schema(database):
-    with closing(local.connect(database)) as db:
-        return local.schema_of(db)
+    with closing(mlflow_internals.connect(database)) as db:
+        return mlflow_internals.schema_of(db)
 
 
 def downgrade(uri):

@@ -49,7 +49,7 @@ def test_no_byte_of_a_folder_store_tells_a_label(tmp_path):
     assert fl.purge(swept) == plan
     assert plan.left == ()
     assert telling(tmp_path) == []
-    assert len(list(tmp_path.glob("artifacts/*"))) == 1
+    assert len(list(tmp_path.glob("artifacts/[!.]*"))) == 1
     assert [sweep.sweep_id for sweep in store.sweeps(deleted=True)] == [other.sweep_id]
     assert [len(run.table("curves")) for run in store.runs([other.sweep_id])] == [400, 400]
     backup = open_store(tmp_path / "backups" / "mlflow-0123.db")
@@ -100,7 +100,11 @@ def test_a_stopped_start_leaves_nothing_of_its_own(tmp_path, monkeypatch, earlie
     store, write = open_store(tmp_path, create=True), RunFiles.write_document
     for _ in range(earlier):
         log_sweep(store)
-    before = contents(tmp_path / "artifacts")
+
+    def files():
+        return {path: content for path, content in contents(tmp_path / "artifacts").items() if path.suffix != ".lock"}
+
+    before = files()
 
     def interrupted(*arguments):
         write(*arguments)
@@ -109,7 +113,7 @@ def test_a_stopped_start_leaves_nothing_of_its_own(tmp_path, monkeypatch, earlie
     monkeypatch.setattr(RunFiles, "write_document", interrupted)
     with pytest.raises(KeyboardInterrupt):
         log_sweep(store)
-    assert contents(tmp_path / "artifacts") == before
+    assert files() == before
 
 
 def test_the_command_asks_first(tmp_path):

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 from forestlab.errors import ForestlabError
-from forestlab.store import StoreUnavailableError, artifacts, liveness, open_store, rows
+from forestlab.store import StoreUnavailableError, artifacts, liveness, open_store
+from forestlab.store.entities import Tag
 from forestlab.store.writer import Spool
 from tests.store.samples import dataset, log_sweep, result, start
 from tests.store.servers import PASSWORD, free_port, wait_for
@@ -176,7 +177,7 @@ def test_an_outage_during_a_download_is_not_a_missing_file(store, gate):
 
 def test_another_machine_goes_by_the_heartbeat(store, client, gate, tmp_path, monkeypatch):
     def beat():
-        return client.get_run(writer.sweep_id).data.tags[rows.HEARTBEAT]
+        return client.get_run(writer.sweep_id).data.tags[Tag.HEARTBEAT]
 
     monkeypatch.setattr(liveness, "HEARTBEAT_SECONDS", 0.2)
     with pytest.raises(StoreUnavailableError), start(store) as writer:

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 
 from forestlab.errors import ForestlabError
-from forestlab.store import MissingArtifactError, calls, catalog, open_store, rows
+from forestlab.records import FORMAT_VERSION
+from forestlab.store import MissingArtifactError, catalog, open_store, tracking
+from forestlab.store.entities import Tag
 from tests.store.samples import dataset, log_sweep, result, start
 
 
@@ -111,7 +113,7 @@ def test_a_broken_sweep_hides_its_partial_run_and_resumes(store, client, monkeyp
 
     with pytest.raises(type(raised)), start(store) as writer:
         whole = writer.log_run(result(1), 0)
-        monkeypatch.setattr(calls, "set_status", fail)  # everything of the run is there but the mark
+        monkeypatch.setattr(tracking, "set_status", fail)  # everything of the run is there but the mark
         writer.log_run(result(2), 1)
     sweep = store.find(writer.sweep_id)
     assert (sweep.status, sweep.error) == (status, error)
@@ -189,18 +191,18 @@ def test_foreign_runs_are_passed_over_and_spoiled_tags_are_named(store, client):
     first, second = store.runs([sweep.sweep_id])
     foreign = client.create_run(sweep.experiment_id, tags={"mlflow.parentRunId": sweep.sweep_id}).info.run_id
     client.set_terminated(foreign)
-    client.set_tag(first.run_id, rows.SETTINGS, "[oops")
-    client.set_tag(spoiled.sweep_id, rows.TABLES, "3")
+    client.set_tag(first.run_id, Tag.SETTINGS, "[oops")
+    client.set_tag(spoiled.sweep_id, Tag.TABLES, "3")
     store.reload()
     assert foreign not in ids(store)
-    assert rows.TABLES in store.find(spoiled.sweep_id).damage[rows.TABLES]
+    assert Tag.TABLES in store.find(spoiled.sweep_id).damage[Tag.TABLES]
     assert [run.run_id for run in store.runs([sweep.sweep_id, foreign])] == [second.run_id]
     assert list(store.find(sweep.sweep_id).damage) == [first.run_id]
 
 
 def test_a_newer_format_is_refused_by_readers_and_writers(store, client):
     sweep_id = log_sweep(store, runs=0).sweep_id
-    client.set_tag(sweep_id, rows.FORMAT, str(rows.FORMAT_VERSION + 1))
+    client.set_tag(sweep_id, Tag.FORMAT, str(FORMAT_VERSION + 1))
     try:
         for action in (store.sweeps, lambda: store.find(sweep_id), lambda: log_sweep(store)):
             with pytest.raises(ForestlabError, match="Upgrade forestlab"):
@@ -211,7 +213,7 @@ def test_a_newer_format_is_refused_by_readers_and_writers(store, client):
 
 
 def test_unknown_and_ambiguous_ids_over_several_pages(store, monkeypatch):
-    monkeypatch.setattr(calls, "PAGE", 7)
+    monkeypatch.setattr(tracking, "PAGE", 7)
     monkeypatch.setattr(catalog, "FEW_SWEEPS", 0)
     sweep = log_sweep(store, runs=17)
     initials = [run.run_id[0] for run in store.runs([sweep.sweep_id])]

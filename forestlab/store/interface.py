@@ -12,19 +12,18 @@ from typing import TYPE_CHECKING, Any
 
 from forestlab.errors import ForestlabError, StoreUnavailableError
 from forestlab.records import Run, Sweep, SweepDetails
-from forestlab.store import calls, curation, layout, rows, snapshots
+from forestlab.store import conversion, deletion, snapshots, tracking
 from forestlab.store.artifacts import Artifacts, RunFiles
-from forestlab.store.catalog import Catalog, RemoteSource
-from forestlab.store.connection import Connection
-from forestlab.store.liveness import Claim, still_running
+from forestlab.store.catalog import Catalog
+from forestlab.store.entities import Experiment, Row, Tag
+from forestlab.store.liveness import Claim, heartbeat, still_running
 from forestlab.store.location import Location, locate
-from forestlab.store.purging import Eraser
-from forestlab.store.rows import Experiment
-from forestlab.store.sqlite_source import SqliteSource
+from forestlab.store.tracking import Connection
 from forestlab.store.writer import SweepWriter
 
 if TYPE_CHECKING:
     import pandas as pd
+    from mlflow import MlflowClient
 
     from forestlab.data.dataset import Dataset
 
@@ -50,8 +49,7 @@ class Store:
         self.connection = Connection(address)
         self._artifacts = Artifacts(self.connection)
         self._tables = RunFiles(self._artifacts)
-        source = SqliteSource(address.database) if address.database else RemoteSource(self.connection)
-        self._catalog = Catalog(address, source, self._tables)
+        self._catalog = Catalog(self.connection, self._tables)
 
     def __repr__(self) -> str:
         return f"Store({self.location!r})"
@@ -97,14 +95,35 @@ class Store:
         return self._tables.read_document(row, name, json.loads) if self._tables.has_document(row, name) else None
 
     def set_note(self, id_or_prefix: str, text: str) -> None:
-        curation.set_note(self.connection, self._catalog, id_or_prefix, text)
+        if len(text) > (most := tracking.VALUE_LENGTH):
+            raise ForestlabError(f"A note holds at most {most:,} characters; this one has {len(text):,}.")
+        with self._editing(id_or_prefix) as (client, item, row):
+            if item.deleted:
+                raise ForestlabError(f"{row.id[:8]} is deleted. Restore it before changing its note.")
+            tracking.log(client, row, tags={Tag.NOTE: text})
 
     def delete(self, id_or_prefix: str) -> None:
         """Hide a run, or a sweep with its runs. Nothing leaves the disk before it is purged."""
-        curation.delete(self.connection, self._catalog, id_or_prefix)
+        with self._editing(id_or_prefix) as (client, item, row):
+            if item.deleted:
+                return
+            if isinstance(item, Run):
+                client.delete_run(row.id)
+            elif item.status == "running":
+                raise still_running()
+            else:
+                deletion.delete_sweep(client, row)
 
     def restore(self, id_or_prefix: str) -> None:
-        curation.restore(self.connection, self._catalog, id_or_prefix)
+        """A run brings its sweep back with it, and a sweep its experiment."""
+        with self._editing(id_or_prefix) as (client, item, row):
+            entry = self._catalog.entry((item.sweep if isinstance(item, Run) else item).sweep_id)
+            if entry.experiment.deleted:
+                client.restore_experiment(entry.experiment.id)
+            if entry.sweep.deleted:
+                deletion.restore_sweep(client, tracking.row_of(client.get_run(entry.row.id)))
+            if isinstance(item, Run):
+                client.restore_run(row.id)
 
     def start_sweep(
         self,
@@ -122,7 +141,7 @@ class Store:
     ) -> AbstractContextManager[SweepWriter]:
         """Leaving the block marks the sweep finished; an interrupt, interrupted; any other exception, failed."""
         profile = dataset.profile
-        tags = layout.parent_tags(
+        tags = conversion.parent_tags(
             "sweep",
             data_name=profile.name,
             target=profile.target,
@@ -152,7 +171,7 @@ class Store:
         summary: Sequence[str] = (),
     ) -> Sweep:
         """Store a study that is not a sweep. The document "params" keeps its parameters with their types."""
-        tags = layout.parent_tags("study", study=study, rerun_of=rerun_of, rerun_kind="repeat" if rerun_of else None)
+        tags = conversion.parent_tags("study", study=study, rerun_of=rerun_of, rerun_kind=rerun_of and "repeat")
         with self._start(name, study, tags, params, {"params": params}) as writer:
             for table, frame in tables.items():
                 writer.log_table(table, frame)
@@ -175,6 +194,17 @@ class Store:
                 yield writer
 
     @contextmanager
+    def _editing(self, prefix: str) -> Iterator[tuple[MlflowClient, Sweep | Run, Row]]:
+        self._catalog.expire()
+        item = self.find(prefix)
+        run_id = item.run_id if isinstance(item, Run) else item.sweep_id
+        try:
+            with self.connection.api() as client:
+                yield client, item, tracking.row_of(client.get_run(run_id))
+        finally:
+            self._catalog.expire()
+
+    @contextmanager
     def _start(
         self,
         name: str,
@@ -186,18 +216,18 @@ class Store:
     ) -> Iterator[SweepWriter]:
         self.prepare()
         with self._claimed(None) as claim:
-            with self.connection.api() as api:
-                experiment = calls.ensure_experiment(api, self.address, experiment_name)
-            with self._undone_if_stopped(experiment, claim), self.connection.api() as api:
+            with self.connection.api() as client:
+                experiment = tracking.ensure_experiment(client, self.address, experiment_name)
+            with self._undone_if_stopped(experiment, claim), self.connection.api() as client:
                 # The run comes before its data, so that a purge can see that the copy is wanted.
-                first = {rows.WRITER: claim.token, rows.FINGERPRINT: tags.get(rows.FINGERPRINT, "")}
-                row = calls.create_run(api, experiment.id, name, first | {rows.HEARTBEAT: str(calls.now())})
+                first = {Tag.WRITER: claim.token, Tag.FINGERPRINT: tags.get(Tag.FINGERPRINT, "")}
+                row = tracking.create_run(client, experiment.id, name, first | heartbeat())
                 if save_data:
                     save_data(experiment)
                 for document, content in documents.items():
                     tags = {**tags, **self._tables.write_document(row, document, content)}
                 # Only these tags make it a sweep, so every sweep that is listed can be resumed.
-                calls.log(api, row, params=layout.params_of(params), tags={**tags, rows.HEARTBEAT: str(calls.now())})
+                tracking.log(client, row, params=conversion.params_of(params), tags={**tags, **heartbeat()})
                 self._catalog.expire()
                 writer = self._writer(experiment, row)
             with writer.writing(claim):
@@ -210,23 +240,14 @@ class Store:
         except StoreUnavailableError:
             raise
         except BaseException:
-            with suppress(ForestlabError), self.connection.api() as api:
-                eraser = Eraser(self.connection, api, experiment)
-                for row in calls.search(api, [experiment.id], f"tags.`{rows.WRITER}` = '{claim.token}'"):
-                    eraser.data_copy(row)
-                    eraser.run(row)
+            with suppress(ForestlabError), self.connection.api() as client:
+                for row in tracking.search(client, [experiment.id], f"tags.`{Tag.WRITER}` = '{claim.token}'"):
+                    deletion.Eraser(self.connection, client, experiment).run(row)
             raise
 
-    @contextmanager
-    def _claimed(self, earlier: rows.Row | None) -> Iterator[Claim]:
+    def _claimed(self, earlier: Row | None) -> Claim:
         with self.connection.explained():
-            claim = Claim(self.address, earlier)
-        finished = False
-        try:
-            yield claim
-            finished = True
-        finally:
-            claim.release(finished=finished)
+            return Claim(self.address, earlier)
 
-    def _writer(self, experiment: Experiment, row: rows.Row) -> SweepWriter:
+    def _writer(self, experiment: Experiment, row: Row) -> SweepWriter:
         return SweepWriter(self.connection, self._catalog, self._tables, experiment, row)

@@ -1,4 +1,4 @@
-"""How sweeps and runs are laid out in MLflow's params, metrics and tags, in both directions."""
+"""Sweeps and runs as MLflow's params, metrics and tags, and back."""
 
 from __future__ import annotations
 
@@ -12,11 +12,10 @@ from typing import Any
 
 from forestlab.errors import ForestlabError
 from forestlab.parameters import Settings
-from forestlab.records import Run, RunResult, Status, Sweep, SweepDetails
-from forestlab.store import rows
+from forestlab.records import FORMAT_VERSION, Run, RunResult, Status, Sweep, SweepDetails
 from forestlab.store.artifacts import RunFiles, plain
-from forestlab.store.calls import NAME_LENGTH, VALUE_LENGTH, Point
-from forestlab.store.rows import Experiment, Row
+from forestlab.store.entities import Experiment, Row, Tag
+from forestlab.store.tracking import NAME_LENGTH, VALUE_LENGTH, Point
 
 CURVE_STEPS = 50
 CURVES = ("oob_error", "test_error", "train_error")
@@ -26,18 +25,18 @@ STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}
 
 
 def parent_tags(kind: str, **fields: object) -> dict[str, str]:
-    tags = {rows.PREFIX + name: text_of(value)[:VALUE_LENGTH] for name, value in fields.items() if value is not None}
-    return tags | {rows.FORMAT: str(rows.FORMAT_VERSION), rows.KIND: kind}
+    tags = {Tag.PREFIX + name: text_of(value)[:VALUE_LENGTH] for name, value in fields.items() if value is not None}
+    return tags | {Tag.FORMAT: str(FORMAT_VERSION), Tag.KIND: kind}
 
 
 def child_tags(sweep_id: str, result: RunResult, position: int) -> dict[str, str]:
     return {
-        rows.KIND: "run",
-        rows.PARENT: sweep_id,
-        rows.SWEEP: sweep_id,
-        rows.POSITION: str(position),
-        rows.SETTINGS: text_of(dataclasses.asdict(result.settings)),
-        rows.TABLES: list_tag(result.tables),
+        Tag.KIND: "run",
+        Tag.PARENT: sweep_id,
+        Tag.SWEEP: sweep_id,
+        Tag.POSITION: str(position),
+        Tag.SETTINGS: text_of(dataclasses.asdict(result.settings)),
+        Tag.TABLES: list_tag(result.tables),
     }
 
 
@@ -91,11 +90,11 @@ def list_tag(items: Iterable[str]) -> str:
 
 
 def check_format(row: Row, shown: str) -> None:
-    version = row.tags.get(rows.FORMAT, "")
-    if version.isdecimal() and int(version) > rows.FORMAT_VERSION and not row.deleted:
+    version = row.tags.get(Tag.FORMAT, "")
+    if version.isdecimal() and int(version) > FORMAT_VERSION and not row.deleted:
         raise ForestlabError(
             f"The store {shown} holds a sweep ({row.id[:8]}) in format {version}, and this forestlab knows formats "
-            f"up to {rows.FORMAT_VERSION}. Upgrade forestlab, or use another store."
+            f"up to {FORMAT_VERSION}. Upgrade forestlab, or use another store."
         )
 
 
@@ -104,14 +103,14 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
     tags, damage = row.tags, {}
 
     def parsed(name: str, parse: Callable[[str], Any], default: Any = None) -> Any:
-        key = rows.PREFIX + name
+        key = Tag.PREFIX + name
         try:
             return parse(tags[key]) if key in tags else default
         except (KeyError, TypeError, ValueError):
             damage[key] = f"The tag {key} of {row.name} ({row.id[:8]}) is damaged. Mend it in the MLflow UI."
             return default
 
-    texts: dict[str, Any] = {name: tags[rows.PREFIX + name] for name in TEXT_FIELDS if rows.PREFIX + name in tags}
+    texts: dict[str, Any] = {name: tags[Tag.PREFIX + name] for name in TEXT_FIELDS if Tag.PREFIX + name in tags}
     status = STATUSES.get(row.status, "running" if alive else "interrupted")
     return Sweep(
         sweep_id=row.id,
@@ -119,7 +118,7 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
         experiment=experiment.name,
         name=row.name,
         kind=parsed("kind", _one_of("sweep", "study"), "sweep"),
-        format=parsed("format", int, rows.FORMAT_VERSION),
+        format=parsed("format", int, FORMAT_VERSION),
         status=status,
         started=_moment(row.start),
         ended=_moment(row.end) if row.end and row.status != "RUNNING" else None,
@@ -130,8 +129,8 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
         identical=parsed("identical", FLAGS.__getitem__),
         differences=parsed("differences", _items, ()),
         summary=parsed("summary", _items, ()),
-        error=tags.get(rows.ERROR) if status == "failed" else None,
-        note=tags.get(rows.NOTE, ""),
+        error=tags.get(Tag.ERROR) if status == "failed" else None,
+        note=tags.get(Tag.NOTE, ""),
         deleted=row.deleted or experiment.deleted,
         params=row.params,
         metrics=row.metrics,
@@ -149,13 +148,13 @@ def run_of(row: Row, sweep: Sweep, tables: RunFiles) -> Run:
         run_id=row.id,
         sweep=sweep,
         name=row.name,
-        settings=_settings(row.tags[rows.SETTINGS]),
+        settings=_settings(row.tags[Tag.SETTINGS]),
         repeats=int(row.params["repeats"]),
-        position=int(row.tags[rows.POSITION]),
+        position=int(row.tags[Tag.POSITION]),
         metrics=row.metrics,
-        note=row.tags.get(rows.NOTE, ""),
+        note=row.tags.get(Tag.NOTE, ""),
         deleted=row.deleted or sweep.deleted,
-        tables=_items(row.tags.get(rows.TABLES)),
+        tables=_items(row.tags.get(Tag.TABLES)),
         table=partial(tables.read, row),
     )
 
