@@ -39,7 +39,7 @@ def _fit(training: TrainingSet, settings: Settings, seed: int, threads: int = 1)
 
     estimator = tree_estimator(training, settings, random_state=seed)
     model, seconds = cpu_timed(lambda: estimator.fit(training.X, training.y))
-    return to_batch(training, [model], [np.arange(len(training.y))], codes=np.arange(training.n_classes)), seconds
+    return to_batch(training, [model], [np.arange(len(training.y))]), seconds
 
 
 def _cross_validate(

@@ -40,7 +40,7 @@ def grow_ensemble(training: TrainingSet, settings: Settings, seed: int) -> Growe
         state = np.random.RandomState(seed)
         state.randint(np.iinfo(np.int32).max, size=trees.start)
         model = _ensemble(training, settings, n_estimators=len(trees), random_state=state).fit(training.X, training.y)
-        return _ensemble_batch(model, model.estimators_samples_, training, range(len(trees)))
+        return from_estimator(model, training).batches[0]()
 
     ranges = batch_ranges(settings.trees, len(training.y), training.outputs)
     return Grower([partial(grow_batch, trees) for trees in ranges], ccp_alpha=float(settings.ccp_alpha))
@@ -48,9 +48,17 @@ def grow_ensemble(training: TrainingSet, settings: Settings, seed: int) -> Growe
 
 def from_estimator(model: Any, training: TrainingSet) -> Grower:
     """A fitted forest or bagged trees. `training` holds its rows, with codes into its `classes_`."""
-    samples = model.estimators_samples_
-    ranges = batch_ranges(len(model.estimators_), len(training.y), training.outputs)
-    return Grower([partial(_ensemble_batch, model, samples, training, trees) for trees in ranges])
+    trees, samples = model.estimators_, model.estimators_samples_
+    codes = np.unique(training.y).astype(np.int64) if training.n_classes else None  # a rare class can be absent
+    # Bagging draws a feature order even when it takes them all, but then it fits on the columns as they are.
+    subsets = getattr(model, "bootstrap_features", False) or trees[0].n_features_in_ != model.n_features_in_
+
+    def read(part: slice) -> Batch:
+        features = model.estimators_features_[part] if subsets else None
+        return to_batch(training, trees[part], samples[part], features, codes)
+
+    ranges = batch_ranges(len(trees), len(training.y), training.outputs)
+    return Grower([partial(read, slice(own.start, own.stop)) for own in ranges])
 
 
 def to_batch(
@@ -79,25 +87,14 @@ def to_batch(
         batch.nodes["threshold"][own] = _round_down(tree.threshold[order])
         batch.nodes["left"][own] = left[order]
         batch.nodes["missing_right"][own] = tree.missing_go_to_left[order] == 0
-        classes = slice(None) if codes is None or not training.n_classes else codes[estimator.classes_.astype(np.int64)]
-        batch.value[own, classes] = tree.value[order, 0]
+        labels = getattr(estimator, "classes_", np.zeros(1)).astype(np.int64)
+        batch.value[own, labels if codes is None else codes[labels]] = tree.value[order, 0]
         batch.weight[own] = tree.weighted_n_node_samples[order]
         batch.impurity[own] = tree.impurity[order]
         batch.samples[own] = tree.n_node_samples[order]
         batch.in_bag[t] = np.bincount(samples[t], minlength=len(training.y)).clip(max=np.iinfo(np.uint8).max)
     batch.leaf[:] = find_leaves(batch, training.X)
     return batch
-
-
-def _ensemble_batch(model: Any, samples: Sequence[Integers], training: TrainingSet, which: range) -> Batch:
-    part = slice(which.start, which.stop)
-    trees = model.estimators_[part]
-    features = None
-    # Bagging draws a feature order even when it takes them all, but then it fits on the columns as they are.
-    if getattr(model, "bootstrap_features", False) or trees[0].n_features_in_ != model.n_features_in_:
-        features = model.estimators_features_[part]
-    codes = np.unique(training.y).astype(np.int64) if training.n_classes else None  # a rare class can be absent
-    return to_batch(training, trees, samples[part], features, codes)
 
 
 def _configured(estimator: type, training: TrainingSet, settings: Settings, **overrides: Any) -> Any:
@@ -126,7 +123,7 @@ def _fit_on_bags(training: TrainingSet, settings: Settings, bags: Bags, streams:
         balance = compute_sample_weight("balanced", training.y, indices=samples[-1]) if settings.class_weight else 1
         tree = tree_estimator(training, replace(settings, class_weight=None), random_state=int(stream) >> 32)
         trees.append(tree.fit(training.X, training.y, sample_weight=bag * balance))
-    return to_batch(training, trees, samples, codes=np.arange(training.n_classes))
+    return to_batch(training, trees, samples)
 
 
 def _round_down(thresholds: Floats) -> Features:

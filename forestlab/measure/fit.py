@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from forestlab.forest import Batch, Grower, TrainingSet
+from forestlab.forest import Grower, TrainingSet
 from forestlab.forest.batch import batch_size, find_leaves
 from forestlab.forest.jit import Features, Floats, plain
 from forestlab.forest.randomness import PERMUTING, tree_seeds
@@ -37,33 +36,14 @@ class Cost(Measurement):
 
 
 class SingleTree(Measurement):
-    """The nodes and the pruning path, of a model that has one."""
-
     def report(self, fit: Fit) -> None:
         grower = self.trial.grower
         if grower.pruning:
             fit.scalars["ccp_alpha"] = grower.ccp_alpha
-            nodes = _node_columns(grower.batches[0](), self.trial.training.loss_scale)
-            fit.extras |= {"nodes": nodes, "pruning": grower.pruning}
+            fit.tree, fit.pruning = grower.batches[0](), grower.pruning
 
 
 MEASUREMENTS: list[type[Measurement]] = [ErrorCurves, Cost, Importances, SingleTree, Diversity, PermutedTestRows]
-
-
-def _node_columns(tree: Batch, loss_scale: float) -> dict[str, NDArray[Any]]:
-    is_split = tree.nodes["feature"] >= 0
-    left = tree.nodes["left"].astype(np.int64)
-    return {
-        "node": np.arange(len(left)),
-        "left": np.where(is_split, left, -1),
-        "right": np.where(is_split, left + 1, -1),
-        "feature": tree.nodes["feature"].astype(np.int64),
-        "threshold": np.where(is_split, tree.nodes["threshold"].astype(np.float64), np.nan),
-        "missing_left": tree.nodes["missing_right"] == 0,
-        "samples": tree.samples.astype(np.int64),
-        "impurity": tree.impurity * loss_scale,
-        **{f"value_{k}": column for k, column in enumerate(tree.value.T)},
-    }
 
 
 def measure_grower(

@@ -32,7 +32,8 @@ class Fit:
     curves: dict[str, NDArray[Any]] = field(default_factory=dict)  # at each B; NaN where absent
     importances: dict[str, Importance] = field(default_factory=dict)
     scalars: dict[str, float] = field(default_factory=dict)
-    extras: dict[str, dict[str, NDArray[Any]]] = field(default_factory=dict)  # a single tree's nodes and pruning path
+    tree: Batch | None = None  # of a model that is one tree
+    pruning: dict[str, Floats] = field(default_factory=dict)
 
 
 class Trial(NamedTuple):

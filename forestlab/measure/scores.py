@@ -18,6 +18,7 @@ def score(y: ArrayLike, output: NDArray[np.float64], *, positive: int | None) ->
     """Score (rows, classes) probabilities or (rows, 1) values. Rows of NaN are skipped, undefined scores left out.
 
     Precision, recall, F1 and AUC are those of class `positive`, or else their plain means over the classes.
+    Values are in the target's units, but may lack its offset.
     """
     known = ~np.isnan(output[:, 0])
     truth, output = np.asarray(y)[known], output[known]

@@ -47,10 +47,6 @@ COPIES = 4  # the trees, the file that skops builds in memory, and MLflow's tria
 LABEL_TYPES = {"i": "long", "b": "boolean", "O": "string"}
 
 
-def tree_bytes(batch: Batch) -> int:
-    return int(len(batch.nodes) * NODE_DTYPE.itemsize + batch.value.nbytes)
-
-
 def sklearn_trees(batch: Batch, places: Integers, target: Column) -> Iterator[Any]:
     """Feature j becomes column `places[j]`, and values return to the target's own units."""
     splits = batch.nodes["feature"] != LEAF
@@ -97,7 +93,8 @@ def build_pipeline(
     trees: list[Any] = []
     for batch in batches:
         if not trees:
-            require_memory(COPIES * tree_bytes(batch) * settings.trees / batch.trees, f"Exporting {run.name}")
+            tree_bytes = (len(batch.nodes) * NODE_DTYPE.itemsize + batch.value.nbytes) / batch.trees
+            require_memory(COPIES * tree_bytes * settings.trees, f"Exporting {run.name}")
         for tree in sklearn_trees(batch, places, profile.target_column):
             trees.append(fitted(tree_class(**options), own_classes, tree_=tree, max_features_=settings.m))
     model = trees[0]

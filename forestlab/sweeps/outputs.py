@@ -1,7 +1,7 @@
 """What a sweep logs: its fits' arrays as tables and metrics, in the data's own names, units and labels."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from forestlab.data.splitting import Rows, Split
+from forestlab.forest import Batch
 from forestlab.measure.measurement import Fit
 from forestlab.measure.scores import confusion, score
 from forestlab.profile import Column, DataProfile
@@ -40,10 +41,8 @@ def fit_tables(fit: Fit, inputs: SweepInputs, split: Split, repeat: int) -> dict
     }
     numbered = {"repeat": np.int32(repeat)}
     tables = {name: pd.DataFrame(numbered | own, copy=False) for name, own in columns.items() if own}
-    if repeat == 0 and "nodes" in fit.extras:
-        tables["nodes"] = _nodes(fit.extras["nodes"], inputs)
-    if repeat == 0 and "pruning" in fit.extras:
-        tables["pruning"] = pd.DataFrame(fit.extras["pruning"])
+    if repeat == 0 and fit.tree:
+        tables |= {"nodes": _nodes(fit.tree, inputs), "pruning": pd.DataFrame(fit.pruning)}
     return tables
 
 
@@ -54,9 +53,8 @@ def fit_metrics(fit: Fit, inputs: SweepInputs, split: Split) -> dict[str, float]
     # Errors need the scale alone, and adding the offset back would cost them their precision.
     scale = 1.0 if profile.classes else profile.target_column.scale
     for part, rows, output in _parts(fit, split):
-        if len(rows):
-            scores = score(inputs.dataset.y[rows] * scale, output * scale, positive=positive)
-            metrics |= {f"{part}_{name}": value for name, value in scores.items()}
+        scores = score(inputs.dataset.y[rows] * scale, output * scale, positive=positive)
+        metrics |= {f"{part}_{name}": value for name, value in scores.items()}
     metrics |= {name: fit.curves[name][-1] for name in FINAL_VALUES if name in fit.curves}
     return {name: float(value) for name, value in (metrics | fit.scalars).items() if math.isfinite(value)}
 
@@ -129,17 +127,21 @@ def _confusion(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
     }
 
 
-def _nodes(nodes: Mapping[str, NDArray[Any]], inputs: SweepInputs) -> pd.DataFrame:
-    table = {name: values for name, values in nodes.items() if not name.startswith("value_")}
-    feature = nodes["feature"]
+def _nodes(tree: Batch, inputs: SweepInputs) -> pd.DataFrame:
+    feature, left, target = tree.nodes["feature"], tree.nodes["left"].astype(np.int64), inputs.profile.target_column
     scales, offsets = np.array([(column.scale, column.offset) for column in inputs.columns])[feature].T
-    table["feature"] = pd.array(inputs.features, dtype="str").take(np.maximum(feature, -1), allow_fill=True)
-    table["threshold"] = np.where(feature >= 0, nodes["threshold"] * scales + offsets, np.nan)
-    if inputs.n_classes:
-        table |= {f"p_{label}": nodes[f"value_{k}"] for k, label in enumerate(inputs.profile.classes)}
-    else:
-        table["value"] = own_units(nodes["value_0"], inputs.profile.target_column)
-    return pd.DataFrame(table)
+    columns = {
+        "node": np.arange(len(left)),
+        "left": np.where(feature >= 0, left, -1),
+        "right": np.where(feature >= 0, left + 1, -1),
+        "feature": pd.array(inputs.features, dtype="str").take(feature, allow_fill=True),
+        "threshold": np.where(feature >= 0, tree.nodes["threshold"] * scales + offsets, np.nan),
+        "missing_left": tree.nodes["missing_right"] == 0,
+        "samples": tree.samples.astype(np.int64),
+        "impurity": tree.impurity * target.scale**2,
+    }
+    shares = {f"p_{label}": tree.value[:, k] for k, label in enumerate(inputs.profile.classes)}
+    return pd.DataFrame(columns | (shares or {"value": own_units(tree.value[:, 0], target)}))
 
 
 def regions(inputs: SweepInputs, predictor: Predictor) -> pd.DataFrame:

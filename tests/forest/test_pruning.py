@@ -50,5 +50,5 @@ def test_cross_validation_prunes_a_noisy_step_to_a_few_leaves(engine):
     full, pruned = (fit(*data, ccp_alpha=alpha, **TREE | {"engine": engine}) for alpha in (0.0, "cv"))
     assert pruned.scalars["leaves"] <= 4 < 50 < full.scalars["leaves"]
     assert pruned.curves["test_error"][0] < full.curves["test_error"][0] - 0.05
-    assert pruned.extras["nodes"]["feature"][0] == 0
-    assert pruned.scalars["ccp_alpha"] in pruned.extras["pruning"]["ccp_alpha"][1:]
+    assert pruned.tree.nodes["feature"][0] == 0
+    assert pruned.scalars["ccp_alpha"] in pruned.pruning["ccp_alpha"][1:]

@@ -87,7 +87,7 @@ def test_the_files_hold_a_signature_pinned_requirements_and_no_pickle(swept, sto
     assert pinned == {"mlflow", "scikit-learn", "skops", "numpy", "scipy", "pandas"}
     assert {file.suffix for file in folder.iterdir()} == {"", ".skops", ".txt", ".yaml"}
     with zipfile.ZipFile(folder / "model.skops") as archive:
-        assert b"forestlab" not in archive.read("schema.json")
+        assert b'"forestlab' not in archive.read("schema.json")  # as a module's name; a message may say it
         for name in set(archive.namelist()) - {"schema.json"}:
             np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
 

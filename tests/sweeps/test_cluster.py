@@ -68,7 +68,7 @@ def test_a_worker_killed_midway_changes_nothing(client, local, store, monkeypatc
 
 def test_a_killed_client_leaves_nothing_behind_and_new_workers_start(client, tmp_path):
     script = """
-import sys, psutil, experiments as fl
+import sys, psutil, forestlab as fl
 def die(state):
     if state.done:
         psutil.Process().kill()
