@@ -2,7 +2,6 @@
 
 import json
 from concurrent.futures import wait
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,6 @@ from forestlab import limits
 from forestlab.data.loading import load
 from forestlab.forest import grow, predict
 from forestlab.measure.measurement import Fit
-from forestlab.parameters import Settings
 from forestlab.store import StoreUnavailableError, SweepWriter
 from forestlab.sweeps import executors, fitting
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
@@ -118,10 +116,8 @@ def test_a_fit_with_only_test_predictions_becomes_a_run(monkeypatch):
 
     accuracies = []
     monkeypatch.setattr(fitting, "fit_model", linear)
-    inputs = SweepInputs(fl.SweepSpec(target="y"), load(classes(p=2), "y"))
-    planned = SimpleNamespace(
-        repeat=0, settings=Settings(model="tree", engine="native", trees=1, m=2, criterion="gini")
-    )
+    plan = prepare(fl.SweepSpec(), load(classes(p=2), target="y"))
+    inputs, planned = plan.inputs, plan.planned_fits()[0]
     run = fitting.join_repeats(planned.settings, [fitting.fit_repeat(inputs, planned)], 0)
     assert set(run.tables) == {"predictions", "confusion", "regions", "repeats"}
     assert [run.metrics["test_accuracy"]] == accuracies
