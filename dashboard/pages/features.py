@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,9 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.charts import rankings as draw
-from forestlab.charts.marks import Series, Unit
+from forestlab.charts.marks import Unit
 from forestlab.charts.rankings import USUAL_TOP, importance_unit, method_choices, method_name
-from forestlab.charts.scope import Scope, elaborate_first, line_legend, stacked
-from forestlab.charts.theme import CATEGORY_COLOURS, DASHES
+from forestlab.charts.scope import Scope, elaborate_first
 from forestlab.conclusions import METHODS, Features, Ranking
 from forestlab.conclusions.features import agreement, rankings
 from forestlab.records import Run
@@ -28,7 +26,6 @@ QUESTION = "Which features?"
 ACROSS = {"runs": "Runs", "methods": "Methods"}
 MOST_TOP = 50
 MOST_PANELS = 6
-MOST_FLOWS = len(CATEGORY_COLOURS) * len(DASHES)
 
 
 @dataclass(frozen=True)
@@ -49,28 +46,22 @@ class Choice:
         if self.search:
             table = table[table["feature"].str.contains(self.search, case=False, regex=False)]
             # "x1" must not be crowded out by x10 to x1999.
-            table = table.sort_values(
-                "feature", key=lambda names: names.str.lower() != self.search.lower(), kind="stable"
-            )
+            table = table.iloc[np.argsort(table["feature"].str.lower() != self.search.lower(), kind="stable")]
         return table.head(self.top)
 
 
-def _ranking(run: Run, method: str) -> Ranking | None:
+def _ranking(run: Run, method: str) -> Ranking:
     """By `method`, or else by the best that the run has: a single tree has no OOB rows."""
     own = rankings(run)
-    return next((own[name] for name in (method, *METHODS) if name in own), None)
+    return next(own[name] for name in (method, *METHODS) if name in own)
 
 
 def _choice(view: View) -> Choice | None:
     scope = scope_of(view)
-    methods = method_choices(scope.runs)
-    if not methods:
+    if not (methods := method_choices(scope.runs)):
         return None
-    method, run = view.choice("method", methods), chosen_run(view, scope)
-    run = next(one for one in (run, *scope.runs) if rankings(one))
-    lead = _ranking(run, method)
-    if lead is None:
-        return None
+    run = next(filter(rankings, (chosen_run(view, scope), *scope.runs)))
+    lead = _ranking(run, view.choice("method", methods))
     across = view.choice("across", ACROSS, "runs" if len(scope.runs) > 1 else "methods")
     if across == "runs":
         by_m = sorted(scope.runs, key=lambda one: (not one.kind.has_oob, one.settings.m))
@@ -120,7 +111,7 @@ def _panels(choice: Choice) -> list[Chart]:
         runs = scope.runs if len(scope.runs) <= MOST_PANELS else scope.conclusions.verdict.runs
         # With a single model, the ends of the range of m are the most telling company.
         ends = list(choice.columns.values()) if len(runs) == 1 else []
-        company = filter(None, (_ranking(run, choice.lead.method) for run in elaborate_first(runs)))
+        company = [_ranking(run, choice.lead.method) for run in elaborate_first(runs) if rankings(run)]
         shown = [choice.lead, *ends[:1], *ends[-1:], *company]
     shown = [one for one in dict.fromkeys(shown) if len(choice.rows(one))][:MOST_PANELS]
     width: Width = "full" if len(shown) == 1 else "half" if len(shown) in (2, 4) else "third"
@@ -175,7 +166,7 @@ def _refit(choice: Choice) -> list[Block]:
     if choice.top >= total or choice.search:
         return []
     arguments: dict[str, str | int] = {"id": choice.run.run_id, "top_features": choice.top}
-    ranking = _ranking(choice.run, METHODS[0]) or choice.lead
+    ranking = _ranking(choice.run, METHODS[0])
     text = (
         f"A refit of {choice.scope.names[choice.run.run_id]} on its top {choice.top} of {total:,} features by "
         f"{wording.METHOD_NAMES[ranking.method]} shows what the smaller model costs."
@@ -186,33 +177,15 @@ def _refit(choice: Choice) -> list[Block]:
 
 def _agreement(choice: Choice) -> Section:
     names, compared = list(choice.columns), list(choice.columns.values())
-    features = list(choice.rows(choice.lead)["feature"])[:MOST_FLOWS]
+    features = list(choice.rows(choice.lead)["feature"])
     ranks = np.array([_ranks(one, features) for one in compared], dtype=float).T
-    colours = len(CATEGORY_COLOURS)
-    flows = [
-        Series(name, CATEGORY_COLOURS[i % colours], pd.DataFrame({"ranking": names, "rank": own}), DASHES[i // colours])
-        for i, (name, own) in enumerate(zip(features, ranks, strict=True))
-    ]
     subject = method_name(choice.lead.method) if choice.across == "runs" else choice.scope.names[choice.run.run_id]
-    flow = Chart(
-        "rank-flow",
-        f"Rank flow across {choice.across}",
-        draw.rank_flow(flows, names),
-        partial(stacked, flows, "feature"),
-        caption=f"{subject}. A level line is a feature that every ranking places alike.",
-        legend=line_legend(flows),
-    )
-    found = agreement(compared, names, choice.top)
-
-    def heat(key: str, matrix: pd.DataFrame, unit: Unit, caption: str) -> Chart:
-        figure, data = draw.agreement_map(matrix, names, unit), partial(matrix.reset_index, names="ranking")
-        return Chart(key, unit.title, figure, data, caption=caption)
-
+    flow = draw.flow_chart(dict(zip(features, ranks, strict=True)), names, f"Rank flow across {choice.across}", subject)
+    found, heat = agreement(compared, names, choice.top), draw.agreement_chart
+    overlap = Unit(f"Top {found.k} overlap", True)
     maps = [
         heat("rank-correlation", found.correlation, Unit("Rank correlation"), "Spearman, over all shared features."),
-        heat(
-            "top-overlap", found.overlap, Unit(f"Top {found.k} overlap", True), "The share of leaders that both hold."
-        ),
+        heat("top-overlap", found.overlap, overlap, "The share of leaders that both hold."),
     ]
     if choice.top >= len(choice.lead.features):
         del maps[1]  # Every ranking holds all the features.

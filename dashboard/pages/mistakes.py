@@ -9,20 +9,18 @@ import numpy as np
 from forestlab import wording
 from forestlab.charts import scores as draw
 from forestlab.charts.marks import CELLS_WITH_TEXT
-from forestlab.charts.scope import Scope, line_legend, scored, stacked
+from forestlab.charts.scope import Scope, scored
 from forestlab.charts.scores import PARTS
-from forestlab.charts.theme import MUTED
-from forestlab.conclusions import Part, choose_threshold, class_table, confusion_matrix, residuals, roc_curve
+from forestlab.conclusions import Part, choose_threshold, class_table, confusion_matrix, residuals
 from forestlab.conclusions.classes import positive_class
 from forestlab.records import Run
 
-from ..components.blocks import Block, Callout, Cell, Chart, Estimate, Section, Swatch, Table, Text, Width
+from ..components.blocks import Block, Callout, Cell, Chart, Estimate, Section, Table, Text, Width
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
 from .scope import chosen_run, run_select, scope_of
 
-MOST_CURVES = 12
 MOST_CLASSES = 40
 COST_LIMITS = 0.001, 100_000
 
@@ -52,11 +50,16 @@ def sections(view: View, rivals: Sequence[Run]) -> list[Section]:
         blocks = _residuals(scope, run, part)
     else:
         classes, usual = _classes(scope.lead)
-        curves = _rate_curves(scope, [run, *rivals], part, classes[view.choice("class", classes, usual)])
+        curves = draw.rate_charts(scope, [run, *rivals], part, classes[view.choice("class", classes, usual)])
         blocks = [*_confusion(scope, run, part), *curves]
     absent = Callout(f"There are no {wording.PART_NAMES[part]} predictions of {scope.names[run.run_id]}.")
     found = [Section(blocks if f"{part}_error" in run.metrics and blocks else [absent])]
     return [*found, Section([], "Which threshold?")] if _two_classes(scope) else found
+
+
+def interval_cell(scope: Scope, metric: str, value_and_ends: Sequence[float], stacked: bool = True) -> Cell:
+    value, low, high = (wording.metric_text(metric, one, scope.task) for one in value_and_ends)
+    return Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked)
 
 
 def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
@@ -70,8 +73,7 @@ def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
     some = f" These are the {shown.size} most confused classes; the CSV has all." if shown.size < len(matrix) else ""
 
     def rate(row: dict[str, Any], name: str) -> Cell:
-        value, low, high = (wording.metric_text(name, row[name + end], scope.task) for end in ("", "_low", "_high"))
-        return Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked=width == "half")
+        return interval_cell(scope, name, [row[name + end] for end in ("", "_low", "_high")], width == "half")
 
     rows = [
         [row["class"], f"{row['rows']:,.0f}", *(rate(row, name) for name in ("precision", "recall", "f1"))]
@@ -83,25 +85,7 @@ def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
     header = ["Class", "Rows", "Precision", "Recall", "F1"]
     return [
         Chart("confusion", "Confusion matrix", figure, data, caption=caption, width=width),
-        Table(
-            "classes", "Each class", header, rows, lambda: profile, caption=f"With 95% intervals.{some}", width=width
-        ),
-    ]
-
-
-def _rate_curves(scope: Scope, runs: Sequence[Run], part: Part, positive: str) -> list[Block]:
-    knowing = [run for run in dict.fromkeys(runs) if positive in run.sweep.profile.classes]
-    found = (scope.series(run, roc_curve(run, part, positive)) for run in knowing[:MOST_CURVES])
-    curves = [series for series in found if len(series.table)]
-    if not curves:
-        return []
-    caption = f"The class “{positive}” against the rest. The dotted line is guessing."
-    if len(knowing) > MOST_CURVES:
-        caption += f" The first {MOST_CURVES} runs are drawn."
-    card = partial(Chart, data=partial(stacked, curves), caption=caption, legend=line_legend(curves), width="half")
-    return [
-        card("roc", "ROC curve", draw.rate_curves(curves, "false_positive_rate", "recall")),
-        card("precision-recall", "Precision against recall", draw.rate_curves(curves, "recall", "precision")),
+        Table("classes", "Each class", header, rows, profile.copy, caption=f"With 95% intervals.{some}", width=width),
     ]
 
 
@@ -109,37 +93,10 @@ def _residuals(scope: Scope, run: Run, part: Part) -> list[Block]:
     found = residuals(run, part)
     if found is None:
         return []
-    target, colour, points = run.sweep.target, scope.colours[run.run_id], found.points
     rows = f"{found.rows:,} {wording.PART_NAMES[part]} rows"
-    rows = rows if len(points) == found.rows else f"a sample of {len(points):,} of {rows}"
+    rows = rows if len(found.points) == found.rows else f"a sample of {len(found.points):,} of {rows}"
     subject = f"{scope.names[run.run_id]}{', first repeat' if run.repeats > 1 else ''}, on {rows}."
-    return [
-        Text(found.sentence),
-        Chart(
-            "predicted-and-actual",
-            "Predicted against actual",
-            draw.predicted_against_actual(points, target, colour),
-            lambda: points,
-            caption=subject,
-            legend=[Swatch("A row", colour), Swatch("A perfect prediction", MUTED, "dash")],
-            width="half",
-        ),
-        Chart(
-            "residuals",
-            "Residuals against predictions",
-            draw.residual_spread(points, found.bands, target, colour),
-            lambda: found.bands,
-            caption="A residual above zero is a prediction that was too low.",
-            legend=[Swatch("Mean", MUTED, "solid"), Swatch("Nine rows in ten", MUTED, "band")],
-            width="half",
-        ),
-        Chart(
-            "residual-counts",
-            "Distribution of residuals",
-            draw.residual_histogram(found.histogram, target, colour),
-            lambda: found.histogram,
-        ),
-    ]
+    return [Text(found.sentence), *draw.residual_charts(found, scope.target, scope.colours[run.run_id], subject)]
 
 
 def _two_classes(scope: Scope) -> bool:
@@ -168,13 +125,7 @@ def costs(view: View) -> list[Section]:
     found = choose_threshold(run, view.number("cost_ratio", *COST_LIMITS) or _usual_cost(scope))
     if found.threshold is None:
         return [Section([Callout(found.sentence)])]
-    colour, outcomes = scope.colours[run.run_id], found.outcomes
-    legend = [Swatch("OOB", colour, "solid"), *([Swatch("Test", MUTED, "dash")] if found.outcome("test") else [])]
-    figure = draw.cost_curves(found.table, found.threshold, colour)
-    caption = "In false alarms. The threshold is chosen where the OOB cost is lowest."
-    chart = Chart(
-        "costs", "Cost against threshold", figure, lambda: found.table, caption=caption, legend=legend, width="half"
-    )
+    chart, outcomes = draw.cost_chart(found.table, found.threshold, scope.colours[run.run_id]), found.outcomes
     rows = [
         [
             PARTS[row["part"]].removesuffix(" rows"),
@@ -187,7 +138,5 @@ def costs(view: View) -> list[Section]:
     ]
     header = ["Rows", "Threshold", "Missed", "False alarms", "Recall", "Precision", "Cost"]
     caption = "Counts are means over repeats, and cost is per 100 rows."
-    table = Table(
-        "outcomes", "What each threshold gives", header, rows, lambda: outcomes, caption=caption, width="half"
-    )
+    table = Table("outcomes", "What each threshold gives", header, rows, outcomes.copy, caption=caption, width="half")
     return [Section([Text(found.sentence), chart, table])]

@@ -2,18 +2,18 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from forestlab import wording
 from forestlab.charts import tuning as draw
-from forestlab.charts.marks import Series, Unit
-from forestlab.charts.scope import Scope, line_legend, scored
-from forestlab.charts.theme import CATEGORY_COLOURS, DASHES, MUTED
+from forestlab.charts.marks import Unit
+from forestlab.charts.scope import Scope, scored
 from forestlab.charts.tuning import m_tuning, setting_chart
 from forestlab.conclusions import Tuning
 from forestlab.parameters import PARAMETERS
 
-from ..components.blocks import Badge, Block, Cell, Chart, Estimate, Headline, Section, Table
+from ..components.blocks import Badge, Block, Cell, Estimate, Headline, Section, Table
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
@@ -85,21 +85,7 @@ def choice_of_m(view: View) -> list[Section]:
 
 
 def _reasons(scope: Scope, tuning: Tuning) -> list[Block]:
-    table = tuning.table.assign(x=tuning.table["value"])
-    across = draw.m_axis(list(table["x"]), tuning.marks)
-
-    def chart(key: str, title: str, caption: str, names: dict[str, str], unit: Unit) -> Chart:
-        # Green, grey and violet belong to no model.
-        looks = zip((CATEGORY_COLOURS[2], CATEGORY_COLOURS[7], MUTED), DASHES, strict=True)
-        lines = {
-            column: Series(name, colour, table, dash)
-            for (column, name), (colour, dash) in zip(names.items(), looks, strict=False)
-            if table[column].notna().any()
-        }
-        figure, legend = draw.figures_by_setting(lines, unit, across), line_legend(lines.values())
-        data = table[["name", "value", *lines]].rename(columns={"value": "m"})
-        return Chart(key, title, figure, lambda: data, caption=caption, legend=legend, width="half")
-
+    chart = partial(draw.reason_chart, tuning)
     causes, effects = dict(CAUSES), dict(EFFECTS)
     source = "Strength and correlation come from OOB votes, and similarity from the trees' test predictions."
     gap = "OOB errors. Breiman's bound, from strength and correlation, is loose but shows their balance."
@@ -128,15 +114,9 @@ def heat_map(view: View) -> list[Section]:
     if tuning is None or not (errors := scored(tuning.runs, HEATS)):
         return []
     error = view.choice("heat", errors)
-    by_run, blocks = readable_curves(
-        scope, [run for run in tuning.runs if run.kind.has_trees and f"{error}_error" in run.metrics]
-    )
-    if by_run:
-        table = draw.heat_table(list(by_run.values()), f"{error}_error")
-        figure = draw.heat_map(table, [str(run.settings.m) for run in by_run], scope.unit)
-        caption = f"{scope.unit.title} on the {wording.PART_NAMES[error]} rows. Fainter is better."
-        blocks.append(Chart("trees-by-m", "Error by B and m", figure, table.reset_index, caption=caption))
-    return [Section(blocks)]
+    runs = [run for run in tuning.runs if run.kind.has_trees and f"{error}_error" in run.metrics]
+    by_run, blocks = readable_curves(scope, runs)
+    return [Section([*blocks, draw.heat_chart(by_run, error, scope.unit)] if by_run else blocks)]
 
 
 @content

@@ -1,6 +1,5 @@
 """Is the difference real? Metrics with their intervals, and paired tests."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -91,12 +90,7 @@ def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
     metrics = {key: name for key, name in metric_choices(scope.runs).items() if key != "accuracy"}
 
     def cell(found: Any, metric: str) -> Cell:
-        if found is None:
-            return wording.ABSENT
-        value, low, high = (
-            wording.metric_text(metric, end, scope.task) for end in (found.value, found.low, found.high)
-        )
-        return Estimate(value, f"{low} to {high}" if math.isfinite(found.low) else "", stacked=True)
+        return mistakes.interval_cell(scope, metric, (found.value, found.low, found.high)) if found else wording.ABSENT
 
     rows = [
         [scope.swatch(run), *(cell(estimates(run, part).get(metric), metric) for metric in metrics)]
@@ -133,11 +127,8 @@ def comparison(view: View) -> list[Section]:
     if not (parts := scored(scope.runs, PARTS)):
         return []
     part = cast(Part, view.choice("rows", parts))
-    found = (
-        interval_chart(scope, verdict, part, view.choice("metric", metric_choices(scope.runs))),
-        _differences(scope, verdict),
-    )
-    charts = [chart for chart in found if chart]
+    metric = view.choice("metric", metric_choices(scope.runs))
+    charts = list(filter(None, [interval_chart(scope, verdict, part, metric), _differences(scope, verdict)]))
     if len(charts) == 1:
         charts = [replace(charts[0], width="full")]
     tables = [_metric_table(scope, verdict, part), *([_pair_table(scope, verdict)] if verdict.pairs else [])]

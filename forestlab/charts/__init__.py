@@ -28,10 +28,9 @@ def _choose(option: str, value: Any, allowed: Collection[Any], absent: str = "")
 def _trajectories(
     scope: Scope, errors: str | Sequence[str] = (), spread: str | None = None, log: bool = False
 ) -> Chart:
-    if not any(map(curves.has_curve, curves.readable_curves(scope, scope.runs))):
-        raise ForestlabError(curves.NO_CURVE)
     known, usual = curves.error_choices(scope)
-    shown = [_choose("error", one, known) for one in (errors.split(",") if isinstance(errors, str) else errors)]
+    asked = errors.split(",") if isinstance(errors, str) else errors
+    shown = [_choose("error", one, known, scores.UNSCORED) for one in dict.fromkeys(asked)]
     spread = _choose("spread", spread or curves.usual_spread(scope), curves.SPREADS)
     return curves.curves_chart(scope, scope.runs, shown or usual, spread, log, scope.conclusions.tolerance)
 
@@ -86,8 +85,8 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
         chart = draw(scope, **options)
     except ForestlabError as error:
         raise ForestlabError(" ".join([str(error), *conclusions.damage[:1]])) from None
-    lines = textwrap.wrap(" ".join([f"Predicting {scope.title}.", chart.caption, *conclusions.damage]), 100)
+    lines = [f"Predicting {scope.title}.", *textwrap.wrap(" ".join([chart.caption, *conclusions.damage]), 100)]
     title = {"text": label(chart.title), "subtitle": {"text": "<br>".join(map(label, lines)), "font": {"size": 11}}}
     title |= {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 16, "t": 26}}
-    room, figure = 64 + 15 * len(lines), go.Figure(chart.figure)
+    room, figure = 70 + 15 * len(lines), go.Figure(chart.figure)
     return figure.update_layout(title=title, margin_t=room, height=figure.layout.height + room)

@@ -15,7 +15,7 @@ from forestlab.charts.marks import Series, Unit, band, dots, line, log_ticks, ru
 from forestlab.charts.scope import Chart, Scope, line_legend, scored, stacked
 from forestlab.charts.theme import MUTED, Figure, Swatch, Trace, axis, figure, label
 from forestlab.conclusions.trees import COVERAGES, ERRORS, FIT_FROM, EnoughTrees, by_repeat, enough_trees, mean_curves
-from forestlab.errors import MissingArtifactError
+from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.records import Run
 
 ERROR_NAMES = {"oob": "OOB", "test": "Test", "train": "Training"}
@@ -101,70 +101,50 @@ def low_coverage(curves: Sequence[Series]) -> int:
     return int(last)
 
 
-def _repeat_lines(table: pd.DataFrame, column: str, series: Series, kept: NDArray[np.intp]) -> Trace:
+def _repeat_lines(run: Run, column: str, series: Series, kept: NDArray[np.intp]) -> Trace:
     """Every repeat in one trace, with a gap between them."""
-    grid = np.pad(by_repeat(table, column), ((0, 0), (0, 1)), constant_values=np.nan)
+    grid = np.pad(by_repeat(run.table("curves"), column), ((0, 0), (0, 1)), constant_values=np.nan)
     places = np.append(kept, grid.shape[1] - 1)
-    trace = line(np.tile(places + 1, len(grid)), grid[:, places].ravel(), series, "", width=0.8, dash="solid")
-    del trace["hovertemplate"], trace["name"]
-    return trace | {"opacity": 0.45, "hoverinfo": "skip"}
+    trace = line(np.tile(places + 1, len(grid)), grid[:, places].ravel(), series, width=0.8, dash="solid")
+    del trace["name"]
+    return trace | {"opacity": 0.45}
 
 
-def error_curves(
-    curves: Sequence[Series],
-    errors: Sequence[str],
-    unit: Unit,
-    log: bool = False,
-    bands: bool = False,
-    repeats: Mapping[str, pd.DataFrame] | None = None,
-    enough: Mapping[str, int | None] | None = None,
-    lead: str = "",
-    height: int = 440,
-) -> Figure:
-    """`curves` hold `mean_curves` tables; one of a single row is drawn as a level line.
+def _enough_mark(series: Series, size: int | None) -> list[Trace]:
+    if not size or size > len(series.table):
+        return []
+    hover, edge = f"<b>{label(series.name, 60)}</b><br>About {size:,} trees are enough", {"color": "#fff", "width": 1.2}
+    mark = dots([size], [series.table["oob_error"].iloc[size - 1]], [hover], color=series.colour, line=edge)
+    return [mark | {"legendgroup": series.name, "cliponaxis": True, "name": "Enough trees"}]
 
-    `repeats` has runs' whole tables and `enough` their enough trees, both by the series' name. The series named
-    `lead` is drawn bolder, over the others.
-    """
-    largest = max(len(series.table) for series in curves)
-    copies = 3 if bands or repeats else 1
-    points = int(np.clip(POINT_BUDGET // (len(curves) * len(errors) * copies), 40, 500))
+
+def _error_lines(scope: Scope, by_run: Mapping[Run, Series], errors: Sequence[str], spread: str) -> list[Trace]:
+    """The curves over their spreads. The lead run's is bolder and on top, and a table of one row is a level line."""
+    largest = max(len(series.table) for series in by_run.values())
+    points = int(np.clip(POINT_BUDGET // (len(by_run) * len(errors) * (1 if spread == "none" else 3)), 40, 500))
     under: list[Trace] = []
     over: list[Trace] = []
-    marks: list[Trace] = []
-    for series in sorted(curves, key=lambda each: each.name == lead):
-        width = 2.4 if series.name == lead else 1.3 if len(curves) > 4 else 1.8
+    for run in sorted(by_run, key=lambda each: each is scope.lead):
+        series, width = by_run[run], 2.4 if run is scope.lead else 1.3 if len(by_run) > FEW else 1.8
         trees = series.table["trees"].to_numpy()
         kept = _thinned(len(trees), points)
         for error in _drawn(series, errors):
             column = f"{error}_error"
-            mean = series.table[column].to_numpy()
+            mean = series.table[column].to_numpy()[kept]
             dash = ERROR_DASHES[error] if len(errors) > 1 else series.dash
-            value = f"{ERROR_NAMES[error]} error %{{y:{unit.format}}}"
+            value = f"{ERROR_NAMES[error]} error %{{y:{scope.unit.format}}}"
             name = {"name": f"{label(series.name, 60)}, {ERROR_NAMES[error]}"}
             if len(trees) == 1:
-                across = _thinned(max(largest, 2), 40) + 1
+                across = _thinned(largest, 40) + 1
                 over.append(line(across, np.full(across.size, mean[0]), series, value, dash=dash) | name)
                 continue
-            hover = f"{value} at %{{x:,}} trees"
-            over.append(line(trees[kept], mean[kept], series, hover, dash=dash, width=width) | name)
-            if repeats:
-                under.append(_repeat_lines(repeats[series.name], column, series, kept))
-            elif bands and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
-                spread = band(trees[kept], (mean[kept] - sd).clip(0), mean[kept] + sd, series.colour, 0.1)
-                under.append(spread | {"legendgroup": series.name})
-            if error == "oob" and (size := (enough or {}).get(series.name)) and size <= len(trees):
-                hover = f"<b>{label(series.name, 60)}</b><br>About {size:,} trees are enough"
-                marks.append(
-                    dots([size], [mean[size - 1]], [hover], color=series.colour) | {"legendgroup": series.name}
-                )
-    for mark in marks:
-        mark |= {"cliponaxis": True, "name": "Enough trees"}
-        mark["marker"]["line"] = {"color": "#ffffff", "width": 1.2}
-    thin = "oob" in errors and low_coverage(curves)
-    shapes = [shade(1, thin) | {"name": "Low OOB coverage", "showlegend": True}] if thin else []
-    axes = {"xaxis": _trees_axis(largest, log), "yaxis": unit.axis(range=error_range(curves, errors, log))}
-    return figure([*under, *over, *marks], height=height, shapes=shapes, **axes)
+            over.append(line(trees[kept], mean, series, f"{value} at %{{x:,}} trees", dash=dash, width=width) | name)
+            if spread == "repeats":
+                under.append(_repeat_lines(run, column, series, kept))
+            elif spread == "band" and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
+                around = band(trees[kept], (mean - sd).clip(0), mean + sd, series.colour, 0.1)
+                under.append(around | {"legendgroup": series.name})
+    return [*under, *over]
 
 
 def curves_chart(
@@ -177,19 +157,23 @@ def curves_chart(
     height: int = 440,
 ) -> Chart:
     by_run = readable_curves(scope, runs)
-    series, marked = list(by_run.values()), by_run if len(by_run) <= MARKED else [scope.lead]
-    each_repeat = [run for run in by_run if spread == "repeats" and run.kind.has_trees]
-    repeats = {by_run[run].name: run.table("curves") for run in each_repeat}
-    enough = {scope.names[run.run_id]: enough_trees(run, tolerance).enough for run in marked}
-    lead = scope.names[scope.lead.run_id]
-    drawn = error_curves(series, errors, scope.unit, log, spread == "band", repeats, enough, lead, height)
+    if not any(map(has_curve, by_run)):
+        raise ForestlabError(NO_CURVE)
+    series, traces = list(by_run.values()), _error_lines(scope, by_run, errors, spread)
+    for run in by_run:
+        if "oob" in errors and (len(by_run) <= MARKED or run is scope.lead):
+            traces += _enough_mark(by_run[run], enough_trees(run, tolerance).enough)
+    thin = "oob" in errors and low_coverage(series)
+    shapes = [shade(1, thin) | {"name": "Low OOB coverage", "showlegend": True}] if thin else []
+    across, span = _trees_axis(max(len(each.table) for each in series), log), error_range(series, errors, log)
+    drawn = figure(traces, height=height, shapes=shapes, xaxis=across, yaxis=scope.unit.axis(range=span))
 
     legend = line_legend(each for each in series if _drawn(each, errors))
     if len(errors) > 1:
         legend = [replace(entry, shape="point") for entry in legend]
         legend += [Swatch(ERROR_NAMES[error], MUTED, ERROR_DASHES[error]) for error in errors]
     legend += [Swatch("Enough trees", MUTED)] if "oob" in errors else []
-    legend += [Swatch(shape["name"], MUTED, "band") for shape in drawn["layout"]["shapes"]]
+    legend += [Swatch(shape["name"], MUTED, "band") for shape in shapes]
 
     text = wording.listing(ERROR_NAMES[error] if error == "oob" else ERROR_NAMES[error].lower() for error in errors)
     caption = f"{text[0].upper()}{text[1:]} error"
@@ -198,7 +182,8 @@ def curves_chart(
         caption += f", averaged over repeats{extra[spread]}"
     if "oob" in errors and any(not has_curve(run) and "test_error" in run.metrics for run in by_run):
         caption += ". A level line is the test error of a model that has no OOB error"
-    data = partial(stacked, [replace(each, table=repeats.get(each.name, each.table)) for each in series])
+    every = [run for run in by_run if spread == "repeats" and run.kind.has_trees]
+    data = partial(stacked, {**by_run, **{run: scope.series(run, run.table("curves")) for run in every}}.values())
     return Chart("curves", "Error against the number of trees", drawn, data, caption=f"{caption}.", legend=legend)
 
 

@@ -1,4 +1,4 @@
-"""The marks that several charts share."""
+"""The marks and axes that several charts share."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,8 +48,9 @@ def compact(values: ArrayLike) -> NDArray[np.float32]:
     return np.ascontiguousarray(values, dtype=np.float32)
 
 
-def line(x: ArrayLike, y: ArrayLike, series: Series, hover: str, **style: Any) -> Trace:
-    """`hover` is a Plotly template for the text under the series' name."""
+def line(x: ArrayLike, y: ArrayLike, series: Series, hover: str = "", **style: Any) -> Trace:
+    """`hover` is a Plotly template for the text under the series' name. Without one, the line ignores the pointer."""
+    tip = {"hovertemplate": f"<b>{label(series.name, 60)}</b><br>{hover}<extra></extra>"}
     return {
         "type": "scatter",
         "mode": "lines",
@@ -58,7 +59,7 @@ def line(x: ArrayLike, y: ArrayLike, series: Series, hover: str, **style: Any) -
         "name": label(series.name, 60),
         "legendgroup": series.name,
         "line": {"color": series.colour, "width": 1.8, "dash": series.dash, **style},
-        "hovertemplate": f"<b>{label(series.name, 60)}</b><br>{hover}<extra></extra>",
+        **(tip if hover else {"hoverinfo": "skip"}),
     }
 
 
@@ -76,7 +77,7 @@ def band(x: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str, alpha: floa
     }
 
 
-def dots(x: Any, y: Any, hover: Sequence[str], **marker: Any) -> Trace:
+def dots(x: Any, y: Any, hover: Sequence[str] = (), **marker: Any) -> Trace:
     """Points, each with its own hover text, in which users' text has been through `label`."""
     return {
         "type": "scatter",
@@ -84,7 +85,7 @@ def dots(x: Any, y: Any, hover: Sequence[str], **marker: Any) -> Trace:
         "x": list(x),
         "y": list(y),
         "hovertext": list(hover),
-        "hoverinfo": "text",
+        "hoverinfo": "text" if hover else "skip",
         "cliponaxis": False,
         "marker": {"size": 9, **marker},
     }
@@ -114,12 +115,12 @@ def shades(z: ArrayLike, hover: Sequence[Sequence[str]] = (), text: Sequence[Seq
     return trace
 
 
-def shade_scale(low: float, high: float, unit: Unit) -> dict[str, Any]:
+def shade_scale(low: float, high: float, unit: Unit, cells: int) -> dict[str, Any]:
     """A layout's `coloraxis`. It varies in opacity, so the low end fades into either theme's background."""
     bar = unit.axis(nticks=6)
     bar["title"]["side"] = "right"
     colours = [[0, translucent(ACCENT, 0.05)], [1, translucent(ACCENT, 0.8)]]
-    return {"cmin": low, "cmax": high, "colorscale": colours, "colorbar": bar}
+    return {"cmin": low, "cmax": high, "colorscale": colours, "colorbar": bar, "showscale": cells > CELLS_WITH_TEXT}
 
 
 def top_note(x: float, text: str, **options: Any) -> dict[str, Any]:

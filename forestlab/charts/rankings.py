@@ -1,32 +1,22 @@
 """Feature rankings: one as bars, several as a flow of ranks, and how far they agree."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.charts.marks import (
-    CELLS_WITH_TEXT,
-    Series,
-    Unit,
-    column_axis,
-    compact,
-    line,
-    log_ticks,
-    row_axis,
-    rows_height,
-    shade_scale,
-    shades,
-    whiskers,
-)
-from forestlab.charts.scope import Chart, Scope
-from forestlab.charts.theme import Figure, axis, figure, label, translucent
+from forestlab.charts import marks
+from forestlab.charts.marks import CELLS_WITH_TEXT, Series, Unit
+from forestlab.charts.scope import Chart, Scope, line_legend, stacked
+from forestlab.charts.theme import CATEGORY_COLOURS, DASHES, Figure, axis, figure, label, translucent
 from forestlab.conclusions.features import METHODS, Ranking, rankings
 from forestlab.records import Run
 
 LINEAR_RANKS = 40
 USUAL_TOP = 10
+LOOKS = [(colour, dash) for dash in DASHES for colour in CATEGORY_COLOURS]  # one for each feature of a flow
 
 
 def method_name(method: str) -> str:
@@ -60,19 +50,19 @@ def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | 
     bars = {
         "type": "bar",
         "orientation": "h",
-        "x": compact(value),
+        "x": marks.compact(value),
         "y": np.arange(len(names)),
         "marker": {"color": [translucent(colour, 0.6 if real else 0.2) for real in table["signal"].fillna(True)]},
-        "error_x": whiskers(value, table["low"].to_numpy(), table["high"].to_numpy(), colour) | {"thickness": 2},
+        "error_x": marks.whiskers(value, table["low"].to_numpy(), table["high"].to_numpy(), colour) | {"thickness": 2},
         "hovertext": hover,
         "hoverinfo": "text",
     }
     span = None if np.any(value) else [0, 1]  # Plotly would centre the axis on zero.
     return figure(
         [bars],
-        height=height or rows_height(len(names)),
+        height=height or marks.rows_height(len(names)),
         xaxis=unit.axis(showgrid=True, showline=False, zeroline=True, nticks=4, tickangle=0, range=span),
-        yaxis=row_axis(names, 22),
+        yaxis=marks.row_axis(names, 22),
         bargap=0.32,
         hovermode="y",
         margin={"t": 4},
@@ -89,36 +79,45 @@ def ranking_chart(scope: Scope, ranking: Ranking, rows: pd.DataFrame, height: in
     return Chart(f"importance-{method}-{run_id[:8]}", title, drawn, ranking.table.copy, caption=caption.strip())
 
 
-def rank_flow(features: Sequence[Series], columns: Sequence[str]) -> Figure:
-    """A line for each feature. Its table has a `rank` for each of `columns`, NaN where that ranking lacks it."""
+def flow_chart(ranks: Mapping[str, Sequence[float]], columns: Sequence[str], title: str, subject: str) -> Chart:
+    """A line for each feature, which has a rank for each of `columns`: NaN where that ranking lacks it."""
+    features = [
+        Series(name, colour, pd.DataFrame({"ranking": columns, "rank": own}), dash)
+        for (name, own), (colour, dash) in zip(ranks.items(), LOOKS, strict=False)
+    ]
     places, names = np.arange(len(columns)), [label(name, 60) for name in columns]
     size = 7 if len(columns) * len(features) <= 200 else 0
     traces = [
-        line(places, each.table["rank"], each, "Rank %{y:,} in %{customdata}", width=2)
+        marks.line(places, each.table["rank"], each, "Rank %{y:,} in %{customdata}", width=2)
         | {"mode": "lines+markers" if size else "lines", "customdata": names, "cliponaxis": False}
         | ({"marker": {"size": size}} if size else {})
         for each in features
     ]
     worst = int(np.nanmax([trace["y"] for trace in traces]))
-    ranks = axis("Rank", range=[worst + 0.5, 0.5], tick0=1, dtick=1 + worst // 16)
+    up = axis("Rank", range=[worst + 0.5, 0.5], tick0=1, dtick=1 + worst // 16)
     if worst > LINEAR_RANKS:
-        ranks = axis("Rank, log scale", type="log", range=[np.log10(worst) + 0.05, -0.05], tickvals=log_ticks(1, worst))
-    across = column_axis(columns, 24, range=[-0.2, len(columns) - 0.8])
-    return figure(traces, height=400, xaxis=across, yaxis=ranks, margin={"t": 8})
+        ends = [np.log10(worst) + 0.05, -0.05]
+        up = axis("Rank, log scale", type="log", range=ends, tickvals=marks.log_ticks(1, worst))
+    across = marks.column_axis(columns, 24, range=[-0.2, len(columns) - 0.8])
+    drawn = figure(traces, height=400, xaxis=across, yaxis=up, margin={"t": 8})
+    data = partial(stacked, features, "feature")
+    caption = f"{subject}. A level line is a feature that every ranking places alike."
+    return Chart("rank-flow", title, drawn, data, caption=caption, legend=line_legend(features))
 
 
-def agreement_map(matrix: pd.DataFrame, names: Sequence[str], unit: Unit) -> Figure:
+def agreement_chart(key: str, matrix: pd.DataFrame, unit: Unit, caption: str) -> Chart:
     """A square table of `Agreement`."""
-    values, spec = matrix.to_numpy(), ".0%" if unit.percent else ".2f"
-    cells = shades(values) | {"hovertemplate": f"<b>%{{z:{spec}}}</b><br>%{{y}}<br>%{{x}}<extra></extra>"}
+    names, values, spec = list(matrix.index), matrix.to_numpy(), ".0%" if unit.percent else ".2f"
+    cells = marks.shades(values) | {"hovertemplate": f"<b>%{{z:{spec}}}</b><br>%{{y}}<br>%{{x}}<extra></extra>"}
     if len(names) <= CELLS_WITH_TEXT:
         cells["texttemplate"] = f"%{{z:{spec}}}"
     small = {"tickfont": {"size": 9}} if len(names) > 24 else {}
-    return figure(
+    drawn = figure(
         [cells],
         height=int(np.clip(130 + 28 * len(names), 280, 720)),
-        xaxis=column_axis(names, 24, **small),
-        yaxis=row_axis(names, 24, **small),
-        coloraxis=shade_scale(np.nanmin(values, initial=0.5), 1, unit) | {"showscale": len(names) > CELLS_WITH_TEXT},
+        xaxis=marks.column_axis(names, 24, **small),
+        yaxis=marks.row_axis(names, 24, **small),
+        coloraxis=marks.shade_scale(np.nanmin(values, initial=0.5), 1, unit, len(names)),
         margin={"t": 4},
     )
+    return Chart(key, unit.title, drawn, partial(matrix.reset_index, names="ranking"), caption=caption)

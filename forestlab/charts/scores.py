@@ -1,39 +1,26 @@
 """How well runs predict, and where they err."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from forestlab import wording
-from forestlab.charts.marks import (
-    CELLS_WITH_TEXT,
-    Series,
-    Unit,
-    band,
-    bars,
-    column_axis,
-    dots,
-    line,
-    row_axis,
-    rows_height,
-    rule,
-    shade_scale,
-    shades,
-    top_note,
-    whiskers,
-)
-from forestlab.charts.scope import Chart, Scope, elaborate_first
-from forestlab.charts.theme import MUTED, Figure, axis, figure, label, translucent
-from forestlab.conclusions import Part, Verdict, estimates
+from forestlab.charts import marks
+from forestlab.charts.marks import Series, Unit
+from forestlab.charts.scope import Chart, Scope, elaborate_first, line_legend, stacked
+from forestlab.charts.theme import MUTED, Figure, Swatch, axis, figure, label, translucent
+from forestlab.conclusions import Part, Verdict, estimates, roc_curve
 from forestlab.conclusions.paired import group_by
+from forestlab.conclusions.performance import Residuals
 from forestlab.metrics import METRICS
 from forestlab.records import Run
 
 RATE_NAMES = {"false_positive_rate": "False-positive rate", "recall": "Recall", "precision": "Precision"}
 PARTS = {"test": "Test rows", "oob": "OOB rows"}
-MOST_ROWS = 12  # in a chart; the tables have every run
+MOST_ROWS = 12  # runs or pairs in a chart; the tables have every run
 UNSCORED = "the runs have neither OOB nor test predictions"
 
 
@@ -58,15 +45,16 @@ def intervals(
         ]
         colour = rows[0]["colour"]
         symbols = ["circle" if row["solid"] else "circle-open" for row in rows]
-        points = dots(value, place, hover, color=colour, symbol=symbols, size=11, line={"width": 2, "color": colour})
-        traces.append(points | {"error_x": whiskers(value, low, high, colour) | {"thickness": 2}})
+        edge = {"width": 2, "color": colour}
+        points = marks.dots(value, place, hover, color=colour, symbol=symbols, size=11, line=edge)
+        traces.append(points | {"error_x": marks.whiskers(value, low, high, colour) | {"thickness": 2}})
     return figure(
         traces,
-        height=height or max(200, rows_height(len(table), 40 if len(table) <= 6 else 24)),
+        height=height or max(200, marks.rows_height(len(table), 40 if len(table) <= 6 else 24)),
         xaxis=unit.axis(showgrid=True, nticks=5),
-        yaxis=row_axis(list(table["name"]), 30),
-        shapes=[rule(x=reference[0], colour=MUTED, dash="solid")] if reference else [],
-        annotations=[top_note(*reference)] if reference else [],
+        yaxis=marks.row_axis(list(table["name"]), 30),
+        shapes=[marks.rule(x=reference[0], colour=MUTED, dash="solid")] if reference else [],
+        annotations=[marks.top_note(*reference)] if reference else [],
     )
 
 
@@ -111,56 +99,71 @@ def confusion(matrix: pd.DataFrame, class_sizes: ArrayLike) -> Figure:
     ]
     small = {"tickfont": {"size": 9}} if len(classes) > 24 else {}
     sparse = [["" if cell == "0" and len(classes) > 4 else cell for cell in row] for row in text]
-    cells = shades(shares, hover, sparse) | ({"textfont": {"size": 15}} if len(classes) <= 4 else {})
+    cells = marks.shades(shares, hover, sparse) | ({"textfont": {"size": 15}} if len(classes) <= 4 else {})
     return figure(
         [cells],
         height=int(np.clip(110 + 28 * len(classes), 260, 720)),
-        xaxis=axis("Predicted class", **column_axis(classes, 16, **small)),
-        yaxis=axis("Actual class", **row_axis(classes, 16, **small)),
-        coloraxis=shade_scale(0, 1, Unit("Share of the class", True)) | {"showscale": len(classes) > CELLS_WITH_TEXT},
+        xaxis=axis("Predicted class", **marks.column_axis(classes, 16, **small)),
+        yaxis=axis("Actual class", **marks.row_axis(classes, 16, **small)),
+        coloraxis=marks.shade_scale(0, 1, Unit("Share of the class", True), len(classes)),
         margin={"t": 4},
     )
 
 
-def rate_curves(curves: Sequence[Series], x: str, y: str) -> Figure:
+def rate_charts(scope: Scope, runs: Sequence[Run], part: Part, positive: str) -> list[Chart]:
+    """The ROC and precision-recall curves of one class."""
+    knowing = [run for run in dict.fromkeys(runs) if positive in run.sweep.profile.classes]
+    found = (scope.series(run, roc_curve(run, part, positive)) for run in knowing[:MOST_ROWS])
+    if not (curves := [series for series in found if len(series.table)]):
+        return []
+    caption = f"The class “{positive}” against the rest. The dotted line is guessing."
+    caption += f" The first {MOST_ROWS} runs are drawn." if len(knowing) > MOST_ROWS else ""
+    card = partial(Chart, data=partial(stacked, curves), caption=caption, legend=line_legend(curves), width="half")
+    return [
+        card("roc", "ROC curve", _rates(curves, "false_positive_rate", "recall")),
+        card("precision-recall", "Precision against recall", _rates(curves, "recall", "precision")),
+    ]
+
+
+def _rates(curves: Sequence[Series], x: str, y: str) -> Figure:
     """Two columns of `roc_curve` tables against each other."""
     hover = f"{RATE_NAMES[y]} %{{y:.1%}}<br>{RATE_NAMES[x]} %{{x:.1%}}<br>Threshold %{{customdata:.3f}}"
     traces = [
-        line(each.table[x].to_numpy(np.float32), each.table[y], each, hover)
+        marks.line(each.table[x].to_numpy(np.float32), each.table[y], each, hover)
         | {"customdata": each.table["threshold"].fillna(1).to_numpy(np.float32)}
         for each in curves
     ]
     # Guessing gives the diagonal, or a precision equal to the class's share.
     chance = [0, 1] if y == "recall" else [curves[0].table["precision"].iloc[-1]] * 2
-    guess = rule(y=0) | {"xref": "x", "y0": chance[0], "y1": chance[1]}
+    guess = marks.rule(y=0) | {"xref": "x", "y0": chance[0], "y1": chance[1]}
     across, up = (Unit(RATE_NAMES[name], True).axis(range=[-0.01, 1.02]) for name in (x, y))
     return figure(traces, xaxis=across, yaxis=up, shapes=[guess], margin={"t": 8})
 
 
-def cost_curves(table: pd.DataFrame, threshold: float, colour: str) -> Figure:
+def cost_chart(table: pd.DataFrame, threshold: float, colour: str) -> Chart:
     """`Threshold.table`, per 100 rows."""
-    lines = {"oob_cost": Series("OOB", colour, table), "test_cost": Series("Test", MUTED, table, "dash")}
-    traces = [
-        line(table["threshold"], 100 * table[column], series, "Cost %{y:.3~g} at a threshold of %{x:.3~f}")
-        for column, series in lines.items()
-        if table[column].notna().any()
-    ]
-    return figure(
-        traces,
+    both = {"oob_cost": Series("OOB", colour, table), "test_cost": Series("Test", MUTED, table, "dash")}
+    lines = {column: series for column, series in both.items() if table[column].notna().any()}
+    hover = "Cost %{y:.3~g} at a threshold of %{x:.3~f}"
+    drawn = figure(
+        [marks.line(table["threshold"], 100 * table[column], series, hover) for column, series in lines.items()],
         height=300,
         xaxis=axis("Threshold (probability)", range=[0, 1]),
         yaxis=axis("Cost per 100 rows", rangemode="tozero"),
-        shapes=[rule(x=0.5), rule(x=threshold, colour=colour, dash="solid")],
-        annotations=[top_note(threshold, f"chosen: {wording.number(threshold)}")],
+        shapes=[marks.rule(x=0.5), marks.rule(x=threshold, colour=colour, dash="solid")],
+        annotations=[marks.top_note(threshold, f"chosen: {wording.number(threshold)}")],
     )
+    caption = "In false alarms. The threshold is chosen where the OOB cost is lowest."
+    legend = line_legend(lines.values())
+    return Chart("costs", "Cost against threshold", drawn, table.copy, caption=caption, legend=legend, width="half")
 
 
-def _cloud(points: pd.DataFrame, x: str, y: str, colour: str, hover: str) -> dict[str, object]:
+def _cloud(points: pd.DataFrame, y: str, colour: str, hover: str) -> dict[str, object]:
     crowded = len(points) > 500
     return {
         "type": "scatter",
         "mode": "markers",
-        "x": points[x].to_numpy(copy=True),
+        "x": points["prediction"].to_numpy(copy=True),
         "y": points[y].to_numpy(copy=True),
         "customdata": points["row"].to_numpy(copy=True),
         "marker": {"size": 4 if crowded else 6, "color": translucent(colour, 0.35 if crowded else 0.6)},
@@ -168,37 +171,28 @@ def _cloud(points: pd.DataFrame, x: str, y: str, colour: str, hover: str) -> dic
     }
 
 
-def predicted_against_actual(points: pd.DataFrame, target: str, colour: str) -> Figure:
-    values = points[["truth", "prediction"]].to_numpy()
-    low, high = float(values.min()), float(values.max())
-    perfect = rule(y=0, dash="dash") | {"xref": "x", "x0": low, "x1": high, "y0": low, "y1": high, "layer": "above"}
-    return figure(
-        [_cloud(points, "prediction", "truth", colour, "Actual") | {"name": "A row"}],
-        height=360,
-        xaxis=Unit(f"Predicted {target}").axis(),
-        yaxis=Unit(f"Actual {target}").axis(),
-        shapes=[perfect | {"name": "A perfect prediction", "showlegend": True}],
-        margin={"t": 8},
-    )
+def residual_charts(found: Residuals, target: str, colour: str, subject: str) -> Iterator[Chart]:
+    """Predictions against the truth, the residuals against the predictions, and the residuals' distribution."""
+    points, bands, counts = found.points, found.bands, found.histogram
+    scatter = partial(figure, height=360, xaxis=Unit(f"Predicted {target}").axis(), margin={"t": 8})
+    card, residual = partial(Chart, width="half"), Unit(f"Residual ({target})")
 
+    low, high = np.quantile(points[["truth", "prediction"]], [0, 1]).tolist()
+    diagonal = {"xref": "x", "x0": low, "x1": high, "y0": low, "y1": high, "layer": "above"}
+    legend = [Swatch("A row", colour), Swatch("A perfect prediction", MUTED, "dash")]
+    cloud = _cloud(points, "truth", colour, "Actual") | {"name": "A row"}
+    shapes = [marks.rule(y=0, dash="dash") | diagonal | {"name": "A perfect prediction", "showlegend": True}]
+    drawn = scatter([cloud], yaxis=Unit(f"Actual {target}").axis(), shapes=shapes)
+    yield card("predicted-and-actual", "Predicted against actual", drawn, points.copy, caption=subject, legend=legend)
 
-def residual_spread(points: pd.DataFrame, bands: pd.DataFrame, target: str, colour: str) -> Figure:
-    middle = line(bands["prediction"], bands["residual"], Series("Mean", MUTED, bands), "%{y:,.4~g}", width=2.2)
-    return figure(
-        [
-            band(bands["prediction"], bands["low"], bands["high"], MUTED, 0.18) | {"name": "Nine rows in ten"},
-            _cloud(points, "prediction", "residual", colour, "Residual"),
-            middle,
-        ],
-        height=360,
-        xaxis=Unit(f"Predicted {target}").axis(),
-        yaxis=Unit(f"Residual ({target})").axis(zeroline=True),
-        margin={"t": 8},
-    )
+    legend = [Swatch("Mean", MUTED, "solid"), Swatch("Nine rows in ten", MUTED, "band")]
+    most = marks.band(bands["prediction"], bands["low"], bands["high"], MUTED, 0.18) | {"name": "Nine rows in ten"}
+    middle = marks.line(bands["prediction"], bands["residual"], Series("Mean", MUTED, bands), "%{y:,.4~g}", width=2.2)
+    drawn = scatter([most, _cloud(points, "residual", colour, "Residual"), middle], yaxis=residual.axis(zeroline=True))
+    caption = "A residual above zero is a prediction that was too low."
+    yield card("residuals", "Residuals against predictions", drawn, bands.copy, caption=caption, legend=legend)
 
-
-def residual_histogram(histogram: pd.DataFrame, target: str, colour: str) -> Figure:
-    middles = (histogram["left"] + histogram["right"]) / 2
-    counts = bars(middles, histogram["rows"], colour, "%{y:,} rows near %{x:,.4~g}", 0.85)
-    across = Unit(f"Residual ({target})").axis()
-    return figure([counts], height=240, xaxis=across, yaxis=axis("Rows"), shapes=[rule(x=0)], bargap=0.08)
+    middles, zero = (counts["left"] + counts["right"]) / 2, marks.rule(x=0)
+    heights = marks.bars(middles, counts["rows"], colour, "%{y:,} rows near %{x:,.4~g}", 0.85)
+    drawn = figure([heights], height=240, xaxis=residual.axis(), yaxis=axis("Rows"), shapes=[zero], bargap=0.08)
+    yield Chart("residual-counts", "Distribution of residuals", drawn, counts.copy)

@@ -11,15 +11,14 @@ from forestlab.parameters import Settings
 # Figures are plain dicts that `go.Figure` and `dcc.Graph` both take. Validating one takes longer than drawing it.
 Figure = dict[str, Any]
 Trace = dict[str, Any]
-Scale = Sequence[str]
 
 # Every colour here has a middling luminance, so that one figure serves both themes.
 ACCENT = KINDS["forest"].colour
 MUTED = "#828c86"
-M_SCALE: Scale = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7f47cf")
+M_SCALE = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7f47cf")
 # Okabe and Ito's palette, for classes and features.
 CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#8a6fd1")
-
+GREEN, VIOLET = CATEGORY_COLOURS[2], CATEGORY_COLOURS[7]  # no kind that a sweep fits has these
 DASHES = ("solid", "dash", "dot")
 
 FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif'
@@ -114,11 +113,11 @@ def translucent(colour: str, alpha: float) -> str:
     return f"rgba({red},{green},{blue},{alpha})"
 
 
-def scale_colour(position: float, scale: Scale = M_SCALE) -> str:
-    """The colour at `position`, from 0 to 1, along an ordered scale."""
-    place = position * (len(scale) - 1)
-    index = min(int(place), len(scale) - 2)
-    ends = zip(_channels(scale[index]), _channels(scale[index + 1]), strict=True)
+def scale_colour(position: float) -> str:
+    """The colour at `position`, from 0 to 1, along the ordered scale."""
+    place = position * (len(M_SCALE) - 1)
+    index = min(int(place), len(M_SCALE) - 2)
+    ends = zip(_channels(M_SCALE[index]), _channels(M_SCALE[index + 1]), strict=True)
     return "#" + bytes(round(low + (high - low) * (place - index)) for low, high in ends).hex()
 
 

@@ -8,24 +8,10 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.charts.marks import (
-    CELLS_WITH_TEXT,
-    FAINT,
-    Series,
-    Unit,
-    column_axis,
-    dots,
-    line,
-    log_ticks,
-    row_axis,
-    rule,
-    shade_scale,
-    shades,
-    top_note,
-    whiskers,
-)
+from forestlab.charts import marks
+from forestlab.charts.marks import FAINT, Series, Unit
 from forestlab.charts.scope import Chart, Scope, line_legend
-from forestlab.charts.theme import MUTED, Figure, Swatch, Trace, axis, figure, label, translucent
+from forestlab.charts.theme import DASHES, GREEN, MUTED, VIOLET, Figure, Swatch, Trace, axis, figure, label, translucent
 from forestlab.conclusions import Tuning
 from forestlab.conclusions.paired import group_by
 from forestlab.metrics import METRICS
@@ -35,9 +21,9 @@ from forestlab.records import Run
 HEAT_COLUMNS = 12
 
 
-def m_axis(values: Sequence[int], marks: Mapping[str, int]) -> dict[str, Any]:
+def m_axis(values: Sequence[int], named: Mapping[str, int]) -> dict[str, Any]:
     """Layout entries for an axis of m, with the textbook values marked. It is logarithmic when m spans a lot."""
-    shown = sorted({*values, *marks.values()})
+    shown = sorted({*values, *named.values()})
     log = shown[-1] >= 12 * shown[0]
     places = np.log10(shown) if log else np.array(shown, dtype=float)
     margin = 0.05 * (np.ptp(places) or 1)
@@ -46,7 +32,7 @@ def m_axis(values: Sequence[int], marks: Mapping[str, int]) -> dict[str, Any]:
         if place - last >= 0.9 * margin:
             ticks.append(value)
             last = place
-    names = {m: " = ".join(name for name in marks if marks[name] == m) for m in marks.values()}
+    names = {m: " = ".join(name for name in named if named[name] == m) for m in named.values()}
     return {
         "xaxis": axis(
             PARAMETERS["m"].title + (", log scale" if log else ""),
@@ -55,18 +41,18 @@ def m_axis(values: Sequence[int], marks: Mapping[str, int]) -> dict[str, Any]:
             tickangle=0,
             range=[places[0] - margin, places[-1] + margin],
         ),
-        "shapes": [rule(x=m) for m in names],
-        "annotations": [top_note(np.log10(m) if log else m, name) for m, name in names.items()],
+        "shapes": [marks.rule(x=m) for m in names],
+        "annotations": [marks.top_note(np.log10(m) if log else m, name) for m, name in names.items()],
     }
 
 
 def value_axis(title: str, names: Sequence[str]) -> dict[str, Any]:
     """Layout entries for a setting whose values stand at 0, 1, 2..., since some, like "none", are not numbers."""
-    return {"xaxis": axis(title, **column_axis(names, showline=True))}
+    return {"xaxis": axis(title, **marks.column_axis(names, showline=True))}
 
 
 def _joined(series: Series, column: str, unit: Unit, text: str, **style: Any) -> Trace:
-    trace = line(series.table["x"], series.table[column], series, f"{text} %{{y:{unit.format}}}", **style)
+    trace = marks.line(series.table["x"], series.table[column], series, f"{text} %{{y:{unit.format}}}", **style)
     return trace | {"mode": "lines+markers", "marker": {"size": 5}}
 
 
@@ -90,22 +76,21 @@ def _compared(table: pd.DataFrame, oob: str, unit: Unit) -> list[Trace]:
     if scored.empty:
         return []
     value, sd = scored[oob], scored[f"{oob}_sd"]
-    path = line(scored["x"], value, Series("OOB", FAINT, scored), "")
-    del path["hovertemplate"]
+    path = marks.line(scored["x"], value, Series("OOB", FAINT, scored))
     hover = [
         f"<b>{label(name, 60)}</b><br>OOB {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
         for name, mean, tied in zip(scored["name"], value, scored["tied"], strict=True)
     ]
     symbols = ["circle" if tied else "circle-open" for tied in scored["tied"]]
-    points = dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
+    points = marks.dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
     points["marker"]["line"] = {"width": [0 if tied else 2 for tied in scored["tied"]]}
     chosen = scored[scored["recommended"]]
-    ring = dots(chosen["x"], chosen[oob], [], color=list(chosen["colour"]), symbol="circle-open", size=20)
+    ring = marks.dots(chosen["x"], chosen[oob], color=list(chosen["colour"]), symbol="circle-open", size=20)
     ring["marker"]["line"] = {"width": 1.5}
     return [
-        path | {"hoverinfo": "skip", "error_y": whiskers(value, (value - sd).clip(value.clip(upper=0)), value + sd)},
+        path | {"error_y": marks.whiskers(value, (value - sd).clip(value.clip(upper=0)), value + sd)},
         points | {"name": "Filled: tied with the best", "legendgroup": "OOB"},
-        ring | {"hoverinfo": "skip", "name": "Recommended", "legendgroup": "OOB"},
+        ring | {"name": "Recommended", "legendgroup": "OOB"},
     ]
 
 
@@ -152,50 +137,49 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: i
 
     spread = " Whiskers are ± 1 SD over repeats." if any(run.repeats > 1 for run in tuning.runs) else ""
     caption = f"The choice uses OOB rows only.{spread}" if tuning.best_run else ""
+    caption += " Higher is better." if METRICS[metric].higher_is_better else ""
     title, legend = f"{METRICS[metric].label} against {name}", [entry for shown, entry in entries if shown]
     return Chart(f"{metric}-by-{setting}", title, drawn, data, caption=caption, legend=legend)
 
 
-def figures_by_setting(lines: Mapping[str, Series], unit: Unit, across: dict[str, Any]) -> Figure:
-    """Columns of one table that share a unit; `lines` is keyed by column."""
+def reason_chart(tuning: Tuning, key: str, title: str, caption: str, names: Mapping[str, str], unit: Unit) -> Chart:
+    """Columns of a tuning's table, which share a unit, against m."""
+    table = tuning.table.assign(x=tuning.table["value"])
+    looks = zip(names.items(), (GREEN, VIOLET, MUTED), DASHES, strict=False)
+    every = {column: Series(name, colour, table, dash) for (column, name), colour, dash in looks}
+    lines = {column: series for column, series in every.items() if table[column].notna().any()}
     traces = [_joined(series, column, unit, "m = %{x}:") for column, series in lines.items()]
-    return figure(traces, height=300, yaxis=unit.axis(rangemode="tozero"), **across)
+    drawn = figure(traces, height=300, yaxis=unit.axis(rangemode="tozero"), **m_axis(list(table["x"]), tuning.marks))
+    data = table[["name", "value", *lines]].rename(columns={"value": "m"})
+    return Chart(key, title, drawn, data.copy, caption=caption, legend=line_legend(lines.values()), width="half")
 
 
-def heat_table(curves: Sequence[Series], column: str) -> pd.DataFrame:
+def heat_chart(by_run: Mapping[Run, Series], part: str, unit: Unit) -> Chart:
     """A row for each run and a column for each of a few B, closer together where the error falls fastest."""
-    largest = max(len(series.table) for series in curves)
+    curves = {series.name: series.table[f"{part}_error"].to_numpy() for series in by_run.values()}
+    largest = max(map(len, curves.values()))
     smallest = 5 if largest >= 50 else 1
     round_sizes = np.outer(10 ** np.arange(6), [1, 2, 3, 5, 7.5] if largest <= 300 else [1, 2, 5]).ravel()
     below = [int(size) for size in round_sizes if smallest <= size < largest and size % 1 == 0]
     sizes = [*below, largest][-HEAT_COLUMNS:]
-    rows = [
-        [values[size - 1] if size <= len(values) else np.nan for size in sizes]
-        for values in (series.table[column].to_numpy() for series in curves)
-    ]
-    return pd.DataFrame(rows, index=pd.Index([series.name for series in curves], name="run"), columns=sizes)
-
-
-def heat_map(table: pd.DataFrame, row_names: Sequence[str], unit: Unit) -> Figure:
-    values = table.to_numpy()
-    hover = [
-        [
-            f"<b>{label(name, 60)}</b><br>{unit.text(value)} at {size:,} trees"
-            for size, value in zip(table, row, strict=True)
-        ]
-        for name, row in zip(table.index, values, strict=True)
-    ]
+    values = np.array([[own[size - 1] if size <= len(own) else np.nan for size in sizes] for own in curves.values()])
     text = [[unit.text(value) for value in row] for row in values]
-    # The first few trees' errors would take up the whole scale.
-    scale = shade_scale(np.nanmin(values), np.nanquantile(values, 0.8), unit)
-    return figure(
-        [shades(values, hover, text)],
-        height=int(np.clip(90 + 26 * len(table), 220, 760)),
-        xaxis=axis("Trees (B)", **column_axis([f"{size:,}" for size in table])),
-        yaxis=axis(PARAMETERS["m"].title, **row_axis(row_names)),
-        coloraxis=scale | {"showscale": max(values.shape) > CELLS_WITH_TEXT},
+    hover = [
+        [f"<b>{label(name, 60)}</b><br>{cell} at {size:,} trees" for size, cell in zip(sizes, row, strict=True)]
+        for name, row in zip(curves, text, strict=True)
+    ]
+    most = np.nanquantile(values, 0.8)  # The first few trees' errors would take up the whole scale.
+    drawn = figure(
+        [marks.shades(values, hover, text)],
+        height=int(np.clip(90 + 26 * len(values), 220, 760)),
+        xaxis=axis("Trees (B)", **marks.column_axis([f"{size:,}" for size in sizes])),
+        yaxis=axis(PARAMETERS["m"].title, **marks.row_axis([str(run.settings.m) for run in by_run])),
+        coloraxis=marks.shade_scale(np.nanmin(values), most, unit, max(values.shape)),
         margin={"t": 8},
     )
+    table = pd.DataFrame(values, index=pd.Index(list(curves), name="run"), columns=sizes)
+    caption = f"{unit.title} on the {wording.PART_NAMES[part]} rows. Fainter is better."
+    return Chart("trees-by-m", "Error by B and m", drawn, table.reset_index, caption=caption)
 
 
 def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
@@ -203,25 +187,22 @@ def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
     # Several alphas can leave the same tree, though not in every fold.
     path = path.sort_values("cv_error" if "cv_error" in path else "ccp_alpha").drop_duplicates("leaves").sort_index()
     lines = {"impurity": Series("Training impurity", MUTED, path, "dot")}
-    classes = run.sweep.task == "classification"
-    title = "Impurity" if classes else "Mean squared error"
-    if "cv_error" in path:
-        lines["cv_error"] = Series("Cross-validated error", run.kind.colour, path)
-        title = "Impurity, and error rate" if classes else title
+    lines |= {"cv_error": Series("Cross-validated error", run.kind.colour, path)} if "cv_error" in path else {}
+    title = "Impurity, and error rate" if "cv_error" in path else "Impurity"
+    title = title if run.sweep.task == "classification" else "Mean squared error"
     traces, legend = [_by_leaves(series, column) for column, series in lines.items()], line_legend(lines.values())
     if "cv_error" in path:
         # The last of equals is the smallest tree, which is the one that pruning keeps.
-        kept = Series(
-            "The tree that was kept", run.kind.colour, path[path["cv_error"] == path["cv_error"].min()].tail(1)
-        )
+        best = path[path["cv_error"] == path["cv_error"].min()].tail(1)
+        kept = Series("The tree that was kept", run.kind.colour, best)
         ring = {"size": 13, "symbol": "circle-open", "line": {"width": 2}, "color": kept.colour}
         traces.append(_by_leaves(kept, "cv_error") | {"mode": "markers", "marker": ring})
         legend.append(Swatch(kept.name, kept.colour, "ring"))
-    leaves = axis("Leaves (log scale)", type="log", tickvals=log_ticks(1, path["leaves"].max()))
+    leaves = axis("Leaves (log scale)", type="log", tickvals=marks.log_ticks(1, path["leaves"].max()))
     return figure(traces, height=420, xaxis=leaves, yaxis=axis(title, rangemode="tozero")), legend
 
 
 def _by_leaves(series: Series, column: str) -> Trace:
     path, hover = series.table, "%{y:.4g} with %{x} leaves, at ccp_alpha %{customdata:.3g}"
-    trace = line(path["leaves"], path[column], series, hover, width=2)
+    trace = marks.line(path["leaves"], path[column], series, hover, width=2)
     return trace | {"mode": "lines+markers", "marker": {"size": 5}, "customdata": path["ccp_alpha"].tolist()}

@@ -25,42 +25,11 @@ CHAPTERS = {
     "Two whole analyses": analyses.LESSONS,
 }
 LESSONS = {name: lesson for chapter in CHAPTERS.values() for name, lesson in chapter.items()}
-# A model, when to choose it, what it costs, and the study that shows it.
-GUIDE = (
-    ("A pruned tree", "Someone must read the rules and follow them.", "Less accurate, and unstable.", "pruning"),
-    (
-        "Bagging",
-        "There are few features, or the few that matter are lost among many.",
-        "Its trees are alike, so the average gains less.",
-        "noise-features",
-    ),
-    (
-        "A forest",
-        "You want accuracy with little tuning, and many features carry some signal.",
-        "No rules to read, and prediction time grows with B.",
-        "decorrelation",
-    ),
-    (
-        "A linear model",
-        "Effects add up, rows are few, or you must predict beyond the range seen.",
-        "It misses curves and interactions that you do not spell out.",
-        "regression",
-    ),
-)
 PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 10
 
 
 def address(name: str) -> str:
     return f"/learn?{urlencode({'study': name})}"
-
-
-def title_of(name: str) -> str:
-    return f"{list(STUDIES).index(name) + 1}. {STUDIES[name]}"
-
-
-def front_heading(view: View) -> Any:
-    view.all_sweeps()  # so that the count follows the store
-    return rendered("learn_head.html", waiting=len(missing(view.store, STUDIES)), total=len(STUDIES))
 
 
 def chapters(view: View) -> list[Section]:
@@ -81,34 +50,21 @@ def _cover(lesson: Lesson, result: StudyResult) -> Chart:
 
 
 def _card(name: str, lesson: Lesson, result: StudyResult | None, width: Width) -> Block:
-    button = Button("Run", "study", {"name": name})
+    title, button = f"{list(STUDIES).index(name) + 1}. {STUDIES[name]}", Button("Run", "study", {"name": name})
     if result is None:
-        return Callout(lesson.teaser, title=title_of(name), button=button)
+        return Callout(lesson.teaser, title=title, button=button)
     try:
         chart = _cover(lesson, result)
     except ForestlabError as error:
-        return Callout(str(error), "warning", title_of(name), replace(button, label="Run again"))
-    return replace(
-        chart,
-        key=name,
-        title=title_of(name),
-        figure=chart.figure | {"layout": chart.figure["layout"] | {"height": COVER_HEIGHT}},
-        lead=unbroken(result.sentences[lesson.opening[0]]),
-        caption="",
-        link=("Explore", address(name)),
-        width=width,
-    )
-
-
-def guide() -> Any:
-    return rendered("learn_guide.html", guide=GUIDE, questions=STUDIES, address=address)
+        return Callout(str(error), "warning", title, replace(button, label="Run again"))
+    chart.figure["layout"]["height"] = COVER_HEIGHT
+    lead, link = unbroken(result.sentences[lesson.opening[0]]), ("Explore", address(name))
+    return replace(chart, key=name, title=title, lead=lead, caption="", link=link, width=width)
 
 
 def _result(view: View) -> StudyResult | None:
     sweeps, name, prefix = view.all_sweeps(), view.text("study"), view.text("result")
-    record = latest(sweep for sweep in sweeps if sweep.sweep_id.startswith(prefix)).get(name) or latest(sweeps).get(
-        name
-    )
+    record = (latest(sweeps) | latest(sweep for sweep in sweeps if sweep.sweep_id.startswith(prefix))).get(name)
     return StudyResult(record, view.store) if record else None
 
 
@@ -118,7 +74,8 @@ def _knobs(result: StudyResult | None) -> list[Knob]:
 
 def heading(view: View) -> Any:
     if not (name := view.text("study")):
-        return front_heading(view)
+        view.all_sweeps()  # so that the count follows the store
+        return rendered("learn_head.html", waiting=len(missing(view.store, STUDIES)), total=len(STUDIES))
     return rendered("learn_steps.html", current=name, questions=STUDIES, address=address)
 
 
@@ -178,7 +135,7 @@ def _logged(result: StudyResult) -> list[Block]:
 
 def closing(view: View) -> Any:
     if not (name := view.text("study")):
-        return guide()
+        return rendered("learn_guide.html", questions=STUDIES, address=address)
     result, names = _result(view), list(STUDIES)
     alive = {sweep.sweep_id for sweep in view.all_sweeps()}
     place = names.index(name) if name in names else None

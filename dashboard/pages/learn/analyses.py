@@ -4,25 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from forestlab import wording
-from forestlab.charts.marks import Unit, shade, top_note
+from forestlab.charts.marks import Unit, dots, shade, top_note
 from forestlab.charts.scores import interval_chart
-from forestlab.charts.theme import ACCENT, MUTED, axis
+from forestlab.charts.theme import ACCENT, GREEN, MUTED, axis, translucent
+from forestlab.metrics import METRICS
 from forestlab.studies.study import StudyResult
 
 from ...components.blocks import Block, Note, Table
 from . import lesson as draw
-from .averaging import GREEN
 from .lesson import Chosen, Lesson, curves_chart, line_chart, m_chart, ranking_chart, run_named, scope_of, series
 
 COLOURS = {"forest": ACCENT, "ridge": GREEN}
-SCORES = {
-    "oob_error": "OOB error",
-    "test_error": "Test error",
-    "test_accuracy": "Accuracy",
-    "test_precision": "Precision",
-    "test_recall": "Recall",
-    "test_f1": "F1",
-}
+SCORES = {"oob_error": "OOB error", "test_error": "Test error"}
+SCORES |= {f"test_{name}": METRICS[name].label for name in ("accuracy", "precision", "recall", "f1")}
 
 
 def _regression(result: StudyResult, _: Chosen) -> Iterator[Block]:
@@ -38,7 +32,7 @@ def _regression(result: StudyResult, _: Chosen) -> Iterator[Block]:
         ],
         Unit("y"),
         lines,
-        under=[draw.cloud(points)],
+        under=[dots(points["x"], points["y"], size=4, color=translucent(MUTED, 0.6))],
         xaxis=axis("x", range=[0, end]),
         shapes=[shade(seen, end)],
         annotations=[top_note((seen + end) / 2, "never seen")],
@@ -87,9 +81,8 @@ def _breast_cancer(result: StudyResult, _: Chosen) -> Iterator[Block]:
         for row in table.to_dict("records")
     ]
     caption = "Malignant is the positive class, so recall is the share of cancers found."
-    yield Table(
-        "scores", "On the test rows", ["Model", *SCORES.values()], rows, table.copy, caption=caption, width="half"
-    )
+    header = ["Model", *SCORES.values()]
+    yield Table("scores", "On the test rows", header, rows, table.copy, caption=caption, width="half")
     yield Note("When a miss costs more than a false alarm", threshold)
 
 

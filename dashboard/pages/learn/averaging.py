@@ -8,7 +8,7 @@ import pandas as pd
 
 from forestlab.charts.curves import ERROR_NAMES, TREES
 from forestlab.charts.marks import Unit, bars
-from forestlab.charts.theme import ACCENT, CATEGORY_COLOURS, MUTED, axis, scale_colour
+from forestlab.charts.theme import ACCENT, GREEN, MUTED, VIOLET, axis, scale_colour
 from forestlab.charts.tuning import m_axis
 from forestlab.kinds import KINDS
 from forestlab.studies.study import StudyResult
@@ -16,21 +16,8 @@ from forestlab.wording import count, number, percent
 
 from ...components.blocks import Block, Stat, Stats, Swatch
 from . import lesson as draw
-from .lesson import (
-    ERROR,
-    Chosen,
-    Knob,
-    Lesson,
-    curves_chart,
-    line_chart,
-    m_chart,
-    run_named,
-    run_with,
-    scope_of,
-    series,
-)
+from .lesson import ERROR, Chosen, Knob, Lesson, line_chart, run_named, run_with, scope_of, series
 
-GREEN, VIOLET = CATEGORY_COLOURS[2], CATEGORY_COLOURS[7]  # these belong to no model
 BAGGING = KINDS["bagging"].colour
 CORRELATIONS = (0, 0.05, 0.2, 0.5, 0.9)
 
@@ -38,19 +25,11 @@ CORRELATIONS = (0, 0.05, 0.2, 0.5, 0.9)
 def _convergence(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     table, size, scope = result.table("errors"), int(chosen["B"]), scope_of(result, "bagging")
     at, end = table.set_index("trees").loc[size], table.iloc[-1]
-    yield Stats(
-        [
-            Stat(
-                f"{name} error",
-                percent(at[f"{error}_error"]),
-                f"{percent(end[f'{error}_error'])} with {len(table)} trees",
-            )
-            for error, name in ERROR_NAMES.items()
-        ]
-    )
+    notes = {error: f"{percent(end[f'{error}_error'])} with {len(table)} trees" for error in ERROR_NAMES}
+    yield Stats([Stat(f"{name} error", percent(at[f"{key}_error"]), notes[key]) for key, name in ERROR_NAMES.items()])
     mark = draw.marked(size, f"B = {size}")
     caption = "Means over five seeds. This split's test rows happen to be easy, which puts them well below OOB."
-    curves = curves_chart(scope, scope.runs, list(ERROR_NAMES), "Error against B", caption)
+    curves = draw.curves_chart(scope, scope.runs, list(ERROR_NAMES), "Error against B", caption)
     curves.figure["layout"]["shapes"] += mark["shapes"]
     curves.figure["layout"]["annotations"] = mark["annotations"]
     yield curves
@@ -175,8 +154,10 @@ def _decorrelation(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     )
     scope = scope_of(result, "each m")
     rivals = list(dict.fromkeys([run_named(scope, "bagging"), run_with(scope, chosen["m"])]))
-    yield curves_chart(scope, rivals, ["test"], f"Bagging against m = {m}", "Test error, averaged over three seeds.")
-    yield m_chart(scope, "Error against m", "Ties are judged on the OOB Brier score, so they can differ from this.")
+    caption = "Test error, averaged over three seeds."
+    yield draw.curves_chart(scope, rivals, ["test"], f"Bagging against m = {m}", caption)
+    caption = "Ties are judged on the OOB Brier score, so they can differ from this."
+    yield draw.m_chart(scope, "Error against m", caption)
 
 
 LESSONS = {

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from forestlab import wording
 from forestlab.charts import curves, rankings
-from forestlab.charts.marks import Series, Unit, bars, dots, line, log_ticks, rule, shade, top_note
+from forestlab.charts.marks import Series, Unit, bars, line, log_ticks, rule, shade, top_note
 from forestlab.charts.scope import Scope, line_legend
-from forestlab.charts.theme import ACCENT, MUTED, Figure, Trace, axis, figure, translucent
+from forestlab.charts.theme import ACCENT, MUTED, Figure, axis, figure
 from forestlab.charts.tuning import setting_chart
 from forestlab.conclusions import rank_features
 from forestlab.errors import ForestlabError
@@ -40,24 +40,6 @@ def marked(x: float, text: str, *, log: bool = False) -> dict[str, Any]:
     return {"shapes": [rule(x=x, dash="solid")], "annotations": [note]}
 
 
-def lines(series: Sequence[Series], unit: Unit, under: Sequence[Trace] = (), **layout: Any) -> Figure:
-    """Each series has a table of x and y. One whose `dash` is "point" is drawn as dots."""
-    hover = f"%{{y:{unit.format if unit.percent else ',.3~f'}}} at %{{x}}"
-    traces = list(under)
-    for each in series:
-        trace = line(each.table["x"], each.table["y"], each, hover, width=2)
-        if each.dash == "point":
-            trace |= {"mode": "markers", "line": {}, "marker": {"size": 8, "color": each.colour}}
-        elif len(each.table) <= 8 and each.dash == "solid":
-            trace |= {"mode": "lines+markers", "marker": {"size": 6}}
-        traces.append(trace)
-    return figure(traces, height=HEIGHT, **{"yaxis": unit.axis(rangemode="tozero"), **layout})
-
-
-def cloud(points: pd.DataFrame) -> Trace:
-    return dots(points["x"], points["y"], [], size=4, color=translucent(MUTED, 0.6)) | {"hoverinfo": "skip"}
-
-
 def histogram(
     values: ArrayLike,
     edges: ArrayLike,
@@ -77,8 +59,7 @@ def histogram(
         curve = Series("Normal approximation", MUTED, pd.DataFrame(), "dash")
         traces.append(line(x, density * counts.sum() * (ends[1] - ends[0]), curve, "%{y:,.1f} expected"))
     shapes = [rule(x=value, dash="solid") | {"layer": "above"} for value in notes.values()]
-    if interval:
-        shapes.append(shade(*interval, ACCENT))
+    shapes += [shade(*interval, ACCENT)] if interval else []
     return figure(
         traces,
         height=HEIGHT,
@@ -148,8 +129,19 @@ def series(name: str, colour: str, x: Any, y: Any, dash: str = "solid") -> Serie
 def line_chart(
     key: str, title: str, caption: str, shown: Sequence[Series], unit: Unit, data: pd.DataFrame, **layout: Any
 ) -> Chart:
+    """Each series has a table of x and y, and is dots if its `dash` is "point". The traces in `under` lie beneath."""
+    hover = f"%{{y:{unit.format if unit.percent else ',.3~f'}}} at %{{x}}"
+    traces = list(layout.pop("under", ()))
+    for each in shown:
+        trace = line(each.table["x"], each.table["y"], each, hover, width=2)
+        if each.dash == "point":
+            trace |= {"mode": "markers", "line": {}, "marker": {"size": 8, "color": each.colour}}
+        elif len(each.table) <= 8 and each.dash == "solid":
+            trace |= {"mode": "lines+markers", "marker": {"size": 6}}
+        traces.append(trace)
+    drawn = figure(traces, height=HEIGHT, **{"yaxis": unit.axis(rangemode="tozero"), **layout})
     legend = line_legend(shown) if len(shown) > 1 else []
-    return Chart(key, title, lines(shown, unit, **layout), data.copy, caption=caption, legend=legend, width="half")
+    return Chart(key, title, drawn, data.copy, caption=caption, legend=legend, width="half")
 
 
 def curves_chart(scope: Scope, runs: Sequence[Run], errors: Sequence[str], title: str, caption: str) -> Chart:

@@ -9,56 +9,37 @@ from forestlab.charts.marks import Unit, whiskers
 from forestlab.charts.theme import MUTED
 from forestlab.charts.tuning import pruning_figure, value_axis
 from forestlab.kinds import KINDS
+from forestlab.parameters import PARAMETERS
 from forestlab.studies.study import StudyResult
 from forestlab.wording import METHOD_NAMES, percent
 
 from ...components.blocks import Block, Chart, Stat, Stats
 from . import lesson as draw
 from .averaging import m_knob
-from .lesson import (
-    ERROR,
-    Chosen,
-    Knob,
-    Lesson,
-    line_chart,
-    m_chart,
-    ranking_chart,
-    run_named,
-    run_with,
-    scope_of,
-    series,
-)
+from .lesson import ERROR, Chosen, Knob, Lesson, line_chart, run_named, run_with, scope_of, series
 
-SETTINGS = {
-    "depth": "Maximum depth",
-    "leaf": "Leaf size",
-    "alpha": "ccp_alpha",
-    "criterion": "Criterion",
-    "sampling": "Share of rows",
-}
+# The parts of the study's table, each of which varies one setting.
+PARTS = {"depth": "max_depth", "leaf": "min_samples_leaf", "alpha": "ccp_alpha", "criterion": "criterion"}
+SETTINGS = {part: PARAMETERS[name] for part, name in (PARTS | {"sampling": "max_samples"}).items()}
 REMEDIES = ("oob_permutation", "mdi_oob")
 
 
 def _noise(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     scope, at = scope_of(result, "each m"), result.table("by_m").set_index("m").loc[int(chosen["m"])]
-    yield Stats(
-        [
-            Stat("Splits offered a useful feature", percent(at["useful_offered"])),
-            Stat("OOB error", percent(at["oob_error"])),
-            Stat("Test error", percent(at["test_error"])),
-        ]
-    )
-    yield m_chart(scope, "Error against m", "The usual √p is too small for this table.")
+    names = {"useful_offered": "Splits offered a useful feature", "oob_error": "OOB error", "test_error": "Test error"}
+    yield Stats([Stat(name, percent(at[column])) for column, name in names.items()])
+    yield draw.m_chart(scope, "Error against m", "The usual √p is too small for this table.")
     caption = "Only x1, x2 and x3 matter. Watch them stand out as m grows."
-    yield ranking_chart(scope, run_with(scope, chosen["m"]), "oob_permutation", caption)
+    yield draw.ranking_chart(scope, run_with(scope, chosen["m"]), "oob_permutation", caption)
 
 
 def _importance(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     scope = scope_of(result, "many values")
-    misled = ranking_chart(scope, scope.lead, "mdi", "Noise with many values offers many cuts, and some always help.")
+    caption = "Noise with many values offers many cuts, and some always help."
+    misled = draw.ranking_chart(scope, scope.lead, "mdi", caption)
     yield replace(misled, key="bias", title="MDI is misled by many values")
     caption = "The same forest, judged on rows that each tree never saw."
-    fair = ranking_chart(scope, scope.lead, chosen["method"], caption)
+    fair = draw.ranking_chart(scope, scope.lead, chosen["method"], caption)
     yield replace(fair, title=f"{METHOD_NAMES[chosen['method']]} is not")
 
     scope, table = scope_of(result, "rankings"), result.table("mdi").sort_values("bagging", ascending=False)
@@ -79,9 +60,9 @@ def _importance(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     chart.figure["data"][0]["error_y"] = whiskers(mean, mean - sd, mean + sd, KINDS["bagging"].colour)
     yield chart
     forest = run_named(scope, "forest m=3")
-    yield ranking_chart(scope, forest, "mdi", "Even a useless feature gets a share.")
-    yield ranking_chart(scope, forest, "oob_permutation", "Shuffling each tree's OOB rows spares the test set.")
-    yield ranking_chart(scope, forest, "test_permutation", "The whole forest can lean on a feature's correlates.")
+    yield draw.ranking_chart(scope, forest, "mdi", "Even a useless feature gets a share.")
+    yield draw.ranking_chart(scope, forest, "oob_permutation", "Shuffling each tree's OOB rows spares the test set.")
+    yield draw.ranking_chart(scope, forest, "test_permutation", "The whole forest can lean on a feature's correlates.")
 
 
 def _pruning(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
@@ -99,19 +80,13 @@ def _pruning(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         own = table[(table["part"] == setting) & (table["value"] != "cv")]
         values = list(dict.fromkeys(own["value"]))
         shown = [
-            series(
-                f"{model.capitalize()}, {name}",
-                KINDS[model].colour,
-                map(values.index, rows["value"]),
-                rows[column],
-                dash,
-            )
-            for model, rows in own.groupby("model", sort=False)
+            series(f"{model.capitalize()}, {name}", KINDS[model].colour, rows["place"], rows[column], dash)
+            for model, rows in own.assign(place=own["value"].map(values.index)).groupby("model", sort=False)
             for name, column, dash in (("test", "test_error", "solid"), ("training", "train_error", "dot"))
         ]
         caption = "The gap between training and test error is what a model has learnt by heart."
-        across = value_axis(SETTINGS[setting], values)
-    yield line_chart("errors", f"Error against {SETTINGS[setting].lower()}", caption, shown, ERROR, own, **across)
+        across = value_axis(SETTINGS[setting].title, values)
+    yield line_chart("errors", f"Error against {SETTINGS[setting].term}", caption, shown, ERROR, own, **across)
 
     pruned = run_named(scope_of(result, "alpha"), "tree pruned")
     path = pruned.table("pruning")
@@ -139,6 +114,6 @@ LESSONS = {
         "Limit depth, leaf size and rows, for one tree and for a forest.",
         _pruning,
         "errors",
-        lambda _: [Knob("setting", "Setting", SETTINGS, "depth")],
+        lambda _: [Knob("setting", "Setting", {part: each.title for part, each in SETTINGS.items()}, "depth")],
     ),
 }

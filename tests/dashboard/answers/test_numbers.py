@@ -1,5 +1,7 @@
 """The charts show the stored numbers, and the controls change what they say they do."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,7 @@ from sklearn import metrics
 
 import forestlab as fl
 from forestlab.charts import curves
-from forestlab.charts.marks import Series, Unit
+from forestlab.charts.scope import Scope
 from forestlab.conclusions import conclude, enough_trees
 from forestlab.conclusions.trees import mean_curves
 from forestlab.kinds import KINDS
@@ -69,10 +71,12 @@ def test_the_tolerance_is_typed_in_points_and_can_ask_for_more_trees(lab):
     assert int(offer.rpartition("trees=")[2]) >= strict.enough
 
 
-def test_long_curves_are_thinned_but_keep_their_ends():
+def test_long_curves_are_thinned_but_keep_their_ends(lab, monkeypatch):
     trees = np.arange(1, 100_001)
     table = pd.DataFrame({"trees": trees, "test_error": 1 / trees})
-    figure = curves.error_curves([Series(str(k), "#000000", table) for k in range(50)], ["test"], Unit("Error"))
+    monkeypatch.setattr(curves, "mean_curves", lambda _: table)
+    runs = [replace(lab.runs("classes")["bagging"], run_id=f"{k:08}") for k in range(50)]
+    figure = curves.curves_chart(Scope(conclude(runs)), runs, ["test"]).figure
     assert sum(len(trace["x"]) for trace in figure["data"]) <= curves.POINT_BUDGET
     assert {(trace["x"][0], trace["x"][-1]) for trace in figure["data"]} == {(1, 100_000)}
 
