@@ -128,9 +128,10 @@ class DataProfile(BaseModel):
         return {column.name for column in self.features}.difference(features)
 
     def notices_for(self, features: Iterable[str]) -> list[Notice]:
-        """The notices that bear on a sweep of these features: all but those about features that it does not use."""
+        """The notices that bear on a sweep of these features: leaks first, and none about only other features."""
         unused = self.unused_by(features)
-        return [notice for notice in self.notices if not (notice.columns and unused.issuperset(notice.columns))]
+        found = (notice for notice in self.notices if not (notice.columns and unused.issuperset(notice.columns)))
+        return sorted(found, key=lambda notice: notice.kind != "leak")
 
     def _repr_html_(self) -> str:
         """What a notebook shows: the gist and the notices, then a row for each column."""

@@ -171,6 +171,7 @@ def test_pages_and_report_show_no_flag_and_only_the_notices_that_apply(connect, 
     options = {"models": "tree,forest", "m": 1, "trees": 5, "repeats": 1, "drop": "spare", "na": "?"}
     whole = fl.sweep(faulty_table(), "outcome", store=own_store, **options)
     part = fl.rerun(whole.sweep_id, features="depth,zip", store=own_store)
+    assert whole.notices[0].kind == "leak"
     client = connect(own_store)
     for result in (whole, part):
         query = f"runs={result.sweep_id}"

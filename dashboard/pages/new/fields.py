@@ -36,12 +36,12 @@ def control(view: View, parameter: Parameter, default: Any, choices: Mapping[str
         pause = True if parameter.form == "reading" else TYPING_PAUSE_MS
         entry = dbc.Input(id=tie, value=value, type="text", placeholder=parameter.automatic, debounce=pause, size="sm")
     example = f" As in {parameter.example}." if parameter.example else ""
-    return controls.labelled(parameter.title, entry, parameter.help + example)
+    return controls.labelled(parameter.title, entry, parameter.help + example if parameter.form else "")
 
 
 def _choices(parameter: Parameter) -> Mapping[str, str] | None:
     if isinstance(parameter.default, bool):
-        return {"1": "Yes", "0": "No"}
+        return {"1": "Yes", "0": (parameter.automatic or "no").capitalize()}
     if parameter.choices and parameter.default is None:
         return {"": (parameter.automatic or "automatic").capitalize(), **parameter.choices}
     return parameter.choices
