@@ -7,7 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from forestlab.conclusions import contenders
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source
@@ -93,7 +92,7 @@ def compare(
     opened = as_store(store, ids[0])
     found = [locate(opened, id) for id in ids]
     chosen = list({run.run_id: run for source in found for run in source.runs}.values())
-    named = [run for source in found for run in contenders(source.runs)] if len(found) > 1 else []
+    named = [source.run.run_id for source in found if source.run] if len(found) > 1 else []
     return SweepResult(found[0].sweep, chosen, opened, asked.tolerance, asked.cost_ratio, named)
 
 

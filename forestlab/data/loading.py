@@ -234,13 +234,14 @@ def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptio
             f"The stored copy lacks {listed(lost)}, left out when {profile.name} was first read. {NEEDS_THE_FILE}"
         )
     same_task = target == profile.target and options.task == before.task and target not in categorical
-    return ReadOptions(
-        task=profile.task if same_task else options.task,
-        na=options.na,
-        drop=tuple(drop - gone),
-        keep=tuple({column.name for column in profile.features} - drop - {target}),
-        categorical=tuple(categorical - gone),
-    )
+    roles = {
+        "task": profile.task if same_task else options.task,
+        "na": options.na,
+        "drop": drop - gone,
+        "keep": {column.name for column in profile.features} - drop - {target},
+        "categorical": categorical - gone,
+    }
+    return ReadOptions.model_validate(roles)
 
 
 def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) -> DataProfile:

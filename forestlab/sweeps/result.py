@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions import Answer, Conclusions, Verdict, compare_runs
+from forestlab.conclusions import Answer, Conclusions, conclude
 from forestlab.errors import ForestlabError
 from forestlab.profile import Notice
 from forestlab.records import Run, Sweep
@@ -34,17 +34,6 @@ RECOMMENDED = "*"
 WIDTH = 80
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class _Conclusions(Conclusions):
-    """In a comparison, the verdict is on the runs that the user named, not on the best of each kind."""
-
-    named: Sequence[Run] = field(default=(), repr=False)
-
-    @cached_property
-    def verdict(self) -> Verdict:
-        return compare_runs(self.named) if self.named else super().verdict
-
-
 @dataclass(eq=False, repr=False)
 class SweepResult:
     """In a comparison, `runs` may come from several sweeps, and `sweep` is the first of them."""
@@ -54,7 +43,7 @@ class SweepResult:
     store: Store
     tolerance: float | None = None
     cost_ratio: float | None = None
-    compared: Sequence[Run] = ()
+    compared: Sequence[str] = ()  # the IDs of the runs that the user named one by one
 
     @property
     def sweep_id(self) -> str:
@@ -75,7 +64,7 @@ class SweepResult:
 
     @cached_property
     def conclusions(self) -> Conclusions:
-        return _Conclusions(runs=tuple(self.runs), tolerance=self.tolerance, costs=self.cost_ratio, named=self.compared)
+        return conclude(self.runs, tolerance=self.tolerance, costs=self.cost_ratio, picked=self.compared)
 
     @property
     def recommended(self) -> Run | None:
@@ -85,7 +74,7 @@ class SweepResult:
     @cached_property
     def answers(self) -> list[Answer]:
         """The conclusions in words, after what a rerun found out about its original."""
-        about_rerun = [] if self.compared else lineage.answers(self.store, self.sweep, self.conclusions.lead_run)
+        about_rerun = [] if self._is_comparison else lineage.answers(self.store, self.sweep, self.conclusions.lead_run)
         return [*self.conclusions.details, *about_rerun]
 
     @property
@@ -132,7 +121,9 @@ class SweepResult:
             document |= {"summary": list(self.sweep.summary)}
         if self.identical is not None:
             document |= {"identical": self.identical, "differences": list(self.differences)}
-        return document | ({} if self.compared else lineage.to_json(self.store, self.sweep, self.conclusions.lead_run))
+        if not self._is_comparison:
+            document |= lineage.to_json(self.store, self.sweep, self.conclusions.lead_run)
+        return document
 
     def with_sweep(self, sweep: Sweep) -> SweepResult:
         """The same result once its sweep's record has moved on, keeping the conclusions already drawn."""
@@ -140,6 +131,10 @@ class SweepResult:
         later.sweep, later.runs = sweep, [replace(run, sweep=sweep) for run in self.runs]
         vars(later).pop("answers", None)
         return later
+
+    @property
+    def _is_comparison(self) -> bool:
+        return bool(self.compared) or len(self.sweeps) > 1
 
     def _rows(self) -> list[dict[str, Any]]:
         recommended = self.recommended
