@@ -12,7 +12,6 @@ from scipy import stats
 from benchmarks.shapes import TARGETS, Shape
 from forestlab.data.loading import load
 from forestlab.data.splitting import split
-from forestlab.measure.fit import measure_fit
 from forestlab.parameters import Engine
 
 SEEDS, TREES = 10, 50
@@ -20,8 +19,7 @@ SEEDS, TREES = 10, 50
 
 def figures(shape: Shape, X_test: np.ndarray, y_test: np.ndarray, engine: Engine) -> np.ndarray:
     """A row per seed: OOB error, test error, then each feature's MDI."""
-    table, settings = shape.table(), shape.settings(engine)
-    fits = (measure_fit(table, settings, seed, X_test=X_test, y_test=y_test, threads=2) for seed in range(SEEDS))
+    fits = (shape.fit(X_test, y_test, engine, seed, threads=2) for seed in range(SEEDS))
     return np.array(
         [[f.curves["oob_error"][-1], f.curves["test_error"][-1], *f.importances["mdi"].value] for f in fits]
     )

@@ -35,8 +35,8 @@ _IDS = itertools.count()
 
 def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
     """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store."""
-    job = prepare(make_spec(options), dataset)
-    inputs, spec = job.inputs, job.inputs.spec
+    plan = prepare(make_spec(options), dataset)
+    inputs, spec = plan.inputs, plan.inputs.spec
     sweep = Sweep(
         sweep_id=f"sweep{next(_IDS)}",
         experiment_id="0",
@@ -50,11 +50,11 @@ def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
         fingerprint=dataset.fingerprint,
         split_key=inputs.split_key,
         blind=spec.blind,
-        load_details=job.details,
+        load_details=plan.details,
         table=lambda name: pd.DataFrame(),
     )
     runs = []
-    for position, settings in enumerate(job.grid):
+    for position, settings in enumerate(plan.grid):
         repeats = [fit_repeat(inputs, PlannedFit(position, settings, repeat)) for repeat in range(spec.repeats)]
         fields = vars(join_repeats(settings, repeats, spec.seed))
         tables = fields.pop("tables")

@@ -25,20 +25,17 @@ from benchmarks.peers import best_of, installed
 from benchmarks.shapes import Shape, generated, shapes
 from forestlab.forest import grow
 from forestlab.forest.batch import find_leaves
-from forestlab.measure.curves import Curve
-from forestlab.measure.fit import measure_fit
+from forestlab.measure.curves import RunningVotes
 from forestlab.measure.permutation import node_labels
 
 
 def whole_fit(shape: Shape, threads: int) -> float:
-    """All that a sweep measures, from the raw table: ranking it is part of the time."""
-    fit = measure_fit(shape.table(), shape.settings(), 0, X_test=shape.X[:0], y_test=shape.y[:0], threads=threads)
-    return fit.curves["oob_error"][-1]
+    return shape.fit(shape.X[:0], shape.y[:0], "native", 0, threads).curves["oob_error"][-1]
 
 
 def growing_and_oob(shape: Shape) -> float:
     table = shape.table()
-    curve = Curve(table.y, table.outputs, out_of_bag=True)
+    curve = RunningVotes(table.y, table.outputs, out_of_bag=True)
     for grow_batch in grow(table, shape.settings(), 0).batches:
         batch = grow_batch()
         curve.add(batch, node_labels(batch), find_leaves(batch, table.X))

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from sklearn.datasets import make_classification
 
 from forestlab.data.loading import load
-from forestlab.forest import TrainingSet
-from forestlab.parameters import Engine, Settings
+from forestlab.forest import TrainingSet, grow
+from forestlab.measure.fit import Fit, measure_grower
+from forestlab.parameters import Criterion, Engine, Settings
 
 TARGETS = {
     "sonar": "Class",
@@ -42,8 +43,16 @@ class Shape:
         return TrainingSet(self.X, self.y, self.n_classes)
 
     def settings(self, engine: Engine = "native") -> Settings:
-        criterion = "gini" if self.n_classes else "squared_error"
+        criterion: Criterion = "gini" if self.n_classes else "squared_error"
         return Settings(model="forest", engine=engine, trees=self.trees, m=self.m, criterion=criterion)
+
+    def fit(
+        self, X_test: NDArray[np.float32], y_test: NDArray[np.float64], engine: Engine, seed: int, threads: int
+    ) -> Fit:
+        """All that a sweep measures, from the raw table: ranking it is part of the time."""
+        training = self.table()
+        grower = grow(training, self.settings(engine), seed, threads)
+        return measure_grower(training, grower, seed, X_test=X_test, y_test=y_test, threads=threads)
 
 
 def read(name: str, source: str | Path | pd.DataFrame, target: str | None, trees: int, m: int) -> Shape:
