@@ -16,6 +16,7 @@ from forestlab.records import Sweep
 from forestlab.sweeps.progress import OnProgress, Progress
 
 from .frame.selection import home_of, sweep_address
+from .options import by_label
 
 REPORT_SECONDS = 0.15
 
@@ -92,7 +93,7 @@ def main() -> None:
         with redirect_stdout(sys.stderr):
             result = WORK[order["work"]](**order["arguments"], progress=reporter.progress)
     except ForestlabError as error:
-        reporter.send(state="failed", message=str(error), tone="danger")
+        reporter.send(state="failed", message=by_label(str(error)), tone="danger")
     except KeyboardInterrupt:
         os._exit(1)  # The store is in order by now, and a plain exit would wait for the fits under way.
     else:

@@ -8,6 +8,7 @@ from dash import html
 from forestlab.records import Run, Sweep
 from forestlab.wording import count
 
+from ..options import by_label
 from .controls import action_button, job_button, link_button, upload_button
 from .view import View
 
@@ -77,7 +78,7 @@ def rerun_buttons(view: View, item: Sweep | Run) -> list[Any]:
 def standing(sweep: Sweep) -> dbc.Alert | None:
     """Why a sweep's results are incomplete or in doubt, with the remedy."""
     if sweep.status in ("interrupted", "failed"):
-        cause = f"failed: {sweep.error}" if sweep.error else "was interrupted."
+        cause = f"failed: {by_label(sweep.error)}" if sweep.error else "was interrupted."
         resume = job_button("Resume", "resume", primary=True, title="Grow only the missing runs", id=sweep.sweep_id)
         return notice([html.Strong(sweep.name), f" {cause} Only its finished runs are shown."], "warning", resume)
     if sweep.identical is False and sweep.rerun_kind == "repeat":

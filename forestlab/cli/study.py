@@ -68,8 +68,8 @@ def _run(script: str | Callable[..., None], store: str | None, as_json: bool, op
 
 
 def _print(result: "StudyResult", store: str | None) -> None:
-    from forestlab.cli.summary import heading, print_runs, store_flag
-    from forestlab.cli.terminal import out, text
+    from forestlab.cli.summary import heading, print_runs
+    from forestlab.cli.terminal import out, store_flag, text
 
     out.print(heading(result.sweep))
     if result.main.runs:
