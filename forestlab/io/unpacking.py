@@ -16,7 +16,7 @@ Bytes = bytes | bytearray
 
 CHUNK = 2**24
 FREE_EXPANSION = 2**28  # up to this size, how well a file was packed does not matter
-TEXT_COPIES = 3  # the bytes, the parser's cells and the columns are in memory together
+TEXT_COPIES = 4  # the bytes, their UTF-8, the parser's cells and the columns are in memory together
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
