@@ -4,8 +4,6 @@ import re
 
 import pandas as pd
 import pytest
-from dash import Dash, html
-from forestlab.dashboard import routes
 from forestlab.dashboard.cli import app
 from forestlab.dashboard.components.blocks import Headline
 from forestlab.dashboard.report import render_report
@@ -17,11 +15,8 @@ from tests.dashboard.answers.samples import FORMULA, NO, PAGES
 
 
 @pytest.fixture
-def web(lab):
-    dash = Dash(__name__)
-    dash.layout = html.Div()
-    routes.register(dash, lab.store)
-    return dash.server.test_client()
+def web(lab, connect):
+    return connect(lab.store)
 
 
 def download(web, query):
