@@ -28,7 +28,7 @@ def importance_unit(scope: Scope, method: str) -> Unit:
     if method.endswith("permutation"):
         regression = scope.task == "regression"
         return Unit(f"Rise in MSE ({scope.target}²)") if regression else Unit("Rise in error rate", True)
-    units = {"mdi": Unit("Share of the impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
+    units = {"mdi": Unit("Impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
     return units.get(method, Unit("OOB impurity decrease"))
 
 
