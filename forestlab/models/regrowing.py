@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -23,12 +22,10 @@ from forestlab.records import Run
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import as_store, locate, stored_spec
+from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, stored_spec
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.result import SweepResult
 
-Id = str | SweepResult | Run
-StoreLike = Store | str | Path | None
 ROWS_AT_ONCE = 16_384
 MOST_ROWS = 10_000
 TOLERANCE = 1e-9  # in probability, or in standard deviations of the target
@@ -39,13 +36,9 @@ PART_NAMES = {"test": "test predictions", "oob": "OOB predictions", "train": "tr
 
 def choose_run(id: Id, store: StoreLike) -> tuple[Store, Run]:
     """A run stands for itself, and a sweep for the run that it recommends."""
-    if not isinstance(id, SweepResult):
-        opened = as_store(store)
-        found = locate(opened, id.run_id if isinstance(id, Run) else id)
-        if found.run:
-            return opened, found.run
-        return opened, _recommended(SweepResult(found.sweep, found.runs, opened))
-    return choose_run(_recommended(id), id.store if store is None else store)
+    opened = as_store(store, id)
+    found = locate(opened, _recommended(id) if isinstance(id, SweepResult) else id)
+    return opened, found.run or _recommended(SweepResult(found.sweep, found.runs, opened))
 
 
 def _recommended(result: SweepResult) -> Run:
