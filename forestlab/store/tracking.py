@@ -199,7 +199,8 @@ def ensure_experiment(client: MlflowClient, location: Location, name: str) -> Ex
         tags[Tag.PORTABLE] = "true"
     for number in itertools.count(1):
         candidate = name if number == 1 else f"{name} ({number})"
-        found, created = client.get_experiment_by_name(candidate), None
+        found: Any = client.get_experiment_by_name(candidate)
+        created = None
         if found is None:
             folder = None
             if not location.is_server:
