@@ -30,7 +30,8 @@ def by_label(message: str) -> str:
             return found[0]
         choices = PARAMETERS[option].choices if option in PARAMETERS else None
         choice = (choices or {}).get(word.strip(" '"))
-        return f"“{choice}” in {NAMES[option]}" if choice else NAMES[option] + word
+        text = f"“{choice}” in {NAMES[option]}" if choice else NAMES[option] + word
+        return text if found.start() else text[0].upper() + text[1:]
 
     return _FLAG.sub(name, message)
 

@@ -195,3 +195,10 @@ def test_pages_and_report_show_no_flag_and_only_the_notices_that_apply(connect, 
 )
 def test_options_are_named_by_their_labels(message, shown):
     assert by_label(message) == shown
+
+
+def test_a_jobs_refusal_shows_no_flag(connect, own_store, samples):
+    client = connect(own_store)
+    asked = {"kind": "top-features", "arguments": {"id": samples.classification, "top_features": 99}}
+    job = ended(client, client.post("/api/jobs", json=asked))
+    assert job["state"] == "failed" and job["message"].startswith("The number of leading features must be")
