@@ -6,7 +6,7 @@ from typing import Any
 
 from dash import html
 
-from forestlab.charts.rankings import importance_bars
+from forestlab.charts.rankings import ranking_chart
 from forestlab.conclusions import enough_trees
 from forestlab.profile import Notice
 from forestlab.records import Sweep
@@ -45,13 +45,11 @@ def _features(scope: Scope, _: View) -> Glance:
     found = scope.conclusions.features
     if (lead := found.lead) is None:
         return found.sentence, None
-    unit = features.importance_unit(scope, lead.method)
-    figure = importance_bars(lead.table.head(LEADERS), scope.colours[lead.run_id], unit, HEIGHT)
-    return found.sentence, Chart("", "", figure, lead.table.copy)
+    return found.sentence, ranking_chart(scope, lead, lead.table.head(LEADERS), HEIGHT)
 
 
 def _verdict(scope: Scope, _: View) -> Glance:
-    found = verdict.usual_verdict(scope)
+    found = scope.conclusions.verdict
     height = HEIGHT if len(found.runs) <= LEADERS else None
     return found.sentence, verdict.interval_chart(scope, found, found.part, "error", height)
 

@@ -23,10 +23,6 @@ QUESTION = "Is the difference real?"
 AMONG = {"best": "Best of each model", "all": "All chosen runs"}
 
 
-def usual_verdict(scope: Scope) -> Verdict:
-    return scope.conclusions.verdict
-
-
 def _verdict(view: View) -> tuple[Scope, Verdict]:
     scope = scope_of(view)
     everyone = view.choice("among", AMONG) == "all"

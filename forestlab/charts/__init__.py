@@ -86,7 +86,8 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
     except ForestlabError as error:
         raise ForestlabError(" ".join([str(error), *conclusions.damage[:1]])) from None
     lines = [f"Predicting {scope.title}.", *textwrap.wrap(" ".join([chart.caption, *conclusions.damage]), 100)]
-    title = {"text": label(chart.title), "subtitle": {"text": "<br>".join(map(label, lines)), "font": {"size": 11}}}
-    title |= {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 16, "t": 26}}
+    subtitle = {"text": "<br>".join(map(label, lines)), "font": {"size": 11}}
+    place = {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 16, "t": 26}}
+    title = {"text": label(chart.title), "subtitle": subtitle, **place}
     room, figure = 70 + 15 * len(lines), go.Figure(chart.figure)
     return figure.update_layout(title=title, margin_t=room, height=figure.layout.height + room)

@@ -173,7 +173,7 @@ def curves_chart(
         legend = [replace(entry, shape="point") for entry in legend]
         legend += [Swatch(ERROR_NAMES[error], MUTED, ERROR_DASHES[error]) for error in errors]
     legend += [Swatch("Enough trees", MUTED)] if "oob" in errors else []
-    legend += [Swatch(shape["name"], MUTED, "band") for shape in shapes]
+    legend += [Swatch("Low OOB coverage", MUTED, "band")] if thin else []
 
     text = wording.listing(ERROR_NAMES[error] if error == "oob" else ERROR_NAMES[error].lower() for error in errors)
     caption = f"{text[0].upper()}{text[1:]} error"

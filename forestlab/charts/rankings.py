@@ -38,7 +38,7 @@ def method_choices(runs: Sequence[Run]) -> dict[str, str]:
     return {method: method_name(method) for method in METHODS if method in found}
 
 
-def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = None) -> Figure:
+def _bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = None) -> Figure:
     """Rows of a `Ranking.table`. Whiskers span the repeats, and a feature that may be noise is pale."""
     names, value = list(table["feature"]), table["value"].to_numpy()
     ranks = zip(names, value, table["rank"], table["best_rank"], table["worst_rank"], strict=True)
@@ -72,7 +72,7 @@ def importance_bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | 
 def ranking_chart(scope: Scope, ranking: Ranking, rows: pd.DataFrame, height: int | None = None) -> Chart:
     """Draws `rows`, which are some of the ranking's table."""
     run_id, method = ranking.run_id, ranking.method
-    drawn = importance_bars(rows, scope.colours[run_id], importance_unit(scope, method), height)
+    drawn = _bars(rows, scope.colours[run_id], importance_unit(scope, method), height)
     caption = "Whiskers span the repeats. " if len(ranking.by_repeat) > 1 else ""
     caption += "" if rows["signal"].fillna(True).all() else "Pale bars may be noise."
     title = f"Importance by {wording.METHOD_NAMES[method]}, in {scope.names[run_id]}"
