@@ -26,7 +26,7 @@ METHOD_NAMES = {
 }
 METRIC_NAMES = {name: metric.label for name, metric in METRICS.items()}
 SETTING_NAMES = {name: parameter.term for name, parameter in SETTINGS.items()}
-PART_NAMES = {"oob": "OOB", "test": "test"}
+PART_NAMES = {"oob": "OOB", "cv": "cross-validated", "test": "test"}
 NAMES_SHOWN = 12
 
 

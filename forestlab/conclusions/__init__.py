@@ -1,4 +1,4 @@
-"""Answers with their uncertainty, as pure functions of finished runs. Every choice is made on OOB data alone."""
+"""Answers with their uncertainty, as pure functions of finished runs. No choice is made on the test rows."""
 
 from forestlab.conclusions.classes import Outcome, Threshold, choose_threshold, class_table, confusion_matrix, roc_curve
 from forestlab.conclusions.features import METHODS, Agreement, Features, Ranking, rank_features
@@ -7,7 +7,7 @@ from forestlab.conclusions.paired import Comparison, Difference, comparable_grou
 from forestlab.conclusions.performance import Estimate, Residuals, estimates, residuals
 from forestlab.conclusions.summary import Answer, Conclusions, conclude
 from forestlab.conclusions.trees import EnoughTrees, default_tolerance, enough_trees
-from forestlab.conclusions.tuning import Tuning, best_setting, tuning_slices
+from forestlab.conclusions.tuning import Tuning
 from forestlab.conclusions.verdict import Baseline, OobCheck, Verdict, baseline, compare_runs, contenders, oob_check
 
 __all__ = [
@@ -30,7 +30,6 @@ __all__ = [
     "Tuning",
     "Verdict",
     "baseline",
-    "best_setting",
     "choose_threshold",
     "class_table",
     "comparable_groups",
@@ -45,5 +44,4 @@ __all__ = [
     "rank_features",
     "residuals",
     "roc_curve",
-    "tuning_slices",
 ]

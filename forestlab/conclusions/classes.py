@@ -1,4 +1,4 @@
-"""Where a classifier errs, and the threshold that given costs call for: chosen on OOB rows, reported on test rows."""
+"""Where a classifier errs, and the threshold that given costs call for: chosen without the test rows."""
 
 import math
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, per_run, predictions
+from forestlab.conclusions.held_out import Part, held_out_part, per_run, predictions
 from forestlab.conclusions.stats import Floats, Z, ratio, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
@@ -192,7 +192,7 @@ class Threshold:
     @cached_property
     def outcomes(self) -> pd.DataFrame:
         """A row for each part and rule ("chosen" or "usual"), with the fields of Outcome."""
-        parts: tuple[Part, ...] = ("oob", "test")
+        parts: tuple[Part, ...] = (held_out_part(self.run), "test")
         found = (
             (part, rule, self.outcome(part, usual=rule == "usual")) for part in parts for rule in ("chosen", "usual")
         )
@@ -209,11 +209,11 @@ class Threshold:
             found = cuts(self.run, part, self.positive)
             return _cost(found, *found.at(grid), self.cost_ratio) if found else math.nan
 
-        return pd.DataFrame({"threshold": grid, "oob_cost": cost("oob"), "test_cost": cost("test")})
+        return pd.DataFrame({"threshold": grid, "oob_cost": cost(held_out_part(self.run)), "test_cost": cost("test")})
 
     @property
     def sentence(self) -> str:
-        part: Part = "test" if self.outcome("test") else "oob"
+        part: Part = "test" if self.outcome("test") else held_out_part(self.run)
         chosen, usual = self.outcome(part), self.outcome(part, usual=True)
         if self.threshold is None or chosen is None or usual is None:
             return f"No threshold is chosen for {self.run.name}: {self.reason}."
@@ -226,7 +226,8 @@ class Threshold:
         )
         return (
             f"If missing a case of {self.positive} costs {wording.count(self.cost_ratio, 'false alarm')}, {advice} "
-            f"(chosen on the OOB rows of {self.run.name}): {where} that costs {wording.number(100 * chosen.cost)} "
+            f"(chosen on the {wording.PART_NAMES[held_out_part(self.run)]} rows of {self.run.name}): "
+            f"{where} that costs {wording.number(100 * chosen.cost)} "
             f"per 100 rows, against {wording.number(100 * usual.cost)} for the usual 0.5{doubt}."
         )
 
@@ -249,7 +250,7 @@ def choose_threshold(run: Run, cost_ratio: float) -> Threshold:
     if len(run.sweep.profile.classes) != 2:
         return Threshold(run=run, cost_ratio=cost_ratio, reason="a threshold needs exactly two classes")
     positive = positive_class(run)
-    found = cuts(run, "oob", positive)
+    found = cuts(run, held_out_part(run), positive)
     if found is None or not found.positives or not found.negatives:
         reason = "it has no OOB probabilities" + (" for one of the classes" if found else "")
         return Threshold(run=run, cost_ratio=cost_ratio, positive=positive, reason=reason)

@@ -14,7 +14,8 @@ from forestlab.conclusions.stats import Floats
 from forestlab.errors import MissingArtifactError
 from forestlab.records import Run, Sweep
 
-Part = Literal["oob", "test"]
+# Training rows are held out by a bag or by a fold of cross-validation. Choices are made on those, never on "test".
+Part = Literal["oob", "cv", "test"]
 P = ParamSpec("P")
 T = TypeVar("T")
 DRAWN_ON = ("predictions", "curves", "importances", "correlations")
@@ -38,6 +39,11 @@ def per_run(reduce: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[Ru
         return results[key]
 
     return cached
+
+
+def held_out_part(run: Run) -> Part:
+    """The part that holds a run's predictions for training rows that it did not see."""
+    return "cv" if "cv_error" in run.metrics else "oob"
 
 
 def read(owner: Run | Sweep, name: str) -> pd.DataFrame | None:

@@ -104,7 +104,7 @@ def difference(
     if details.resplit and repeats > 1:
         by_split = a.by_repeat[:repeats] - b.by_repeat[:repeats]
         variance, df = mean_variance(by_split)
-        if part == "oob":
+        if part != "test":
             splits = variance, seeds[0][1] if seeds else df
             return _t_test(float(by_split.mean()), [rows, splits], "paired t over rows and seeds")
         corrected = variance * (1 + repeats * details.n_test / details.n_train)
@@ -166,13 +166,14 @@ class Comparison:
 def _why_not(a: Run, b: Run, part: Part) -> str | None:
     if reason := why_unpaired(a, b):
         return reason
+    name = wording.PART_NAMES[part]
     for run in (a, b):
         if part == "oob" and not run.kind.has_oob:
             return f"a {run.kind.label.lower()} has no OOB error, and they have no test results in common"
         if f"{part}_error" not in run.metrics:
-            return f"{run.name} has no {wording.PART_NAMES[part]} results"
-        if part == "oob" and run.sweep.rerun_kind == "top_features" and a.sweep.sweep_id != b.sweep.sweep_id:
-            return "choosing features flatters the OOB error, and they have no test results in common"
+            return f"{run.name} has no {name} results"
+        if part != "test" and run.sweep.rerun_kind == "top_features" and a.sweep.sweep_id != b.sweep.sweep_id:
+            return f"choosing features flatters the {name} error, and they have no test results in common"
     return None
 
 

@@ -1,4 +1,4 @@
-"""Which value of m, or of another swept setting? Chosen on OOB losses alone."""
+"""Which value of m, or of another swept setting? Chosen on held-out training rows alone."""
 
 import math
 from collections.abc import Sequence
@@ -11,25 +11,24 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Loss, losses
+from forestlab.conclusions.held_out import Loss, held_out_part, losses
 from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, rivals
 from forestlab.conclusions.stats import ALPHA, mean_variance
-from forestlab.errors import ForestlabError
 from forestlab.parameters import SETTINGS, TUNABLE, USUAL
 from forestlab.records import Run
 
 FIGURES = ("oob_error", "test_error", "similarity", "strength", "correlation", "bound", "tree_error", "fit_seconds")
 
 
-def oob_loss(run: Run) -> float:
-    """What choices minimise: the Brier score, or the MSE. Infinite for a run that has no OOB predictions."""
-    found = losses(run, "oob", "squared")
+def held_out_loss(run: Run) -> float:
+    """What choices minimise: the Brier score, or the MSE. Infinite for a run that has no held-out predictions."""
+    found = losses(run, held_out_part(run), "squared")
     return found.mean if found else math.inf
 
 
 def _against_lowest(runs: Sequence[Run], loss: Loss) -> dict[str, float]:
     """The truly best run is dropped only if one of the k − 1 others beats it, hence k − 1 one-sided tests."""
-    scored = {run: found for run in runs if (found := losses(run, "oob", loss))}
+    scored = {run: found for run in runs if (found := losses(run, held_out_part(run), loss))}
     best = min(scored, key=lambda run: scored[run].mean)
     # Two or three repeats say so little of one run's spread that a noisy run would tie with anything. The runs lend
     # each other their degrees of freedom, and in return none may claim less than the typical spread.
@@ -39,23 +38,23 @@ def _against_lowest(runs: Sequence[Run], loss: Loss) -> dict[str, float]:
     p_values = {}
     for run, own in scored.items():
         seeds = [(max(spreads[side][0], typical), df) for side in (run, best) if side in spreads]
-        gap = None if run is best else difference(own, scored[best], run.sweep, "oob", seeds)
+        gap = None if run is best else difference(own, scored[best], run.sweep, held_out_part(run), seeds)
         p_values[run.run_id] = min(1.0, gap.p / 2 * (len(runs) - 1)) if gap and gap.value > 0 else 1.0
     return p_values
 
 
 def ties(runs: Sequence[Run]) -> tuple[Run | None, dict[str, float]]:
-    """The best run, and a p-value against it for each run that has OOB predictions.
+    """The best run, and a p-value against it for each run that has held-out predictions.
 
     The Brier score rewards confidence, so with many classes it can favour a run that errs twice as often. Runs whose
     error rate is clearly above the lowest are therefore dropped first.
     """
-    scored = [run for run in runs if oob_loss(run) < math.inf]
+    scored = [run for run in runs if held_out_loss(run) < math.inf]
     if not scored:
         return None, {}
     by_error = _against_lowest(scored, "error") if scored[0].sweep.task == "classification" else {}
     kept = [run for run in scored if by_error.get(run.run_id, 1) >= ALPHA]
-    return min(kept, key=oob_loss), by_error | _against_lowest(kept, "squared")
+    return min(kept, key=held_out_loss), by_error | _against_lowest(kept, "squared")
 
 
 def textbook_m(run: Run) -> dict[str, int]:
@@ -70,7 +69,7 @@ def _order(value: Any) -> tuple[float, str]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Tuning:
-    """Runs that differ in one setting, in its order. Without OOB figures nothing is chosen."""
+    """Runs that differ in one setting, in its order. Without held-out figures nothing is chosen."""
 
     setting: str
     runs: tuple[Run, ...] = field(repr=False)
@@ -106,12 +105,12 @@ class Tuning:
 
     @cached_property
     def gain(self) -> Comparison | None:
-        """The recommended run against bagging (or against another setting's default), on OOB error."""
+        """The recommended run against bagging (or against another setting's default), on held-out error."""
         plain = self.marks.get("p", self.default)
         rival = next((run for run in self.runs if self.value(run) == plain), None)
         if rival is None or self.recommended_run is None or self.recommended == plain:
             return None
-        return compare_pair(self.recommended_run, rival, "oob", wording.run_labels(self.runs))
+        return compare_pair(self.recommended_run, rival, held_out_part(rival), wording.run_labels(self.runs))
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -123,7 +122,7 @@ class Tuning:
             "model": [run.kind.name for run in runs],
             "value": pd.Series([self.value(run) for run in runs], dtype=int if self.setting == "m" else object),
             "label": [wording.value_text(self.value(run)) for run in runs],
-            "oob_loss": [oob_loss(run) if run.run_id in self.p_values else math.nan for run in runs],
+            "oob_loss": [held_out_loss(run) if run.run_id in self.p_values else math.nan for run in runs],
             "p": [self.p_values.get(run.run_id, math.nan) for run in runs],
             "tied": [self.is_tied(run) for run in runs],
             "best": [run is self.best_run for run in runs],
@@ -146,10 +145,11 @@ class Tuning:
             return f"Only {choice} was tried; sweep more values to compare them."
         held = wording.listing(f"{SETTINGS[k].term} = {wording.value_text(v)}" for k, v in self.held.items())
         where = f" (compared at {held})" if held else ""
-        loss = "OOB MSE" if run.sweep.task == "regression" else "OOB Brier score"
-        overruled = min(self.runs, key=oob_loss) is not self.best_run
+        part = wording.PART_NAMES[held_out_part(run)]
+        loss = f"{part} {'MSE' if run.sweep.task == 'regression' else 'Brier score'}"
+        overruled = min(self.runs, key=held_out_loss) is not self.best_run
         if len(self.tied) == 1 and run.sweep.task == "classification":
-            return f"Use {choice}{where}: every other value tried has a clearly higher OOB error or Brier score."
+            return f"Use {choice}{where}: every other value tried has a clearly higher {part} error or Brier score."
         if len(self.tied) == 1:
             return f"Use {choice}{where}: its {loss} is clearly the lowest of the {len(tried)} values tried."
         if self.recommended == self.default:
@@ -160,7 +160,7 @@ class Tuning:
         if len(self.tied) == len(tried):
             tied = f"all {len(tried)} values tried" if len(tried) > 2 else "both values tried"
         best = f"{name} = {wording.value_text(self.best)}"
-        goal = f"the best on OOB error and Brier score, {best}" if overruled else f"the lowest {loss}, at {best}"
+        goal = f"the best on {part} error and Brier score, {best}" if overruled else f"the lowest {loss}, at {best}"
         return f"Use {choice}, {why}{where}: {tied} are within noise of {goal}."
 
     @property
@@ -224,25 +224,16 @@ def _slices(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> list[lis
     return group_by(runs, lambda run: tuple(getattr(run.settings, name) for name in swept if name != setting))
 
 
-def tuning_slices(runs: Sequence[Run], setting: str) -> list[Tuning]:
-    """One tuning of `setting` for each combination of the other swept settings."""
-    if setting not in TUNABLE:
-        raise ForestlabError(f"'{setting}' is not a setting that can be tuned. Choose from {', '.join(TUNABLE)}.")
-    pool = _candidates(runs)
-    swept = _varied(pool)
-    return [_tune_slice(own, setting, swept) for own in _slices(pool, setting, swept)]
-
-
 def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
     """Every swept setting's tuning, m first, and the recommended run.
 
-    Start from the run with the lowest OOB loss; settle one setting at a time, holding the others where they are.
+    Start from the run with the lowest held-out loss; settle one setting at a time, holding the others where they are.
     """
     pool = _candidates(runs)
     if not pool:
         return {}, None
     swept, tunings = _varied(pool), {}
-    current = min(pool, key=oob_loss)
+    current = min(pool, key=held_out_loss)
     for setting in (name for name in TUNABLE if name in swept or name == "m"):
         slices = _slices(pool, setting, swept)
         own = next(one for one in slices if current in one)
@@ -252,18 +243,13 @@ def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
         else:
             # Runs gathered from several sweeps need not form a grid.
             tunings[setting] = _tune_slice(max(own, *slices, key=len), setting, swept)
-    return {"m": tunings.pop("m"), **tunings}, current if oob_loss(current) < math.inf or len(runs) == 1 else None
-
-
-def best_setting(runs: Sequence[Run], setting: str = "m") -> Tuning:
-    """The tied values of one setting and the one to use, with any other swept settings held at their choices."""
-    return tune(runs)[0].get(setting) or next(iter(tuning_slices(runs, setting)), _tune_slice([], setting, []))
+    return {"m": tunings.pop("m"), **tunings}, current if held_out_loss(current) < math.inf or len(runs) == 1 else None
 
 
 def lead_run(runs: Sequence[Run]) -> Run | None:
-    """The run that stands for the rest: the recommended one, else the least OOB error, else a tree pruned by CV."""
+    """The run that stands for the rest: the recommended one, else the least held-out error, else a pruned tree."""
 
     def fallback(run: Run) -> tuple[float, bool]:
-        return run.metrics.get("oob_error", math.inf), run.settings.ccp_alpha != "cv"
+        return run.metrics.get(f"{held_out_part(run)}_error", math.inf), run.settings.ccp_alpha != "cv"
 
     return tune(runs)[1] or min(_candidates(runs), key=fallback, default=None)

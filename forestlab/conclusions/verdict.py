@@ -9,7 +9,7 @@ from itertools import combinations
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, losses
+from forestlab.conclusions.held_out import Part, held_out_part, losses
 from forestlab.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference, group_by
 from forestlab.conclusions.performance import estimates
 from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
@@ -19,7 +19,6 @@ from forestlab.records import Run
 
 ALL_PAIRS_UP_TO = 4
 ENOUGH_REPEATS = 10
-PARTS: tuple[Part, ...] = ("test", "oob")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +34,7 @@ class Baseline:
 
 @dataclass(frozen=True, kw_only=True)
 class OobCheck:
-    """Whether a run's OOB error foretold its test error."""
+    """Whether a run's held-out error on its training rows foretold its test error."""
 
     oob_error: float
     test_error: float
@@ -44,7 +43,7 @@ class OobCheck:
 
 
 def _part(*runs: Run) -> Part:
-    return "test" if all("test_error" in run.metrics for run in runs) else "oob"
+    return "test" if all("test_error" in run.metrics for run in runs) else held_out_part(runs[0])
 
 
 def baseline(run: Run) -> Baseline | None:
@@ -63,7 +62,8 @@ def baseline(run: Run) -> Baseline | None:
 
 
 def oob_check(run: Run) -> OobCheck | None:
-    oob, test, task = losses(run, "oob", "error"), losses(run, "test", "error"), run.sweep.task
+    part, task = held_out_part(run), run.sweep.task
+    oob, test, name = losses(run, part, "error"), losses(run, "test", "error"), wording.PART_NAMES[part]
     if oob is None or test is None or min(oob.n, test.n) < 2:
         return None
     # If the two agree they share a variance, and a small test set with no error shows none of its own.
@@ -74,17 +74,19 @@ def oob_check(run: Run) -> OobCheck | None:
     if p >= ALPHA:
         finding = "the gap is within noise"
     elif oob.mean < test.mean:
-        finding = "OOB is clearly lower, as when rows are duplicated, features were preselected or the test rows differ"
+        finding = (
+            f"{name} is clearly lower, as when rows are duplicated, features were preselected or the test rows differ"
+        )
     else:
-        finding = "OOB is clearly higher, as with few trees, little data or test rows that differ"
+        finding = f"{name} is clearly higher, as with few trees, little data or test rows that differ"
     oob_text, test_text = (wording.error_text(side.mean, task) for side in (oob, test))
-    sentence = f"{run.name} has {wording.error_name(task, 'oob')} {oob_text} and {wording.error_name(task, 'test')} "
+    sentence = f"{run.name} has {wording.error_name(task, part)} {oob_text} and {wording.error_name(task, 'test')} "
     return OobCheck(oob_error=oob.mean, test_error=test.mean, p=p, sentence=f"{sentence}{test_text}: {finding}.")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Verdict:
-    """The lead run, chosen on OOB data, comes first. Pairs use the test rows where both runs have them, else OOB."""
+    """The lead run comes first. Pairs use the test rows where both runs have them, else held-out training rows."""
 
     runs: tuple[Run, ...] = field(repr=False)
 
@@ -123,7 +125,7 @@ class Verdict:
         rows = [
             (run.run_id, self.labels[run.run_id], part, metric, one.value, one.low, one.high, one.sd)
             for run in self.runs
-            for part in PARTS
+            for part in ("test", held_out_part(run))
             for metric, one in estimates(run, part).items()
         ]
         return pd.DataFrame(rows, columns=["run_id", "name", "part", "metric", "value", "low", "high", "sd"])
@@ -180,7 +182,8 @@ class Verdict:
         notes = []
         if self.runs and all("test_error" not in run.metrics for run in self.runs):
             why = "The sweep is blind" if self.runs[0].sweep.blind else "There are no test rows"
-            notes.append(f"{why}, so comparisons use OOB data only, which slightly favours the run chosen on it.")
+            part = wording.PART_NAMES[self.part]
+            notes.append(f"{why}, so comparisons use {part} data only, which slightly favours the run chosen on it.")
         undecided = [pair.difference for pair in self.pairs if pair.difference and not pair.different]
         weak = any(not found.fits_only and found.df < ENOUGH_REPEATS - 1 for found in undecided)
         if weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs):
@@ -211,6 +214,6 @@ def contenders(runs: Sequence[Run], lead: Run | None = None) -> list[Run]:
     chosen = [lead]
     for own in group_by(runs, lambda run: (run.sweep.sweep_id, run.settings.model)):
         if lead not in own:
-            best = lead_run(own) if own[0].kind.has_oob else None
+            best = lead_run(own) if own[0].kind.has_oob or held_out_part(own[0]) == "cv" else None
             chosen.append(best or max(own, key=likeness))
     return chosen

@@ -6,6 +6,7 @@ A leaf remembers how many rows it got and what their targets came to, so the row
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,7 @@ from forestlab.forest.batch import LEAF, batch_ranges
 from forestlab.forest.jit import Floats, Indices
 from forestlab.forest.sklearn_engine import from_estimator
 from forestlab.limits import MAX_TREES
-from forestlab.parameters import Settings
+from forestlab.parameters import SETTINGS, Settings
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.lookup import stored_spec
@@ -84,13 +85,12 @@ def settings_of(model: Any) -> Settings:
     first, rows = model.estimators_[0], training_rows(model)
     regression = not is_classifier(model)
     weighted = (first if is_bagging(model) else model).class_weight if not regression else None
-    return Settings(
-        model="bagging" if is_bagging(model) else "forest",
+    same_name = {name: _plain(getattr(first, name)) for name in SETTINGS if hasattr(first, name)}
+    return replace(
+        Settings(model="bagging" if is_bagging(model) else "forest", m=int(first.max_features_), **same_name),
         engine="sklearn",
         trees=len(model.estimators_),
-        m=int(first.max_features_),
         criterion="squared_error" if regression else "gini" if first.criterion == "gini" else "entropy",
-        max_depth=None if first.max_depth is None else int(first.max_depth),
         min_samples_leaf=_count(first.min_samples_leaf, rows),
         ccp_alpha=float(first.ccp_alpha),
         max_samples=_share(model.max_samples, rows),

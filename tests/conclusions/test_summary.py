@@ -173,3 +173,32 @@ def test_the_import_is_light():
     heavy = "{'scipy.stats', 'sklearn', 'numba', 'mlflow'}"
     code = f"import sys, forestlab.conclusions; sys.exit(len({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def cross_validated(run):
+    """The same numbers, as if folds and not bags had held the training rows out."""
+    predictions = run.table("predictions").copy()
+    predictions["part"] = predictions["part"].cat.rename_categories({"oob": "cv"})
+    metrics = {name.replace("oob_", "cv_"): value for name, value in run.metrics.items()}
+    return replace(with_tables(run, predictions=predictions), metrics=metrics)
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_cross_validated_predictions_give_the_conclusions_that_oob_ones_do(cancer, blind):
+    runs = fit_runs(cancer, models="bagging,forest", m="1,5", trees=30, blind=blind)
+    by_bags, by_folds = (conclude(own, costs=5) for own in (runs, [cross_validated(run) for run in runs]))
+    assert by_folds.recommended_run_id == by_bags.recommended_run_id is not None
+    assert by_folds.tuning["m"].p_values == by_bags.tuning["m"].p_values
+    assert by_folds.threshold.threshold == by_bags.threshold.threshold
+    assert [pair.p for pair in by_folds.verdict.pairs] == [pair.p for pair in by_bags.verdict.pairs]
+    for folds, bags in zip(by_folds.details, by_bags.details, strict=True):
+        if bags.topic in ("m", "verdict", "threshold"):
+            said = [sentence.replace("OOB", "cross-validated") for sentence in (bags.sentence, *bags.notes)]
+            assert [folds.sentence, *folds.notes] == said
+
+
+def test_a_whole_sweep_enters_the_verdict_with_its_best_and_a_picked_run_as_itself(cancer_runs):
+    assert sorted(run.kind.name for run in conclude(cancer_runs).verdict.runs) == ["bagging", "forest", "tree"]
+    forests = cancer_runs[2:]
+    assert len(conclude(forests).verdict.runs) == 1
+    assert set(conclude(forests, picked=[run.run_id for run in forests]).verdict.runs) == set(forests)

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from benchmarks.calibration import dropped_by_luck, fit_forest, fit_runs, planted, recommended_m
-from forestlab.conclusions import best_setting, conclude, tuning_slices
+from forestlab.conclusions import conclude
 from forestlab.data.loading import load
-from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_sweep, with_tables
 
 
@@ -14,6 +13,10 @@ from tests.conclusions.made import with_sweep, with_tables
 def grid():
     data = planted(0, 600, 6, 4, classes=0)
     return fit_runs(data, m="1,2", max_depth="1,12,none", trees=40)
+
+
+def best_setting(runs, setting="m"):
+    return conclude(runs).tuning[setting]
 
 
 def test_breast_cancer_ties_widely_and_takes_the_textbook_m(cancer_runs):
@@ -101,7 +104,6 @@ def test_each_setting_is_tuned_with_the_others_held(grid):
     assert {run.settings.m for run in depth.runs} == {depth.held["m"]}
     assert found.tuning["m"].held == {"max_depth": None}
     assert found.tuning["m"].recommended_run is found.recommended_run
-    assert [one.held["max_depth"] for one in tuning_slices(grid, "m")] == [1, 12, None]
 
 
 def test_a_clear_winner(grid):
@@ -134,8 +136,7 @@ def test_single_trees_are_shown_but_not_chosen(cancer):
 
 def test_one_value_is_no_comparison(forest):
     assert best_setting([forest]).sentence.startswith("Only m = 5 was tried")
-    assert best_setting([forest], "criterion").sentence.startswith("Only criterion = gini was tried")
-    assert best_setting([]).table.empty
+    assert conclude([]).tuning == {}
 
 
 def test_sweeps_on_the_same_rows_are_tuned_together(cancer, cancer_runs):
@@ -152,8 +153,3 @@ def test_a_refit_on_chosen_features_is_not_recommended_for_its_flattered_error(c
 def test_the_engine_is_not_a_setting(cancer_runs):
     runs = [*cancer_runs[:-1], replace(cancer_runs[-1], settings=replace(cancer_runs[-1].settings, engine="sklearn"))]
     assert len(best_setting(runs).runs) == 4
-
-
-def test_an_unknown_setting_is_refused(cancer_runs):
-    with pytest.raises(ForestlabError, match="max_depth"):
-        best_setting(cancer_runs, "depth")

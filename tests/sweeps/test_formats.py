@@ -14,7 +14,7 @@ from forestlab.sweeps.plan import make_grid
 
 @pytest.fixture
 def old(tmp_path):
-    shutil.unpack_archive(Path(__file__).parents[1] / "tracking" / "fixtures" / "format-1.zip", tmp_path)
+    shutil.unpack_archive(Path(__file__).parents[1] / "store" / "fixtures" / "format-1.zip", tmp_path)
     store = open_store(tmp_path)
     return fl.show(store.sweeps()[-1].sweep_id, store=store)
 
