@@ -151,6 +151,8 @@ def read_levels(columns: Sequence[Column], na: Sequence[str], no_blanks: bool, n
         thousands = rewrite(r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$", "")  # 1,234 and 1.234 are read with a decimal point
         ways.append(chain(*loose, *_numbers("", ".", "nan"), *by_value))
         ways.append(chain(*loose, thousands, *_numbers("", ",", "nan"), *by_value))
+    if any(_duration_key(level) for column in columns for level in column.levels):
+        ways.append(chain(*text, _codes(columns, _duration_key)))
     if no_blanks:
         reason = f"NaN may be a blank or a level such as None, which pandas reads as missing. {AS_TEXT}"
         ways.append(chain(method("isna"), *refusal(names, reason)))
@@ -194,6 +196,12 @@ def _tidy(level: str) -> str:
 def _number_key(level: str) -> str:
     number = plain_number(_tidy(level))
     return "" if number is None or abs(number) >= 10**EXACT_DIGITS else repr(number + 0.0)
+
+
+def _duration_key(level: str) -> str:
+    """pandas' spelling of a level that was a timedelta."""
+    found = re.fullmatch(r"(?:(-?\d{1,5}) days?, )?(\d\d?:\d\d:\d\d(?:\.\d+)?)", level)
+    return str(pd.Timedelta(days=int(found[1] or 0)) + pd.Timedelta(found[2])) if found else ""
 
 
 def _spaces() -> Steps:
