@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forestlab.conclusions import best_setting, compare_runs, conclude, enough_trees, estimates, rank_features
+from forestlab.conclusions import compare_runs, conclude, enough_trees, estimates, rank_features
 from forestlab.conclusions.features import Ranking
 from forestlab.conclusions.stats import ALPHA, holm, t_above
 from forestlab.data.dataset import Dataset
@@ -169,7 +169,7 @@ def bias(_: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
 
 def recommended_m(data: Callable[[int], Dataset], seeds: int, **options: Any) -> list[int]:
     sweeps = (fit_runs(data(seed), models="bagging,forest", seed=seed, **options) for seed in range(seeds))
-    return [best_setting(runs, "m").recommended for runs in sweeps]
+    return [conclude(runs).tuning["m"].recommended for runs in sweeps]
 
 
 def best_m(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
@@ -190,7 +190,7 @@ def dropped_by_luck(trials: int, *, rows: int, classes: int, values: int, **opti
     for trial in range(trials):
         dataset = planted(trial, rows, 6, 3, classes=classes)
         runs = [fit_forest(dataset, seed=values * trial + i, test_size=0, **options) for i in range(values)]
-        dropped.append(not best_setting(runs).is_tied(runs[0]))
+        dropped.append(not conclude(runs).tuning["m"].is_tied(runs[0]))
     return dropped
 
 

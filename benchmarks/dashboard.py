@@ -21,8 +21,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from benchmarks import dashboard_stores as stores
 from benchmarks.dashboard_browser import LOCAL_ONLY, open_page, running, serving, visitor
-from forestlab.store import open_store
-from forestlab.store.ui import MlflowUi
+from forestlab.store import MlflowUi, open_store
 
 # For each page: a control's name in the address, and the values that it is given in turn. The last is its default.
 CONTROLS = {

@@ -18,12 +18,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from forestlab.dashboard.pages import PAGES
 from playwright.sync_api import Browser, sync_playwright
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
 import forestlab as fl
 from benchmarks.dashboard_browser import FORESTLAB, LOCAL_ONLY, open_page, serving, visitor
+from forestlab.dashboard.pages import PAGES
 
 SWEEP = {"trees": 50, "repeats": 2, "m": "sqrt,p/3"}
 

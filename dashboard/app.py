@@ -9,8 +9,7 @@ from dash import Dash
 from flask import Flask, Response, render_template, request
 from markupsafe import Markup
 
-from forestlab.store import Store
-from forestlab.store.ui import MlflowUi
+from forestlab.store import MlflowUi, Store
 
 from . import routes, security
 from .frame import picker, router

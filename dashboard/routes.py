@@ -8,7 +8,7 @@ from plotly.io.json import to_json_plotly
 
 from forestlab.errors import ForestlabError
 from forestlab.io.writing import to_csv
-from forestlab.store.ui import experiment_url, run_url
+from forestlab.store import experiment_url, run_url
 
 from . import workspace
 from .components.blocks import cards

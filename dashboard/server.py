@@ -15,8 +15,7 @@ from pathlib import Path
 from waitress.server import BaseWSGIServer, MultiSocketServer, create_server
 
 from forestlab.errors import ForestlabError
-from forestlab.store import Store
-from forestlab.store.ui import MlflowUi
+from forestlab.store import MlflowUi, Store
 
 from . import DEFAULT_PORT, PASSWORD_VARIABLE
 from .app import create_app

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from flask import Flask, current_app
 
-from forestlab.store import Store
-from forestlab.store.ui import MlflowUi
+from forestlab.store import MlflowUi, Store
 
 from .jobs import JobQueue
 

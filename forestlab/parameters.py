@@ -15,7 +15,6 @@ from forestlab.kinds import KINDS, Ability, Kind
 from forestlab.limits import MAX_REPEATS, MAX_TREES
 from forestlab.numerals import DecimalMark
 
-Model = str  # a key of KINDS
 Task = Literal["classification", "regression"]
 Engine = Literal["native", "sklearn"]
 Criterion = Literal["gini", "entropy", "squared_error"]
@@ -36,7 +35,7 @@ class Settings:
     that of a run which was stored without the field.
     """
 
-    model: Model
+    model: str  # a key of KINDS
     engine: Engine = "native"
     trees: int = 1
     m: int  # p, unless the kind draws features
@@ -129,7 +128,9 @@ class Reading:
     header_row: int | None = option(
         None, "header row", "The row with the names, from 1.", spelling.one_whole, automatic="automatic", form="reading"
     )
-    no_header: bool = option(False, "first row is data", "The table has no header.", form="reading")
+    no_header: bool = option(
+        False, "first row is data", "The table has no header.", automatic="automatic", form="reading"
+    )
     na: tuple[str, ...] = option(
         (), "missing marks", "More marks for a missing cell.", spelling.marks, example="-200", form="reading"
     )

@@ -99,6 +99,7 @@ class DataProfile(BaseModel):
     dropped_rows: int = 0
     test_rows: int = 0  # usable rows of a test file
     has_header: bool = True
+    spare_cell: bool = False  # the rows end in a separator and the header does not, so pandas shifts the columns
     decimal: DecimalMark | None = None  # the mark that the file as a whole shows
     task: Task
     task_reason: str = ""

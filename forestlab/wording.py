@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from forestlab.errors import ForestlabError
 from forestlab.metrics import METRICS
-from forestlab.parameters import SETTINGS, Task
+from forestlab.parameters import Task
 
 if TYPE_CHECKING:
     from forestlab.records import Run, Sweep
@@ -24,8 +24,6 @@ METHOD_NAMES = {
     "minimal_depth": "minimal depth",
     "test_permutation": "test permutation",
 }
-METRIC_NAMES = {name: metric.label for name, metric in METRICS.items()}
-SETTING_NAMES = {name: parameter.term for name, parameter in SETTINGS.items()}
 PART_NAMES = {"oob": "OOB", "cv": "cross-validated", "test": "test"}
 NAMES_SHOWN = 12
 
@@ -120,10 +118,6 @@ def listing(items: Iterable[str], most: int = 8, word: str = "and") -> str:
     return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def model_name(run: Run) -> str:
-    return run.kind.name
-
-
 def run_labels(runs: Sequence[Run]) -> dict[str, str]:
     """Names by run id. Runs that share a name get their sweep's, or else the start of their id."""
     names = Counter(run.name for run in runs)
@@ -147,10 +141,6 @@ def listed(names: Iterable[str], most: int = NAMES_SHOWN) -> str:
     every = list(names)
     shown = ", ".join(repr(name) for name in every[:most])
     return shown if len(every) <= most else f"{shown} and {len(every) - most:,} more"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def nearest(name: str, names: Sequence[str]) -> str | None:

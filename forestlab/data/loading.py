@@ -141,6 +141,7 @@ def _training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findi
         rows=len(y),
         dropped_rows=goal.column.missing,
         has_header=sheet.has_header,
+        spare_cell=sheet.spare_cell,
         decimal=reading.decimal,
         task=goal.task,
         task_reason=goal.reason,
@@ -257,6 +258,7 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
             "options": options,
             "dropped_rows": old.dropped_rows + fresh.dropped_rows,
             "has_header": old.has_header,
+            "spare_cell": old.spare_cell,
             "decimal": old.decimal,
             "task_reason": old.task_reason if same_task else fresh.task_reason,
         }

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from forestlab.forest.bags import Bags
 from forestlab.forest.jit import plain
-from forestlab.forest.native.ranking import RankedColumns, rank_columns
+from forestlab.forest.ranking import RankedColumns, rank_columns
 
 
 class TrainingSet:

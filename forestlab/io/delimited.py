@@ -21,7 +21,7 @@ from forestlab.io.unpacking import Bytes, as_utf8, count_lines
 from forestlab.limits import require_memory, require_shape, room_for_threads
 from forestlab.numerals import DecimalMark, marks_shown, number_form, plain_number
 from forestlab.profile import Findings
-from forestlab.wording import counted, fold
+from forestlab.wording import count, fold
 
 # In order of preference: commas are also found inside the cells of the others.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}
@@ -124,7 +124,7 @@ class BodyParser:
             except pa.ArrowInvalid:
                 continue
             if notes := list(filter(None, loose)):
-                self.findings.step(f"Skipped {counted(len(notes), 'line')} of notes, such as {min(notes)[:40]!r}.")
+                self.findings.step(f"Skipped {count(len(notes), 'line')} of notes, such as {min(notes)[:40]!r}.")
             return table
         return None
 
@@ -223,7 +223,7 @@ def evened(
     if short:
         request.findings.notice(
             "short_rows",
-            f"{request.name} has {counted(len(short), 'row')} with fewer than {width} cells, first on line "
+            f"{request.name} has {count(len(short), 'row')} with fewer than {width} cells, first on line "
             f"{short[0]}. The cells that they lack at the end count as missing.",
         )
     return out.getvalue().encode(), lines
@@ -268,7 +268,8 @@ def read_delimited(raw: Bytes, request: Request) -> Sheet:
     texts = parser.texts(rest, width, quoted=quoted) if request.every_row else None
     written = None if texts is None else Written(texts.columns, places)
     sheet = make_sheet(names, table.columns, request, typed_by_hand=True, written=written)
-    return replace(sheet, marks=frozenset(marks), semicolons=separator == ";")
+    spare_cell = bool(names and body and len(body[0]) > len(names))
+    return replace(sheet, marks=frozenset(marks), semicolons=separator == ";", spare_cell=spare_cell)
 
 
 def _split_head(lines: list[str], request: Request) -> tuple[str, list[list[str]], list[int]]:
@@ -326,6 +327,6 @@ def _names_for(header: list[str], body: list[list[str]], width: int, request: Re
         )
         return ["", *header]
     raise ForestlabError(
-        f"The header of {request.name} has {counted(len(header), 'name')}, but its rows have {width} cells. "
+        f"The header of {request.name} has {count(len(header), 'name')}, but its rows have {width} cells. "
         "If the names are on another row, give --header-row; if cells hold the separator, they need quotes."
     )

@@ -12,7 +12,7 @@ from forestlab.io.cells import MISSING_MARKS, NO_ANSWERS, PLACEHOLDERS, label_ke
 from forestlab.io.dates import read_moment
 from forestlab.numerals import number_form, plain_number
 from forestlab.profile import Column, Findings, ReadOptions
-from forestlab.wording import counted, fold
+from forestlab.wording import count, fold
 
 HEAD_ROWS = 400
 BODY_SAMPLE = 40
@@ -238,7 +238,7 @@ def find_layout(rows: Sequence[Sequence[str]], request: Request, line: Callable[
     header = _header_row(head, request)
     first = head.first_data_row() if header is None else header
     if above := sum(index < first for index in head.rows):
-        findings.step(f"Skipped {counted(above, 'row')} above row {first + 1}, where the table starts (--header-row).")
+        findings.step(f"Skipped {count(above, 'row')} above row {first + 1}, where the table starts (--header-row).")
     for index in filter(first.__gt__, head.rows):
         request.skip("above the table", line(index), " ".join(rows[index]))
     if header is None:

@@ -1,10 +1,10 @@
 """A table as it comes from any format: named columns whose meaning is still open, less the rows that are not data."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from itertools import count, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from forestlab.io.cells import Floats, Mask, is_text, trimmed, visible
 from forestlab.io.layout import Request
 from forestlab.limits import require_shape
 from forestlab.numerals import DecimalMark, marks_shown, number_form, number_value
-from forestlab.wording import counted, listed
+from forestlab.wording import count, listed
 
 LABEL_COLUMNS = 3  # notes and the word "Total" stand in the first few columns
 SUM_COLUMNS = 30
@@ -141,7 +141,7 @@ def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mas
             filled -= column.is_null().to_numpy()
     data = filled > 0
     if not data.all():
-        findings.step(f"Skipped {counted(int((~data).sum()), 'empty row')}.")
+        findings.step(f"Skipped {count(int((~data).sum()), 'empty row')}.")
 
     def skip(rows: Mask, what: str) -> None:
         if (rows := rows & data).any() and written:
@@ -150,7 +150,7 @@ def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mas
         elif rows.any():
             firsts = [str(cell)[:40] for cell in columns[0].filter(rows)[:100].to_pylist() if cell is not None]
             shown = f": {listed(firsts, 2)}" if firsts else ""
-            message = f"Skipped {counted(int(rows.sum()), 'row')} of {what}{shown}."
+            message = f"Skipped {count(int(rows.sum()), 'row')} of {what}{shown}."
             if request.follows:
                 findings.notice("skipped_rows", f"{request.name}: {message}")
             else:
@@ -202,6 +202,7 @@ class Sheet:
     has_header: bool
     marks: frozenset[DecimalMark] = frozenset()  # decimal marks seen in cells that have become numbers
     semicolons: bool = False  # a sign that a point may set off thousands
+    spare_cell: bool = False  # the rows end in a separator and the header does not
     matrix: bool = False  # a DataFrame of floats, whose every column is meant as a feature
     as_given: dict[str, pd.Series] = field(default_factory=dict)  # for predictions: the columns, untouched
 
@@ -209,11 +210,11 @@ class Sheet:
 def _unique_names(written: Sequence[str], request: Request) -> list[str]:
     taken = set(written)
     names: dict[str, None] = {}
-    suffixes: dict[str, count[int]] = {}
+    suffixes: dict[str, itertools.count[int]] = {}
     for position, given in enumerate(written, start=1):
         name = stem = given or f"column_{position}"
         while name in names or (name != given and name in taken):
-            name = f"{stem}_{next(suffixes.setdefault(stem, count(2)))}"
+            name = f"{stem}_{next(suffixes.setdefault(stem, itertools.count(2)))}"
         if given and name != given:
             request.findings.step("Numbered the names that occur twice: {columns}.", name)
         names[name] = None
@@ -233,7 +234,7 @@ def make_sheet(
     rows = len(columns[0]) if columns else 0
     require_shape(rows, len(columns), request.name)
     nothing = pa.chunked_array([pa.nulls(rows)])
-    pairs = list(zip_longest(map(visible, header or ()), columns))
+    pairs = list(itertools.zip_longest(map(visible, header or ()), columns))
     titles = ["" if _NO_NAME.fullmatch(name or "") else name for name, _ in pairs]
     names = _unique_names(titles, request)
     tidy = [nothing if column is None else trimmed(column) if is_text(column) else column for _, column in pairs]

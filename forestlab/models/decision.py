@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from forestlab import wording
 from forestlab.conclusions.classes import choose_threshold, positive_class, rule_in_words
 from forestlab.errors import ForestlabError
-from forestlab.models.regrowing import Id
 from forestlab.records import Run
+from forestlab.sweeps.lookup import Id
 from forestlab.sweeps.result import SweepResult
 
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")

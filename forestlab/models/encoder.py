@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 from forestlab.data.dataset import Dataset
 from forestlab.data.encoding import LARGEST_VALUE
 from forestlab.forest.jit import Integers
 from forestlab.models import readers
-from forestlab.models.readers import chain, keyword_method, method
+from forestlab.models.readers import chain, keyword_method, method, refusal
 from forestlab.profile import Column, DataProfile
 
 
@@ -62,6 +62,15 @@ def name_columns(profile: DataProfile) -> Pipeline:
     """
     names = {int(column.name.removeprefix("column_")) - 1: column.name for column in profile.columns}
     return keyword_method("rename", columns=names if profile.columns[-1].role == "target" else str)
+
+
+def refuse_shifted(encoder: ColumnTransformer, last: str) -> FeatureUnion:
+    """For a file whose rows have a spare cell. pandas takes the first column for an index, and leaves `last` empty."""
+    reason = "It is empty, as when pandas shifts the columns of rows that end in a separator. Read with index_col=False"
+    is_empty = keyword_method("reindex", columns=[last], fill_value=0), method("ffill"), method("bfill"), method("isna")
+    guard = chain(*is_empty, *refusal([last], reason), method("filter", []), method("to_numpy", "float64"))
+    guard.set_output(transform="default").fit(pd.DataFrame(index=[0]))
+    return FeatureUnion([("unshifted", FunctionTransformer(guard.transform)), ("columns", encoder)])
 
 
 def _spelling(column: Column, profile: DataProfile, misread: Collection[str]) -> tuple[Any, ...]:

@@ -19,13 +19,14 @@ from forestlab.forest.jit import Integers
 from forestlab.forest.sklearn_engine import shared_options
 from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
-from forestlab.models.encoder import build_encoder, input_type, name_columns, thousands_points
-from forestlab.models.regrowing import CheckedPart, Id, Regrown, StoreLike, choose_run, used_columns
+from forestlab.models.encoder import build_encoder, input_type, name_columns, refuse_shifted, thousands_points
+from forestlab.models.regrowing import CheckedPart, Regrown, choose_run, used_columns
 from forestlab.profile import Column
 from forestlab.records import Run
 from forestlab.stopping import unwinding_on_signals
-from forestlab.store.logged_models import check_name, log_model, register_model
+from forestlab.store import check_name, log_model, register_model
 from forestlab.sweeps.executors import thread_count
+from forestlab.sweeps.lookup import Id, StoreLike
 
 # What skops does not trust unasked.
 TRUSTED_TYPES = (
@@ -106,7 +107,8 @@ def build_pipeline(
         deciding = FixedThresholdClassifier(clone(model), threshold=decision.threshold, pos_label=positive)
         deciding.estimator_, model = model, deciding
     naming = [] if profile.has_header else [("name", name_columns(profile))]
-    return Pipeline([*naming, ("encode", encoder), ("model", model)])
+    encode = refuse_shifted(encoder, profile.columns[-1].name) if profile.spare_cell else encoder
+    return Pipeline([*naming, ("encode", encode), ("model", model)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,8 +158,9 @@ def export(
 
     inputs = {column.name: input_type(column) for column in used_columns(run)}
     output = LABEL_TYPES[label_values(profile.classes).dtype.kind] if profile.classes else "double"
+    required = ({profile.columns[-1].name: False} if profile.spare_cell else {}) | dict.fromkeys(inputs, True)
     with unwinding_on_signals():
-        logged = log_model(opened, run, pipeline, inputs=list(inputs), output=output, trusted_types=TRUSTED_TYPES)
+        logged = log_model(opened, run, pipeline, inputs=required, output=output, trusted_types=TRUSTED_TYPES)
     return Export(
         run_id=run.run_id,
         run_name=run.name,

@@ -16,10 +16,11 @@ from forestlab.io.sources import Source
 from forestlab.io.writing import check_output, save_csv
 from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
-from forestlab.models.regrowing import Id, Regrown, StoreLike, Votes, choose_run
+from forestlab.models.regrowing import Regrown, Votes, choose_run
 from forestlab.profile import DataProfile
 from forestlab.records import Run
 from forestlab.sweeps.executors import thread_count
+from forestlab.sweeps.lookup import Id, StoreLike
 from forestlab.sweeps.outputs import own_units
 
 BYTES_PER_OUTPUT = 24  # the sums, their means, and the table

@@ -26,14 +26,13 @@ from forestlab.models.fitted import (
     settings_of,
     stored_recipe,
 )
-from forestlab.models.regrowing import StoreLike
 from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_user_rows
 from forestlab.parameters import Settings, as_options
 from forestlab.profile import DataProfile, Notice
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.fitting import Repeat, join_repeats
-from forestlab.sweeps.lookup import Located, as_store, stored_spec
+from forestlab.sweeps.lookup import Located, StoreLike, as_store, stored_spec
 from forestlab.sweeps.outputs import fit_metrics, fit_tables
 from forestlab.sweeps.plan import Plan, prepare
 from forestlab.sweeps.progress import Meter

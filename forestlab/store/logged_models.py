@@ -10,7 +10,7 @@ import dataclasses
 import json
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
@@ -48,9 +48,9 @@ def check_name(name: str) -> None:
 
 
 def log_model(
-    store: Store, run: Run, model: Any, *, inputs: Sequence[str], output: str, trusted_types: Sequence[str]
+    store: Store, run: Run, model: Any, *, inputs: Mapping[str, bool], output: str, trusted_types: Sequence[str]
 ) -> Logged:
-    """`inputs` names the columns, and `output` is MLflow's name for a type. The model is marked ready last."""
+    """`inputs` says of each column whether it is required, and `output` is an MLflow type. It is marked ready last."""
     load_mlflow()
     import mlflow.sklearn
     from mlflow.entities import LoggedModelOutput
@@ -60,7 +60,8 @@ def log_model(
     from mlflow.types.schema import AnyType
 
     # Under any other type MLflow refuses some of what pandas makes of a column, such as integers for a double.
-    signature = ModelSignature(Schema([ColSpec(AnyType(), name) for name in inputs]), Schema([ColSpec(output)]))
+    columns: list[Any] = [ColSpec(AnyType(), name, required) for name, required in inputs.items()]
+    signature = ModelSignature(Schema(columns), Schema([ColSpec(output)]))
     params = conversion.params_of(dataclasses.asdict(run.settings))
     with store.connection.api() as client, tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
         try:

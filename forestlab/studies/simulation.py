@@ -15,7 +15,7 @@ from forestlab.forest.batch import find_leaves
 from forestlab.io.layout import Request
 from forestlab.io.sources import Source, open_source, source_name
 from forestlab.kinds import KINDS
-from forestlab.parameters import SETTINGS, Model, Settings, usual_share
+from forestlab.parameters import SETTINGS, Settings, usual_share
 from forestlab.profile import Findings
 from forestlab.sweeps.outputs import GRID_STEPS, MARGIN
 from forestlab.sweeps.spec import make_spec
@@ -65,7 +65,7 @@ class Trees:
         return grid.assign(prediction=labels, probability=mean.max(axis=1))
 
 
-def grow(X: ArrayLike, y: ArrayLike, model: Model = "forest", *, seed: int = 42, **settings: Any) -> Trees:
+def grow(X: ArrayLike, y: ArrayLike, model: str = "forest", *, seed: int = 42, **settings: Any) -> Trees:
     """Grow one tree, bagged trees or a forest, and log nothing. A `y` of floats is regression; any other, classes.
 
     `settings` are the fields of a run's `Settings`, with one value each and a sweep's defaults. `m` defaults to √p
@@ -88,7 +88,7 @@ def grow(X: ArrayLike, y: ArrayLike, model: Model = "forest", *, seed: int = 42,
     return Trees(chosen, classes, p, batches, offset, scale)
 
 
-def _settings(model: Model, seed: int, given: dict[str, Any], p: int, regression: bool) -> Settings:
+def _settings(model: str, seed: int, given: dict[str, Any], p: int, regression: bool) -> Settings:
     kind, m = KINDS.get(model), given.pop("m", None)
     if kind is None or not kind.has_trees:
         raise ForestlabError(f"The models to grow are {listed(k.name for k in KINDS.values() if k.has_trees)}.")

@@ -19,6 +19,7 @@ from forestlab.io.sources import Source
 from forestlab.parameters import Engine
 from forestlab.profile import ReadOptions
 from forestlab.records import Sweep
+from forestlab.spelling import flag
 from forestlab.store import Store
 from forestlab.studies import STUDIES
 from forestlab.sweeps.formats import study_engines
@@ -30,7 +31,7 @@ from forestlab.sweeps.rerun import rerun as rerun_sweep
 from forestlab.sweeps.rerun import with_frames_named
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import Runner
-from forestlab.sweeps.spec import flag, make_spec
+from forestlab.sweeps.spec import make_spec
 
 Item = TypeVar("Item")
 Script = Callable[..., None]

@@ -13,11 +13,11 @@ from warnings import catch_warnings, filterwarnings
 from forestlab.errors import ForestlabError
 from forestlab.limits import available_memory, require_address_space, require_memory, reserved_bytes
 from forestlab.measure.fit import fit_bytes
-from forestlab.parameters import Settings
+from forestlab.parameters import Settings, run_name
 from forestlab.records import RunResult
 from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.plan import PlannedFit, run_name
+from forestlab.sweeps.plan import PlannedFit
 from forestlab.sweeps.progress import Meter
 
 # A run's repeats are held three times over while it is logged: apart, joined, and as Parquet.

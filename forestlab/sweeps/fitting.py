@@ -9,11 +9,11 @@ import pandas as pd
 
 from forestlab.forest import grow, predict
 from forestlab.measure.fit import Fit, measure_grower
-from forestlab.parameters import Settings
+from forestlab.parameters import Settings, run_name
 from forestlab.records import RunResult
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
 from forestlab.sweeps.outputs import Predictor, fit_metrics, fit_tables, regions
-from forestlab.sweeps.plan import PlannedFit, run_name
+from forestlab.sweeps.plan import PlannedFit
 
 
 class Repeat(NamedTuple):

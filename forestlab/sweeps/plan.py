@@ -17,7 +17,6 @@ from forestlab.errors import ForestlabError
 from forestlab.kinds import KINDS, Kind
 from forestlab.limits import MAX_GRID
 from forestlab.parameters import SETTINGS, Criterion, Settings, Task, usual_share
-from forestlab.parameters import run_name as run_name
 from forestlab.profile import DataProfile
 from forestlab.records import SweepDetails
 from forestlab.sweeps.inputs import SweepInputs, feature_names

@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from forestlab.dashboard.frame.view import View
-from forestlab.dashboard.report import render_report
 from playwright.sync_api import expect
 
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.report import render_report
 from forestlab.store import open_store
 from tests.browser.steps import DRAWN, newest_job, open_job, press, query, settle, visit
 from tests.dashboard.samples import HOSTILE_FEATURES

@@ -6,13 +6,13 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+import forestlab as fl
 from forestlab.dashboard.components.blocks import Chart, cards
 from forestlab.dashboard.components.content import Content
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages import PAGES, runs
-from playwright.sync_api import expect
-
-import forestlab as fl
 from forestlab.store import open_store
 from tests.browser.steps import go, upload, visit
 from tests.dashboard.driving import FORESTLAB

@@ -1,8 +1,8 @@
 import pytest
+
 from forestlab.dashboard.app import create_app
 from forestlab.dashboard.jobs import JobQueue
 from forestlab.dashboard.security import LOCAL
-
 from forestlab.store import open_store
 from tests.dashboard.samples import build_samples
 

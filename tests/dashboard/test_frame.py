@@ -1,10 +1,10 @@
 import pytest
+
+from forestlab.charts.theme import TEMPLATES
 from forestlab.dashboard.frame import picker
 from forestlab.dashboard.frame.selection import encode, resolve
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages import PAGES
-
-from forestlab.charts.theme import TEMPLATES
 from forestlab.store import open_store
 from tests.dashboard.driving import draw
 

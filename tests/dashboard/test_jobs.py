@@ -2,10 +2,10 @@ import tempfile
 
 import psutil
 import pytest
+
 from forestlab.dashboard.app import create_app
 from forestlab.dashboard.jobs import JobQueue
 from forestlab.dashboard.security import Access
-
 from tests.dashboard.driving import LONG_SWEEP, ended, job_state, order, wait_for
 
 

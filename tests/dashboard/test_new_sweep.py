@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 import pytest
+
+import forestlab as fl
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.options import as_text, by_label
 from forestlab.dashboard.pages.new.draft import draft
 from forestlab.dashboard.report import render_report
-
-import forestlab as fl
 from forestlab.parameters import PARAMETERS
 from forestlab.sweeps.lookup import stored_spec
 from tests.dashboard.driving import draw, ended, upload

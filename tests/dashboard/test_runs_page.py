@@ -1,7 +1,7 @@
 import pytest
+
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages.runs import run_table
-
 from tests.dashboard.driving import draw
 
 

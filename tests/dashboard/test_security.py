@@ -1,8 +1,8 @@
 import re
 
 import pytest
-from forestlab.dashboard.security import Access
 
+from forestlab.dashboard.security import Access
 from tests.dashboard.driving import draw, order, upload
 
 PATHS = ("/", "/api/pulse", "/assets/base.css", "/_dash-layout", "/report", "/api/picker/0")

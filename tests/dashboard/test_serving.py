@@ -7,9 +7,9 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
+
 from forestlab.dashboard import server
 from forestlab.dashboard.security import Access
-
 from forestlab.errors import ForestlabError
 from forestlab.store import open_store
 from tests.dashboard.driving import LONG_SWEEP, PATIENCE_SECONDS, serving, wait_for

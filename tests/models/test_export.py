@@ -253,3 +253,24 @@ def test_a_cost_ratio_or_a_threshold_moves_the_exports_decisions_as_it_moves_pre
         decided = export.pipeline.predict(rows)
         assert list(decided.astype(str) == positive) == list(chances >= export.threshold)
         assert list(decided) == list(fl.predict(result, rows, threshold=threshold)["prediction"])
+
+
+def test_columns_that_pandas_shifted_are_refused(store, tmp_path):
+    import mlflow
+
+    file = tmp_path / "rows.csv"
+    file.write_text("a,b,y\n" + "".join(f"{a % 11}.5,{a % 7},{int(a % 11 > 5)},\n" for a in range(80)))
+    result = fl.sweep(file, "y", models="bagging", trees=5, repeats=1, store=store)
+    export, rows = fl.export(result), pd.read_csv(file, index_col=False)
+    expected = fl.predict(result, file)["prediction"].tolist()
+    for model in (export.pipeline, mlflow.pyfunc.load_model(logged(store, export).artifact_location)):
+        with pytest.raises(Exception, match=r"index_col=False.*'y'"):
+            model.predict(pd.read_csv(file))
+        assert model.predict(rows).tolist() == model.predict(rows[["a", "b"]]).tolist() == expected
+
+
+def test_timedeltas_read_as_levels_agree(store):
+    codes = np.arange(60) % 4
+    rows = pd.DataFrame({"wait": pd.to_timedelta([60, 90_000.5, -5, 0], unit="s")[codes], "y": codes % 2})
+    result = fl.sweep(rows, "y", categorical="wait", models="bagging", trees=5, repeats=1, store=store)
+    assert fl.export(result).pipeline.predict(rows).tolist() == rows["y"].tolist()

@@ -3,9 +3,6 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from forestlab.dashboard.app import create_app
-from forestlab.dashboard.jobs import JobQueue
-from forestlab.dashboard.security import LOCAL
 from scipy.sparse import csr_array
 from sklearn import ensemble as sk
 from sklearn.base import clone, is_classifier
@@ -19,6 +16,9 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 import forestlab as fl
 from forestlab.conclusions import compare_runs
 from forestlab.conclusions.paired import comparable_groups
+from forestlab.dashboard.app import create_app
+from forestlab.dashboard.jobs import JobQueue
+from forestlab.dashboard.security import LOCAL
 from forestlab.store import SweepWriter
 from tests.dashboard.driving import draw
 from tests.models.samples import SMALL, probabilities

@@ -8,11 +8,11 @@ from dataclasses import asdict
 
 import numpy as np
 import pytest
+
+import forestlab as fl
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages.scope import switcher
 from forestlab.dashboard.report import render_report
-
-import forestlab as fl
 from forestlab.models.regrowing import choose_run
 from forestlab.store import MissingArtifactError, StoreUnavailableError, open_store, tracking
 from forestlab.store.artifacts import Artifacts

@@ -4,13 +4,13 @@ from urllib.parse import urlencode
 
 import pandas as pd
 import pytest
+
+import forestlab as fl
 from forestlab.dashboard.components.blocks import Callout, Chart, Headline, Stats, cards
 from forestlab.dashboard.components.content import page_sections, sections_figures, sections_html
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.jobs import place
 from forestlab.dashboard.pages.learn import LESSONS, PAGE
-
-import forestlab as fl
 from forestlab.store import open_store
 from forestlab.studies import STUDIES
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from forestlab.experiments import bootstrap, tree_variance
 from scipy import stats
 from typer.testing import CliRunner
 
 import forestlab as fl
 from forestlab.cli import app
+from forestlab.experiments import bootstrap, tree_variance
 from forestlab.store import open_store
 from forestlab.studies import STUDIES
 from forestlab.studies.study import missing

@@ -1,6 +1,6 @@
 """An exact CART grower in Numba.
 
-The columns are ranked once (`ranking`). For each candidate feature, a node's rows are put in order without sorting and
-their weights and targets are summed (`ordering`). `splitting` scores every cut along that order and picks the best over
-the candidates, and `grower` repeats that down each tree.
+The columns are ranked once (`forest.ranking`). For each candidate feature, a node's rows are put in order without
+sorting and their weights and targets are summed (`ordering`). `splitting` scores every cut along that order and picks
+the best over the candidates, and `grower` repeats that down each tree.
 """

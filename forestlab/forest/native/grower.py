@@ -8,10 +8,10 @@ from forestlab.forest.bags import Bags, draw_bags
 from forestlab.forest.batch import LEAF, Batch, Grower, Tree, batch_ranges, empty_batch, tree_at
 from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlined, kernel
 from forestlab.forest.native.ordering import ENTROPY, GINI, SQUARED_ERROR, Rules, Workspace, pack_rows, workspace
-from forestlab.forest.native.ranking import RankedColumns
 from forestlab.forest.native.splitting import best_split, partition, threshold
 from forestlab.forest.pruning import prune
 from forestlab.forest.randomness import GROWING, tree_seeds
+from forestlab.forest.ranking import RankedColumns
 from forestlab.forest.training import TrainingSet
 from forestlab.parameters import Settings
 

@@ -23,8 +23,8 @@ from forestlab.forest.native.ordering import (
     unpack,
     weight_bits,
 )
-from forestlab.forest.native.ranking import MISSING, RankedColumns
 from forestlab.forest.randomness import draw_next
+from forestlab.forest.ranking import MISSING, RankedColumns
 
 NO_CUT = -1
 _WORTH_A_FIRST_LOOK = 24

@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 
 import numpy as np
 import pandas as pd
+
+import forestlab as fl
 from forestlab.dashboard.components.blocks import cards
 from forestlab.dashboard.components.content import page_sections
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages import features, trajectories, tuning, verdict
-
-import forestlab as fl
 from forestlab.store import Store, open_store
 
 PAGES = {page.path: page for page in (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)}

@@ -4,12 +4,12 @@ import re
 
 import pandas as pd
 import pytest
-from forestlab.dashboard.cli import app
-from forestlab.dashboard.components.blocks import Headline
-from forestlab.dashboard.report import render_report
 from markupsafe import escape
 from typer.testing import CliRunner
 
+from forestlab.dashboard.cli import app
+from forestlab.dashboard.components.blocks import Headline
+from forestlab.dashboard.report import render_report
 from forestlab.errors import ForestlabError
 from tests.dashboard.answers.samples import FORMULA, NO, PAGES
 

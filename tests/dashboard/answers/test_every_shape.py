@@ -7,12 +7,12 @@ from pathlib import Path
 
 import plotly.graph_objects as go
 import pytest
+
+from forestlab.charts.theme import TEMPLATES
 from forestlab.dashboard.components.blocks import Callout, Chart, Headline, Section, Table, cards
 from forestlab.dashboard.components.content import sections_figures, sections_html
 from forestlab.dashboard.pages.overview import answer_cards
 from forestlab.dashboard.report import render_report
-
-from forestlab.charts.theme import TEMPLATES
 from forestlab.io.writing import to_csv
 from tests.dashboard.answers.samples import PAGES, Lab, sweeps
 

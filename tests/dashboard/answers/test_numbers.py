@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from forestlab.dashboard.components.blocks import Callout, Headline, Text
 from scipy.stats import spearmanr
 from sklearn import metrics
 
@@ -14,6 +13,7 @@ from forestlab.charts import curves
 from forestlab.charts.scope import Scope
 from forestlab.conclusions import conclude, enough_trees
 from forestlab.conclusions.trees import mean_curves
+from forestlab.dashboard.components.blocks import Callout, Headline, Text
 from forestlab.kinds import KINDS
 from forestlab.store import open_store
 from tests.dashboard.answers.samples import Lab, traces

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import plotly.graph_objects as go
 import pytest
-from forestlab.dashboard.components.blocks import Chart, Headline, cards
-from forestlab.dashboard.components.content import page_sections
-from forestlab.dashboard.frame.view import View
 
 import forestlab as fl
 from forestlab.charts import CHARTS, plot, scores
 from forestlab.charts.scope import Scope
 from forestlab.conclusions import conclude
+from forestlab.dashboard.components.blocks import Chart, Headline, cards
+from forestlab.dashboard.components.content import page_sections
+from forestlab.dashboard.frame.view import View
 from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.kinds import KINDS, Kind
 from forestlab.store import open_store

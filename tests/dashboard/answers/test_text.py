@@ -4,10 +4,10 @@ import json
 from dataclasses import replace
 
 import pytest
-from forestlab.dashboard.components.content import sections_figures, sections_html
-from forestlab.dashboard.components.glossary import Glossary
 
 from forestlab.charts.theme import M_SCALE, label, run_colours
+from forestlab.dashboard.components.content import sections_figures, sections_html
+from forestlab.dashboard.components.glossary import Glossary
 from forestlab.kinds import KINDS
 from forestlab.parameters import Settings
 from tests.dashboard.answers.samples import PAGES
