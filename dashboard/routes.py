@@ -84,9 +84,9 @@ def reload() -> dict[str, Any]:
 def submit() -> dict[str, Any]:
     here = workspace.current()
     match request.get_json():
-        case {"kind": str(kind), "arguments": dict(arguments)}:
-            return {"id": here.jobs.submit(place(here.store, kind, arguments))}
-    raise ForestlabError("A job has a kind and arguments.")
+        case {"order": str(order), "arguments": dict(arguments)}:
+            return {"id": here.jobs.submit(place(here.store, order, arguments))}
+    raise ForestlabError("A job has an order and arguments.")
 
 
 @blueprint.post("/api/jobs/<job_id>/<any(cancel, dismiss):verb>")

@@ -53,7 +53,7 @@
   };
 
   Object.assign(forestlab.actions, {
-    job: (request) => forestlab.startJob("/api/jobs", request, { open: request.kind === "demo" && "once ended" }),
+    job: (request) => forestlab.startJob("/api/jobs", request, { open: request.order === "demo" && "once ended" }),
     async dropJob(path) {
       await forestlab.send(`/api/jobs/${path}`);
       await pulse();

@@ -28,10 +28,10 @@ class Text:
 
 @dataclass(frozen=True)
 class Button:
-    """Queues a job of one of `forestlab.dashboard.jobs.KINDS`. The report leaves it out."""
+    """Queues a job of one of `forestlab.dashboard.jobs.ORDERS`. The report leaves it out."""
 
     label: str
-    kind: str
+    order: str
     arguments: Mapping[str, str | int]
 
 

@@ -66,7 +66,7 @@ def search(view: View, name: str, label: str, placeholder: str = "") -> Any:
 
 def job_button(label: str, order: str, *, primary: bool = False, title: str | None = None, **arguments: Any) -> Any:
     """Queues a job of one of `forestlab.dashboard.jobs.ORDERS`; the tray shows the rest."""
-    return action_button(label, "job", {"kind": order, "arguments": arguments}, primary=primary, title=title)
+    return action_button(label, "job", {"order": order, "arguments": arguments}, primary=primary, title=title)
 
 
 def action_button(label: Any, action: str, detail: Any = None, *, primary: bool = False, **attributes: Any) -> Any:

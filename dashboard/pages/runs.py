@@ -83,7 +83,7 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
         )
         if name != "fit_seconds":
             columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
-    colours = run_colours([run.settings for run in runs])
+    colours = run_colours(runs)
     rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
     return GridTable([*columns, *_curation(view)], rows)
 

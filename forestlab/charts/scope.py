@@ -55,7 +55,7 @@ class Scope:
 
     @cached_property
     def colours(self) -> Mapping[str, str]:
-        return dict(zip(self.names, run_colours([run.settings for run in self.runs]), strict=True))
+        return dict(zip(self.names, run_colours(self.runs), strict=True))
 
     @cached_property
     def _dashes(self) -> Mapping[str, str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from forestlab.kinds import KINDS
-from forestlab.parameters import Settings
+from forestlab.records import Run
 
 # Figures are plain dicts that `go.Figure` and `dcc.Graph` both take. Validating one takes longer than drawing it.
 Figure = dict[str, Any]
@@ -121,19 +121,19 @@ def scale_colour(position: float) -> str:
     return "#" + bytes(round(low + (high - low) * (place - index)) for low, high in ends).hex()
 
 
-def run_colours(settings: Sequence[Settings]) -> list[str]:
-    """A colour for each configuration: its model's, with forests of several m spread along the ordered scale."""
-    forests = [each for each in settings if each.kind.draws_features]
+def run_colours(runs: Sequence[Run]) -> list[str]:
+    """A colour for each run: its kind's, with forests of several m spread along the ordered scale."""
+    forests = [run.settings for run in runs if run.kind is KINDS["forest"]]
     # With a single m the scale is free to show the grid's order, such as that of the depths.
     several_m = len({each.m for each in forests}) > 1
     steps: list[Any] = sorted({each.m for each in forests}) if several_m else list(dict.fromkeys(forests))
 
-    def colour(each: Settings) -> str:
-        if not each.kind.draws_features or len(steps) == 1:
-            return each.kind.colour
-        return scale_colour(steps.index(each.m if several_m else each) / (len(steps) - 1))
+    def colour(run: Run) -> str:
+        if run.kind is not KINDS["forest"] or len(steps) == 1:
+            return run.kind.colour
+        return scale_colour(steps.index(run.settings.m if several_m else run.settings) / (len(steps) - 1))
 
-    return [colour(each) for each in settings]
+    return [colour(run) for run in runs]
 
 
 def axis(title: str, **options: Any) -> dict[str, Any]:

@@ -14,7 +14,7 @@ import numpy as np
 from forestlab import spelling
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
-from forestlab.kinds import KINDS, Kind
+from forestlab.kinds import Kind
 from forestlab.limits import MAX_GRID
 from forestlab.parameters import SETTINGS, Criterion, Settings, Task, usual_share
 from forestlab.profile import DataProfile
@@ -93,7 +93,7 @@ def _tree_alphas(spec: SweepSpec, rows: int, p: int) -> Sequence[float | Literal
     """A full tree is a weak rival, so the default grid adds a pruned one where that is cheap."""
     if spec.ccp_alpha:
         return spec.ccp_alpha
-    default_grid = spec.m is None and set(spec.models) == set(KINDS)
+    default_grid = spec.m is None and {"tree", "bagging", "forest"} <= set(spec.models)
     return [0.0, "cv"] if default_grid and rows * p <= LARGE_TABLE_CELLS else [0.0]
 
 

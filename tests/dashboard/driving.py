@@ -61,8 +61,8 @@ def ended(client, response):
     return job_state(client, response.json["id"])
 
 
-def order(client, kind, **arguments):
-    return client.post("/api/jobs", json={"kind": kind, "arguments": arguments})
+def order(client, job, **arguments):
+    return client.post("/api/jobs", json={"order": job, "arguments": arguments})
 
 
 def upload(client, content, name="table.csv"):

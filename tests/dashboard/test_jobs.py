@@ -91,10 +91,10 @@ def test_a_killed_job_fails_and_the_queue_goes_on(client, samples):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ({"kind": "rerun", "arguments": {"id": "ffffffff"}}, "no sweep or run"),
-        ({"kind": "rerun", "arguments": {}}, "id"),
-        ({"kind": "study", "arguments": {"name": "os"}}, "no study"),
-        ([], "kind and arguments"),
+        ({"order": "rerun", "arguments": {"id": "ffffffff"}}, "no sweep or run"),
+        ({"order": "rerun", "arguments": {}}, "id"),
+        ({"order": "study", "arguments": {"name": "os"}}, "no study"),
+        ([], "order and arguments"),
     ],
 )
 def test_a_bad_order_is_refused_at_once(client, body, message):

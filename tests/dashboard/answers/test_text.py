@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
 from forestlab.charts.theme import M_SCALE, label, run_colours
 from forestlab.dashboard.components.content import sections_figures, sections_html
 from forestlab.dashboard.components.glossary import Glossary
-from forestlab.kinds import KINDS
+from forestlab.kinds import EXTRA_TREES, KINDS
 from forestlab.parameters import Settings
 from tests.dashboard.answers.samples import PAGES
 
@@ -37,7 +38,10 @@ def test_help_is_attached_once_and_to_the_longest_term():
 
 
 def test_models_keep_their_colours_and_m_is_ordered():
-    others = [replace(FOREST, model="tree"), replace(FOREST, model="bagging")]
-    assert run_colours([*others, FOREST]) == [kind.colour for kind in KINDS.values()]
-    colours = run_colours([*others, *(replace(FOREST, m=m) for m in (9, 1, 4))])
+    def run(kind, m=FOREST.m):
+        return SimpleNamespace(kind=kind, settings=replace(FOREST, m=m))
+
+    kinds = [*KINDS.values(), EXTRA_TREES]
+    assert run_colours([run(kind) for kind in kinds]) == [kind.colour for kind in kinds]
+    colours = run_colours([run(KINDS["tree"]), run(KINDS["bagging"]), *(run(KINDS["forest"], m) for m in (9, 1, 4))])
     assert colours == [KINDS["tree"].colour, KINDS["bagging"].colour, M_SCALE[-1], M_SCALE[0], M_SCALE[2]]
