@@ -30,7 +30,9 @@ def differences(original: Sequence[Run], rerun: Sequence[Run], *, oob_only: bool
     for old, new in pairs:
         faults = _metrics(old, new, "oob_" if oob_only else "")
         if not oob_only:
-            faults += filter(None, (_table(name, old.table(name), new.table(name)) for name in TABLES))
+            faults += filter(
+                None, (_table(name, old.table(name), new.table(name)) for name in TABLES if name in old.tables)
+            )
         if faults:
             found.append(f"{new.name}: {'; '.join(faults)}.")
     return found + _versions(*pairs[0]) if found else []
