@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
@@ -52,7 +53,8 @@ def drawn_sections(page, store):
     """The open page's sections that show something, once each of their cards is found with its marks or rows."""
     address = urlsplit(page.evaluate("location.href"))
     (declared,) = (one for one in PAGES if one.path == address.path)
-    expect(page.locator(".slot > .notice")).to_have_count(0)  # which is what a section that fails becomes
+    # A section that fails becomes a notice. The list about the data is the only other that fills a section.
+    expect(page.locator(".slot > .notice:not(:has(.notice-list))")).to_have_count(0)
     for number, section in enumerate(declared.sections, start=1):
         slot = page.locator(f"#slot-{number}")
         for card in cards(section.build(View(store, address.query)) if isinstance(section, Content) else []):
@@ -133,7 +135,7 @@ def test_runs_of_other_tools_are_passed_over(page, site, samples):
 @pytest.mark.parametrize("lost", ["curves.parquet", "*.*"])
 def test_missing_artifacts_break_no_page(page, serve, samples, tmp_path, lost):
     samples.copy(tmp_path / "store")
-    for path in (tmp_path / "store" / "artifacts").rglob(lost):
+    for path in filter(Path.is_file, (tmp_path / "store" / "artifacts").rglob(lost)):
         path.unlink()
     site = serve(tmp_path / "store", "--no-mlflow")
     for name in each_page(page, site, samples, samples.classification):
