@@ -199,6 +199,6 @@ def test_options_are_named_by_their_labels(message, shown):
 
 def test_a_jobs_refusal_shows_no_flag(connect, own_store, samples):
     client = connect(own_store)
-    asked = {"kind": "top-features", "arguments": {"id": samples.classification, "top_features": 99}}
+    asked = {"order": "top-features", "arguments": {"id": samples.classification, "top_features": 99}}
     job = ended(client, client.post("/api/jobs", json=asked))
     assert job["state"] == "failed" and job["message"].startswith("The number of leading features must be")

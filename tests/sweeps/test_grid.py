@@ -5,6 +5,7 @@ import pytest
 
 from forestlab import ForestlabError
 from forestlab.data.loading import load
+from forestlab.parameters import run_name
 from forestlab.sweeps import plan as grid
 from forestlab.sweeps.inputs import repeat_seed
 from forestlab.sweeps.spec import make_spec
@@ -18,7 +19,7 @@ def plan(**options):
 
 
 def names(**options):
-    return [grid.run_name(settings) for settings in plan(**options)]
+    return [run_name(settings) for settings in plan(**options)]
 
 
 @pytest.mark.parametrize("p", [*range(2, 40), 100, 2308, 20_000])
