@@ -183,7 +183,7 @@ def test_a_blind_sweep_offers_reveal_and_then_links_to_its_results(tmp_path):
     lab = Lab.build(tmp_path / "store", ["blind"])
     assert "OOB rows" in lab.cards("/verdict", "blind", rows="test")["intervals"].title
     button = lab.blocks(Callout, "/verdict", "blind")[0].button
-    assert button.kind == "reveal"
+    assert button.order == "reveal"
     revealed = fl.reveal(button.arguments["id"], store=lab.folder, jobs=1)
     assert revealed.sweep_id[:8] in lab.blocks(Callout, "/verdict", "blind")[0].link[1]
     lab.ids["revealed"] = revealed.sweep_id
