@@ -153,6 +153,11 @@ class Reading:
     categorical: tuple[str, ...] = option(
         (), "categorical columns", "Columns whose numbers are codes.", spelling.names, form=None
     )
+    group: str | None = option(
+        None, "group column", "Rows that share its value are held out together.", spelling.text, form=None
+    )
+    time: str | None = option(None, "time column", "The latest rows are the test rows.", spelling.text, form=None)
+    independent: bool = option(False, "independent rows", "Split rows at random, whatever ties them.", form=None)
 
 
 class Grid:

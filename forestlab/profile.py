@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from forestlab.numerals import DecimalMark
-from forestlab.parameters import DateOrder, Reading, Task
+from forestlab.parameters import PARAMETERS, DateOrder, Reading, Task
 from forestlab.wording import listed
 
 Role = Literal["numeric", "categorical", "date", "target", "ignored"]
@@ -87,8 +87,22 @@ class Notice(BaseModel):
         if self.remedy is None:
             return self.message
         values = self.remedy.shown_values
-        spelled = repr(list(values) if values[1:] else values[0]) if values else "..."
+        unspecified = "True" if PARAMETERS[self.remedy.option].default is False else "..."
+        spelled = repr(list(values) if values[1:] else values[0]) if values else unspecified
         return f"{self.message} ({self.remedy.option}={spelled})"
+
+
+class Validation(BaseModel):
+    """Which rows are held out together, so that an error is one on rows that are really new."""
+
+    kind: Literal["rows", "groups", "time"] = "rows"
+    column: str | None = None
+    reason: str = ""  # a sentence that names no option
+    chosen: bool = False  # by forestlab and not by the user, and it differs from a plain split of the rows
+    copies: int = 0  # with kind "rows": the rows that repeat an earlier one, and stay with it
+    noun: str = ""  # with kind "groups": what they are, in the plural, if the column's name tells
+    dated: bool = False  # with kind "time": the times are dates, in seconds since 1970, and not plain numbers
+    other: "Validation | None" = None  # the time of a table that is held out by groups, or the reverse
 
 
 class DataProfile(BaseModel):
@@ -110,6 +124,7 @@ class DataProfile(BaseModel):
     notices: tuple[Notice, ...] = ()
     steps: tuple[str, ...] = ()  # what the reader did, a short sentence each
     options: ReadOptions = ReadOptions()
+    validation: Validation = Validation()
 
     @field_validator("notices", mode="before")
     @classmethod

@@ -34,6 +34,8 @@ class SweepDetails(BaseModel):
     resplit: bool = False
     train_mean: float | None = None  # the baseline guess in regression
     train_majority: str | None = None  # the baseline guess in classification
+    tested_on: str = "more rows like these"  # what the test rows stand for, such as "new patients"
+    last_time: float | None = None  # that of the latest training row, in a sweep along time
     versions: dict[str, str] = {}
     estimator: dict[str, Any] | None = None  # how to refit an analyst's own model, if the sweep tracks one
 

@@ -19,12 +19,13 @@ if TYPE_CHECKING:
 ABSENT = "–"
 METHOD_NAMES = {
     "oob_permutation": "OOB permutation",
+    "forward_permutation": "forward permutation",
     "mdi": "MDI",
     "mdi_oob": "MDI-oob",
     "minimal_depth": "minimal depth",
     "test_permutation": "test permutation",
 }
-PART_NAMES = {"oob": "OOB", "cv": "cross-validated", "test": "test"}
+PART_NAMES = {"oob": "OOB", "forward": "forward", "cv": "cross-validated", "test": "test"}
 NAMES_SHOWN = 12
 
 
@@ -65,9 +66,8 @@ def gap_text(value: float | None, task: Task | None, *, unit: bool = True) -> st
 
 
 def metric_text(metric: str, value: float | None, task: Task | None) -> str:
-    """Any of METRICS, with or without its `oob_`, `test_` or `train_` prefix."""
-    metric = metric.removeprefix("oob_").removeprefix("test_").removeprefix("train_")
-    unit = METRICS[metric].unit
+    """Any of METRICS, with or without a prefix such as `oob_`."""
+    unit = METRICS[metric.rpartition("_")[2]].unit
     return error_text(value, task) if unit == "error" else percent(value) if unit == "share" else number(value)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.table import Column
 from rich.text import Text
 
-from forestlab.cli.terminal import out, print_json, print_notices, store_flag, table, text
+from forestlab.cli.terminal import out, print_json, print_notices, store_flag, table, text, with_flag
 from forestlab.conclusions import Conclusions
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import RECOMMENDED, SweepResult, cells, title
@@ -26,6 +26,9 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
             out.print(_facts(sweep, own), style="dim")
         if sweep.error:
             out.print(text(sweep.error, "red"))
+    for each in result.footings:
+        out.print()
+        out.print(text(with_flag(each)))
     print_notices(result.notices)
     if result.runs:
         out.print()

@@ -61,10 +61,10 @@ def print_json(document: dict[str, Any]) -> None:
 def print_notices(notices: Sequence["Notice"]) -> None:
     if notices:
         out.print()
-        out.print(hanging("!", map(_with_flag, notices), "bold yellow"))
+        out.print(hanging("!", map(with_flag, notices), "bold yellow"))
 
 
-def _with_flag(notice: "Notice") -> str:
+def with_flag(notice: "Notice") -> str:
     if notice.remedy is None:
         return notice.message
     values = ",".join(notice.remedy.shown_values)

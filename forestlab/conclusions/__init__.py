@@ -8,6 +8,7 @@ from forestlab.conclusions.performance import Estimate, Residuals, estimates, re
 from forestlab.conclusions.summary import Answer, Conclusions, conclude
 from forestlab.conclusions.trees import EnoughTrees, default_tolerance, enough_trees
 from forestlab.conclusions.tuning import Tuning
+from forestlab.conclusions.validation import along_time, footing
 from forestlab.conclusions.verdict import Baseline, OobCheck, Verdict, baseline, compare_runs, contenders, oob_check
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "Threshold",
     "Tuning",
     "Verdict",
+    "along_time",
     "baseline",
     "choose_threshold",
     "class_table",
@@ -40,6 +42,7 @@ __all__ = [
     "default_tolerance",
     "enough_trees",
     "estimates",
+    "footing",
     "oob_check",
     "rank_features",
     "residuals",

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, held_out_part, per_run, predictions
-from forestlab.conclusions.stats import Floats, Z, ratio, wilson
+from forestlab.conclusions.held_out import Part, held_out_part, losses, per_run, predictions, worth
+from forestlab.conclusions.stats import Floats, Z, ratio, t_quantile, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
 
@@ -23,6 +23,14 @@ def confusion_counts(run: Run, part: Part) -> Floats | None:
     k, repeats = len(scored.classes), np.count_nonzero(np.bincount(scored.column("repeat")))
     cells = scored.outcome("truth") * k + scored.outcome("prediction")
     return np.bincount(cells, minlength=k * k).reshape(k, k) / repeats
+
+
+def evidence(run: Run, part: Part) -> Floats | None:
+    """The counts, shrunk to those of independent rows that would tell as much about a rate (Korn and Graubard 1998)."""
+    counts, (share, df) = confusion_counts(run, part), worth(run, part)
+    if counts is None or (found := losses(run, part, "error")) is None or found.units is None:
+        return counts
+    return counts * share * (Z / t_quantile(df)) ** 2
 
 
 def confusion_matrix(run: Run, part: Part) -> pd.DataFrame:
@@ -48,11 +56,11 @@ def class_rates(counts: Floats) -> dict[str, tuple[Floats, Floats, Floats]]:
 
 def class_table(run: Run, part: Part) -> pd.DataFrame:
     """A row for each class: its rows, and precision, recall and F1, each with `_low` and `_high` (95%)."""
-    counts = confusion_counts(run, part)
-    if counts is None:
+    counts, telling = confusion_counts(run, part), evidence(run, part)
+    if counts is None or telling is None:
         return pd.DataFrame()
     columns = {"class": run.sweep.profile.classes, "rows": counts.sum(axis=1)}
-    for name, (value, low, high) in class_rates(counts).items():
+    for name, (value, low, high) in class_rates(telling).items():
         columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return pd.DataFrame(columns)
 
@@ -150,10 +158,10 @@ def rule_in_words(positive: str, threshold: float) -> str:
     return f"{'never' if threshold else 'always'} predict {positive}"
 
 
-def _clearly_differ(one: Outcome, other: Outcome, cost_ratio: float) -> bool:
+def _clearly_differ(one: Outcome, other: Outcome, cost_ratio: float, row_worth: float) -> bool:
     """Only the rows between two thresholds matter, and their counts vary about as Poisson counts do."""
     caught, alarms = abs(one.true_positives - other.true_positives), abs(one.false_positives - other.false_positives)
-    return abs(cost_ratio * caught - alarms) > Z * math.hypot(cost_ratio * caught**0.5, alarms**0.5)
+    return abs(cost_ratio * caught - alarms) * row_worth**0.5 > Z * math.hypot(cost_ratio * caught**0.5, alarms**0.5)
 
 
 def _cost(found: Cuts, hits: Floats, alarms: Floats, cost_ratio: float) -> Floats:
@@ -221,7 +229,7 @@ class Threshold:
         where = "on the test rows" if part == "test" else "on those same rows, which flatters it,"
         doubt = (
             ""
-            if chosen.cost == usual.cost or _clearly_differ(chosen, usual, self.cost_ratio)
+            if chosen.cost == usual.cost or _clearly_differ(chosen, usual, self.cost_ratio, worth(self.run, part)[0])
             else ", a gap within noise"
         )
         return (
@@ -252,6 +260,8 @@ def choose_threshold(run: Run, cost_ratio: float) -> Threshold:
     positive = positive_class(run)
     found = cuts(run, held_out_part(run), positive)
     if found is None or not found.positives or not found.negatives:
-        reason = "it has no OOB probabilities" + (" for one of the classes" if found else "")
+        reason = f"it has no {wording.PART_NAMES[held_out_part(run)]} probabilities" + (
+            " for one of the classes" if found else ""
+        )
         return Threshold(run=run, cost_ratio=cost_ratio, positive=positive, reason=reason)
     return Threshold(run=run, cost_ratio=cost_ratio, positive=positive, threshold=_cheapest(found, cost_ratio))

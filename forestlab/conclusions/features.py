@@ -21,6 +21,7 @@ from forestlab.records import Run
 # same piece of luck is counted in both. On pure noise, this factor brings tables with a false flag down to ALPHA.
 NOISE_ALLOWANCE = 1.25
 METHODS = tuple(wording.METHOD_NAMES)  # in order of preference
+TESTED = ("oob_permutation", "forward_permutation")  # a run has at most one of them
 LEADERS = 10
 STRONG_CORRELATION = 0.8
 
@@ -68,8 +69,8 @@ class Ranking:
 
     @cached_property
     def p(self) -> Floats | None:
-        """Holm-adjusted p-values against "this feature is noise". Only OOB permutation has them."""
-        if self.method != "oob_permutation" or not np.isfinite(self.se).any():
+        """Holm-adjusted p-values against "this feature is noise". Only the `TESTED` methods have them."""
+        if self.method not in TESTED or not np.isfinite(self.se).any():
             return None
         return holm(t_above(self.value, NOISE_ALLOWANCE * self.se, self.df))
 
@@ -217,6 +218,11 @@ class Features:
         return rankings(self.lead_run) if self.lead_run else {}
 
     @property
+    def tested(self) -> Ranking | None:
+        """The lead run's ranking that can tell a feature from noise."""
+        return next((self._own[method] for method in TESTED if method in self._own), None)
+
+    @property
     def lead(self) -> Ranking | None:
         """The lead run's ranking by the first of `methods` that it has."""
         return next((self._own[method] for method in self.methods if method in self._own), None)
@@ -240,21 +246,20 @@ class Features:
     @cached_property
     def signal(self) -> tuple[str, ...] | None:
         """The features that can be told from noise, in rank order. None without OOB permutation to test them by."""
-        tested = self._own.get("oob_permutation")
-        return tested.signal if tested and tested.p is not None else None
+        return self.tested.signal if self.tested and self.tested.p is not None else None
 
     @cached_property
     def noise(self) -> tuple[str, ...]:
         """The features that cannot be told from noise, which does not prove them useless."""
-        if self.signal is None:
+        if self.tested is None or self.signal is None:
             return ()
-        tested, signal = self._own["oob_permutation"], set(self.signal)
+        tested, signal = self.tested, set(self.signal)
         return tuple(name for name in tested.top(len(tested.features)) if name not in signal)
 
     @cached_property
     def overrated(self) -> tuple[str, ...]:
         """MDI's leaders that get twice the share that permutation gives them, and outrank a clearly better feature."""
-        mdi, tested = self._own.get("mdi"), self._own.get("oob_permutation")
+        mdi, tested = self._own.get("mdi"), self.tested
         if mdi is None or tested is None or not self.signal:
             return ()
         real, share = np.isin(tested.features, self.signal), tested.value / np.nansum(tested.value.clip(0))
@@ -293,7 +298,7 @@ class Features:
         if total > 1 and (lead.scores == lead.scores[0]).all():
             return f"No feature stands out: all have the same importance by {source}."
         names = [lead.features[i] for i in lead.order[:3] if lead.method == "minimal_depth" or lead.value[i] > 0]
-        if self.signal and lead.method == "oob_permutation":
+        if self.signal and lead is self.tested:
             names = [name for name in names if name in self.signal] or names
         if not names:
             return f"No feature stands out: none has an importance above zero by {source}."
@@ -309,9 +314,10 @@ class Features:
     def notes(self) -> list[str]:
         """Sentences that qualify the ranking."""
         notes = []
-        if self.overrated:
+        if self.tested and self.overrated:
+            judge = wording.METHOD_NAMES[self.tested.method]
             notes.append(
-                f"MDI overrates {wording.listing(self.overrated)}, judging by OOB permutation; "
+                f"MDI overrates {wording.listing(self.overrated)}, judging by {judge}; "
                 "MDI favours features with many values."
             )
         notes += [

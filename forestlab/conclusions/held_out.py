@@ -1,5 +1,6 @@
 """A run's held-out predictions and their losses, and a cache for what is worked out from them."""
 
+import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import wraps
@@ -10,12 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forestlab.conclusions.stats import Floats
+from forestlab.conclusions.stats import Floats, Units, likeness, mean_variance, typical_size
 from forestlab.errors import MissingArtifactError
+from forestlab.periods import blocks
 from forestlab.records import Run, Sweep
 
-# Training rows are held out by a bag or by a fold of cross-validation. Choices are made on those, never on "test".
-Part = Literal["oob", "cv", "test"]
+# Training rows are held out by a bag, by a later period or by a fold. Choices are made on those, never on "test".
+Part = Literal["oob", "forward", "cv", "test"]
 P = ParamSpec("P")
 T = TypeVar("T")
 DRAWN_ON = ("predictions", "curves", "importances", "correlations")
@@ -23,8 +25,8 @@ DRAWN_ON = ("predictions", "curves", "importances", "correlations")
 _lost: WeakKeyDictionary[Run | Sweep, dict[str, str]] = WeakKeyDictionary()
 _tried: WeakKeyDictionary[Run | Sweep, set[str]] = WeakKeyDictionary()
 # "squared" is the Brier score for classes, and the same as "error" in regression. "baseline" is the error of
-# always guessing the commonest training class or the training mean.
-Loss = Literal["error", "squared", "absolute", "baseline"]
+# always guessing the commonest training class or the training mean. The last two are those of `data.forecasts`.
+Loss = Literal["error", "squared", "absolute", "baseline", "last_known", "previous"]
 
 
 def per_run(reduce: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[Run, P], T]:
@@ -43,7 +45,7 @@ def per_run(reduce: Callable[Concatenate[Run, P], T]) -> Callable[Concatenate[Ru
 
 def held_out_part(run: Run) -> Part:
     """The part that holds a run's predictions for training rows that it did not see."""
-    return "cv" if "cv_error" in run.metrics else "oob"
+    return "forward" if "forward_error" in run.metrics else "cv" if "cv_error" in run.metrics else "oob"
 
 
 def read(owner: Run | Sweep, name: str) -> pd.DataFrame | None:
@@ -91,13 +93,19 @@ class Predictions:
     def column(self, name: str) -> NDArray[Any]:
         return self.frame[name].to_numpy()[self.chosen]
 
-    def outcome(self, name: Literal["truth", "prediction"]) -> NDArray[Any]:
+    def outcome(self, name: str) -> NDArray[Any]:
         """Positions in `classes`, or values in regression."""
         if not self.classes:
             return self.column(name)
         labels = pd.Categorical(self.frame[name])
         position = {label: k for k, label in enumerate(self.classes)}
         return np.array([position[label] for label in labels.categories.tolist()])[labels.codes[self.chosen]]
+
+    def units(self) -> Units | None:
+        """Each row's group or block of time, unless the rows are independent."""
+        if "time" in self.frame:
+            return blocks(self.column("time"))
+        return np.unique(self.column("group"), return_inverse=True)[1] if "group" in self.frame else None
 
     def probability(self, label: str) -> Floats:
         return self.column(f"p_{label}").astype(float, copy=False)
@@ -122,6 +130,7 @@ class Losses:
     by_row: Floats
     by_repeat: Floats
     n: float  # rows scored in one repeat
+    units: Units | None = None  # beside `rows`
 
     @property
     def mean(self) -> float:
@@ -146,7 +155,8 @@ def _each_loss(run: Run, scored: Predictions, loss: Loss) -> Floats | None:
         details = run.sweep.details
         guess = classes.index(details.train_majority) if details.train_majority in classes else details.train_mean
     else:
-        guess = scored.outcome("prediction")
+        column = loss if loss in ("last_known", "previous") else "prediction"
+        guess = scored.outcome(column) if column in scored.frame else None
     if guess is None:
         return None
     if classes:
@@ -161,4 +171,25 @@ def losses(run: Run, part: Part, loss: Loss) -> Losses | None:
     if scored is None or each is None:
         return None
     _, by_repeat = _means(scored.column("repeat"), each)
-    return Losses(*_means(scored.column("row"), each), by_repeat, each.size / by_repeat.size)
+    row, units = scored.column("row"), scored.units()
+    if units is not None:
+        units = units[np.unique(row, return_index=True)[1]]
+    return Losses(*_means(row, each), by_repeat, each.size / by_repeat.size, units)
+
+
+@per_run
+def worth(run: Run, part: Part, loss: Loss = "error") -> tuple[float, float]:
+    """What a row of this part is worth in independent rows, from 0 to 1, and the degrees of freedom behind that.
+
+    A few test groups can all go well by luck, and then show no likeness within a group. The training rows, which hold
+    more groups, therefore set a floor.
+    """
+    found = losses(run, part, loss)
+    if found is None or found.units is None or found.by_row.size < 2:
+        return 1.0, found.n - 1 if found else math.inf
+    variance, df = mean_variance(found.by_row, found.units)
+    independent = mean_variance(found.by_row)[0]
+    wider = losses(run, held_out_part(run), loss)
+    alike = 1.0 if wider is None or wider.units is None else likeness(wider.by_row, wider.units)
+    foreseen = 1 + (typical_size(found.units) - 1) * alike
+    return 1 / max(foreseen, variance / independent if independent else 1), df

@@ -88,19 +88,19 @@ def _t_test(value: float, terms: list[tuple[float, float]], method: Method) -> D
 def difference(
     a: Losses, b: Losses, sweep: Sweep, part: Part, seeds: list[tuple[float, float]] | None = None
 ) -> Difference | None:
-    """The paired test that suits how the sweep split its rows. None with fewer than two rows in common.
+    """The paired test that suits how the sweep split its rows. None with under two rows, groups or times in common.
 
     `seeds` replaces the two (variance, df) terms that the runs' own repeats give.
     """
     if np.array_equal(a.rows, b.rows):
-        by_row = a.by_row - b.by_row
+        by_row, units = a.by_row - b.by_row, a.units
     else:
         _, in_a, in_b = np.intersect1d(a.rows, b.rows, assume_unique=True, return_indices=True)
-        by_row = a.by_row[in_a] - b.by_row[in_b]
-    if by_row.size < 2:
+        by_row, units = a.by_row[in_a] - b.by_row[in_b], None if a.units is None else a.units[in_a]
+    if by_row.size < 2 or (units is not None and not np.ptp(units)):
         return None
     details, repeats = sweep.details, min(a.by_repeat.size, b.by_repeat.size)
-    value, rows = float(by_row.mean()), mean_variance(by_row)
+    value, rows = float(by_row.mean()), mean_variance(by_row, units)
     if details.resplit and repeats > 1:
         by_split = a.by_repeat[:repeats] - b.by_repeat[:repeats]
         variance, df = mean_variance(by_split)
@@ -114,7 +114,7 @@ def difference(
     seeds = seeds or [mean_variance(side.by_repeat) for side in (a, b) if side.by_repeat.size > 1]
     if repeats > 1:
         return _t_test(value, [rows, *seeds], "paired t over rows and seeds")
-    if not seeds and sweep.task == "classification" and np.isin(by_row, (-1, 0, 1)).all():
+    if not seeds and units is None and sweep.task == "classification" and np.isin(by_row, (-1, 0, 1)).all():
         p = mcnemar(int((by_row > 0).sum()), int((by_row < 0).sum()))
         return Difference(value=value, se=rows[0] ** 0.5, df=rows[1], p=p, method="exact McNemar")
     return _t_test(value, [rows, *seeds], "paired t")
@@ -185,7 +185,7 @@ def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparis
         if first is None or second is None:
             reason = "their stored predictions are incomplete"
         elif (found := difference(first, second, a.sweep, part)) is None:
-            reason = "they have fewer than two scored rows in common"
+            reason = "they have fewer than two independent scored rows in common"
     return Comparison(
         a=a.run_id,
         b=b.run_id,

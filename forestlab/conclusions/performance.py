@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.classes import class_rates, confusion_counts
-from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions
+from forestlab.conclusions.classes import class_rates, evidence
+from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions, worth
 from forestlab.conclusions.stats import Floats, ratio, t_quantile, wilson
 from forestlab.metrics import METRICS
 from forestlab.records import Run
@@ -30,11 +30,12 @@ class Estimate:
     sd: float  # over repeats
 
 
-def _scaled(value: float, relative: Floats, n: float) -> Span:
+def _scaled(value: float, relative: Floats, run: Run, part: Part, loss: Loss) -> Span:
     """Losses are skewed and never negative, so the interval is symmetric in their logarithm."""
-    if n < 2:
+    found, (share, df) = losses(run, part, loss), worth(run, part, loss)
+    if found is None or found.n < 2 or not share:
         return UNKNOWN
-    factor = math.exp(min(100, t_quantile(n - 1) * float(relative.std(ddof=1)) / math.sqrt(n)))
+    factor = math.exp(min(100, t_quantile(df) * float(relative.std(ddof=1)) / math.sqrt(found.n * share)))
     return value / factor, value * factor
 
 
@@ -42,17 +43,17 @@ def _loss_span(run: Run, part: Part, loss: Loss, metric: str) -> Span:
     found = losses(run, part, loss)
     if found is None or not found.mean:
         return UNKNOWN
-    return _scaled(run.metrics.get(f"{part}_{metric}", math.nan), found.by_row / found.mean, found.n)
+    return _scaled(run.metrics.get(f"{part}_{metric}", math.nan), found.by_row / found.mean, run, part, loss)
 
 
 def _auc_span(auc: Floats, positives: Floats, negatives: Floats) -> tuple[Floats, Floats]:
     """Wilson's interval, at the number of rows that gives a rate the Hanley–McNeil variance of an AUC."""
-    others = (positives + negatives) / 2 - 1
+    others = np.maximum((positives + negatives) / 2 - 1, 0)
     return wilson(auc, ratio(positives * negatives, 1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))))
 
 
 def _class_spans(run: Run, part: Part) -> dict[str, Span]:
-    counts, details = confusion_counts(run, part), run.sweep.details
+    counts, details = evidence(run, part), run.sweep.details
     if counts is None:
         return {}
     actual, classes = counts.sum(axis=1), details.report.classes
@@ -81,7 +82,7 @@ def _regression_spans(run: Run, part: Part) -> dict[str, Span]:
     if own and guess and own.mean and guess.mean:
         # 1 − R² is a ratio of two means over the same rows, so their relative errors partly cancel.
         unexplained = 1 - run.metrics.get(f"{part}_r2", math.nan)
-        low, high = _scaled(unexplained, own.by_row / own.mean - guess.by_row / guess.mean, own.n)
+        low, high = _scaled(unexplained, own.by_row / own.mean - guess.by_row / guess.mean, run, part, "error")
         spans["r2"] = 1 - high, 1 - low
     return spans
 

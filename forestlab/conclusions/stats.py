@@ -1,5 +1,6 @@
 """The few statistical tools that conclusions need, without the import time of scipy.stats."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 Floats = NDArray[np.float64]
+Units = NDArray[np.intp]  # for each value, the group or the block of time that it belongs to
 
 ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))
@@ -46,16 +48,46 @@ def t_quantile(df: float) -> float:
     return float(special.stdtrit(df, 1 - ALPHA / 2))
 
 
-def mean_variance(values: Floats) -> tuple[float, float]:
-    """The squared standard error of the mean of two or more values, and its degrees of freedom."""
-    return float(values.var(ddof=1)) / values.size, values.size - 1
+def mean_variance(values: Floats, units: Units | None = None) -> tuple[float, float]:
+    """The squared standard error of the mean of two or more values, and its degrees of freedom.
+
+    Values that share a unit count as one observation: the jackknife leaves out a unit at a time, and the degrees of
+    freedom follow the number of equal units that would weigh as evenly. One unit alone shows no spread at all.
+    """
+    if units is None:
+        return float(values.var(ddof=1)) / values.size, values.size - 1
+    sizes, sums = _by_unit(values - values.mean(), units)
+    if sizes.size < 2:
+        return math.inf, 1
+    variance = np.square(sums / (values.size - sizes)).sum() * (sizes.size - 1) / sizes.size
+    return float(variance), max(1.0, values.size / typical_size(units) - 1)
+
+
+def typical_size(units: Units) -> float:
+    """The size of the unit that a value picked at random is in."""
+    return float(np.square(np.bincount(units), dtype=float).sum() / units.size)
+
+
+def likeness(values: Floats, units: Units) -> float:
+    """The correlation between two values of one unit. It is 1 where nothing speaks against that."""
+    centred = values - values.mean()
+    (sizes, sums), squares = _by_unit(centred, units), float(centred @ centred)
+    if not squares or sizes.size in (1, values.size):
+        return 1.0
+    within = (squares - float((sums * sums / sizes).sum())) / (values.size - sizes.size)
+    return float(np.clip(1 - within / values.var(ddof=1), 0, 1))
+
+
+def _by_unit(values: Floats, units: Units) -> tuple[Floats, Floats]:
+    sizes = np.bincount(units)
+    return sizes[sizes > 0].astype(float), np.bincount(units, values)[sizes > 0]
 
 
 def pool(terms: Sequence[tuple[float, float]]) -> tuple[float, float]:
     """The standard error of a sum of (variance, df) terms, and Satterthwaite's degrees of freedom."""
     total = sum(variance for variance, _ in terms)
-    if total == 0:
-        return 0.0, terms[0][1]
+    if total in (0, math.inf):
+        return total, terms[0][1]
     return total**0.5, 1 / sum((variance / total) ** 2 / df for variance, df in terms)
 
 

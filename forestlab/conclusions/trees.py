@@ -9,14 +9,14 @@ import pandas as pd
 from scipy import special
 
 from forestlab import wording
-from forestlab.conclusions.held_out import floats, per_run, predictions, read
+from forestlab.conclusions.held_out import Part, floats, held_out_part, per_run, predictions, read
 from forestlab.conclusions.stats import Floats, ratio
 from forestlab.errors import ForestlabError
 from forestlab.kinds import EXTRA_TREES
 from forestlab.parameters import Task
 from forestlab.records import Run
 
-ERRORS = ("oob_error", "test_error", "train_error")
+ERRORS = ("oob_error", "forward_error", "test_error", "train_error")
 COVERAGES = ("oob_coverage", "oob_class_coverage")
 FIT_FROM = 10  # below this, many rows have no OOB vote and the curve is not yet floor + c/B
 FIT_NEEDS = 20
@@ -28,7 +28,7 @@ def by_repeat(curves: pd.DataFrame, column: str) -> Floats:
     """A column of a `curves` table as (repeats, B), with B = 1 first and NaN where it is absent."""
     repeat, trees = curves["repeat"].to_numpy(), curves["trees"].to_numpy()
     grid = np.full((repeat.max() + 1, trees.max()), np.nan)
-    grid[repeat, trees - 1] = floats(curves, column)
+    grid[repeat, trees - 1] = floats(curves, column) if column in curves else np.nan
     return grid
 
 
@@ -80,7 +80,7 @@ def _c_from_margins(run: Run, trees: Floats, coverage: Floats, brier: Floats) ->
     On a small table a few lucky early trees flatten the curve. Margins do not depend on that luck, but they see
     only each row's closest rival class, so they give a least value of c.
     """
-    scored = predictions(run, "oob")
+    scored = predictions(run, held_out_part(run))
     if scored is None or trees[-1] < FIT_NEEDS or np.ptp(coverage / trees) == 0:
         return 0.0
     shares = np.column_stack(list(scored.probabilities()))
@@ -102,13 +102,15 @@ def _c_from_margins(run: Run, trees: Floats, coverage: Floats, brier: Floats) ->
 
 
 @per_run
-def oob_curve(run: Run) -> Curve | None:
-    frame = read(run, "curves") if "oob_error" in run.metrics else None
-    if frame is None:
+def held_out_curve(run: Run) -> Curve | None:
+    part = held_out_part(run)
+    frame = read(run, "curves") if run.kind.has_oob and f"{part}_error" in run.metrics else None
+    if frame is None or f"{part}_error" not in frame:
         return None
     repeat, size = frame["repeat"].to_numpy(), frame["trees"].to_numpy()
     grids = np.full((3, repeat.max() + 1, size.max() + 1), np.nan)
-    grids[:, repeat, size] = [floats(frame, name) for name in ("oob_error", "oob_coverage", "oob_loss")]
+    covered = floats(frame, "oob_coverage") if part == "oob" else np.ones(len(frame))
+    grids[:, repeat, size] = floats(frame, f"{part}_error"), covered, floats(frame, f"{part}_loss")
     scored = np.flatnonzero(np.isfinite(grids[0]).any(axis=0))
     if not scored.size:
         return None
@@ -128,13 +130,14 @@ def default_tolerance(task: Task | None) -> float:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class EnoughTrees:
-    """`enough` trees bring the expected OOB error within the tolerance of an endless forest's."""
+    """`enough` trees bring the expected held-out error within the tolerance of an endless forest's."""
 
     run_id: str
     name: str
     task: Task | None
     grown: int
     tolerance: float
+    part: Part = "oob"
     whole: str = "forest"  # what the trees make up
     enough: int | None = None  # may exceed `grown`; None, with a `reason`, where it cannot be estimated
     spread: tuple[int, int] | None = None  # the least and the most that single repeats give
@@ -150,14 +153,14 @@ class EnoughTrees:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """By B: oob_error, fitted_error, gain and fitted_gain (of the B-th tree), doubling_gain, predict_seconds."""
+        """By B: the error, fitted_error, gain and fitted_gain (of the B-th tree), doubling_gain, predict_seconds."""
         curve = self.curve or Curve(np.empty(0), np.empty(0))
         trees = curve.trees
         c = np.where(trees >= FIT_FROM, curve.c, np.nan)
         return pd.DataFrame(
             {
                 "trees": trees.astype(int),
-                "oob_error": curve.error,
+                f"{self.part}_error": curve.error,
                 "fitted_error": curve.floor + c / trees,
                 "gain": -np.diff(curve.error, prepend=np.nan),
                 "fitted_gain": ratio(c, trees * (trees - 1)),
@@ -171,7 +174,7 @@ class EnoughTrees:
         if self.enough is None:
             return f"There is no estimate of enough trees for {self.name}: {self.reason}."
         within = wording.tolerance_text(self.tolerance, self.task)
-        goal = f"to come within {within} of an endless {self.whole}'s {wording.error_name(self.task, 'oob')}"
+        goal = f"to come within {within} of an endless {self.whole}'s {wording.error_name(self.task, self.part)}"
         if self.spread and self.spread[0] != self.spread[1]:
             goal += f" (single repeats give {self.spread[0]:,} to {self.spread[1]:,})"
         if self.needs_more:
@@ -197,13 +200,14 @@ def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
         tolerance = run.sweep.details.spec.get("tolerance") or default_tolerance(task)
     if not 0 < tolerance < math.inf:
         raise ForestlabError(f"The tolerance must be above 0, such as {default_tolerance(task)}; got {tolerance}.")
-    curve = oob_curve(run)
+    curve = held_out_curve(run)
     known = EnoughTrees(
         run_id=run.run_id,
         name=run.name,
         task=task,
         grown=run.settings.trees,
         tolerance=tolerance,
+        part=held_out_part(run),
         whole="ensemble" if run.kind is EXTRA_TREES else "forest",
         predict_seconds=run.metrics.get("predict_seconds"),
         curve=curve,

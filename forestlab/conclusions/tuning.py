@@ -17,7 +17,17 @@ from forestlab.conclusions.stats import ALPHA, mean_variance
 from forestlab.parameters import SETTINGS, TUNABLE, USUAL
 from forestlab.records import Run
 
-FIGURES = ("oob_error", "test_error", "similarity", "strength", "correlation", "bound", "tree_error", "fit_seconds")
+FIGURES = (
+    "oob_error",
+    "forward_error",
+    "test_error",
+    "similarity",
+    "strength",
+    "correlation",
+    "bound",
+    "tree_error",
+    "fit_seconds",
+)
 
 
 def held_out_loss(run: Run) -> float:

@@ -9,7 +9,7 @@ from itertools import combinations
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, held_out_part, losses
+from forestlab.conclusions.held_out import Loss, Part, held_out_part, losses, worth
 from forestlab.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference, group_by
 from forestlab.conclusions.performance import estimates
 from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
@@ -19,12 +19,17 @@ from forestlab.records import Run
 
 ALL_PAIRS_UP_TO = 4
 ENOUGH_REPEATS = 10
+NAIVE: dict[Loss, str] = {
+    "last_known": "repeating the last known value",
+    "previous": "repeating the previous value, which has to be known by then",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Baseline:
-    """The error of always guessing the commonest training class or the training mean, against a run's."""
+    """The error of a guess that takes no model, against a run's."""
 
+    guess: Loss
     part: Part
     error: float
     p: float | None
@@ -46,9 +51,10 @@ def _part(*runs: Run) -> Part:
     return "test" if all("test_error" in run.metrics for run in runs) else held_out_part(runs[0])
 
 
-def baseline(run: Run) -> Baseline | None:
+def baseline(run: Run, naive: Loss = "baseline") -> Baseline | None:
+    """By default the guess is the commonest training class or the training mean."""
     part, task, details = _part(run), run.sweep.task, run.sweep.details
-    own, guess = losses(run, part, "error"), losses(run, part, "baseline")
+    own, guess = losses(run, part, "error"), losses(run, part, naive)
     if own is None or guess is None:
         return None
     found = difference(own, guess, run.sweep, part)
@@ -57,8 +63,10 @@ def baseline(run: Run) -> Baseline | None:
     claim = "beats" if beaten else "does worse than" if clear else "cannot be told from"
     answer = "the mean" if task == "regression" else f"{run.sweep.target} = {details.train_majority}"
     errors = " against ".join(wording.error_text(side.mean, task) for side in (own, guess))
-    sentence = f"{run.name} {claim} always guessing {answer}: its {wording.error_name(task, part)} is {errors}."
-    return Baseline(part=part, error=guess.mean, p=found.p if found else None, beaten=beaten, sentence=sentence)
+    rule = NAIVE.get(naive, f"always guessing {answer}")
+    sentence = f"{run.name} {claim} {rule}: its {wording.error_name(task, part)} is {errors}."
+    p = found.p if found else None
+    return Baseline(guess=naive, part=part, error=guess.mean, p=p, beaten=beaten, sentence=sentence)
 
 
 def oob_check(run: Run) -> OobCheck | None:
@@ -69,10 +77,15 @@ def oob_check(run: Run) -> OobCheck | None:
     # If the two agree they share a variance, and a small test set with no error shows none of its own.
     shared = mean_variance(oob.by_row)[0] * oob.by_row.size
     own = mean_variance(test.by_row)[0] * test.by_row.size
-    se, df = pool([(shared / oob.n, oob.n - 1), (max(shared, own) / test.n, test.n - 1)])
+    (oob_worth, oob_df), (test_worth, test_df) = worth(run, part), worth(run, "test")
+    if not oob_worth * test_worth:
+        return None
+    se, df = pool([(shared / (oob.n * oob_worth), oob_df), (max(shared, own) / (test.n * test_worth), test_df)])
     p = 2 * float(t_above(abs(oob.mean - test.mean), se, df))
     if p >= ALPHA:
         finding = "the gap is within noise"
+    elif part == "forward":
+        finding = "they clearly differ, so expect the error to change from one period to the next"
     elif oob.mean < test.mean:
         finding = (
             f"{name} is clearly lower, as when rows are duplicated, features were preselected or the test rows differ"
@@ -135,6 +148,11 @@ class Verdict:
         return baseline(self.runs[0]) if self.runs else None
 
     @cached_property
+    def naive_forecasts(self) -> tuple[Baseline, ...]:
+        """The lead run against the last known value and the previous one. Empty unless the rows are in time order."""
+        return tuple(filter(None, (baseline(run, naive) for run in self.runs[:1] for naive in NAIVE)))
+
+    @cached_property
     def oob_check(self) -> OobCheck | None:
         return oob_check(self.runs[0]) if self.runs else None
 
@@ -186,11 +204,14 @@ class Verdict:
             notes.append(f"{why}, so comparisons use {part} data only, which slightly favours the run chosen on it.")
         undecided = [pair.difference for pair in self.pairs if pair.difference and not pair.different]
         weak = any(not found.fits_only and found.df < ENOUGH_REPEATS - 1 for found in undecided)
-        if weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs):
+        if weak and (kind := self.runs[0].sweep.profile.validation.kind) != "rows":
+            few = "So few groups" if kind == "groups" else "So short a stretch of time"
+            notes.append(f"{few}, with these repeats, can show only a large difference.")
+        elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs):
             notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
         unpaired = group_by((pair for pair in self.pairs if pair.reason), lambda pair: pair.reason)
         notes += [pairs[0].sentence for pairs in unpaired]
-        notes += [finding.sentence for finding in (self.baseline, self.oob_check) if finding]
+        notes += [finding.sentence for finding in (self.baseline, *self.naive_forecasts, self.oob_check) if finding]
         return [note for note in notes if note != self.sentence]
 
 
@@ -214,6 +235,6 @@ def contenders(runs: Sequence[Run], lead: Run | None = None) -> list[Run]:
     chosen = [lead]
     for own in group_by(runs, lambda run: (run.sweep.sweep_id, run.settings.model)):
         if lead not in own:
-            best = lead_run(own) if own[0].kind.has_oob or held_out_part(own[0]) == "cv" else None
+            best = lead_run(own) if own[0].kind.has_oob or held_out_part(own[0]) != "oob" else None
             chosen.append(best or max(own, key=likeness))
     return chosen

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from forestlab.profile import Column, DataProfile
 from forestlab.wording import find_column
 
+_BY_ROW = ("X", "y", "rows", "held_out", "groups", "times")
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
@@ -24,12 +26,34 @@ class Dataset:
     y: NDArray[np.float64]  # a position in profile.classes, or (value − offset) / scale
     rows: NDArray[np.int64]  # each row's position among the data rows of its source, from 0
     held_out: NDArray[np.bool_]
+    # Where `profile.validation` or its `other` has them: a code for each row's group or set of copies, and its time.
+    groups: NDArray[np.int32] | None = None
+    times: NDArray[np.float64] | None = None
+
+    @property
+    def kept_together(self) -> NDArray[np.int32] | None:
+        """The groups that no split or bag may part."""
+        validation = self.profile.validation
+        return self.groups if validation.kind == "groups" or validation.copies else None
+
+    @property
+    def time_order(self) -> NDArray[np.float64] | None:
+        """The times, if the rows are held out along them."""
+        return self.times if self.profile.validation.kind == "time" else None
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """By field, all that has an entry for each row."""
+        return {name: value for name in _BY_ROW if (value := getattr(self, name)) is not None}
+
+    def take(self, rows: NDArray[Any]) -> "Dataset":
+        return Dataset(profile=self.profile, **{name: array[rows] for name, array in self.arrays.items()})
 
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that a snapshot holds. Names and labels are in the profile, and are not part of it."""
         digest = hashlib.sha256(repr(self.X.shape).encode())
-        for array in (self.X, self.y, self.rows, self.held_out):
+        for array in self.arrays.values():
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
 

@@ -1,8 +1,10 @@
 """Which rows each tree gets."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from forestlab.forest.jit import Counts, Indices, Words, kernel
 from forestlab.forest.randomness import below, draw_next
@@ -22,6 +24,27 @@ def draw_bags(units: int, settings: Settings, streams: Words) -> Counts:
     in_bag = np.zeros((len(streams), units), np.uint8)
     _draw(streams, bag_size(units, settings), settings.replace, np.empty(units, np.uint32), in_bag)
     return in_bag
+
+
+class Groups(NamedTuple):
+    """Rows that belong together. Group g holds members[starts[g]:starts[g + 1]]."""
+
+    of_row: Indices
+    starts: Indices
+    members: Indices
+
+    @classmethod
+    def of(cls, labels: ArrayLike) -> "Groups":
+        _, of_row, sizes = np.unique(np.asarray(labels), return_inverse=True, return_counts=True)
+        parts = of_row, np.append(0, sizes.cumsum()), np.argsort(of_row, kind="stable")
+        return cls(*(part.astype(np.uint32) for part in parts))
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def draw_bags(self, settings: Settings, streams: Words) -> Counts:
+        return draw_bags(self.size, settings, streams).take(self.of_row, axis=1)
 
 
 @kernel

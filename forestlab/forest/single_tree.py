@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from forestlab.forest.batch import Batch, Grower
-from forestlab.forest.jit import Floats, Integers
+from forestlab.forest.jit import Floats
 from forestlab.forest.native.grower import grow_native
 from forestlab.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
 from forestlab.forest.threads import cpu_timed, ordered_map
 from forestlab.forest.training import TrainingSet
 from forestlab.parameters import Settings
+from forestlab.periods import Rows
 
 FOLDS = 5
 
@@ -45,20 +46,17 @@ def _fit(training: TrainingSet, settings: Settings, seed: int, threads: int = 1)
 def _cross_validate(
     training: TrainingSet, settings: Settings, seed: int, alphas: Floats, threads: int
 ) -> tuple[Floats, float]:
-    order = np.random.default_rng(seed).permutation(len(training.y))
-    if training.n_classes:
-        order = order[np.argsort(training.y[order], kind="stable")]  # dealing these out in turn stratifies the folds
-    folds = [order[first::FOLDS] for first in range(min(FOLDS, len(order)))]
+    folds = training.folds(FOLDS, seed)
     scored = ordered_map(partial(_fold_losses, training, settings, seed, alphas), folds, threads)
     losses, seconds = zip(*scored, strict=True)
-    return np.sum(losses, axis=0) / len(order), sum(seconds)
+    return np.sum(losses, axis=0) / sum(len(held_out) for _, held_out in folds), sum(seconds)
 
 
 def _fold_losses(
-    training: TrainingSet, settings: Settings, seed: int, alphas: Floats, held_out: Integers
+    training: TrainingSet, settings: Settings, seed: int, alphas: Floats, fold: tuple[Rows, Rows]
 ) -> tuple[Floats, float]:
-    rest = TrainingSet(np.delete(training.X, held_out, axis=0), np.delete(training.y, held_out), training.n_classes)
-    tree, seconds = _fit(rest, settings, seed)
+    rest, held_out = fold
+    tree, seconds = _fit(training.take(rest), settings, seed)
     weights = np.ones(len(held_out))
     if settings.class_weight:
         codes = training.y.astype(np.int64)

@@ -6,26 +6,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forestlab.forest.bags import Bags
+from forestlab.forest.bags import Bags, Groups
 from forestlab.forest.jit import plain
 from forestlab.forest.ranking import RankedColumns, rank_columns
+from forestlab.periods import Rows, forward_folds
 
 
 class TrainingSet:
     """Features as float32 with NaN for missing, and a target of class codes (`n_classes` > 0) or numbers.
 
-    A regression target in its own units is `target_scale` times `y`, plus a constant. `bags` gives an ensemble's trees
-    their rows; without it each engine draws rows in its own way.
+    A regression target in its own units is `target_scale` times `y`, plus a constant. Rows that share one of `groups`
+    are in or out of a bag or a fold together. With `times`, folds hold out later rows.
     """
 
     def __init__(
-        self, X: ArrayLike, y: ArrayLike, n_classes: int, target_scale: float = 1.0, bags: Bags | None = None
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        n_classes: int,
+        target_scale: float = 1.0,
+        groups: ArrayLike | None = None,
+        times: ArrayLike | None = None,
     ) -> None:
         self.X = plain(X, np.float32)
         self.y = plain(y, np.float64)
         self.n_classes = n_classes
         self.target_scale = target_scale
-        self.bags = bags
+        self.groups = None if groups is None else Groups.of(groups)
+        self.times = None if times is None else plain(times, np.float64)
+        # Without this, each engine draws rows in its own way.
+        self.bags: Bags | None = self.groups.draw_bags if self.groups else None
         self._ranked: dict[bool, RankedColumns] = {}
         self._lock = threading.Lock()
 
@@ -44,5 +54,27 @@ class TrainingSet:
                 self._ranked[by_class] = rank_columns(self.X, self.y if by_class else None, threads)
             return self._ranked[by_class]
 
+    def take(self, rows: Rows | slice) -> "TrainingSet":
+        return TrainingSet(*self._arguments(rows))
+
+    def folds(self, count: int, seed: int) -> list[tuple[Rows, Rows]]:
+        """Rows to fit on and rows to hold out. Classes are stratified, groups stay whole, and time runs forward."""
+        if self.times is not None and (forward := forward_folds(self.times)):
+            return forward
+        group = self.groups.of_row if self.groups else np.arange(len(self.y))
+        first_rows = np.unique(group, return_index=True)[1]
+        order = np.random.default_rng(seed).permutation(len(first_rows))
+        if self.n_classes:
+            order = order[np.argsort(self.y[first_rows[order]], kind="stable")]  # dealt out in turn, these stratify
+        place = np.argsort(order)[group]
+        dealt = np.argsort(place, kind="stable")
+        held_out = (dealt[place[dealt] % count == fold] for fold in range(min(count, len(order))))
+        return [(np.delete(np.arange(len(group)), rows), rows) for rows in held_out]
+
+    def _arguments(self, rows: Rows | slice) -> tuple[Any, ...]:
+        groups = self.groups.of_row[rows] if self.groups else None
+        times = None if self.times is None else self.times[rows]
+        return self.X[rows], self.y[rows], self.n_classes, self.target_scale, groups, times
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return TrainingSet, (self.X, self.y, self.n_classes, self.target_scale, self.bags)
+        return TrainingSet, self._arguments(slice(None))

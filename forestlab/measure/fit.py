@@ -63,7 +63,7 @@ def measure_grower(
     measurements = [measurement(trial) for measurement in MEASUREMENTS]
     size = batch_size(len(training.y), training.outputs)
     seeds = tree_seeds(seed, PERMUTING, size * len(grower.batches)).reshape(-1, size)
-    groups = row_groups(len(training.y))
+    groups = row_groups(training)
     timed_rows = X_test if len(X_test) else training.X[:_TIMED_ROWS]
 
     def measure_batch(index: int) -> tuple[int, list[Any]]:

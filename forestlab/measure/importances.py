@@ -102,15 +102,36 @@ class _Moments:
         return Importance(mean, np.sqrt((self.squares / max(self.count, 1) - mean**2).clip(min=0)))
 
 
+class PermutationSums:
+    def __init__(self, features: int) -> None:
+        self.by_tree = _Moments(features)
+        self._group_rise: Floats | float = 0.0
+        self._group_weight: Floats | float = 0.0
+
+    def add(self, oob: OutOfBag) -> None:
+        self.by_tree.add(oob.rise[~np.isnan(oob.error)])
+        self._group_rise += oob.group_rise
+        self._group_weight += oob.group_weight
+
+    def importance(self) -> Importance:
+        """With the standard error of a ratio of sums, and the groups of rows as the sampled units."""
+        importance, weight = self.by_tree.importance(), np.asarray(self._group_weight)
+        groups = np.count_nonzero(weight)
+        if groups < 2:
+            return importance
+        residuals = self._group_rise - weight[:, None] * importance.value
+        se = np.sqrt((residuals * residuals).sum(axis=0) * groups / (groups - 1)) / weight.sum()
+        return importance._replace(se=se, df=groups - 1.0)
+
+
 class Importances(Measurement):
     """Also the trees' depth, which the same pass over their nodes finds."""
 
     def __init__(self, trial: Trial) -> None:
         self._training, features = trial.training, trial.training.X.shape[1]
-        self._mdi, self._permutation, self._mdi_oob, self._depth = (_Moments(features) for _ in range(4))
+        self._mdi, self._mdi_oob, self._depth = (_Moments(features) for _ in range(3))
+        self._permutation = PermutationSums(features)
         self._tree_depths: list[Floats] = []
-        self._group_rise: Floats | float = 0.0
-        self._group_weight: Floats | float = 0.0
 
     def measure(self, walked: Walked) -> tuple[Structure, OutOfBag]:
         return read_structure(self._training, walked.batch), walked.oob
@@ -123,27 +144,15 @@ class Importances(Measurement):
         self._mdi.add(structure.decrease[gained] / total[gained])
         self._depth.add(structure.minimal_depth[structure.depth > 0])
         self._mdi_oob.add(structure.mdi_oob[has_oob])
-        self._permutation.add(oob.rise[has_oob])
-        self._group_rise += oob.group_rise
-        self._group_weight += oob.group_weight
+        self._permutation.add(oob)
 
     def report(self, fit: Fit) -> None:
         fit.scalars["depth"] = float(np.concatenate(self._tree_depths).mean())
         fit.importances |= {"mdi": self._mdi.importance(), "minimal_depth": self._depth.importance()}
-        if self._permutation.count:
+        if self._mdi_oob.count:
             scale = self._training.loss_scale
-            fit.importances["oob_permutation"] = self._with_row_error(self._permutation.importance()).scaled(scale)
+            fit.importances["oob_permutation"] = self._permutation.importance().scaled(scale)
             fit.importances["mdi_oob"] = self._mdi_oob.importance().scaled(scale)
-
-    def _with_row_error(self, importance: Importance) -> Importance:
-        """The standard error of a ratio of sums, with the groups of rows as the sampled units."""
-        weight = np.asarray(self._group_weight)
-        groups = np.count_nonzero(weight)
-        if groups < 2:
-            return importance
-        residuals = self._group_rise - weight[:, None] * importance.value
-        se = np.sqrt((residuals * residuals).sum(axis=0) * groups / (groups - 1)) / weight.sum()
-        return importance._replace(se=se, df=groups - 1.0)
 
 
 def shuffles(rows: int, seed: int) -> Indices:

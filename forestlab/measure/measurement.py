@@ -1,6 +1,6 @@
 """What a measurement is given, and what it reports into."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.jit import Features, Floats, Indices
 from forestlab.measure.permutation import OutOfBag
+
+OOB_METHODS = ("oob_permutation", "mdi_oob")
+OOB_SCALARS = ("strength", "correlation", "bound", "tree_error")
 
 
 class Importance(NamedTuple):
@@ -29,11 +32,22 @@ class Fit:
 
     test: Floats  # (test rows, outputs)
     oob: Floats | None = None  # (training rows, outputs); NaN for a row with no vote
+    forward: Floats | None = None  # likewise, from forward validation
     curves: dict[str, NDArray[Any]] = field(default_factory=dict)  # at each B; NaN where absent
     importances: dict[str, Importance] = field(default_factory=dict)
     scalars: dict[str, float] = field(default_factory=dict)
     tree: Batch | None = None  # of a model that is one tree
     pruning: dict[str, Floats] = field(default_factory=dict)
+
+    def without_oob(self) -> "Fit":
+        """For a model whose OOB figures would mislead."""
+        return replace(
+            self,
+            oob=None,
+            curves={name: curve * np.nan if name.startswith("oob_") else curve for name, curve in self.curves.items()},
+            importances={method: found for method, found in self.importances.items() if method not in OOB_METHODS},
+            scalars={name: value for name, value in self.scalars.items() if name not in OOB_SCALARS},
+        )
 
 
 class Trial(NamedTuple):

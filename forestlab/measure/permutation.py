@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.forest.bags import Groups
 from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, tree_at
-from forestlab.forest.jit import Features, Floats, Indices, Nodes, Words, inlined, kernel
-from forestlab.forest.randomness import draw_next
+from forestlab.forest.jit import Counts, Features, Floats, Indices, Nodes, Words, inlined, kernel
+from forestlab.forest.randomness import below, draw_next
 from forestlab.forest.training import TrainingSet
+from forestlab.periods import blocks
 
 _MOST_PAIRS = 2**16
 ROW_GROUPS = 128
@@ -94,10 +96,10 @@ def _walk_detours(nodes: Nodes, X: Features, rows: Indices, donors: Indices, det
             d = detours.moving[i]
             node, place = nodes[detours.node[d]], detours.place[d]
             feature, row, donor = np.uint32(node.feature), rows[place], donors[place]
-            below = child(node, X[donor if feature == detours.feature[d] else row, feature])
-            detours.node[d] = below
+            lower = child(node, X[donor if feature == detours.feature[d] else row, feature])
+            detours.node[d] = lower
             detours.moving[np.uint32(kept)] = d
-            kept += nodes[below].feature != LEAF
+            kept += nodes[lower].feature != LEAF
         count = kept
 
 
@@ -110,18 +112,30 @@ class OutOfBag(NamedTuple):
     group_weight: Floats
 
 
-def row_groups(rows: int) -> Indices:
-    """Fixed, equal, random groups. Sums by group give a standard error across rows in bounded memory."""
-    return (np.random.default_rng(0).permutation(rows) % ROW_GROUPS).astype(np.uint32)
+def row_groups(training: TrainingSet) -> Indices:
+    """Sets of rows that are independent of each other. Sums by set give a standard error in bounded memory."""
+    if training.times is not None:
+        return blocks(training.times).astype(np.uint32)
+    units = training.groups.size if training.groups else len(training.y)
+    dealt = (np.random.default_rng(0).permutation(units) % ROW_GROUPS).astype(np.uint32)
+    return dealt[training.groups.of_row] if training.groups else dealt
 
 
 def walk_out_of_bag(
-    training: TrainingSet, batch: Batch, labels: Floats, seeds: Words, groups: Indices, order: Indices
+    training: TrainingSet,
+    batch: Batch,
+    labels: Floats,
+    seeds: Words,
+    groups: Indices,
+    order: Indices,
+    donors: Indices | None = None,
 ) -> OutOfBag:
     """Measure the batch, and complete `batch.leaf` with the leaves of the OOB rows.
 
-    `order` has room for one more than the rows, and is left holding the last tree's ring of donors.
+    `order` has room for one more than the rows, and is left holding the last tree's ring of OOB rows.
+    `donors` is (trees, rows). By default a row's donor is the next in the ring, or a row of another OOB group.
     """
+    donors = group_donors(training.groups, batch, seeds) if donors is None else donors
     rows, features = training.X.shape
     n_groups = min(rows, ROW_GROUPS)
     result = OutOfBag(
@@ -130,8 +144,36 @@ def walk_out_of_bag(
         np.zeros((n_groups, features)),
         np.zeros(n_groups),
     )
-    _walk_trees(training.X, training.y, batch, labels, seeds.copy(), groups, order, empty_detours(features), result)
+    detours = empty_detours(features)
+    spare = np.empty_like(detours.leaf)
+    _walk_trees(training.X, training.y, batch, labels, seeds.copy(), groups, order, donors, spare, detours, result)
     return result
+
+
+def group_donors(groups: Groups | None, batch: Batch, seeds: Words) -> Indices:
+    """The OOB groups form a ring, and each takes rows of the next. So a value that a group shares moves whole."""
+    if groups is None:
+        return np.empty((0, 0), np.uint32)
+    donors = np.zeros(batch.in_bag.shape, np.uint32)
+    _draw_donors(groups, batch.in_bag, ~seeds, np.empty(groups.size, np.uint32), donors)
+    return donors
+
+
+@kernel
+def _draw_donors(groups: Groups, in_bag: Counts, streams: Words, ring: Indices, donors: Indices) -> None:
+    starts, members = groups.starts, groups.members
+    for t in range(len(streams)):
+        count = 0
+        for group in range(len(ring)):
+            ring[np.uint32(count)] = group
+            count += in_bag[t, members[starts[group]]] == 0
+        for drawn in range(count):
+            draw_next(streams[t:], ring[:count], drawn)
+        for place in range(count):
+            own, other = ring[place], ring[(place + 1) % count]
+            givers = members[starts[other] : starts[other + 1]]
+            for row in members[starts[own] : starts[own + 1]]:
+                donors[t, row] = givers[below(streams[t:], len(givers))]
 
 
 @inlined
@@ -156,6 +198,8 @@ def _walk_trees(
     seeds: Words,
     groups: Indices,
     order: Indices,
+    given: Indices,
+    spare: Indices,
     detours: Detours,
     result: OutOfBag,
 ) -> None:
@@ -166,8 +210,12 @@ def _walk_trees(
         share, error = 1 / count, 0.0
         for first in range(0, count, len(detours.leaf)):
             last = min(first + len(detours.leaf), count)
-            rows = order[first:last]
-            found = find_detours(tree.nodes, X, rows, order[first + 1 : last + 1], detours)
+            rows, donors = order[first:last], order[first + 1 : last + 1]
+            if len(given):
+                donors = spare[: len(rows)]
+                for place in range(len(rows)):
+                    donors[place] = given[t, rows[place]]
+            found = find_detours(tree.nodes, X, rows, donors, detours)
             for place in range(len(rows)):
                 row = rows[place]
                 tree.leaf[row] = detours.leaf[place]

@@ -86,7 +86,7 @@ class Votes:
 
 
 class GrowthCheck:
-    """Compares with the stored test predictions, else the OOB ones, else (a lone tree) its training error and size."""
+    """Compares with the stored test predictions, else the OOB ones, else the training error and size."""
 
     def __init__(self, run: Run, dataset: Dataset, split: Split) -> None:
         self._run, self._dataset = run, dataset

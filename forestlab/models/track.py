@@ -44,8 +44,6 @@ from forestlab.wording import listed
 
 WITHHELD, PARTIAL = "oob_withheld", "oob_partial"
 LOW_COVERAGE = 0.9
-OOB_METHODS = ("oob_permutation", "mdi_oob")
-OOB_SCALARS = ("strength", "correlation", "bound", "tree_error")
 # Options that change what is measured, and not the model.
 MEASURING = {*LABELS, "positive", "test_permutation"}
 GIVEN = "given to track"  # stands for the file names in the stored spec
@@ -71,7 +69,7 @@ def honest_oob(fit: Fit, y: Floats, profile: DataProfile, name: str) -> tuple[Fi
             f"The OOB figures of {name} are withheld: no row of class {listed(labels[never], 4)} was ever out of bag, "
             f"so they would ignore its errors. {remedy}"
         )
-        return _without_oob(fit), [Notice(kind=WITHHELD, message=message)]
+        return fit.without_oob(), [Notice(kind=WITHHELD, message=message)]
     worst = int(np.argmin(np.where(rows > 0, voted / rows.clip(min=1), 1)))
     if voted[worst] < LOW_COVERAGE * rows[worst]:
         message = (
@@ -80,16 +78,6 @@ def honest_oob(fit: Fit, y: Floats, profile: DataProfile, name: str) -> tuple[Fi
         )
         return fit, [Notice(kind=PARTIAL, message=message)]
     return fit, []
-
-
-def _without_oob(fit: Fit) -> Fit:
-    return replace(
-        fit,
-        oob=None,
-        curves={name: curve * np.nan if name.startswith("oob_") else curve for name, curve in fit.curves.items()},
-        importances={method: found for method, found in fit.importances.items() if method not in OOB_METHODS},
-        scalars={name: value for name, value in fit.scalars.items() if name not in OOB_SCALARS},
-    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from forestlab.store.entities import Experiment, Row, Tag
 from forestlab.store.tracking import NAME_LENGTH, VALUE_LENGTH, Point
 
 CURVE_STEPS = 50
-CURVES = ("oob_error", "test_error", "train_error")
+CURVES = ("oob_error", "forward_error", "test_error", "train_error")
 TEXT_FIELDS = ("data_name", "target", "fingerprint", "split_key", "study", "rerun_of")
 FLAGS = {"true": True, "false": False}
 STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}

@@ -25,11 +25,13 @@ from forestlab.store.artifacts import Artifacts
 from forestlab.store.entities import Experiment
 
 FOLDER = "data"
+_OPTIONAL = ("groups", "times")
 
 
 def write_snapshot(dataset: Dataset, path: str | os.PathLike[str]) -> None:
     """Features are named by position, so that one fingerprint always means one content."""
     columns = {"row": dataset.rows, "held_out": dataset.held_out, "y": dataset.y}
+    columns |= {name: array for name, array in dataset.arrays.items() if name in _OPTIONAL}
     features = {f"x{index}": values for index, values in enumerate(np.ascontiguousarray(dataset.X.T))}
     with pa.OSFile(os.fspath(path), "wb") as file:
         pq.write_table(pa.table(columns | features), file, write_statistics=False, store_schema=False)
@@ -39,7 +41,8 @@ def read_snapshot(path: str | os.PathLike[str], profile: DataProfile) -> Dataset
     try:
         with pa.OSFile(os.fspath(path)) as file:
             table = pq.ParquetFile(file, pre_buffer=False).read(use_threads=room_for_threads())
-        rows, held_out, y, *features = (column.to_numpy() for column in table.columns)
+        ties = {name: table[name].to_numpy().copy() for name in _OPTIONAL if name in table.column_names}
+        rows, held_out, y, *features = (column.to_numpy() for column in table.drop_columns(list(ties)).columns)
     except (OSError, ValueError, pa.ArrowException) as error:
         raise ForestlabError(
             f"The stored copy of {profile.name} is missing or damaged. Run the sweep again from the original file."
@@ -47,7 +50,7 @@ def read_snapshot(path: str | os.PathLike[str], profile: DataProfile) -> Dataset
     if len(features) != len(profile.features):
         raise ForestlabError(f"The stored copy of {profile.name} does not have the columns that its sweep recorded.")
     X = feature_matrix(features)
-    return Dataset(profile=profile, X=X, y=y.copy(), rows=rows.copy(), held_out=held_out.copy())
+    return Dataset(profile=profile, X=X, y=y.copy(), rows=rows.copy(), held_out=held_out.copy(), **ties)
 
 
 def save(artifacts: Artifacts, dataset: Dataset, experiment: Experiment) -> None:

@@ -3,12 +3,14 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
 from forestlab.forest import grow, predict
 from forestlab.measure.fit import Fit, measure_grower
+from forestlab.measure.forward import measure_forward
 from forestlab.parameters import Settings, run_name
 from forestlab.records import RunResult
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
@@ -22,9 +24,17 @@ class Repeat(NamedTuple):
 
 
 def fit_model(
-    inputs: SweepInputs, planned: PlannedFit, threads: int, on_trees: Callable[[int], None] | None
+    inputs: SweepInputs,
+    planned: PlannedFit,
+    threads: int,
+    on_trees: Callable[[int], None] | None,
+    *,
+    tuning: bool = True,
 ) -> tuple[Fit, Predictor]:
-    """Where a kind of model meets the code that fits it. One without trees need only fill `Fit.test`."""
+    """Where a kind of model meets the code that fits it. One without trees need only fill `Fit.test`.
+
+    Without `tuning`, a fit along time skips its forward validation.
+    """
     fold, seed = inputs.fold(planned.repeat), repeat_seed(inputs.spec.seed, planned.repeat)
     grower = grow(fold.training, planned.settings, seed, threads)
     fit = measure_grower(
@@ -37,6 +47,9 @@ def fit_model(
         test_permutation=inputs.spec.test_permutation and not inputs.spec.blind,
         on_trees=on_trees,
     )
+    if tuning and fold.training.times is not None:
+        regrow = partial(grow, settings=planned.settings, seed=seed, threads=threads)
+        fit = measure_forward(fold.training, fit, regrow, seed, threads, on_trees)
     return fit, lambda X: predict(grower.grown(), X)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from forestlab.data.dataset import Dataset
+from forestlab.data.forecasts import naive_guesses
 from forestlab.data.splitting import Split, split
 from forestlab.errors import ForestlabError
 from forestlab.profile import DataProfile
@@ -92,6 +94,10 @@ class SweepInputs:
         digest.update(y.astype(np.float64).data)
         return digest.hexdigest()[:32]
 
+    @cached_property
+    def naive_guesses(self) -> dict[str, NDArray[np.float64]]:
+        return naive_guesses(self.dataset, self.first_split)
+
     def visible(self, repeat: int) -> Split:
         """A repeat's split, less the test rows that a blind sweep may not look at."""
         train, test = self._draw(repeat) if self.spec.resplit and repeat else self.first_split
@@ -112,8 +118,14 @@ class SweepInputs:
                 if len(self._folds) * self.fold_bytes > FOLD_CACHE_BYTES:
                     self._folds.popitem()
                 rows = self.visible(key)
-                scale = self.profile.target_column.scale
-                table = TrainingSet(self.matrix(rows.train), self.dataset.y[rows.train], self.n_classes, scale)
+                ties = (self.dataset.kept_together, self.dataset.time_order)
+                table = TrainingSet(
+                    self.matrix(rows.train),
+                    self.dataset.y[rows.train],
+                    self.n_classes,
+                    self.profile.target_column.scale,
+                    *(None if by_row is None else by_row[rows.train] for by_row in ties),
+                )
                 self._folds[key] = Fold(rows, table, self.matrix(rows.test))
             return self._folds[key]
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions import Answer
+from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.paired import compare_pair
 from forestlab.errors import ForestlabError
 from forestlab.records import Run, Sweep
@@ -28,7 +29,7 @@ def differences(original: Sequence[Run], rerun: Sequence[Run], *, oob_only: bool
         return None
     found = [f"{run.name} was not repeated." for run in before.values()]
     for old, new in pairs:
-        faults = _metrics(old, new, "oob_" if oob_only else "")
+        faults = _metrics(old, new, f"{held_out_part(old)}_" if oob_only else "")
         if not oob_only:
             faults += filter(
                 None, (_table(name, old.table(name), new.table(name)) for name in TABLES if name in old.tables)
@@ -98,10 +99,10 @@ def _selection(store: Store, sweep: Sweep, small: Run | None) -> dict[str, Any] 
     record = store.document(sweep, "selection") if small and sweep.rerun_of else None
     if record is None or small is None:
         return None
-    features = record["features"]
+    features, part = record["features"], wording.PART_NAMES[held_out_part(small)]
     notes = [
         f"The features kept are {wording.listing(features)}.",
-        "They were chosen on the training rows, which flatters this sweep's OOB error.",
+        f"They were chosen on the training rows, which flatters this sweep's {part} error.",
     ]
     if sweep.details.resplit:
         notes.append("Each repeat has its own split, so the choice saw test rows, which flatters the test error too.")

@@ -9,16 +9,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forestlab.data.splitting import Rows, Split
+from forestlab.conclusions.held_out import held_out_part
+from forestlab.data.splitting import Split
 from forestlab.forest import Batch
 from forestlab.measure.measurement import Fit
 from forestlab.measure.scores import confusion, score
+from forestlab.periods import Rows
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.sweeps.inputs import SweepInputs
+from forestlab.wording import METHOD_NAMES
 
-FINAL_VALUES = ("oob_error", "test_error", "train_error", "oob_coverage")  # curves whose last point is a metric
-PARTS = pd.CategoricalDtype(["oob", "test"])
+# The curves whose last point is a metric.
+FINAL_VALUES = ("oob_error", "forward_error", "test_error", "train_error", "oob_coverage")
+PARTS = pd.CategoricalDtype(["oob", "test", "forward"])
 Columns = dict[str, Any]
 PartOutput = tuple[str, Rows, NDArray[np.float64]]  # a part's name, its rows, and the model's output for them
 Predictor = Callable[[NDArray[np.float32]], NDArray[np.float64]]  # from rows to (rows, outputs)
@@ -81,9 +85,10 @@ def _labels(classes: tuple[str, ...]) -> pd.CategoricalDtype:
 
 
 def _parts(fit: Fit, split: Split) -> Iterator[PartOutput]:
-    if fit.oob is not None:
-        voted = ~np.isnan(fit.oob[:, 0])
-        yield ("oob", split.train, fit.oob) if voted.all() else ("oob", split.train[voted], fit.oob[voted])
+    for part, output in (("oob", fit.oob), ("forward", fit.forward)):
+        if output is not None:
+            voted = ~np.isnan(output[:, 0])
+            yield (part, split.train, output) if voted.all() else (part, split.train[voted], output[voted])
     yield "test", split.test, fit.test
 
 
@@ -112,7 +117,17 @@ def _predictions(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
         "truth": target_values(inputs.dataset.y[rows], inputs.profile),
         "prediction": predicted(output, inputs.profile),
     }
-    return columns | {f"p_{label}": output[:, k] for k, label in enumerate(inputs.profile.classes)}
+    shares = {f"p_{label}": output[:, k] for k, label in enumerate(inputs.profile.classes)}
+    return columns | shares | _ties(rows, inputs)
+
+
+def _ties(rows: Rows, inputs: SweepInputs) -> Columns:
+    """What tells conclusions which rows are not independent, and along time the guesses that need no model."""
+    groups, times, profile = inputs.dataset.kept_together, inputs.dataset.time_order, inputs.profile
+    if times is None:
+        return {} if groups is None else {"group": groups[rows]}
+    moments = pd.to_datetime(times[rows], unit="s") if profile.validation.dated else times[rows]
+    return {"time": moments} | {name: target_values(y[rows], profile) for name, y in inputs.naive_guesses.items()}
 
 
 def _confusion(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
@@ -185,11 +200,11 @@ def correlations(inputs: SweepInputs, runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def _leaders(inputs: SweepInputs, runs: Sequence[Run]) -> list[int]:
-    """The positions of the features that matter most to the run with the least OOB error."""
+    """The positions of the features that matter most to the run with the least held-out error."""
     runs = [run for run in runs if run.settings.kind.has_trees]
     if len(inputs.features) <= LEADERS or not runs:
         return list(range(min(len(inputs.features), LEADERS)))
-    table = min(runs, key=lambda run: run.metrics.get("oob_error", np.inf)).table("importances")
-    method = "oob_permutation" if (table["method"] == "oob_permutation").any() else "mdi"
+    table = min(runs, key=lambda run: run.metrics.get(f"{held_out_part(run)}_error", np.inf)).table("importances")
+    method = next(method for method in METHOD_NAMES if (table["method"] == method).any())
     leading = set(table[table["method"] == method].groupby("feature")["value"].mean().nlargest(LEADERS).index)
     return [position for position, name in enumerate(inputs.features) if name in leading]

@@ -13,6 +13,7 @@ import numpy as np
 
 from forestlab import spelling
 from forestlab.data.dataset import Dataset
+from forestlab.data.splitting import tested_on
 from forestlab.errors import ForestlabError
 from forestlab.kinds import Kind
 from forestlab.limits import MAX_GRID
@@ -133,7 +134,7 @@ class Plan:
     def details(self) -> SweepDetails:
         inputs, profile = self.inputs, self.inputs.profile
         train, test = inputs.first_split
-        y, target = inputs.dataset.y[train], profile.target_column
+        y, target, times = inputs.dataset.y[train], profile.target_column, inputs.dataset.time_order
         # A store may be shared, and a folder's name says things about this machine that a rerun does not need.
         files = {key: Path(path).name for key in ("data", "test_file") if (path := getattr(inputs.spec, key))}
         return SweepDetails(
@@ -146,6 +147,8 @@ class Plan:
             resplit=inputs.spec.resplit,
             train_mean=None if profile.classes else float(y.mean() * target.scale + target.offset),
             train_majority=profile.classes[np.bincount(y.astype(np.intp)).argmax()] if profile.classes else None,
+            tested_on=tested_on(inputs.dataset, inputs.first_split),
+            last_time=None if times is None else float(times[train].max()),
             versions=versions(),
         )
 
@@ -156,6 +159,11 @@ def prepare(spec: SweepSpec, dataset: Dataset) -> Plan:
     spec = spec.changed(target=profile.target, positive=_positive(spec, profile))
     if spec.cost_ratio is not None and len(profile.classes) != 2:
         raise ForestlabError("--cost-ratio weighs a miss against a false alarm, so it needs a target with two classes.")
+    if spec.resplit and profile.validation.kind == "time":
+        raise ForestlabError(
+            f"--resplit draws other test rows, and along {profile.validation.column!r} they can only be the latest. "
+            "Leave it out, or give --independent if the rows' order does not matter."
+        )
     inputs = SweepInputs(spec, dataset)
     if spec.test_permutation and not len(inputs.first_split.test):
         raise ForestlabError("--test-permutation needs test rows. Give --test-size above 0, or a --test-file.")

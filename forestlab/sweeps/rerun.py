@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -140,7 +140,7 @@ def varied_data(
             )
         return new, read(new, options)
     if new.test_file is None and snapshot.held_out.any():
-        snapshot = _without_test_file(snapshot)
+        snapshot = snapshot.take(~snapshot.held_out)
         changed.discard("test_file")
     before = snapshot.profile
     if changed:
@@ -152,11 +152,6 @@ def varied_data(
             raise ForestlabError("--drop leaves none of the sweep's features.")
         new = new.changed(features=features)
     return new, snapshot
-
-
-def _without_test_file(snapshot: Dataset) -> Dataset:
-    kept = ~snapshot.held_out
-    return replace(snapshot, X=snapshot.X[kept], y=snapshot.y[kept], rows=snapshot.rows[kept], held_out=~kept[kept])
 
 
 def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, Any], top: int | None) -> SweepResult:

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions import Answer, Conclusions, conclude
+from forestlab.conclusions import Answer, Conclusions, conclude, footing
+from forestlab.conclusions.held_out import held_out_part
 from forestlab.errors import ForestlabError
 from forestlab.profile import Notice
 from forestlab.records import Run, Sweep
@@ -24,7 +25,15 @@ if TYPE_CHECKING:
 
     from forestlab.store import Store
 
-ERRORS = ("oob_error", "oob_error_sd", "test_error", "test_error_sd", "train_error")
+ERRORS = (
+    "oob_error",
+    "oob_error_sd",
+    "forward_error",
+    "forward_error_sd",
+    "test_error",
+    "test_error_sd",
+    "train_error",
+)
 _SWEEP_FIELDS = (
     *("sweep_id", "status", "name", "kind", "experiment", "data_name", "target", "task", "blind", "planned_runs"),
     *("study", "rerun_of", "rerun_kind", "error"),
@@ -68,7 +77,7 @@ class SweepResult:
 
     @property
     def recommended(self) -> Run | None:
-        """The run to use, chosen on OOB data alone."""
+        """The run to use, chosen without the test rows."""
         return next((run for run in self.runs if run.run_id == self.conclusions.recommended_run_id), None)
 
     @cached_property
@@ -83,6 +92,11 @@ class SweepResult:
         damage = self.conclusions.damage if self.runs else self.sweep.damage.values()
         faults = dict.fromkeys([*damage, *(self.differences if self.identical is None else ())])
         return [*(Notice(kind="damage", message=fault) for fault in faults), *data_notices(self.sweeps)]
+
+    @property
+    def footings(self) -> list[Notice]:
+        """What the errors are errors on, for each different way in which the sweeps held rows out."""
+        return footings(self.sweeps)
 
     @property
     def study_summary(self) -> Sequence[str]:
@@ -116,7 +130,10 @@ class SweepResult:
             "conclusions": self.conclusions.to_json(),
             "notices": [notice.model_dump(mode="json") for notice in self.notices],
         }
-        if self.sweep.kind == "study":
+        if self.sweep.kind == "sweep":
+            said = {"tested_on": self.sweep.details.tested_on, "sentence": footing(self.sweep).message}
+            document["validation"] = self.sweep.profile.validation.model_dump(mode="json") | said
+        else:
             document |= {"metrics": dict(self.sweep.metrics), "tables": list(self.sweep.tables)}
             document |= {"summary": list(self.sweep.summary)}
         if self.identical is not None:
@@ -147,6 +164,7 @@ class SweepResult:
 
     def __repr__(self) -> str:
         lines = [f"{sweep.sweep_id[:8]} {title(sweep)} ({sweep.status})" for sweep in self.sweeps]
+        lines += [textwrap.fill(str(each), WIDTH) for each in self.footings]
         lines += [textwrap.fill(f"! {notice}", WIDTH, subsequent_indent="  ") for notice in self.notices]
         if self.runs:
             header, rows, footnote = cells(self.runs, self.conclusions)
@@ -163,6 +181,7 @@ class SweepResult:
             f"<p><b>{escape(title(sweep))}</b> <span {quiet}>{sweep.sweep_id[:8]} · {sweep.status}</span></p>"
             for sweep in self.sweeps
         ]
+        parts += [f"<p>{escape(str(each))}</p>" for each in self.footings]
         parts += [
             f'<p style="border-left:3px solid #d9a400;padding-left:.6em">{escape(str(notice))}</p>'
             for notice in self.notices
@@ -221,6 +240,10 @@ def title(sweep: Sweep) -> str:
     return " · ".join([sweep.name, about, *(["blind"] if sweep.blind else [])])
 
 
+def footings(sweeps: Iterable[Sweep]) -> list[Notice]:
+    return list({each.message: each for each in (footing(sweep) for sweep in sweeps if sweep.kind == "sweep")}.values())
+
+
 def data_notices(sweeps: Iterable[Sweep]) -> list[Notice]:
     """The notices that bear on any of these sweeps, each once."""
     found = (sweep.profile.notices_for(sweep.details.features) for sweep in sweeps if sweep.kind == "sweep")
@@ -230,11 +253,13 @@ def data_notices(sweeps: Iterable[Sweep]) -> list[Notice]:
 def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[list[str], list[list[str]], str]:
     """The run table's header, rows and footnote. Columns with nothing in them are left out."""
     chosen = conclusions.recommended_run_id if conclusions and len(runs) > 1 else None
-    kept = sorted(runs, key=lambda run: (run.run_id != chosen, run.metrics.get("oob_error", -1)))[:MOST_ROWS]
+    kept = sorted(runs, key=lambda run: (run.run_id != chosen, run.metrics.get(f"{held_out_part(run)}_error", -1)))[
+        :MOST_ROWS
+    ]
     shown = [run for run in runs if run in kept]
     labels, tasks = wording.run_labels(runs), {run.sweep.task for run in runs}
     columns = {"run": [labels[run.run_id] + (f" {RECOMMENDED}" if run.run_id == chosen else "") for run in shown]}
-    for part in ("oob", "test"):
+    for part in ("oob", "forward", "test"):
         columns[wording.error_name(next(iter(tasks)) if len(tasks) == 1 else None, part)] = [
             wording.error_text(run.metrics.get(f"{part}_error"), run.sweep.task, run.metrics.get(f"{part}_error_sd"))
             for run in shown
@@ -245,7 +270,7 @@ def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[
     columns["ID"] = [run.run_id[:8] for run in shown]
     columns = {name: values for name, values in columns.items() if set(values) != {wording.ABSENT}}
     notes = (
-        (f"{RECOMMENDED} recommended, on OOB data alone.", chosen),
+        (f"{RECOMMENDED} recommended, without a look at the test rows.", chosen),
         ("± is the SD over repeats.", conclusions and any(run.repeats > 1 for run in shown)),
         (f"{wording.count(len(runs) - len(shown), 'run')} not shown.", len(runs) > len(shown)),
     )

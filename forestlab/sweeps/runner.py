@@ -56,7 +56,7 @@ class Runner:
                 meter.sweep_id = writer.sweep_id
                 for key, document in (documents or {}).items():
                     writer.log_document(key, document)
-                result = finish(plan, store, writer, _log(fits, writer), meter)
+                result = finish(plan, store, writer, _log(fits, writer), meter, self.jobs)
         return result.with_sweep(writer.sweep)
 
     def resume(self, plan: Plan, sweep: Sweep) -> SweepResult:
@@ -67,7 +67,7 @@ class Runner:
             earlier = store.runs([sweep.sweep_id], deleted=True)
             with self._fitting(plan, plan.planned_fits({run.settings for run in earlier}), meter) as fits:
                 runs = [run for run in earlier if not run.deleted] + _log(fits, writer)
-            result = finish(plan, store, writer, runs, meter)
+            result = finish(plan, store, writer, runs, meter, self.jobs)
         return result.with_sweep(writer.sweep)
 
     def _fitting(self, plan: Plan, planned_fits: list[PlannedFit], meter: Meter) -> AbstractContextManager[Fits]:
@@ -88,14 +88,21 @@ def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
     return runs
 
 
-def finish(plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter) -> SweepResult:
+def finish(
+    plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter, jobs: int | None = None
+) -> SweepResult:
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
-    from forestlab.sweeps.outputs import correlations, points  # loads Numba too
+    # These load Numba too.
+    from forestlab.sweeps.alternatives import other_validations
+    from forestlab.sweeps.executors import thread_count
+    from forestlab.sweeps.outputs import correlations, points
 
     meter.announce("Drawing conclusions")
     plan.inputs.release()
     if runs:
         writer.log_table("correlations", correlations(plan.inputs, runs))
+    if runs and len(others := other_validations(plan.inputs, runs, thread_count(jobs))):
+        writer.log_table("validations", others)
     if len(plan.inputs.features) == 2:
         writer.log_table("points", points(plan.inputs))
     result = SweepResult(writer.sweep, sorted(runs, key=lambda run: run.position), store).with_sweep(writer.sweep)
@@ -110,7 +117,8 @@ def finish(plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], meter
         except ForestlabError:  # The original was deleted in the meantime, which is no reason to fail the rerun.
             pass
     errors = result.recommended.metrics if result.recommended else {}
-    headline = {f"recommended_{name}": errors[name] for name in ("oob_error", "test_error") if name in errors}
+    names = ("oob_error", "forward_error", "test_error")
+    headline = {f"recommended_{name}": errors[name] for name in names if name in errors}
     writer.log_summary([line for answer in result.answers for line in (answer.sentence, *answer.notes)], headline)
     return result
 

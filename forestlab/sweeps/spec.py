@@ -72,6 +72,8 @@ class SweepSpec(ReadOptions, Inputs, Splitting, Grid, Measuring, Concluding, Nam
             raise ValueError(
                 "--resplit draws new test rows for each repeat, so it needs --test-size above 0 and no --test-file"
             )
+        if sum(map(bool, (self.group, self.time, self.independent))) > 1:
+            raise ValueError("Give one of --group, --time and --independent: each says which rows to hold out")
         if self.m and not any(kind.draws_features for kind in self.kinds):
             raise ValueError("--m applies to forests only: add forest to --models, or leave --m out")
         if "cv" in (self.ccp_alpha or ()) and not any(kind.is_one_tree for kind in self.kinds):

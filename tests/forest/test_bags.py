@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from forestlab.forest import TrainingSet, predict
-from forestlab.forest.bags import draw_bags
 from tests.forest.models import batches, fit, path, problem, trees
 
 GROUP = np.arange(160) // 40
@@ -18,12 +17,10 @@ def by_hand(settings, streams):
     return BY_GROUP[: len(streams), GROUP]
 
 
-def whole_groups(settings, streams):
-    return draw_bags(4, settings, streams)[:, GROUP]
-
-
 def with_bags(training, bags):
-    return TrainingSet(training.X, training.y, training.n_classes, bags=bags)
+    grouped = TrainingSet(training.X, training.y, training.n_classes, groups=GROUP)
+    grouped.bags = bags or grouped.bags
+    return grouped
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
@@ -50,7 +47,7 @@ def test_classes_are_balanced_inside_the_bag(engine):
 
 
 def test_drawn_groups_are_the_same_in_any_batch_and_process(engine):
-    training = with_bags(problem(2)[0], whole_groups)
+    training = with_bags(problem(2)[0], None)
     grown = batches(pickle.loads(pickle.dumps(training)), engine=engine, trees=55)
     in_bag = np.concatenate([batch.in_bag for batch in grown])
     assert np.array_equal(in_bag, in_bag[:, ::40][:, GROUP])

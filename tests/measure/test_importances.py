@@ -26,7 +26,7 @@ def with_column_from(X, rows, donors, feature):
 def test_the_shortcut_equals_permuting_the_column_and_predicting_again(n_classes, engine):
     training, _, _ = problem(n_classes, rows=900, missing=0.1)
     (batch,) = batches(training, engine=engine, trees=1, m=2)
-    groups, order = row_groups(900), np.empty(901, np.uint32)
+    groups, order = row_groups(training), np.empty(901, np.uint32)
     result = walk_out_of_bag(training, batch, node_labels(batch), np.array([5], np.uint64), groups, order)
     rows = order[: np.sum(batch.in_bag == 0)]
     assert sorted(rows) == np.flatnonzero(batch.in_bag[0] == 0).tolist() != rows.tolist()

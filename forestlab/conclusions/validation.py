@@ -1,0 +1,64 @@
+"""What are the errors errors on? And, along time, the truth beside the prediction."""
+
+import pandas as pd
+
+from forestlab import wording
+from forestlab.conclusions.classes import positive_class
+from forestlab.conclusions.held_out import held_out_part, predictions, read
+from forestlab.profile import Notice, Remedy, Validation
+from forestlab.records import Run, Sweep
+
+_PLAIN = "If rows share a patient or a customer, or follow each other in time, name that column."
+
+
+def footing(sweep: Sweep) -> Notice:
+    """What a sweep's errors stand for, why, what another split would have claimed, and how to choose that one."""
+    validation = sweep.profile.validation
+    sentences = [f"Errors are measured on {sweep.details.tested_on}.", validation.reason]
+    others = read(sweep, "validations") if "validations" in sweep.tables else None
+    for other in [] if others is None else others.to_dict("records"):
+        sentences.append(_claim(sweep, other["kind"], other["column"], other["test_error"]))
+    if validation.kind == "rows" and not validation.copies:
+        sentences.append(_PLAIN)
+    elif validation.chosen:
+        sentences.append("If the rows are in fact independent, ask for that split.")
+    columns = (validation.column,) if validation.column else ()
+    return Notice(
+        kind="validation", message=" ".join(filter(None, sentences)), columns=columns, remedy=_other(validation)
+    )
+
+
+def _other(validation: Validation) -> Remedy | None:
+    if validation.chosen:
+        return Remedy(option="independent")
+    return Remedy(option="group") if validation.kind == "rows" else None
+
+
+def _claim(sweep: Sweep, kind: str, column: str, error: float) -> str:
+    figure = (
+        f"an RMSE of {wording.number(error**0.5)}" if sweep.task == "regression" else f"{wording.percent(error)} error"
+    )
+    if kind == "rows":
+        return f"A random split of the rows would have claimed {figure}."
+    held_out = f"whole values of {column}" if kind == "groups" else f"the latest rows by {column}"
+    return f"Holding out {held_out} gives {figure}."
+
+
+def along_time(run: Run) -> pd.DataFrame:
+    """For each held-out time: `part`, `rows`, `truth`, `prediction` and `last_known`. Empty if there is no time.
+
+    They are means over that time's rows and the repeats. For classes, they are shares of the positive class.
+    """
+    frames = []
+    for part in (held_out_part(run), "test"):
+        scored = predictions(run, part)
+        if scored is None or "time" not in scored.frame:
+            continue
+        columns = {name: scored.outcome(name) for name in ("truth", "prediction", "last_known")}
+        if scored.classes:
+            label = positive_class(run)
+            columns = {name: codes == scored.classes.index(label) for name, codes in columns.items()}
+            columns["prediction"] = scored.probability(label)
+        by_time = pd.DataFrame(columns, dtype=float).groupby(scored.column("time"))
+        frames.append(by_time.mean().assign(part=part, rows=by_time.size() // run.repeats))
+    return pd.concat(frames).rename_axis("time").reset_index() if frames else pd.DataFrame()
