@@ -264,6 +264,14 @@ def cost(public: dict[str, Dataset], _: Callable[[int], int]) -> Iterator[Row]:
         yield {"Default sweep": name, "Fits": f"{fits:.2f} s", "Conclusions": f"{answers:.3f} s ({answers / fits:.1%})"}
 
 
+def print_table(name: str, rows: Iterator[Row]) -> None:
+    print(f"\n## {name}\n")
+    for i, row in enumerate(rows):
+        if i == 0:
+            print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
+        print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
 def main() -> None:
     checks = {check.__name__: check for check in (verdicts, noise, bias, best_m, ties, trees, intervals, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -278,11 +286,7 @@ def main() -> None:
         public["sonar"] = load(folder / "sonar.csv", target="Class")
         public["spam"] = load(folder / "spam_esl_train.csv", target="type", test=folder / "spam_esl_test.csv")
     for name in arguments.checks or checks:
-        print(f"\n## {name}\n")
-        for i, row in enumerate(checks[name](public, lambda full: max(2, round(full * arguments.share)))):
-            if i == 0:
-                print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
-            print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+        print_table(name, checks[name](public, lambda full: max(2, round(full * arguments.share))))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,149 @@
+"""Are errors honest when rows are not independent? Seeded simulations under default options, as Markdown tables.
+
+    python -m benchmarks.dependence [--share 0.1] [--seed 1000] [groups series noise verdicts]
+
+A trial makes a table, sweeps one forest on it, and scores that same forest on many more groups or later rows.
+"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+from benchmarks.calibration import Row, fit_forest, print_table, share
+from forestlab.conclusions import compare_runs, estimates, rank_features
+from forestlab.data.dataset import Dataset
+from forestlab.data.loading import load, read_features
+from forestlab.forest import grow, predict
+from forestlab.records import Run
+from forestlab.sweeps.inputs import SweepInputs
+from forestlab.sweeps.outputs import own_units
+from forestlab.sweeps.spec import make_spec
+
+Random = np.random.Generator
+Seeds = Callable[[int], range]
+FOREST = {"trees": 40, "repeats": 1}
+FUTURE = 6000
+
+
+def visits(random: Random, groups: int, *, classes: bool, unequal: bool = False, useful: bool = True) -> pd.DataFrame:
+    """A patient's `trait` and a visit's `dose` move the target, and so does the patient's own unmeasured level.
+
+    `noise_1` and `noise_2` are constant within a patient too, and say nothing. A class belongs mostly to the patient.
+    """
+    sizes = np.ceil(random.lognormal(1.7, 1.2, groups)).clip(max=300).astype(int) if unequal else np.full(groups, 8)
+    patient = np.arange(groups).repeat(sizes)
+    trait, level, noise_1, noise_2 = random.normal(size=(4, groups))[:, patient]
+    dose, noise_3, luck = random.normal(size=(3, len(patient)))
+    y = useful * (trait + 0.5 * dose) + level + 0.4 * luck
+    columns = {"trait": trait, "dose": dose, "noise_1": noise_1, "noise_2": noise_2, "noise_3": noise_3}
+    return pd.DataFrame({"patient_id": patient + 1000, **columns, "y": np.where(y > 0, "yes", "no") if classes else y})
+
+
+def days(random: Random, rows: int, *, classes: bool, memory: float) -> pd.DataFrame:
+    """The features and the unexplained part of the target are each a stationary AR(1) series of variance 1."""
+    shocks = random.normal(size=(5, rows + 300)) * np.sqrt(1 - memory**2)
+    heat, price, noise_1, noise_2, rest = lfilter([1], [1, -memory], shocks)[:, 300:]
+    y = heat + 0.5 * price + rest
+    columns = {"heat": heat, "price": price, "noise_1": noise_1, "noise_2": noise_2}
+    dates = pd.date_range("2001-01-01", periods=rows)
+    return pd.DataFrame({"date": dates, **columns, "y": np.where(y > 0, "yes", "no") if classes else y})
+
+
+def true_error(run: Run, dataset: Dataset, more: pd.DataFrame) -> float:
+    inputs, profile = SweepInputs(make_spec(run.sweep.details.spec), dataset), dataset.profile
+    output = predict(
+        grow(inputs.fold(0).training, run.settings, inputs.spec.seed).grown(), read_features(more, profile)[0]
+    )
+    if profile.classes:
+        return float(np.mean(np.array(profile.classes)[output.argmax(axis=1)] != more["y"]))
+    return float(np.mean((own_units(output[:, 0], profile.target_column) - more["y"]) ** 2))
+
+
+def coverage(tables: Iterator[tuple[pd.DataFrame, pd.DataFrame]], kind: str) -> Row:
+    """Each pair is a table and the rows that give its model's true error."""
+    found, test, held_out, widths = [], [], [], []
+    for table, more in tables:
+        dataset = load(table, target="y")
+        run = fit_forest(dataset, **FOREST)
+        truth = true_error(run, dataset, more)
+        on_test, on_training = (estimates(run, part) for part in ("test", "forward" if kind == "time" else "oob"))
+        found.append(dataset.profile.validation.kind == kind)
+        for outcomes, one in ((test, on_test.get("error")), (held_out, on_training.get("error"))):
+            outcomes.append(one is not None and one.low <= truth <= one.high)
+        widths.append((on_test["error"].high - on_test["error"].low) / truth)
+    covered = {"Test": f"{np.mean(test):.0%}", "Training rows": f"{np.mean(held_out):.0%}"}
+    return {"Trials": len(test), "Recognised": f"{np.mean(found):.0%}", **covered, "Width": f"{np.median(widths):.1f}"}
+
+
+def _task(classes: bool) -> str:
+    return "Two classes" if classes else "Regression"
+
+
+def groups(seeds: Seeds) -> Iterator[Row]:
+    for count, unequal in ((30, False), (30, True), (100, True)):
+        for classes in (True, False):
+            make = partial(visits, classes=classes, unequal=unequal)
+            randoms = map(np.random.default_rng, seeds(200))
+            found = coverage(((make(random, count), make(random, 800)) for random in randoms), "groups")
+            yield {"Table": f"{_task(classes)}, {count} {'unequal' if unequal else 'equal'} groups"} | found
+
+
+def series(seeds: Seeds) -> Iterator[Row]:
+    for rows, memory in ((500, 0.5), (500, 0.9), (2000, 0.95)):
+        for classes in (True, False):
+            whole = (days(np.random.default_rng(s), rows + FUTURE, classes=classes, memory=memory) for s in seeds(200))
+            found = coverage(((table[:rows], table[rows:]) for table in whole), "time")
+            yield {"Table": f"{_task(classes)}, {rows:,} days, autocorrelation {memory}"} | found
+
+
+CASES: dict[str, Callable[..., pd.DataFrame]] = {
+    "30 unequal groups": partial(visits, groups=30, unequal=True),
+    "100 equal groups": partial(visits, groups=100),
+    "500 days, autocorrelation 0.9": partial(days, rows=500, memory=0.9),
+}
+
+
+def _cases(seeds: range) -> Iterator[tuple[str, Iterator[Dataset]]]:
+    for name, make in CASES.items():
+        for classes in (True, False):
+            tables = [make(np.random.default_rng(seed), classes=classes) for seed in seeds]
+            yield f"{_task(classes)}, {name}", (load(table, target="y") for table in tables)
+
+
+def noise(seeds: Seeds) -> Iterator[Row]:
+    """The noise features are constant within a group, or as slow as the useful series."""
+    for name, datasets in _cases(seeds(100)):
+        signals = [set(rank_features([fit_forest(each, trees=100, repeats=1)]).signal or ()) for each in datasets]
+        false, true = ([bool(names & one) for one in signals] for names in ({"noise_1", "noise_2"}, {"trait", "heat"}))
+        yield {"Table": name, "Either noise feature": share(false), "The strongest feature": share(true)}
+
+
+def verdicts(seeds: Seeds) -> Iterator[Row]:
+    """Two forests that differ only in which of the two noise features they have."""
+    for name, datasets in _cases(seeds(100)):
+        called = []
+        for dataset in datasets:
+            names = [column.name for column in dataset.profile.features]
+            options: list[dict[str, Any]] = [{"features": set(names) - {out}} for out in ("noise_1", "noise_2")]
+            called.append(compare_runs([fit_forest(dataset, trees=20, **own) for own in options]).pairs[0].different)
+        yield {"Table": name, "Called different": share(called)}
+
+
+def main() -> None:
+    checks = {check.__name__: check for check in (groups, series, noise, verdicts)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
+    parser.add_argument("--share", type=float, default=1.0, help="run this share of the trials")
+    parser.add_argument("--seed", type=int, default=1000, help="the first trial's; the methods were chosen below 1000")
+    given = parser.parse_args()
+    for name in given.checks or checks:
+        print_table(name, checks[name](lambda full: range(given.seed, given.seed + max(2, round(full * given.share)))))
+
+
+if __name__ == "__main__":
+    main()
