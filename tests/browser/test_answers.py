@@ -11,6 +11,8 @@ from forestlab.store import open_store
 from tests.browser.steps import DRAWN, newest_job, open_job, press, query, settle, visit
 from tests.dashboard.samples import HOSTILE_FEATURES
 
+pytestmark = pytest.mark.slow
+
 
 def card(page, key):
     return page.locator(f"#card-{key}")

@@ -29,6 +29,7 @@ from tests.dashboard.samples import (
 
 TITLES = [page.title for page in PAGES if page.listed]
 TALL = 5000  # so that every chart is in sight, and drawn
+pytestmark = pytest.mark.slow
 
 
 def serious_findings(page):

@@ -2,11 +2,14 @@
 
 import csv
 
+import pytest
 from playwright.sync_api import expect
 
 from forestlab.store import open_store
 from tests.browser.steps import cell, go, press, query, settle, tick, visit
 from tests.dashboard.samples import HOSTILE_NOTE
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_selection_follows_from_page_to_page_and_through_the_history(page, site, samples):

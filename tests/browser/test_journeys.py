@@ -11,6 +11,8 @@ from forestlab.store import open_store
 from tests.browser.steps import DRAWN, cell, go, newest_job, open_job, press, query, settle, tick, upload, visit
 from tests.dashboard.samples import QUICK, table
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
 def test_upload_sweep_compare_rerun_report(page, serve, tmp_path, task):

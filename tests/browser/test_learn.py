@@ -3,6 +3,7 @@
 import subprocess
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 
 from forestlab.store import open_store
@@ -11,6 +12,8 @@ from forestlab.studies.study import latest
 from tests.browser.steps import go, newest_job, press, query, settle, visit
 from tests.browser.test_every_page import TALL, serious_findings
 from tests.dashboard.driving import FORESTLAB
+
+pytestmark = pytest.mark.slow
 
 
 @contextmanager

@@ -1,7 +1,10 @@
+import pytest
 from playwright.sync_api import expect
 
 from forestlab.store import open_store
 from tests.store.samples import dataset, log_sweep
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_deleted_sweep_is_purged_after_a_confirmation(page, serve, tmp_path):

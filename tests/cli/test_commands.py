@@ -62,6 +62,7 @@ def test_the_json_fields_that_scripts_rely_on(swept, forestlab):
     assert listed[swept["sweep_id"]] == "finished"
 
 
+@pytest.mark.slow
 def test_the_summary_fits_80_columns_and_shows_names_as_text(swept, forestlab):
     summary = forestlab("show", swept["sweep_id"])
     assert max(map(len, summary.splitlines())) <= 80
@@ -91,6 +92,7 @@ def test_show_takes_another_tolerance_and_a_cost(swept, forestlab):
     assert 0 < asked["threshold"] < 0.5
 
 
+@pytest.mark.slow
 def test_rerun_and_compare(swept, forestlab):
     assert "identical to those of" in forestlab("rerun", swept["runs"][2]["run_id"][:8], "--jobs", 1)
     varied = forestlab("rerun", swept["sweep_id"], "--drop", "x3", "--drop", "x4", "--no-replace", "--json")
@@ -103,6 +105,7 @@ def test_rerun_and_compare(swept, forestlab):
     assert "bagging no-replace" in forestlab("runs")
 
 
+@pytest.mark.slow
 def test_a_spec_file_under_the_command_line_then_reveal(forestlab, folder):
     (folder / "spec.toml").write_text('data = "table.csv"\ntarget = "y"\nmodels = ["bagging"]\ntrees = 9\nblind = true')
     blind = forestlab("sweep", "--spec", folder / "spec.toml", "--trees", 12, "--json")

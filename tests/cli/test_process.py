@@ -19,6 +19,7 @@ PATIENCE = 180
 MANY_RUNS = {"models": "forest", "m": "1..4", "max_depth": "1..8", "trees": 10, "repeats": 1}
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="Windows cannot send these signals")
+pytestmark = pytest.mark.slow
 
 
 def forestlab(*arguments, python=(), **settings):

@@ -28,6 +28,7 @@ def test_more_seeds_are_not_more_test_rows(cancer):
 
 
 @pytest.mark.parametrize("classes", [2, 4, 0])
+@pytest.mark.slow
 def test_intervals_hold_the_truth(classes):
     for metric, held in interval_coverage(60, classes).items():
         assert np.mean(held) >= 0.85, metric

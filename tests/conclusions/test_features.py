@@ -95,12 +95,14 @@ def test_an_unknown_method_is_refused(forest):
 
 
 @pytest.mark.parametrize("classes", [2, 0])
+@pytest.mark.slow
 def test_noise_is_rarely_flagged_and_planted_features_nearly_always(classes):
     assert sum(bool(one.signal) for one in noise_rankings(40, 150, 10, 0, 100, classes=classes)) <= 4
     found = [{"x0", "x1", "x2"} <= set(one.signal) for one in noise_rankings(20, 300, 10, 3, 100, classes=classes)]
     assert sum(found) >= 18
 
 
+@pytest.mark.slow
 def test_only_mdi_prefers_many_levels():
     found = strobl_importances(100)
     assert (np.diff(found.pop("mdi").mean(axis=0)[1:]) > 0.03).all()

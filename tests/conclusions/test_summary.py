@@ -98,6 +98,7 @@ def test_scrambled_test_results_change_no_choice(cancer):
     ],
     ids=str,
 )
+@pytest.mark.slow
 def test_every_kind_of_sweep_gets_answers(data, options):
     runs = fit_runs(load(data), **({"trees": 20, "repeats": 2, "m": None if "models" in options else 1} | options))
     assert len(everything(runs)["answers"]) == 5
@@ -169,6 +170,7 @@ def test_stored_runs_give_the_same_answers(tmp_path):
     assert conclude(stored).answers() == conclude(fit_runs(load("wine"), **options)).answers()
 
 
+@pytest.mark.slow
 def test_the_import_is_light():
     heavy = "{'scipy.stats', 'sklearn', 'numba', 'mlflow'}"
     code = f"import sys, forestlab.conclusions; sys.exit(len({heavy} & set(sys.modules)))"

@@ -82,6 +82,7 @@ def test_margins_keep_a_lucky_flat_curve_from_claiming_ten_trees(forest):
     assert 20 < enough_trees(flat).enough < 80
 
 
+@pytest.mark.slow
 def test_steady_over_seeds_and_near_the_tolerance(cancer):
     sizes = tree_counts(cancer, 10)
     assert max(sizes) <= 3 * min(sizes)

@@ -39,10 +39,12 @@ def test_the_table_gives_the_reason(cancer_runs):
     assert tuning.explanation.startswith("From m = 1 to 30, the trees' strength")
 
 
+@pytest.mark.slow
 def test_the_same_m_for_nearly_every_seed(cancer):
     assert recommended_m(lambda _: cancer, 10, m="1,2,5,10", trees=100).count(5) >= 9
 
 
+@pytest.mark.slow
 def test_few_useful_features_call_for_a_large_m():
     assert min(recommended_m(lambda seed: planted(seed, 400, 100, 3), 2, m="1,10,33,66", trees=60)) >= 33
 
@@ -60,6 +62,7 @@ def test_picking_the_best_of_many_is_allowed_for(diabetes):
     assert many.p_values[worst.run_id] == pytest.approx(2 * two.p_values[worst.run_id])
 
 
+@pytest.mark.slow
 def test_a_value_as_good_as_any_is_rarely_dropped():
     assert sum(dropped_by_luck(30, rows=1500, classes=0, repeats=2, trees=5, values=4)) <= 3
 

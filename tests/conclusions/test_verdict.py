@@ -74,6 +74,7 @@ def test_bagging_beats_one_full_tree():
 
 
 @pytest.mark.parametrize("classes", [2, 0])
+@pytest.mark.slow
 def test_seeds_alone_are_not_called_different_on_many_test_rows(classes):
     data = planted(0, 4500, 5, 3, classes=classes)
     assert sum(seed_only_verdicts(lambda _: data, 60, trees=10, test_size=0.95)) <= 5

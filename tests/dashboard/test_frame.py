@@ -69,6 +69,7 @@ def test_a_change_in_the_store_is_sent_without_the_rest(connect, own_store, samp
 
 
 @pytest.mark.parametrize("sweep", ["hostile", "plane", "blind", "interrupted", "regression", "classification"])
+@pytest.mark.slow
 def test_every_page_draws_every_kind_of_sweep(client, samples, sweep):
     for page in PAGES:
         drawing = draw(client, f"{page.path}?runs={getattr(samples, sweep)}")

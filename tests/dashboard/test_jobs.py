@@ -8,6 +8,8 @@ from forestlab.dashboard.jobs import JobQueue
 from forestlab.dashboard.security import Access
 from tests.dashboard.driving import LONG_SWEEP, ended, job_state, order, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def client(connect, own_store):

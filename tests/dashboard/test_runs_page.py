@@ -28,6 +28,7 @@ def test_errors_are_numbers_in_the_unit_that_is_shown(store, samples):
     assert numbers["oob_error"] == runs[1].metrics["oob_error"]
 
 
+@pytest.mark.slow
 def test_a_deleted_sweep_is_listed_only_on_request_and_comes_back(connect, own_store, samples):
     client = connect(own_store)
     client.post(f"/api/items/{samples.plane}/delete")

@@ -15,6 +15,7 @@ from forestlab.store import open_store
 from tests.dashboard.driving import LONG_SWEEP, PATIENCE_SECONDS, serving, wait_for
 
 fetch = build_opener(ProxyHandler({})).open
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -129,6 +129,7 @@ def test_reload_refuses_what_needs_the_file(options):
         reload(load(customers().assign(id=range(60)), target="churn"), options=ReadOptions(**options))
 
 
+@pytest.mark.slow
 def test_reading_a_file_imports_nothing_slow(write, text):
     script = (
         "import sys; from forestlab.data.loading import load; load(sys.argv[1], target='churn');"

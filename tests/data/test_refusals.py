@@ -98,6 +98,7 @@ def test_files_that_expand_hugely(read, monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="ulimit -v is enforced on Linux alone")
+@pytest.mark.slow
 def test_a_file_too_large_for_ulimit_is_refused(write):
     script = """
 import sys, psutil

@@ -24,6 +24,7 @@ SAME_AS = [
         BaggingClassifier(DecisionTreeClassifier(max_features=3), bootstrap=False, max_samples=0.632),
     ),
 ]
+pytestmark = pytest.mark.slow
 
 
 def output_of(model, X):

@@ -82,6 +82,7 @@ def check_tree(tree, training, settings):
 
 @pytest.mark.parametrize(("n_classes", "criterion"), TASKS)
 @pytest.mark.parametrize("seed", range(16))
+@pytest.mark.slow
 def test_each_split_is_the_best_that_brute_force_finds(seed, n_classes, criterion):
     random = np.random.default_rng([seed, n_classes])
     rows = int(random.choice([2, 3, 20, 45, 130]))
@@ -117,6 +118,7 @@ def test_each_kind_of_column_alone(kind, n_classes, criterion):
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("rows", [3_000, 70_000])
+@pytest.mark.slow
 def test_large_nodes_split_best_and_the_tree_fits_its_rows(rows, n_classes):
     random = np.random.default_rng(rows)
     X = np.column_stack([random.permutation(rows), random.integers(0, 300, rows), random.permutation(rows) // 3])
@@ -168,6 +170,7 @@ def test_m_features_are_drawn_evenly():
     assert np.mean(np.equal(roots, 5)) == pytest.approx(2 / 8, abs=0.03)  # it wins whenever it is drawn
 
 
+@pytest.mark.slow
 def test_these_properties_hold_with_bounds_checks():
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", "not bounds_checks"]
     done = subprocess.run(command, env=os.environ | {"NUMBA_BOUNDSCHECK": "1"}, capture_output=True, text=True)

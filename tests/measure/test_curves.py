@@ -9,6 +9,7 @@ from tests.forest.models import fit, path, problem, trees
 
 @pytest.mark.parametrize("leaf", [1, 5])
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
+@pytest.mark.slow
 def test_points_on_the_curves_equal_fresh_scikit_learn_fits(n_classes, leaf):
     training, X_test, y_test = problem(n_classes, missing=0.05)
     measured = fit(training, X_test, y_test, engine="sklearn", trees=60, m=2, min_samples_leaf=leaf)

@@ -24,6 +24,8 @@ from forestlab.store.location import path_of
 from tests.models.samples import SMALL, new_rows, probabilities, training
 from tests.store.servers import Gate, Server, answers, free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def loaded_alone(folder, export, *uris):
     new_rows().to_parquet(folder / "rows.parquet")

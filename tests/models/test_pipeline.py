@@ -79,6 +79,7 @@ def test_the_encoder_matches_whole_numbers_to_levels_beside_a_blank_column(swept
 
 @pytest.mark.parametrize("engine", ["native", "sklearn"])
 @pytest.mark.parametrize("target", ["kind", "code", "amount", "tiny"])
+@pytest.mark.slow
 def test_every_model_predicts_what_we_predict_and_what_was_stored(swept, store, target, engine):
     result = swept(target, engine=engine, **ALL_MODELS)
     assert len(result.runs) == 4
@@ -105,6 +106,7 @@ def test_a_feature_subset_needs_only_its_own_columns(swept, store):
 
 
 @pytest.mark.parametrize("engine", ["native", "sklearn"])
+@pytest.mark.slow
 def test_a_class_absent_from_training_keeps_its_column(store, engine):
     frame = pd.DataFrame({"x": np.arange(40) / 7, "y": ["a"] * 20 + ["c"] * 20})
     frame.loc[np.random.RandomState(42).permutation(40)[0], "y"] = "b"  # the split's first test row

@@ -68,6 +68,7 @@ def test_cores_and_stretches_of_rows_change_nothing(swept, monkeypatch):
     pd.testing.assert_frame_equal(fl.predict(result, new_rows(), jobs=3), expected, check_exact=True)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_trees(swept):
     def peak(result):
         fl.predict(result, new_rows(), jobs=1)
@@ -112,6 +113,7 @@ def test_a_failure_leaves_the_earlier_output_and_nothing_else(swept, file, tmp_p
     assert set(tmp_path.iterdir()) == {file, out}
 
 
+@pytest.mark.slow
 def test_the_commands(swept, store, file, tmp_path):
     result = swept("kind")
 

@@ -79,6 +79,7 @@ def read(tmp_path, cells, options, name="x"):
 
 
 @pytest.mark.parametrize("case", AGREEING)
+@pytest.mark.slow
 def test_what_pandas_makes_of_the_file_is_read_as_the_file_is(tmp_path, case):
     path, encode, expected = read(tmp_path, *AGREEING[case])
     for how in ({}, AS_TEXT, {"dtype": "category"}, {"dtype": object}, {"dtype_backend": "numpy_nullable"}):
@@ -90,6 +91,7 @@ def test_what_pandas_makes_of_the_file_is_read_as_the_file_is(tmp_path, case):
 
 
 @pytest.mark.parametrize("case", LOST)
+@pytest.mark.slow
 def test_what_pandas_loses_is_refused_by_name_and_read_as_text(tmp_path, case):
     path, encode, expected = read(tmp_path, *LOST[case])
     with pytest.raises(ValueError, match="column 'x'"):

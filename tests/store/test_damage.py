@@ -142,6 +142,7 @@ def test_a_lost_document_is_not_one_that_never_was(store):
         store.document(writer.sweep, "reveal")
 
 
+@pytest.mark.slow
 def test_a_new_sweep_replaces_a_truncated_copy_of_the_data(store):
     sweep = log_sweep(store, runs=0, experiment="truncated")
     store.dataset(sweep)  # a whole copy in the cache must not hide the damage
@@ -170,6 +171,7 @@ def test_no_flipped_bit_changes_an_unsent_result():
     assert 150 < refused < 200
 
 
+@pytest.mark.slow
 def test_a_damaged_download_is_fetched_again(server):
     sweep = log_sweep(open_store(server.url), runs=1)
     before = open_store(server.url).runs([sweep.sweep_id])[0].table("curves")

@@ -29,6 +29,7 @@ from tests.store.samples import ODD_NAME, contents
 from tests.store.servers import POSTGRES, Gate, Server, postgres_schema, wait_for
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,8 @@ from tests.store.samples import contents, log_sweep
 from tests.store.servers import Server, wait_for
 from tests.store.test_local import downgrade, schema
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def _in_a_project(tmp_path, monkeypatch):

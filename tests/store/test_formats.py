@@ -9,6 +9,8 @@ import forestlab as fl
 from forestlab.records import FORMAT_VERSION
 from forestlab.store import open_store
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def location(request, tmp_path):

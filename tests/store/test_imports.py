@@ -5,6 +5,8 @@ import graphlib
 import re
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 STORE = ROOT / "forestlab" / "store"
 INTERNALS = STORE / "mlflow_internals.py"
@@ -39,6 +41,7 @@ def test_one_module_holds_mlflows_private_names_and_its_sql():
     assert found == {}
 
 
+@pytest.mark.slow
 def test_the_product_mocks_nothing():
     assert [path for path in SOURCES if any(name.startswith(("unittest", "mock")) for name in imports(path))] == []
 

@@ -66,6 +66,7 @@ def test_a_reader_creates_nothing_and_follows_the_store_coming_and_going(store, 
         assert reader.sweeps() == []
 
 
+@pytest.mark.slow
 def test_reading_neither_imports_mlflow_nor_changes_a_file(store, location):
     log_sweep(store)
     before = contents(location)
@@ -109,6 +110,7 @@ def test_a_store_moved_under_a_writer_is_not_recreated(store, location, tmp_path
     assert open_store(tmp_path / "moved").sweeps()[0].status == "interrupted"
 
 
+@pytest.mark.slow
 def test_a_database_that_mlflow_made_keeps_its_other_experiments_in_place(tmp_path):
     load_mlflow()
     from mlflow import MlflowClient
@@ -121,6 +123,7 @@ def test_a_database_that_mlflow_made_keeps_its_other_experiments_in_place(tmp_pa
     assert len(open_store(uri).runs([sweep.sweep_id])[0].table("curves")) == 400
 
 
+@pytest.mark.slow
 def test_one_snapshot_serves_two_sweeps_and_outlives_the_first(store, location):
     first, second = log_sweep(store), log_sweep(store)
     assert len(list(location.rglob("data/*.parquet"))) == 1

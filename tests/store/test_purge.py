@@ -19,6 +19,7 @@ from tests.dashboard.driving import FORESTLAB, serving
 from tests.store.samples import contents, dataset, log_sweep, result, start
 
 LABEL, LEVEL = "zqxlabel", "zqxlevel"
+pytestmark = pytest.mark.slow
 
 
 def private_sweep(store):

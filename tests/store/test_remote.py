@@ -16,6 +16,8 @@ from forestlab.store.writer import Spool
 from tests.store.samples import dataset, log_sweep, result, start
 from tests.store.servers import PASSWORD, free_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def location(gate, monkeypatch):

@@ -13,6 +13,8 @@ from forestlab.store import MissingArtifactError, catalog, open_store, tracking
 from forestlab.store.entities import Tag
 from tests.store.samples import dataset, log_sweep, result, start
 
+pytestmark = pytest.mark.slow
+
 
 def ids(store, **options):
     return [sweep.sweep_id for sweep in store.sweeps(**options)]

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, build_opener
 
 import psutil
+import pytest
 
 from forestlab.store import open_store
 from forestlab.store.ui import MlflowUi, experiment_url, run_url
@@ -25,6 +26,7 @@ def gone(processes):
     return not any(process.is_running() and process.status() != psutil.STATUS_ZOMBIE for process in processes)
 
 
+@pytest.mark.slow
 def test_the_ui_waits_for_a_moved_store_serves_its_files_and_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sweep = log_sweep(open_store("old"))
@@ -50,6 +52,7 @@ def test_the_ui_waits_for_a_moved_store_serves_its_files_and_leaves_nothing_behi
     assert [path.name for path in tmp_path.iterdir()] == [ODD_NAME]
 
 
+@pytest.mark.slow
 def test_the_ui_stops_when_its_parent_is_killed(tmp_path):
     open_store(tmp_path, create=True)
     script = """

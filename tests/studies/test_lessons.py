@@ -5,6 +5,8 @@ import pytest
 
 from forestlab.studies import STUDIES
 
+pytestmark = pytest.mark.slow
+
 
 def test_averaging_makes_resampled_trees_agree(on_native):
     metrics = on_native("tree-variance").metrics

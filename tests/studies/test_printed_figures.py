@@ -61,6 +61,7 @@ TRAINING_AND_TEST_ERROR = {
     ("bagging", 200): ("0.000", "0.100"),
     ("forest", 100): ("0.000", "0.122"),
 }
+pytestmark = pytest.mark.slow
 
 
 def test_there_are_fifty():

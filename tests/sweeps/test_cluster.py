@@ -15,6 +15,7 @@ from tests.sweeps.samples import assert_same_numbers, classes
 
 OPTIONS = {"target": "y", "m": "1..4", "trees": 400, "repeats": 3}
 TABLE = classes(600)
+pytestmark = pytest.mark.slow
 
 
 def start(workers):

@@ -19,6 +19,7 @@ def old(tmp_path):
     return fl.show(store.sweeps()[-1].sweep_id, store=store)
 
 
+@pytest.mark.slow
 def test_format_1_keeps_scikit_learns_single_tree_until_an_engine_is_named(old):
     assert make_grid(stored_spec(old.sweep), old.store.dataset(old.sweep)) == [run.settings for run in old.runs]
     assert [run.settings.engine for run in fl.rerun(old, seed=1).runs] == ["sklearn", "native", "native"]

@@ -35,6 +35,7 @@ CHANGED = {
     "group": "1",
 }
 NONSENSE = dict.fromkeys([*CHANGED, "run", "search"], "<nan>") | {"top": "-3", "tolerance": "0", "cost_ratio": "1e999"}
+pytestmark = pytest.mark.slow
 
 
 def check(sections, validate=True):

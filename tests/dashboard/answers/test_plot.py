@@ -20,6 +20,8 @@ from forestlab.store import open_store
 from tests.dashboard.answers.samples import PAGES, Lab, traces
 from tests.dashboard.answers.test_every_shape import CHANGED, check
 
+pytestmark = pytest.mark.slow
+
 
 def concluded(lab, names):
     return conclude([run for name in names.split(",") for run in lab.runs(name).values()])
