@@ -57,6 +57,11 @@ class TrainingSet:
     def take(self, rows: Rows | slice) -> "TrainingSet":
         return TrainingSet(*self._arguments(rows))
 
+    def with_columns(self, columns: Rows | slice, X: ArrayLike | None = None) -> "TrainingSet":
+        """The same rows with some of the columns. `X` holds other values for all of them, such as shuffled ones."""
+        own, *rest = self._arguments(slice(None))
+        return TrainingSet((own if X is None else np.asarray(X))[:, columns], *rest)
+
     def folds(self, count: int, seed: int) -> list[tuple[Rows, Rows]]:
         """Rows to fit on and rows to hold out. Classes are stratified, groups stay whole, and time runs forward."""
         if self.times is not None and (forward := forward_folds(self.times)):
