@@ -10,7 +10,6 @@ Rows = NDArray[np.intp]
 
 # Forward validation scores the later half of the rows, a sixth at a time, so it looks about as far ahead as a test.
 FORWARD_CUTS = (3 / 6, 4 / 6, 5 / 6)
-FEWEST_BLOCKS = 4
 MOST_BLOCKS = 32
 
 
@@ -31,6 +30,6 @@ def forward_folds(times: Times) -> list[tuple[Rows, Rows]]:
 
 
 def blocks(times: Times) -> Rows:
-    """Periods long enough to pass for independent observations: the cube root of the number of times."""
-    count = int(np.clip(np.cbrt(len(np.unique(times))), FEWEST_BLOCKS, MOST_BLOCKS))
+    """Periods long enough to pass for independent observations. More times make them both longer and more."""
+    count = min(2 + int(np.cbrt(len(np.unique(times)))), MOST_BLOCKS)
     return periods(times, np.arange(1, count) / count)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, held_out_part, losses, per_run, predictions, worth
-from forestlab.conclusions.stats import Floats, Z, ratio, t_quantile, wilson
+from forestlab.conclusions.held_out import Part, held_out_part, per_run, predictions, worth
+from forestlab.conclusions.stats import Floats, Z, ratio, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
 
@@ -26,11 +26,9 @@ def confusion_counts(run: Run, part: Part) -> Floats | None:
 
 
 def evidence(run: Run, part: Part) -> Floats | None:
-    """The counts, shrunk to those of independent rows that would tell as much about a rate (Korn and Graubard 1998)."""
-    counts, (share, df) = confusion_counts(run, part), worth(run, part)
-    if counts is None or (found := losses(run, part, "error")) is None or found.units is None:
-        return counts
-    return counts * share * (Z / t_quantile(df)) ** 2
+    """The counts, shrunk to those of independent rows that would tell as much about a rate."""
+    counts = confusion_counts(run, part)
+    return None if counts is None else counts * worth(run, part)[0]
 
 
 def confusion_matrix(run: Run, part: Part) -> pd.DataFrame:

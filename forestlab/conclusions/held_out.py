@@ -182,7 +182,8 @@ def worth(run: Run, part: Part, loss: Loss = "error") -> tuple[float, float]:
     """What a row of this part is worth in independent rows, from 0 to 1, and the degrees of freedom behind that.
 
     A few test groups can all go well by luck, and then show no likeness within a group. The training rows, which hold
-    more groups, therefore set a floor.
+    more groups, therefore set a floor. Their own groups both train the model and score it, so each one's luck counts
+    twice.
     """
     found = losses(run, part, loss)
     if found is None or found.units is None or found.by_row.size < 2:
@@ -192,4 +193,4 @@ def worth(run: Run, part: Part, loss: Loss = "error") -> tuple[float, float]:
     wider = losses(run, held_out_part(run), loss)
     alike = 1.0 if wider is None or wider.units is None else likeness(wider.by_row, wider.units)
     foreseen = 1 + (typical_size(found.units) - 1) * alike
-    return 1 / max(foreseen, variance / independent if independent else 1), df
+    return (1 if part == "test" else 0.5) / max(foreseen, variance / independent if independent else 1), df
