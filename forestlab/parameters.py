@@ -4,6 +4,7 @@
 definitions. Nothing heavy is imported, so that `--help` can read them.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Annotated, Any, Literal
@@ -313,6 +314,11 @@ def members(*groups: type) -> list[Parameter]:
 
 def usual_share(replace: bool) -> float:
     return Settings.max_samples if replace else PASTING_SHARE
+
+
+def m_for_fewer(m: int, features: int, kept: int) -> int:
+    """A forest on fewer features keeps its share of them, but takes no fewer than √p."""
+    return m if kept == features else max(math.isqrt(kept), round(m * kept / features))
 
 
 def run_name(settings: Settings) -> str:

@@ -42,13 +42,13 @@ class SweepDetails(BaseModel):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sweep:
-    """A parent run: a sweep, or a study's own tables (`kind` says which)."""
+    """A parent run: a sweep, a study's own tables, or a job's on a sweep's needed features (`kind` says which)."""
 
     sweep_id: str
     experiment_id: str
     experiment: str
     name: str
-    kind: Literal["sweep", "study"] = "sweep"
+    kind: Literal["sweep", "study", "needed"] = "sweep"
     format: int = FORMAT_VERSION  # the version of the store's format that it was written in
     status: Status
     started: datetime
@@ -66,6 +66,7 @@ class Sweep:
     identical: bool | None = None
     differences: tuple[str, ...] = ()
     summary: tuple[str, ...] = ()  # the conclusions in sentences, as they stood when it finished
+    needed: Sweep | None = field(default=None, repr=False)  # the newest finished job on its needed features
     error: str | None = None
     note: str = ""
     deleted: bool = False

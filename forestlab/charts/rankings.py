@@ -39,13 +39,16 @@ def method_choices(runs: Sequence[Run]) -> dict[str, str]:
 
 
 def _bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = None) -> Figure:
-    """Rows of a `Ranking.table`. Whiskers span the repeats, and a feature that may be noise is pale."""
+    """Rows of a `Ranking.table`. Whiskers show the uncertainty from the rows, and a feature that may be noise is pale."""
     names, value = list(table["feature"]), table["value"].to_numpy()
-    ranks = zip(names, value, table["rank"], table["best_rank"], table["worst_rank"], strict=True)
+    lower, upper = table["lower"].to_numpy(), table["upper"].to_numpy()
+    ranks = zip(names, value, lower, upper, table["rank"], table["best_rank"], table["worst_rank"], strict=True)
     hover = [
-        f"<b>{label(name, 80)}</b><br>{unit.text(size)}<br>Rank {rank:,}"
+        f"<b>{label(name, 80)}</b><br>{unit.text(size)}"
+        + (f" (95%: {unit.text(low)} to {unit.text(high)})" if np.isfinite(low) else "")
+        + f"<br>Rank {rank:,}"
         + (f" ({best:,} to {worst:,} over repeats)" if best != worst else "")
-        for name, size, rank, best, worst in ranks
+        for name, size, low, high, rank, best, worst in ranks
     ]
     bars = {
         "type": "bar",
@@ -53,7 +56,7 @@ def _bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = Non
         "x": marks.compact(value),
         "y": np.arange(len(names)),
         "marker": {"color": [translucent(colour, 0.6 if real else 0.2) for real in table["signal"].fillna(True)]},
-        "error_x": marks.whiskers(value, table["low"].to_numpy(), table["high"].to_numpy(), colour) | {"thickness": 2},
+        "error_x": marks.whiskers(value, lower, upper, colour) | {"thickness": 2},
         "hovertext": hover,
         "hoverinfo": "text",
     }
@@ -73,7 +76,7 @@ def ranking_chart(scope: Scope, ranking: Ranking, rows: pd.DataFrame, height: in
     """Draws `rows`, which are some of the ranking's table."""
     run_id, method = ranking.run_id, ranking.method
     drawn = _bars(rows, scope.colours[run_id], importance_unit(scope, method), height)
-    caption = "Whiskers span the repeats. " if len(ranking.by_repeat) > 1 else ""
+    caption = "Whiskers are 95% intervals for the luck of the rows. " if rows["lower"].notna().any() else ""
     caption += "" if rows["signal"].fillna(True).all() else "Pale bars may be noise."
     title = f"Importance by {wording.METHOD_NAMES[method]}, in {scope.names[run_id]}"
     return Chart(f"importance-{method}-{run_id[:8]}", title, drawn, ranking.table.copy, caption=caption.strip())

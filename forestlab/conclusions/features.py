@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from forestlab import wording
 from forestlab.conclusions.held_out import codes, floats, per_run, read
 from forestlab.conclusions.paired import group_by
-from forestlab.conclusions.stats import ALPHA, Floats, holm, rank_span, ratio, t_above
+from forestlab.conclusions.stats import ALPHA, Floats, holm, rank_span, ratio, t_above, t_quantile
 from forestlab.conclusions.tuning import lead_run
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
@@ -30,6 +30,26 @@ def _mean(values: Floats) -> Floats:
     """Over repeats, skipping absent values."""
     known = np.isfinite(values)
     return ratio(np.where(known, values, 0).sum(axis=0), known.sum(axis=0))
+
+
+def half_width(se: Floats, df: Floats) -> Floats:
+    """That of the 95% interval of a rise in error."""
+    distinct, which = np.unique(df, return_inverse=True)
+    return NOISE_ALLOWANCE * se * np.array([t_quantile(one) for one in distinct])[which]
+
+
+def correlated_groups(names: Sequence[str], correlations: pd.DataFrame) -> tuple[tuple[str, ...], ...]:
+    """Groups in which every pair is strongly correlated. Each of `names` in turn joins the first that it can."""
+    pairs = zip(*(correlations[name].tolist() for name in ("feature_a", "feature_b", "correlation")), strict=True)
+    strong = {frozenset((a, b)) for a, b, r in pairs if abs(r) >= STRONG_CORRELATION}
+    groups: list[list[str]] = []
+    for name in filter(frozenset().union(*strong).__contains__, names):
+        home = next((group for group in groups if all(frozenset((name, one)) in strong for one in group)), None)
+        if home is None:
+            groups.append([name])
+        else:
+            home.append(name)
+    return tuple(tuple(group) for group in groups if len(group) > 1)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,11 +104,17 @@ class Ranking:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """In rank order. `low` and `high` span the repeats; `signal` is null where the method has no test."""
+        """In rank order. `lower` and `upper` bound the 95% interval over rows, and `low` and `high` span the repeats.
+
+        The interval and `signal` are null where the method has no test.
+        """
+        half = half_width(self.se, self.df)
         p = np.full(self.value.size, np.nan) if self.p is None else self.p
         columns = {
             "feature": np.array(self.features, dtype=object),
             "value": self.value,
+            "lower": self.value - half,
+            "upper": self.value + half,
             "low": np.fmin.reduce(self.by_repeat),
             "high": np.fmax.reduce(self.by_repeat),
             "sd": self.sd,
@@ -137,7 +163,10 @@ def rankings(run: Run) -> dict[str, Ranking]:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Agreement:
-    """Square tables with a row and a column for each ranking. Each pair is compared on the features it shares."""
+    """Square tables with a row and a column for each ranking. Each pair is compared on all features of either.
+
+    A feature that a ranking lacks comes last in it, and is never among its top k.
+    """
 
     k: int
     features: int  # in the longest ranking
@@ -159,16 +188,17 @@ class Agreement:
         return f"The rankings have {agree}{share if self.k < self.features else ''}."
 
 
-def _profiles(rankings: Sequence[Ranking], shared: Sequence[str], k: int) -> tuple[Floats, Floats]:
+def _profiles(rankings: Sequence[Ranking], names: Sequence[str], k: int) -> tuple[Floats, Floats]:
     """For each ranking: its ranks, centred and of unit length, and which features are in its top k."""
-    position = {name: i for i, name in enumerate(rankings[0].features)}
-    columns = np.array([position[name] for name in shared])
-    ranks, top = np.zeros((2, len(rankings), len(shared)))
+    position = {name: i for i, name in enumerate(names)}
+    columns = np.array([position[name] for name in rankings[0].features])
+    ranks, top = np.zeros((2, len(rankings), len(names)))
     for i, ranking in enumerate(rankings):
-        first, last = rank_span(ranking.scores[columns])
-        ranks[i] = (first + last - len(shared) - 1) / 2
-        leaders = np.flatnonzero(first <= k)
-        top[i, leaders[np.argsort(first[leaders], kind="stable")[:k]]] = 1
+        scores = np.full(len(names), -np.inf)
+        scores[columns] = ranking.scores
+        first, last = rank_span(scores)
+        ranks[i] = (first + last - len(names) - 1) / 2
+        top[i, columns[ranking.order[:k]]] = 1
     return ratio(ranks, np.linalg.norm(ranks, axis=1, keepdims=True)), top
 
 
@@ -176,13 +206,12 @@ def agreement(rankings: Sequence[Ranking], labels: Sequence[str], k: int) -> Agr
     correlation, overlap = np.full((2, len(rankings), len(rankings)), np.nan)
     alike = group_by(range(len(rankings)), lambda i: rankings[i].features)
     for one, other in combinations_with_replacement(alike, 2):
-        theirs = set(rankings[other[0]].features)
-        if shared := [name for name in rankings[one[0]].features if name in theirs]:
-            ranks, top = _profiles([rankings[i] for i in one], shared, k)
-            other_ranks, other_top = (
-                (ranks, top) if one is other else _profiles([rankings[i] for i in other], shared, k)
-            )
-            blocks = np.clip(ranks @ other_ranks.T, -1, 1), top @ other_top.T / min(k, len(shared))
+        ours, theirs = rankings[one[0]].features, rankings[other[0]].features
+        if not set(ours).isdisjoint(theirs):
+            names = list(dict.fromkeys(ours + theirs))
+            ranks, top = _profiles([rankings[i] for i in one], names, k)
+            other_ranks, other_top = (ranks, top) if one is other else _profiles([rankings[i] for i in other], names, k)
+            blocks = np.clip(ranks @ other_ranks.T, -1, 1), top @ other_top.T / min(k, max(len(ours), len(theirs)))
             for matrix, block in zip((correlation, overlap), blocks, strict=True):
                 matrix[np.ix_(one, other)], matrix[np.ix_(other, one)] = block, block.T
     features = max((len(ranking.features) for ranking in rankings), default=0)
@@ -275,18 +304,7 @@ class Features:
     def correlated(self) -> tuple[tuple[str, ...], ...]:
         """Groups of leaders in which every pair is strongly correlated."""
         frame = read(self.lead_run.sweep, "correlations") if self.lead_run else None
-        if frame is None:
-            return ()
-        pairs = zip(*(frame[name].tolist() for name in ("feature_a", "feature_b", "correlation")), strict=True)
-        strong = {frozenset((a, b)) for a, b, r in pairs if abs(r) >= STRONG_CORRELATION}
-        groups: list[list[str]] = []
-        for name in self.top():
-            home = next((group for group in groups if all(frozenset((name, one)) in strong for one in group)), None)
-            if home is None:
-                groups.append([name])
-            else:
-                home.append(name)
-        return tuple(tuple(group) for group in groups if len(group) > 1)
+        return () if frame is None else correlated_groups(self.top(), frame)
 
     @property
     def sentence(self) -> str:

@@ -75,6 +75,11 @@ class SweepInputs:
         return len(self.profile.classes)
 
     @property
+    def unordered(self) -> list[bool]:
+        """For each feature, whether its codes stand for levels whose order means nothing."""
+        return [len(column.levels) > 2 for column in self.columns]
+
+    @property
     def fold_bytes(self) -> int:
         """The rows' values and their ranks."""
         return 8 * len(self.dataset.y) * len(self.features)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.data.splitting import Split
 from forestlab.forest import Batch
+from forestlab.measure.association import associations
 from forestlab.measure.measurement import Fit
 from forestlab.measure.scores import confusion, score
 from forestlab.periods import Rows
@@ -32,7 +33,6 @@ MOST_POINTS = 2_000
 LEADERS = 50
 MOST_ROWS = 5_000  # a rank correlation's standard error is then below 0.015
 WEAKEST = 0.5
-FEWEST_SHARED_ROWS = 10
 
 
 def fit_tables(fit: Fit, inputs: SweepInputs, split: Split, repeat: int) -> dict[str, pd.DataFrame]:
@@ -188,11 +188,11 @@ def _axis(values: NDArray[np.float32], column: Column) -> NDArray[np.float64]:
 
 
 def correlations(inputs: SweepInputs, runs: Sequence[Run]) -> pd.DataFrame:
-    """Spearman's correlation on training rows, for the strongly correlated pairs, strongest first."""
+    """The `associations` on training rows, for the closely associated pairs, strongest first."""
     leaders = _leaders(inputs, runs)
     train = inputs.first_split.train
     values = inputs.matrix(train[:: -(-len(train) // MOST_ROWS)])[:, leaders]
-    matrix = pd.DataFrame(values).rank().corr(min_periods=FEWEST_SHARED_ROWS).to_numpy()
+    matrix = associations(values, np.take(inputs.unordered, leaders).tolist())
     a, b = np.nonzero(np.triu(np.abs(matrix) >= WEAKEST, k=1))
     names = pd.array(inputs.features, dtype="str")[leaders]
     table = pd.DataFrame({"feature_a": names[a], "feature_b": names[b], "correlation": matrix[a, b]})

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from forestlab.parameters import Settings
     from forestlab.sweeps.plan import PlannedFit
 
-# A tree's cost, counted in candidate features per split. Rough figures: they shape the estimate of time left only.
+# A tree's cost, counted in candidate features per split. Rough figures, for the time left and for what refits cost.
 TREE_OVERHEAD = 4
 SKLEARN_SLOWDOWN = 8
 
@@ -42,12 +42,12 @@ class Meter:
 
     def expect(self, planned_fits: Sequence["PlannedFit"]) -> None:
         self._total = sum(planned.settings.trees for planned in planned_fits)
-        self._total_work = sum(planned.settings.trees * _cost(planned.settings) for planned in planned_fits)
+        self._total_work = sum(planned.settings.trees * tree_cost(planned.settings) for planned in planned_fits)
 
     def count(self, settings: "Settings", trees: int) -> None:
         with self._lock:
             self._done += trees
-            self._work += trees * _cost(settings)
+            self._work += trees * tree_cost(settings)
             # The pace is taken from the first trees on, to leave start-up and compilation out of it.
             self._first = self._first or (time.monotonic(), self._work)
 
@@ -63,5 +63,5 @@ class Meter:
         self._callback(Progress(self.sweep_id, done, self._total, left, message, fraction))
 
 
-def _cost(settings: "Settings") -> int:
+def tree_cost(settings: "Settings") -> int:
     return (settings.m + TREE_OVERHEAD) * (SKLEARN_SLOWDOWN if settings.engine == "sklearn" else 1)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from forestlab.data.loading import load, reload
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN, Source
 from forestlab.kinds import KINDS
-from forestlab.parameters import SETTINGS, Concluding, Naming, Settings, Task, as_options, members
+from forestlab.parameters import SETTINGS, Concluding, Naming, Settings, Task, as_options, m_for_fewer, members
 from forestlab.records import Run, Sweep
 from forestlab.spelling import flag
 from forestlab.sweeps.inputs import feature_names
@@ -256,7 +255,7 @@ def _leaders(source: Located, count: int) -> tuple[Run, list[str]]:
 
 
 def _smaller_m(spec: SweepSpec, source: Located, count: int) -> int | None:
-    """A sweep searches m afresh. One forest keeps its share of the features, but takes no fewer than √p."""
+    """A sweep searches m afresh."""
     if source.run is None or not source.run.kind.draws_features or source.run.settings.model not in spec.models:
         return None
-    return max(math.isqrt(count), round(source.run.settings.m * count / len(source.sweep.details.features)))
+    return m_for_fewer(source.run.settings.m, len(source.sweep.details.features), count)

@@ -50,14 +50,18 @@ def test_agreement_is_spearmans(cancer_runs):
     assert "of their top 5" in agreement.sentence
 
 
-def test_agreement_uses_the_shared_features(forest):
+def test_agreement_counts_the_features_that_one_ranking_lacks(forest):
     runs = [
         replace(with_importances(forest, names, mdi=values), run_id=names)
         for names, values in {"abcd": [4, 3, 2, 1], "dcb": [3, 2, 1], "xy": [1, 2]}.items()
     ]
     agreement = rank_features(runs).agreement(2)
     np.testing.assert_allclose(agreement.correlation.iloc[0], [1, -1, np.nan])
-    np.testing.assert_allclose(agreement.overlap.iloc[1], [0.5, 1, np.nan])
+    np.testing.assert_allclose(agreement.overlap.iloc[1], [0, 1, np.nan])
+    refit = replace(with_importances(forest, "ab", mdi=[2, 1]), run_id="refit")
+    agreement = rank_features([runs[0], refit]).agreement(4)
+    assert agreement.overlap.iloc[0, 1] == 0.5
+    assert agreement.correlation.iloc[0, 1] == pytest.approx(spearmanr([4, 3, 2, 1], [2, 1, 0, 0]).statistic)
     assert "no two rankings" in rank_features(runs[:1]).agreement().sentence
 
 
