@@ -10,6 +10,7 @@ from forestlab.profile import Notice
 from forestlab.records import Sweep
 
 ROLE = "role."  # followed by a column's name
+HOLD_OUT = "hold_out"  # one field for the options independent, group and time
 ROLES = {"drop": "ignored", "keep": "feature", "categorical": "categorical"}  # the form's way to set these options
 NAMES = (
     {name: f"“{parameter.title}”" for name, parameter in PARAMETERS.items()}

@@ -26,18 +26,19 @@ from .frame import sweep_parts
 from .frame.view import View
 from .options import by_label
 from .pages import features, trajectories, tuning, verdict
+from .pages.footing import footings
 from .pages.overview import answer_cards
 from .pages.scope import GROUP, scopes
 
 CHAPTERS = (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)
 # A reader has no controls, so the report shows the test curves that the page leaves a click away.
-DEFAULTS = {"errors": "oob,test", "layout": "errors"}
+DEFAULTS = {"errors": "oob,forward,test", "layout": "errors"}
 SCRIPTS = ("assets/charts.js", "components/templates/report.js")
 STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.css", "components/templates/report.css")
 
 
 def summary(view: View) -> list[Section]:
-    blocks: list[Block] = [_size(view.sweeps[0])] if len(view.sweeps) == 1 else []
+    blocks = footings(view.sweeps) + ([_size(view.sweeps[0])] if len(view.sweeps) == 1 else [])
     for sweep in view.sweeps:
         if sweep.status != "finished":
             state = "is still running" if sweep.status == "running" else "did not finish"

@@ -39,6 +39,14 @@ class SweepDetails(BaseModel):
     versions: dict[str, str] = {}
     estimator: dict[str, Any] | None = None  # how to refit an analyst's own model, if the sweep tracks one
 
+    @property
+    def split_text(self) -> str:
+        """How rows are held out, in a few words. Empty for a plain split."""
+        validation = self.report.validation
+        if validation.kind == "rows":
+            return "copies together" if validation.copies else ""
+        return f"{'by' if validation.kind == 'groups' else 'along'} {validation.column}"
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sweep:
@@ -58,6 +66,7 @@ class Sweep:
     task: Task | None = None
     fingerprint: str = ""  # the data snapshot's content hash
     split_key: str = ""  # equal exactly when two sweeps train and test on the same rows with the same targets
+    split: str = ""  # `split_text`, so that a list of sweeps need not load their details
     blind: bool = False
     planned_runs: int = 0
     study: str | None = None

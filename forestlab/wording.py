@@ -80,6 +80,11 @@ def error_name(task: Task | None, part: str) -> str:
     return f"{PART_NAMES[part]} {'MSE' if task == 'regression' else 'error'}"
 
 
+def capital(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves "OOB error" alone."""
+    return text[:1].upper() + text[1:]
+
+
 def error_axis(sweep: Sweep) -> str:
     """An axis title that carries the unit."""
     return f"Mean squared error ({sweep.target}²)" if sweep.task == "regression" else "Error rate"

@@ -9,7 +9,7 @@ import pandas as pd
 from forestlab.charts.scope import Chart, Width
 from forestlab.charts.theme import Swatch
 
-Tone = Literal["neutral", "good", "warning", "danger"]
+Tone = Literal["quiet", "neutral", "good", "warning", "danger"]
 
 
 @dataclass(frozen=True)

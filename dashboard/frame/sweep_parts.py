@@ -35,7 +35,8 @@ def notice(children: Any, tone: Tone = "info", *actions: Any) -> dbc.Alert:
 
 
 def subject(sweep: Sweep) -> str:
-    return f"{sweep.target} · {count(sweep.planned_runs, 'run')}" if sweep.kind == "sweep" else ""
+    facts = filter(None, [sweep.target, sweep.split, count(sweep.planned_runs, "run")])
+    return " · ".join(facts) if sweep.kind == "sweep" else ""
 
 
 def started(sweep: Sweep) -> str:

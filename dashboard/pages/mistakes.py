@@ -13,6 +13,8 @@ from forestlab.charts.scope import Scope, scored
 from forestlab.charts.scores import PARTS
 from forestlab.conclusions import Part, choose_threshold, class_table, confusion_matrix, residuals
 from forestlab.conclusions.classes import positive_class
+from forestlab.conclusions.held_out import held_out_part
+from forestlab.conclusions.validation import counted
 from forestlab.records import Run
 
 from ..components.blocks import Block, Callout, Cell, Chart, Estimate, Section, Table, Text, Width
@@ -82,10 +84,11 @@ def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
     caption = f"{subject}{', averaged over repeats' if run.repeats > 1 else ''}.{some}"
     figure = draw.confusion(matrix.iloc[shown, shown], profile["rows"].to_numpy()[shown])
     data = partial(matrix.reset_index, allow_duplicates=True)
+    spread = f"With 95% intervals.{counted(run.sweep)}{some}"
     header = ["Class", "Rows", "Precision", "Recall", "F1"]
     return [
         Chart("confusion", "Confusion matrix", figure, data, caption=caption, width=width),
-        Table("classes", "Each class", header, rows, profile.copy, caption=f"With 95% intervals.{some}", width=width),
+        Table("classes", "Each class", header, rows, profile.copy, caption=spread, width=width),
     ]
 
 
@@ -125,10 +128,11 @@ def costs(view: View) -> list[Section]:
     found = choose_threshold(run, view.number("cost_ratio", *COST_LIMITS) or _usual_cost(scope))
     if found.threshold is None:
         return [Section([Callout(found.sentence)])]
-    chart, outcomes = draw.cost_chart(found.table, found.threshold, scope.colours[run.run_id]), found.outcomes
+    chart = draw.cost_chart(found.table, held_out_part(run), found.threshold, scope.colours[run.run_id])
+    outcomes = found.outcomes
     rows = [
         [
-            PARTS[row["part"]].removesuffix(" rows"),
+            wording.capital(wording.PART_NAMES[row["part"]]),
             wording.number(found.threshold) if row["rule"] == "chosen" else "0.5",
             *(f"{round(row[name], 1):,.10g}" for name in ("false_negatives", "false_positives")),
             *(wording.percent(row[name]) for name in ("recall", "precision")),

@@ -21,6 +21,7 @@ from ..frame.selection import home_of
 from ..frame.view import Page, View
 from ..options import rerun_link
 from . import features, trajectories, tuning, verdict
+from .footing import footings
 from .new.fields import about_data
 from .scope import GROUP, Scope, history, scopes
 
@@ -91,6 +92,11 @@ def heading(view: View) -> html.Div:
     return html.Div([html.H1(title), html.P(" · ".join(facts)), note], className="page-head")
 
 
+@content
+def footing(view: View) -> list[Section]:
+    return [Section(footings(view.sweeps))]
+
+
 def notices(view: View) -> Any:
     def remedy(notice: Notice) -> html.A | None:
         link = rerun_link(notice, view.sweeps[0]) if len(view.sweeps) == 1 else None
@@ -130,4 +136,4 @@ def _facts(sweep: Sweep) -> list[str]:
     ]
 
 
-PAGE = Page(path="/", title="Overview", sections=[heading, notices, answers, recent])
+PAGE = Page(path="/", title="Overview", sections=[heading, footing, notices, answers, recent])

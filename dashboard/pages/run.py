@@ -7,13 +7,13 @@ import pandas as pd
 from dash import html
 
 from forestlab.charts import model, tuning
-from forestlab.conclusions.held_out import damage
+from forestlab.conclusions.held_out import damage, held_out_part
 from forestlab.errors import ForestlabError
 from forestlab.parameters import SETTINGS
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import data_notices
-from forestlab.wording import count, error_text, listing, seconds_text, setting_text
+from forestlab.wording import capital, count, error_name, error_text, listing, seconds_text, setting_text
 
 from ..components.blocks import Badge, Block, Callout, Cell, Chart, Headline, Section, Stat, Stats, Table, Text, Width
 from ..components.content import content
@@ -22,6 +22,7 @@ from ..frame.markup import rendered
 from ..frame.selection import home_of
 from ..frame.view import Page, View
 from ..options import by_label, rerun_link
+from .footing import footings
 from .scope import scope_of
 
 ID_DIGITS = 12
@@ -29,6 +30,7 @@ MOST_COLUMNS = 200
 NAMED_LEVELS = 6
 DEPTHS = {str(depth): str(depth) for depth in range(1, 9)}
 DEFAULT_DEPTH = "3"
+PLACES = {"oob": "out of bag", "forward": "in forward validation", "cv": "in cross-validation"}
 DOWNLOADED = {"name", "role", "missing", "reason"}
 
 
@@ -52,7 +54,8 @@ def shown_run(view: View) -> Run | None:
 def summary_section(run: Run) -> Section:
     task, metrics = run.sweep.task, run.metrics
     error = "MSE" if task == "regression" else "error"
-    errors = {"oob_error": f"OOB {error}", "test_error": f"Test {error}", "train_error": f"Training {error}"}
+    errors = {f"{part}_error": capital(error_name(task, part)) for part in (held_out_part(run), "test")}
+    errors["train_error"] = f"Training {error}"
     stats = [
         Stat(label, error_text(metrics[name], task), _spread(run, name))
         for name, label in errors.items()
@@ -63,7 +66,8 @@ def summary_section(run: Run) -> Section:
         stats.append(Stat("Leaves", f"{metrics['leaves']:,.0f}", note))
     if "fit_seconds" in metrics:
         stats.append(Stat("Time to fit", seconds_text(metrics["fit_seconds"]), "for one repeat"))
-    return Section([Headline(_sentence(run), run.name, [run.note] if run.note else []), Stats(stats)])
+    headline = Headline(_sentence(run), run.name, [run.note] if run.note else [])
+    return Section([headline, *footings([run.sweep]), Stats(stats)])
 
 
 def settings_section(run: Run) -> Section:
@@ -76,6 +80,7 @@ def settings_section(run: Run) -> Section:
     measured = [
         ("Repeats", str(run.repeats)),
         ("Seed", setting_text(spec.get("seed"))),
+        ("Held out", run.sweep.split or "random rows"),
         ("Training rows", f"{details.n_train:,}"),
         ("Test rows", f"{details.n_test:,}" + (" (blind)" if run.sweep.blind else "")),
         ("Test file", spec["test_file"]) if spec.get("test_file") else ("Split seed", str(spec.get("split_seed"))),
@@ -128,7 +133,8 @@ def remark(column: Column) -> str:
 def _sentence(run: Run) -> str:
     settings, task = run.settings, run.sweep.task
     subject = run.kind.subject.format(trees=count(settings.trees, "tree"), m=settings.m)
-    places = {"oob_error": "out of bag", "test_error": f"on {count(run.sweep.details.n_test, 'test row')}"}
+    places = {f"{part}_error": place for part, place in PLACES.items()}
+    places["test_error"] = f"on {count(run.sweep.details.n_test, 'test row')}"
     results = [
         f"{error_text(run.metrics[name], task)} {place}" for name, place in places.items() if name in run.metrics
     ]

@@ -29,6 +29,7 @@ Column = dict[str, Any]
 # Field, heading, help, and whether it is an error (a percentage in classification).
 FIGURES = (
     ("oob_error", "OOB error", f"{TERMS['OOB']} {METRICS['error'].help}", True),
+    ("forward_error", "Forward error", f"{TERMS['forward']} {METRICS['error'].help}", True),
     *(
         (f"test_{name}", f"Test {'error' if name == 'error' else metric.label}", metric.help, metric.unit == "error")
         for name, metric in METRICS.items()
@@ -36,6 +37,7 @@ FIGURES = (
     ),
     ("fit_seconds", "Fit (s)", "", False),
 )
+HELD_OUT = [figure for figure in FIGURES if figure[3] and not figure[0].startswith("test_")]
 NUMBER: Column = {"filter": "agNumberColumnFilter", "type": "rightAligned"}
 PLAIN: Column = {"sortable": False, "filter": False, "resizable": False}
 ROW_PIXELS = 38
@@ -55,7 +57,12 @@ def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
         {"field": "status", "headerName": "Status", "cellRenderer": "Tags", "width": 130},
         {"field": "target", "headerName": "Target", "width": 112},
         {"field": "runs", "headerName": "Runs", "width": 72, **NUMBER},
-        _metric("oob_error", "OOB error", "The recommended run's. A percentage for classes, else the MSE.", 110),
+        *_held_out(sweeps),
+        *(
+            _metric(name, title, "The recommended run's. A percentage for classes, else the MSE.", 122)
+            for name, title, _, _ in HELD_OUT
+            if any(f"recommended_{name}" in sweep.metrics for sweep in sweeps)
+        ),
         {"field": "started", "headerName": "Started", "width": 144},
         {"field": "sweep", "headerName": "ID", "width": 92},
         *_curation(view),
@@ -72,6 +79,7 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
     columns = [_name("Run", runs)]
     if len({run.sweep.sweep_id for run in runs}) > 1:
         columns.append({"field": "origin", "headerName": "Sweep", "width": 200})
+        columns += _held_out([run.sweep for run in runs])
     for name in settings:
         numeric = all(type(getattr(run.settings, name)) in (int, float, type(None)) for run in runs)
         title = SETTINGS[name].symbol or SETTINGS[name].title
@@ -86,6 +94,12 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
     colours = run_colours(runs)
     rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
     return GridTable([*columns, *_curation(view)], rows)
+
+
+def _held_out(sweeps: Sequence[Sweep]) -> list[Column]:
+    about = "Errors on rows that were held out in different ways cannot be compared."
+    column = {"field": "held_out", "headerName": "Held out", "headerTooltip": about, "width": 130}
+    return [column] if any(sweep.split for sweep in sweeps) else []
 
 
 def _differs(runs: Sequence[Run], name: str) -> bool:
@@ -113,7 +127,7 @@ def _curation(view: View) -> list[Column]:
 def _sweep_row(sweep: Sweep) -> dict[str, Any]:
     marks = [("deleted", "danger")] if sweep.deleted else sweep_parts.marks(sweep)
     marks += [("damaged", "danger")] if sweep.damage else []
-    error = sweep.metrics.get("recommended_oob_error")
+    errors = {name: sweep.metrics.get(f"recommended_{name}") for name, _, _, _ in HELD_OUT}
     percent = sweep.task == "classification"
     return {
         "id": sweep.sweep_id,
@@ -125,7 +139,8 @@ def _sweep_row(sweep: Sweep) -> dict[str, Any]:
         "marks": marks,
         "target": sweep.target,
         "runs": sweep.planned_runs if sweep.kind == "sweep" else None,
-        "oob_error": error * 100 if error is not None and percent else error,
+        "held_out": sweep.split or ("random rows" if sweep.kind == "sweep" else ""),
+        **{name: error * 100 if error is not None and percent else error for name, error in errors.items()},
         "percent": percent,
         "started": f"{sweep.started.astimezone():%Y-%m-%d %H:%M}",
         "note": sweep.note,
@@ -142,6 +157,7 @@ def _run_row(run: Run, settings: Sequence[str]) -> dict[str, Any]:
         "run": run.run_id[:RUN_DIGITS],
         "name": run.name,
         "origin": f"{run.sweep.name} · {sweep}",
+        "held_out": run.sweep.split or "random rows",
         "percent": percent,
         "note": run.note,
         "deleted": run.deleted or run.sweep.deleted,

@@ -43,6 +43,8 @@ def switcher(view: View) -> Any:
         return notice
     options = {str(index): f"{scope.title} ({scope.task})" for index, scope in enumerate(found)}
     why = f"The chosen runs predict {len(found)} different things, so their errors are shown apart."
+    if len({(scope.task, scope.target, scope.lead.sweep.data_name) for scope in found}) == 1:
+        why = "The chosen runs hold out different rows, so their errors cannot be compared and are shown apart."
     choice = controls.toolbar(controls.select(view, GROUP, "Target", options), html.P(why, className="muted mb-1"))
     return [choice, notice] if notice else choice
 

@@ -137,14 +137,15 @@ def returns(view: View) -> list[Section]:
 
 
 def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
-    header = ["Run", "Enough trees", "Stable from", "Grown", "OOB error", "Gain from doubling", "Time per 1,000 rows"]
+    error = f"{ERROR_NAMES[scope.held_out]} error"
+    header = ["Run", "Enough trees", "Stable from", "Grown", error, "Gain from doubling", "Time per 1,000 rows"]
     rows: list[list[Cell]] = [
         [
             scope.swatch(run),
             Estimate(_whole(one.enough), "({:,} to {:,})".format(*one.spread) if one.spread else ""),
             _whole(one.stable),
             Estimate(_whole(one.grown), "too few" if one.needs_more else ""),
-            wording.error_text(run.metrics.get("oob_error"), scope.task),
+            wording.error_text(run.metrics.get(f"{one.part}_error"), scope.task),
             wording.gap_text(one.doubling_gain, scope.task),
             wording.seconds_text(one.predict_seconds),
         ]

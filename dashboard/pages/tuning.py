@@ -8,7 +8,7 @@ from typing import Any
 from forestlab import wording
 from forestlab.charts import tuning as draw
 from forestlab.charts.marks import Unit
-from forestlab.charts.scope import Scope, scored
+from forestlab.charts.scope import Scope, part_names, scored
 from forestlab.charts.tuning import m_tuning, setting_chart
 from forestlab.conclusions import Tuning
 from forestlab.parameters import PARAMETERS
@@ -21,7 +21,7 @@ from .scope import scope_of, switcher
 from .trajectories import readable_curves
 
 QUESTION = "Which m?"
-HEATS = {"oob": "OOB", "test": "Test"}
+HEATS = part_names("oob", "forward", "test")
 CAUSES = {"strength": "Strength", "correlation": "Correlation", "similarity": "Prediction similarity"}
 EFFECTS = {"oob_error": "The ensemble", "tree_error": "One tree", "bound": "Breiman's bound"}
 
@@ -45,15 +45,17 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
             return Badge("recommended", "good")
         return Badge("lowest loss") if row["best"] else Badge("tied") if row["tied"] else ""
 
+    part, brier = wording.capital(wording.PART_NAMES[scope.held_out]), f"{scope.held_out}_brier"
     columns: dict[str, Any] = {
-        "OOB error": lambda row: error(row, "oob_error"),
+        f"{part} error": lambda row: error(row, f"{scope.held_out}_error"),
         "Test error": lambda row: error(row, "test_error"),
-        "OOB Brier score": lambda row: wording.number(row["oob_brier"]),
+        f"{part} Brier score": lambda row: wording.number(row[brier]),
         "p-value against the best": lambda row: wording.ABSENT if row["best"] else p_value(row["p"]),
         "Fit time": lambda row: wording.seconds_text(row["fit_seconds"]),
     }
-    table = tuning.table.assign(oob_brier=[run.metrics.get("oob_brier", math.nan) for run in tuning.runs])
+    table = tuning.table.assign(**{brier: [run.metrics.get(brier, math.nan) for run in tuning.runs]})
     records = table.to_dict("records")
+    table = table.rename(columns={"oob_loss": f"{scope.held_out}_loss"}).dropna(axis="columns", how="all")
     cells = {name: [write(row) for row in records] for name, write in columns.items()}
     cells = {name: own for name, own in cells.items() if set(own) - {wording.ABSENT, Estimate(wording.ABSENT)}}
     if tuning.best_run:

@@ -9,7 +9,9 @@ from forestlab.charts import scores as draw
 from forestlab.charts.marks import Unit
 from forestlab.charts.scope import Scope, elaborate_first, scored
 from forestlab.charts.scores import MOST_ROWS, PARTS, interval_chart, metric_choices
+from forestlab.charts.timeline import time_chart
 from forestlab.conclusions import Comparison, Part, Verdict, estimates
+from forestlab.conclusions.validation import counted
 
 from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table
 from ..components.content import content
@@ -75,7 +77,7 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
     crowded = len(rows) > MOST_ROWS
     if crowded:
         rows = rows.loc[rows["value"].abs().nlargest(MOST_ROWS).index]
-    figure = draw.intervals(rows, Unit(f"Difference in error ({unit})"), (0, "no difference"))
+    figure = draw.intervals(rows, Unit(f"Difference in error ({unit})"), [(0, "no difference")])
     rows_used = wording.listing(wording.PART_NAMES[part] for part in table["part"].unique())
     caption = f"On the {rows_used} rows. Left of zero favours the first run. A hollow dot is a difference within noise."
     caption += f" The {MOST_ROWS} largest are drawn." if crowded else ""
@@ -93,6 +95,7 @@ def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
         for run in elaborate_first(verdict.runs)
     ]
     caption = f"On the {wording.PART_NAMES[part]} rows, averaged over repeats, with 95% intervals."
+    caption += counted(scope.lead.sweep)
     if scope.task == "classification":
         positives = {run.sweep.details.positive for run in verdict.runs}
         subjects = [f"for the class {name}" if name is not None else "averaged over classes" for name in positives]
@@ -114,7 +117,8 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
 
     header = ["Run", "Against", "Verdict", "Test", "Difference in error", "p-value"]
     rows = list(map(cells, verdict.pairs))
-    return Table("pairs", "Paired verdicts", header, rows, lambda: verdict.table, text_columns=4)
+    caption = f"With 95% intervals.{counted(scope.lead.sweep)}"
+    return Table("pairs", "Paired verdicts", header, rows, lambda: verdict.table, caption=caption, text_columns=4)
 
 
 @content
@@ -128,6 +132,7 @@ def comparison(view: View) -> list[Section]:
     if len(charts) == 1:
         charts = [replace(charts[0], width="full")]
     tables = [_metric_table(scope, verdict, part), *([_pair_table(scope, verdict)] if verdict.pairs else [])]
+    charts += filter(None, [time_chart(scope, verdict.runs[0])])
     return [Section([*charts, *tables]), Section([], "Where does it err?")]
 
 

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
-from forestlab.charts import curves, rankings, scores, tuning
-from forestlab.charts.scope import Chart, Scope, scored
+from forestlab.charts import curves, rankings, scores, timeline, tuning
+from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
 from forestlab.conclusions import Conclusions, comparable_groups
 from forestlab.errors import ForestlabError
@@ -60,23 +60,31 @@ def _verdict(scope: Scope, metric: str | None = None, rows: str | None = None) -
     raise ForestlabError(f"There is nothing to draw: the runs have no {wording.PART_NAMES[part]} {metric}.")
 
 
+def _time(scope: Scope, run: str | None = None) -> Chart:
+    runs = {scope.names[one.run_id]: one for one in (scope.lead, *scope.runs)}
+    if chart := timeline.time_chart(scope, runs[_choose("run", run, runs)]):
+        return chart
+    raise ForestlabError("There is nothing to draw: the run has no predictions along a time column.")
+
+
 CHARTS: dict[str, Callable[..., Chart]] = {
     "trajectories": _trajectories,
     "tuning": _tuning,
     "features": _features,
     "verdict": _verdict,
+    "time": _time,
 }
 
 
 def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
-    """The chart that leads the page `name`, one of `CHARTS`, with the title and caption that the page puts above it."""
+    """The chart `name`, one of `CHARTS`, with the title and caption that its page puts above it."""
     import plotly.graph_objects as go
 
     draw = CHARTS[_choose("chart", str(name), CHARTS)]
     for option in options:
         _choose("option", option, list(inspect.signature(draw).parameters)[1:])
     if len(groups := comparable_groups(conclusions.runs)) > 1:
-        targets = wording.listing(f"{own[0].sweep.target} in {own[0].sweep.data_name}" for own in groups)
+        targets = wording.listing(subject(own[0].sweep) for own in groups)
         raise ForestlabError(f"The runs predict different things ({targets}). Draw the runs of one at a time.")
     if not groups:
         raise ForestlabError("There is nothing to draw: no run has finished.")

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from forestlab import wording
 from forestlab.charts.marks import Series, Unit, band, dots, line, log_ticks, rule, shade, top_note
-from forestlab.charts.scope import Chart, Scope, line_legend, scored, stacked
+from forestlab.charts.scope import Chart, Scope, line_legend, part_names, scored, stacked
 from forestlab.charts.theme import MUTED, Figure, Swatch, Trace, axis, figure, label
 from forestlab.conclusions.trees import COVERAGES, ERRORS, FIT_FROM, EnoughTrees, by_repeat, enough_trees, mean_curves
 from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.records import Run
 
-ERROR_NAMES = {"oob": "OOB", "test": "Test", "train": "Training"}
-ERROR_DASHES = {"oob": "solid", "test": "dash", "train": "dot"}
+ERROR_NAMES = part_names("oob", "forward", "test") | {"train": "Training"}
+ERROR_DASHES = {"oob": "solid", "forward": "solid", "test": "dash", "train": "dot"}
 FULL_COVERAGE = 0.99
 POINT_BUDGET = 8_000  # in one chart; the CSV has every B
 TREES = "Trees (B)"
@@ -110,11 +110,12 @@ def _repeat_lines(run: Run, column: str, series: Series, kept: NDArray[np.intp])
     return trace | {"opacity": 0.45}
 
 
-def _enough_mark(series: Series, size: int | None) -> list[Trace]:
+def _enough_mark(series: Series, answer: EnoughTrees) -> list[Trace]:
+    size = answer.enough
     if not size or size > len(series.table):
         return []
     hover, edge = f"<b>{label(series.name, 60)}</b><br>About {size:,} trees are enough", {"color": "#fff", "width": 1.2}
-    mark = dots([size], [series.table["oob_error"].iloc[size - 1]], [hover], color=series.colour, line=edge)
+    mark = dots([size], [series.table[f"{answer.part}_error"].iloc[size - 1]], [hover], color=series.colour, line=edge)
     return [mark | {"legendgroup": series.name, "cliponaxis": True, "name": "Enough trees"}]
 
 
@@ -161,8 +162,8 @@ def curves_chart(
         raise ForestlabError(NO_CURVE)
     series, traces = list(by_run.values()), _error_lines(scope, by_run, errors, spread)
     for run in by_run:
-        if "oob" in errors and (len(by_run) <= MARKED or run is scope.lead):
-            traces += _enough_mark(by_run[run], enough_trees(run, tolerance).enough)
+        if scope.held_out in errors and (len(by_run) <= MARKED or run is scope.lead):
+            traces += _enough_mark(by_run[run], enough_trees(run, tolerance))
     thin = "oob" in errors and low_coverage(series)
     shapes = [shade(1, thin) | {"name": "Low OOB coverage", "showlegend": True}] if thin else []
     across, span = _trees_axis(max(len(each.table) for each in series), log), error_range(series, errors, log)
@@ -172,11 +173,11 @@ def curves_chart(
     if len(errors) > 1:
         legend = [replace(entry, shape="point") for entry in legend]
         legend += [Swatch(ERROR_NAMES[error], MUTED, ERROR_DASHES[error]) for error in errors]
-    legend += [Swatch("Enough trees", MUTED)] if "oob" in errors else []
+    legend += [Swatch("Enough trees", MUTED)] if scope.held_out in errors else []
     legend += [Swatch("Low OOB coverage", MUTED, "band")] if thin else []
 
-    text = wording.listing(ERROR_NAMES[error] if error == "oob" else ERROR_NAMES[error].lower() for error in errors)
-    caption = f"{text[0].upper()}{text[1:]} error"
+    text = wording.listing(wording.PART_NAMES.get(error, "training") for error in errors)
+    caption = f"{wording.capital(text)} error"
     if any(run.repeats > 1 for run in by_run):
         extra = {"band": ", with a band of ± 1 SD", "repeats": ", with each repeat as a thin line", "none": ""}
         caption += f", averaged over repeats{extra[spread]}"
@@ -188,19 +189,19 @@ def curves_chart(
 
 
 def fit_chart(scope: Scope, answer: EnoughTrees, height: int = 280) -> Chart:
-    """One run's OOB error with the fit that "enough trees" is read from, continued if more are needed."""
+    """One run's held-out error with the fit that "enough trees" is read from, continued if more are needed."""
     curve, colour, unit = answer.curve, scope.colours[answer.run_id], scope.unit
     if curve is None or answer.enough is None:
         raise ValueError(f"{answer.name} has no fitted curve.")
     series = Series(answer.name, colour, answer.table)
-    kept = _thinned(curve.trees.size, 300)
+    kept, name = _thinned(curve.trees.size, 300), f"{ERROR_NAMES[answer.part]} error"
     largest = max(answer.grown, answer.enough * 1.15)
     sizes = np.geomspace(FIT_FROM, largest, 60)
     fit = curve.floor + curve.c / sizes
     hover = f"%{{y:{unit.format}}} at %{{x:,.0f}} trees"
     traces = {
         "Tolerance": band([0, largest], [curve.floor] * 2, [curve.floor + curve.c / answer.enough] * 2, MUTED, 0.16),
-        "OOB error": line(curve.trees[kept], curve.error[kept], series, f"OOB error {hover}"),
+        name: line(curve.trees[kept], curve.error[kept], series, f"{name} {hover}"),
         "Fit a + c/B": line(sizes, fit, series, f"Fitted {hover}", color=MUTED, dash="dash", width=1.4),
     }
     if answer.stable is not None:
@@ -218,7 +219,7 @@ def fit_chart(scope: Scope, answer: EnoughTrees, height: int = 280) -> Chart:
         shapes=[rule(x=answer.enough, colour=colour, dash="solid")],
         annotations=[top_note(answer.enough, f"enough: {answer.enough:,}")],
     )
-    legend = [Swatch("OOB error", colour, "solid"), Swatch("Fit a + c/B", MUTED, "dash")]
+    legend = [Swatch(name, colour, "solid"), Swatch("Fit a + c/B", MUTED, "dash")]
     legend += [Swatch("Tolerance", MUTED, "band"), Swatch("Stable from here", colour, "diamond")]
     title, caption = "Where the curve levels off", f"For {scope.names[answer.run_id]}."
     return Chart("enough-trees", title, drawn, lambda: answer.table, caption=caption, legend=legend)

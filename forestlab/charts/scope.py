@@ -11,10 +11,11 @@ import pandas as pd
 from forestlab import wording
 from forestlab.charts.marks import Series, Unit
 from forestlab.charts.theme import DASHES, Figure, Swatch, run_colours
-from forestlab.conclusions import Conclusions
+from forestlab.conclusions import Conclusions, Part
+from forestlab.conclusions.held_out import held_out_part
 from forestlab.kinds import KINDS
 from forestlab.metrics import METRICS
-from forestlab.records import Run
+from forestlab.records import Run, Sweep
 
 Width = Literal["full", "half", "third"]
 
@@ -35,18 +36,29 @@ class Chart:
     link: tuple[str, str] | None = None  # text and address
 
 
+def subject(sweep: Sweep) -> str:
+    """What is predicted, and on which rows unless they are plain ones."""
+    rows = f", on {sweep.details.tested_on}" if sweep.split else ""
+    return f"{sweep.target} in {sweep.data_name}{rows}"
+
+
 class Scope:
     """The runs of some conclusions, whose errors may share an axis."""
 
     def __init__(self, conclusions: Conclusions) -> None:
         self.conclusions, self.runs = conclusions, conclusions.runs
         sweep = self.runs[0].sweep
-        self.task, self.target, self.title = sweep.task, sweep.target, f"{sweep.target} in {sweep.data_name}"
+        self.task, self.target, self.title = sweep.task, sweep.target, subject(sweep)
         self.unit = Unit(wording.error_axis(sweep), percent=sweep.task == "classification")
 
     @property
     def lead(self) -> Run:
         return self.conclusions.lead_run or self.runs[0]
+
+    @cached_property
+    def held_out(self) -> Part:
+        """The part on which the ensembles are tuned."""
+        return held_out_part(next((run for run in self.runs if run.kind.has_oob), self.lead))
 
     @cached_property
     def names(self) -> Mapping[str, str]:
@@ -81,8 +93,13 @@ class Scope:
         return Unit(metric.label + (f" ({self.target})" if metric.unit == "target" else ""), metric.unit == "share")
 
 
+def part_names(*parts: str, suffix: str = "") -> dict[str, str]:
+    """As a control or a legend names them."""
+    return {part: wording.capital(wording.PART_NAMES[part]) + suffix for part in parts}
+
+
 def scored(runs: Iterable[Run], parts: Mapping[str, str]) -> dict[str, str]:
-    """Those of the named `parts` (oob, test or train) on which some run has an error."""
+    """Those of the named `parts` on which some run has an error."""
     known = {name for run in runs for name in run.metrics}
     return {part: name for part, name in parts.items() if f"{part}_error" in known}
 
@@ -97,6 +114,6 @@ def line_legend(series: Iterable[Series]) -> list[Swatch]:
 
 
 def stacked(series: Iterable[Series], name: str = "run") -> pd.DataFrame:
-    """The series' tables, one below the other, for a download."""
+    """The series' tables, one below the other and without empty columns, for a download."""
     tables = {each.name: each.table for each in series}
-    return pd.concat(tables, names=[name]).reset_index(level=0).reset_index(drop=True)
+    return pd.concat(tables, names=[name]).reset_index(level=0).reset_index(drop=True).dropna(axis="columns", how="all")

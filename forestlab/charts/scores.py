@@ -10,29 +10,32 @@ from numpy.typing import ArrayLike
 from forestlab import wording
 from forestlab.charts import marks
 from forestlab.charts.marks import Series, Unit
-from forestlab.charts.scope import Chart, Scope, elaborate_first, line_legend, stacked
-from forestlab.charts.theme import MUTED, Figure, Swatch, axis, figure, label, translucent
+from forestlab.charts.scope import Chart, Scope, elaborate_first, line_legend, part_names, stacked
+from forestlab.charts.theme import DASHES, MUTED, Figure, Swatch, axis, figure, label, translucent
 from forestlab.conclusions import Part, Verdict, estimates, roc_curve
+from forestlab.conclusions.held_out import Loss, losses
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.performance import Residuals
+from forestlab.conclusions.validation import counted
 from forestlab.metrics import METRICS
 from forestlab.records import Run
 
 RATE_NAMES = {"false_positive_rate": "False-positive rate", "recall": "Recall", "precision": "Precision"}
-PARTS = {"test": "Test rows", "oob": "OOB rows"}
+PARTS = part_names("test", "oob", "forward", suffix=" rows")
+GUESSES: dict[Loss, str] = {"baseline": "baseline", "last_known": "last known value"}
 MOST_ROWS = 12  # runs or pairs in a chart; the tables have every run
-UNSCORED = "the runs have neither OOB nor test predictions"
+UNSCORED = "the runs have no predictions for rows that they did not see"
 
 
 def metric_choices(runs: Sequence[Run]) -> dict[str, str]:
     """The metrics that some run has. In regression, the error is the MSE, which has its own entry."""
     known = {name for run in runs for name in run.metrics}
-    names = {name: metric.label for name, metric in METRICS.items() if {f"oob_{name}", f"test_{name}"} & known}
+    names = {name: metric.label for name, metric in METRICS.items() if {f"{part}_{name}" for part in PARTS} & known}
     return {name: text for name, text in names.items() if name != "error" or "mse" not in names}
 
 
 def intervals(
-    table: pd.DataFrame, unit: Unit, reference: tuple[float, str] | None = None, height: int | None = None
+    table: pd.DataFrame, unit: Unit, references: Sequence[tuple[float, str]] = (), height: int | None = None
 ) -> Figure:
     """A row for each estimate: name, colour, value, low, high, and `solid`, without which its dot is hollow."""
     traces = []
@@ -48,13 +51,16 @@ def intervals(
         edge = {"width": 2, "color": colour}
         points = marks.dots(value, place, hover, color=colour, symbol=symbols, size=11, line=edge)
         traces.append(points | {"error_x": marks.whiskers(value, low, high, colour) | {"thickness": 2}})
+    # Each name has a line of its own, since two guesses can err alike.
+    notes = [marks.top_note(*each, yshift=14 * index) for index, each in enumerate(references)]
     return figure(
         traces,
         height=height or max(200, marks.rows_height(len(table), 40 if len(table) <= 6 else 24)),
         xaxis=unit.axis(showgrid=True, nticks=5),
         yaxis=marks.row_axis(list(table["name"]), 30),
-        shapes=[marks.rule(x=reference[0], colour=MUTED, dash="solid")] if reference else [],
-        annotations=[marks.top_note(*reference)] if reference else [],
+        shapes=[marks.rule(x=x, colour=MUTED, dash=dash) for (x, _), dash in zip(references, DASHES, strict=False)],
+        annotations=notes,
+        margin={"t": 6 + 14 * max(1, len(notes))},
     )
 
 
@@ -66,20 +72,21 @@ def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, heig
     ]
     if not rows:
         return None
-    table, guess, reference = pd.DataFrame(rows), verdict.baseline, None
+    table, references = pd.DataFrame(rows), []
     higher = METRICS[metric].higher_is_better
-    caption = f"{'Higher' if higher else 'Lower'} is better. With 95% intervals."
+    caption = f"{'Higher' if higher else 'Lower'} is better. With 95% intervals.{counted(scope.lead.sweep)}"
     caption += " Overlap does not mean a tie: the paired test decides."
-    if guess and guess.part == part and METRICS[metric].unit == "error":
-        # A distant baseline would squeeze the intervals into a corner.
-        if guess.error <= 2 * table[["value", "high"]].max(axis=None):
-            reference = guess.error, "baseline"
-        caption += f" The baseline is {scope.unit.text(guess.error)}."
+    for loss, name in GUESSES.items():
+        if METRICS[metric].unit == "error" and (guess := losses(verdict.runs[0], part, loss)):
+            # A distant baseline would squeeze the intervals into a corner.
+            if guess.mean <= 2 * table[["value", "high"]].max(axis=None):
+                references.append((guess.mean, name))
+            caption += f" The {name} scores {scope.unit.text(guess.mean)}."
     shown = table
     if len(table) > MOST_ROWS:
         shown = table.sort_values("value", ascending=not higher, kind="stable").head(MOST_ROWS)
         caption += f" The best {MOST_ROWS} runs are drawn."
-    drawn, data = intervals(shown, scope.unit_of(metric), reference, height), table.drop(columns=["colour", "solid"])
+    drawn, data = intervals(shown, scope.unit_of(metric), references, height), table.drop(columns=["colour", "solid"])
     title = f"{METRICS[metric].label} on the {wording.PART_NAMES[part]} rows"
     return Chart("intervals", title, drawn, data.copy, caption=caption, width="half")
 
@@ -140,9 +147,13 @@ def _rates(curves: Sequence[Series], x: str, y: str) -> Figure:
     return figure(traces, xaxis=across, yaxis=up, shapes=[guess], margin={"t": 8})
 
 
-def cost_chart(table: pd.DataFrame, threshold: float, colour: str) -> Chart:
+def cost_chart(table: pd.DataFrame, part: Part, threshold: float, colour: str) -> Chart:
     """`Threshold.table`, per 100 rows."""
-    both = {"oob_cost": Series("OOB", colour, table), "test_cost": Series("Test", MUTED, table, "dash")}
+    name, table = wording.PART_NAMES[part], table.rename(columns={"oob_cost": f"{part}_cost"})
+    both = {
+        f"{part}_cost": Series(wording.capital(name), colour, table),
+        "test_cost": Series("Test", MUTED, table, "dash"),
+    }
     lines = {column: series for column, series in both.items() if table[column].notna().any()}
     hover = "Cost %{y:.3~g} at a threshold of %{x:.3~f}"
     drawn = figure(
@@ -153,7 +164,7 @@ def cost_chart(table: pd.DataFrame, threshold: float, colour: str) -> Chart:
         shapes=[marks.rule(x=0.5), marks.rule(x=threshold, colour=colour, dash="solid")],
         annotations=[marks.top_note(threshold, f"chosen: {wording.number(threshold)}")],
     )
-    caption = "In false alarms. The threshold is chosen where the OOB cost is lowest."
+    caption = f"In false alarms. The threshold is chosen where the {name} cost is lowest."
     legend = line_legend(lines.values())
     return Chart("costs", "Cost against threshold", drawn, table.copy, caption=caption, legend=legend, width="half")
 

@@ -64,40 +64,42 @@ def m_tuning(scope: Scope) -> Tuning | None:
 
 def _metrics(scope: Scope, runs: Sequence[Run], metric: str, place: Callable[[Run], Any]) -> pd.DataFrame:
     metrics = dict.fromkeys(("error", "brier", metric))
-    names = [f"{part}_{name}{sd}" for part in ("oob", "test") for name in metrics for sd in ("", "_sd")]
+    names = [f"{part}_{name}{sd}" for part in (scope.held_out, "test") for name in metrics for sd in ("", "_sd")]
     columns = {name: [run.metrics.get(name, math.nan) for run in runs] for name in names}
     looks = {"name": [scope.names[run.run_id] for run in runs], "colour": [scope.colours[run.run_id] for run in runs]}
     return pd.DataFrame({"x": list(map(place, runs)), **looks, **columns})
 
 
-def _compared(table: pd.DataFrame, oob: str, unit: Unit) -> list[Trace]:
-    """The OOB path through the runs, a dot for each, and a ring around the recommended one."""
-    scored = table[table[oob].notna()]
+def _compared(table: pd.DataFrame, column: str, part: str, unit: Unit) -> list[Trace]:
+    """The held-out path through the runs, a dot for each, and a ring around the recommended one."""
+    scored = table[table[column].notna()]
     if scored.empty:
         return []
-    value, sd = scored[oob], scored[f"{oob}_sd"]
-    path = marks.line(scored["x"], value, Series("OOB", FAINT, scored))
+    value, sd = scored[column], scored[f"{column}_sd"]
+    path = marks.line(scored["x"], value, Series(part, FAINT, scored))
     hover = [
-        f"<b>{label(name, 60)}</b><br>OOB {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
+        f"<b>{label(name, 60)}</b><br>{part} {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
         for name, mean, tied in zip(scored["name"], value, scored["tied"], strict=True)
     ]
     symbols = ["circle" if tied else "circle-open" for tied in scored["tied"]]
     points = marks.dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
     points["marker"]["line"] = {"width": [0 if tied else 2 for tied in scored["tied"]]}
     chosen = scored[scored["recommended"]]
-    ring = marks.dots(chosen["x"], chosen[oob], color=list(chosen["colour"]), symbol="circle-open", size=20)
+    ring = marks.dots(chosen["x"], chosen[column], color=list(chosen["colour"]), symbol="circle-open", size=20)
     ring["marker"]["line"] = {"width": 1.5}
     return [
         path | {"error_y": marks.whiskers(value, (value - sd).clip(value.clip(upper=0)), value + sd)},
-        points | {"name": "Filled: tied with the best", "legendgroup": "OOB"},
-        ring | {"name": "Recommended", "legendgroup": "OOB"},
+        points | {"name": "Filled: tied with the best", "legendgroup": part},
+        ring | {"name": "Recommended", "legendgroup": part},
     ]
 
 
 def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: int = 340) -> Chart:
     """A metric against one setting. Runs that are outside the comparison stay in the background."""
     setting, name, unit = tuning.setting, PARAMETERS[tuning.setting].term, scope.unit_of(metric)
-    rest = [run for run in scope.runs if run not in tuning.runs and "oob_error" in run.metrics]
+    column, part = f"{scope.held_out}_{metric}", wording.PART_NAMES[scope.held_out]
+    held_out = wording.capital(part)
+    rest = [run for run in scope.runs if run not in tuning.runs and f"{scope.held_out}_error" in run.metrics]
     values = list(dict.fromkeys(tuning.value(run) for run in tuning.runs))
     if setting == "m":
         across = m_axis([run.settings.m for run in (*tuning.runs, *rest)], tuning.marks)
@@ -115,14 +117,14 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: i
     for own in group_by(sorted(rest, key=place), held):
         other = Series(f"{scope.names[own[0].run_id]} and its like", MUTED, _metrics(scope, own, metric, place))
         faint = {"opacity": 0.45, "name": "Other runs", "legendgroup": "Other runs"}
-        traces.append(_joined(other, f"oob_{metric}", unit, "OOB", width=1) | faint)
+        traces.append(_joined(other, column, unit, held_out, width=1) | faint)
     table = _metrics(scope, tuning.runs, metric, place).join(tuning.table[["tied", "recommended"]])
     if tested := table[f"test_{metric}"].notna().any():
         traces.append(_joined(Series("Test", MUTED, table, "dash"), f"test_{metric}", unit, "Test", width=1.4))
-    drawn = figure([*traces, *_compared(table, f"oob_{metric}", unit)], height=height, yaxis=unit.axis(), **across)
+    drawn = figure([*traces, *_compared(table, column, held_out, unit)], height=height, yaxis=unit.axis(), **across)
     colour = scope.colours[(tuning.recommended_run or tuning.runs[0]).run_id]
     entries = [
-        (tuning.best_run, Swatch("OOB", MUTED, "solid")),
+        (tuning.best_run, Swatch(held_out, MUTED, "solid")),
         (tuning.best_run, Swatch("Tied with the best", colour)),
         (tuning.best_run and not table["tied"].all(), Swatch("Worse", colour, "ring")),
         (tuning.recommended_run, Swatch("Recommended", colour, "target")),
@@ -136,7 +138,7 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: i
         return numbers.rename(columns={"x": setting}).assign(tied=list(map(tuning.is_tied, runs)))
 
     spread = " Whiskers are ± 1 SD over repeats." if any(run.repeats > 1 for run in tuning.runs) else ""
-    caption = f"The choice uses OOB rows only.{spread}" if tuning.best_run else ""
+    caption = f"The choice uses {part} rows only.{spread}" if tuning.best_run else ""
     caption += " Higher is better." if METRICS[metric].higher_is_better else ""
     title, legend = f"{METRICS[metric].label} against {name}", [entry for shown, entry in entries if shown]
     return Chart(f"{metric}-by-{setting}", title, drawn, data, caption=caption, legend=legend)

@@ -26,14 +26,17 @@ def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
-    """Runs whose errors may share an axis: the same task and target, from data of the same name or content."""
+    """Runs whose errors may share an axis: the same target, in data of the same name or content, held out alike."""
     # A renamed copy of a file keeps its fingerprint, and an edited one keeps its name.
     names: dict[str, str] = {}
     for run in runs:
         names.setdefault(run.sweep.fingerprint or run.sweep.sweep_id, run.sweep.data_name)
-    return group_by(
-        runs, lambda run: (run.sweep.task, run.sweep.target, names[run.sweep.fingerprint or run.sweep.sweep_id])
-    )
+
+    def subject(run: Run) -> tuple[str | None, ...]:
+        sweep = run.sweep
+        return sweep.task, sweep.target, names[sweep.fingerprint or sweep.sweep_id], sweep.split
+
+    return group_by(runs, subject)
 
 
 def why_unpaired(a: Run, b: Run) -> str | None:

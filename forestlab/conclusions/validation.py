@@ -1,10 +1,12 @@
 """What are the errors errors on? And, along time, the truth beside the prediction."""
 
+import numpy as np
 import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.held_out import held_out_part, predictions, read
+from forestlab.periods import FORWARD_CUTS, Rows, periods
 from forestlab.profile import Notice, Remedy, Validation
 from forestlab.records import Run, Sweep
 
@@ -44,12 +46,27 @@ def _claim(sweep: Sweep, kind: str, column: str, error: float) -> str:
     return f"Holding out {held_out} gives {figure}."
 
 
-def along_time(run: Run) -> pd.DataFrame:
-    """For each held-out time: `part`, `rows`, `truth`, `prediction` and `last_known`. Empty if there is no time.
+def _forward_periods(sizes: pd.Series, n_train: int) -> Rows:
+    """The period of each scored time, from its number of rows. The other training rows come before them all."""
+    moment = np.repeat(np.arange(len(sizes) + 1), [n_train - sizes.sum(), *sizes])
+    return periods(moment.astype(float), FORWARD_CUTS)[np.flatnonzero(np.diff(moment)) + 1]
 
-    They are means over that time's rows and the repeats. For classes, they are shares of the positive class.
+
+def counted(sweep: Sweep) -> str:
+    """A sentence for a caption about intervals, where these count something other than rows."""
+    validation = sweep.profile.validation
+    units = {"groups": validation.noun or f"values of {validation.column}", "time": "blocks of time"}
+    unit = units.get(validation.kind, "sets of copies" if validation.copies else "")
+    return unit and f" They count {unit}, not rows."
+
+
+def along_time(run: Run) -> pd.DataFrame:
+    """For each held-out time: `part`, `period`, `rows`, `truth`, `prediction` and `last_known`. Empty without a time.
+
+    A period is predicted by one model. The last three are means over that time's rows and the repeats, and for
+    classes shares of the positive class.
     """
-    frames = []
+    frames: list[pd.DataFrame] = []
     for part in (held_out_part(run), "test"):
         scored = predictions(run, part)
         if scored is None or "time" not in scored.frame:
@@ -60,5 +77,7 @@ def along_time(run: Run) -> pd.DataFrame:
             columns = {name: codes == scored.classes.index(label) for name, codes in columns.items()}
             columns["prediction"] = scored.probability(label)
         by_time = pd.DataFrame(columns, dtype=float).groupby(scored.column("time"))
-        frames.append(by_time.mean().assign(part=part, rows=by_time.size() // run.repeats))
+        sizes = by_time.size() // run.repeats
+        period = len(FORWARD_CUTS) + 1 if part == "test" else _forward_periods(sizes, run.sweep.details.n_train)
+        frames.append(by_time.mean().assign(part=part, period=period, rows=sizes))
     return pd.concat(frames).rename_axis("time").reset_index() if frames else pd.DataFrame()

@@ -148,6 +148,7 @@ class Store:
             task=profile.task,
             fingerprint=dataset.fingerprint,
             split_key=split_key,
+            split=details.split_text or None,
             blind=blind,
             planned_runs=planned_runs,
             study=study,

@@ -34,7 +34,7 @@ def assert_same(figure, chart):
 
 
 @pytest.mark.parametrize("names", ["classes", "numbers", "blind", "hostile"])
-@pytest.mark.parametrize("name", CHARTS)
+@pytest.mark.parametrize("name", [name for name in CHARTS if name != "time"])
 def test_a_plot_is_the_first_chart_of_its_page(lab, name, names):
     figure = plot(concluded(lab, names), name)
     assert_same(figure, lab.blocks(Chart, f"/{name}", names)[0])
@@ -70,7 +70,7 @@ def test_options_do_what_the_controls_do(lab, name, names, options, address, key
         ("blind", "verdict", {"rows": "test"}, "Choose from 'oob'"),
         ("trees", "trajectories", {}, "No run has a curve"),
         ("trees", "tuning", {}, "no OOB error"),
-        ("unscored", "verdict", {}, "neither OOB nor test"),
+        ("unscored", "verdict", {}, "no predictions for rows"),
         ("numbers,classes", "verdict", {}, "different things .progression in diabetes and"),
     ],
 )
