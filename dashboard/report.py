@@ -38,7 +38,7 @@ STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.c
 
 
 def summary(view: View) -> list[Section]:
-    blocks = footings(view.sweeps) + ([_size(view.sweeps[0])] if len(view.sweeps) == 1 else [])
+    blocks = footings(view.sweeps, linked=False) + ([_size(view.sweeps[0])] if len(view.sweeps) == 1 else [])
     for sweep in view.sweeps:
         if sweep.status != "finished":
             state = "is still running" if sweep.status == "running" else "did not finish"

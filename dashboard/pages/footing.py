@@ -3,27 +3,31 @@
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
-from forestlab.conclusions import footing
+from forestlab.conclusions.validation import footing, grounds
 from forestlab.records import Sweep
 
 from ..components.blocks import Block, Callout, Tone
 from ..options import HOLD_OUT
 
+APART = "These sweeps hold rows out in different ways, so their errors cannot be compared and are shown apart."
 
-def footings(sweeps: Sequence[Sweep]) -> list[Block]:
-    """A quiet line for a plain split, and a box for any other. Several ways are told apart by their sweeps' names."""
-    found = {footing(sweep).message: sweep for sweep in reversed(sweeps)}
-    blocks: list[Block] = []
-    if len({sweep.split for sweep in sweeps}) > 1:
-        blocks.append(
-            Callout("These sweeps hold rows out in different ways, so their errors are shown apart.", "warning")
-        )
-    for message, sweep in reversed(found.items()):
-        validation, lead = sweep.profile.validation, f"Errors are measured on {sweep.details.tested_on}."
-        form = {"data": f"stored:{sweep.sweep_id}"} | ({HOLD_OUT: "independent"} if validation.chosen else {})
-        text = "Rerun with independent rows" if validation.chosen else "Hold out other rows"
-        link = None if sweep.details.estimator else (text, f"/new?{urlencode(form)}")
-        title = f"{sweep.name} ({sweep.split or 'random rows'}): {lead}" if len(found) > 1 else lead
-        tone: Tone = "quiet" if not sweep.split else "good" if validation.chosen else "neutral"
-        blocks.append(Callout(message.removeprefix(lead).strip(), tone, title, link=link))
+
+def footings(sweeps: Sequence[Sweep], *, linked: bool = True) -> list[Block]:
+    """A quiet line for a plain split, and a box for any other. Unless `linked`, a sentence stands in for the link."""
+    found = list({footing(sweep).message: sweep for sweep in sweeps}.values())
+    blocks: list[Block] = [Callout(APART, "warning")] if len({sweep.split for sweep in sweeps}) > 1 else []
+    for sweep in found:
+        lead, *rest = grounds(sweep)
+        text = " ".join(rest) if linked else footing(sweep).message.removeprefix(lead).strip()
+        tone: Tone = "quiet" if not sweep.split else "good" if sweep.profile.validation.chosen else "neutral"
+        blocks.append(Callout(text, tone, f"{sweep.name}: {lead}" if found[1:] else lead, link=_other_way(sweep)))
     return blocks
+
+
+def _other_way(sweep: Sweep) -> tuple[str, str] | None:
+    if sweep.details.estimator:  # it can be rerun only as it is
+        return None
+    form = {"data": f"stored:{sweep.sweep_id}"}
+    if sweep.profile.validation.chosen:
+        return "Rerun as independent rows", f"/new?{urlencode(form | {HOLD_OUT: 'independent'})}"
+    return "Hold out other rows" if sweep.split else "Hold out groups or later rows instead", f"/new?{urlencode(form)}"

@@ -86,9 +86,9 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
         heading = {"field": name, "headerName": title, "width": 52 + 7 * len(title)}
         columns.append(heading | (NUMBER if numeric else {}))
     for name, title, about, _ in metrics:
-        columns.append(
-            _metric(name, title, f"{about} Mean ± SD over repeats.".strip(), 122 if name != "fit_seconds" else 84)
-        )
+        long = any(run.metrics.get(name, 0) >= 10_000 for run in runs)
+        width = 84 if name == "fit_seconds" else 164 if long else 122
+        columns.append(_metric(name, title, f"{about} Mean ± SD over repeats.".strip(), width))
         if name != "fit_seconds":
             columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
     colours = run_colours(runs)

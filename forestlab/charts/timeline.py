@@ -7,16 +7,15 @@ from forestlab import wording
 from forestlab.charts import marks
 from forestlab.charts.marks import Series, Unit
 from forestlab.charts.scope import Chart, Scope, line_legend
-from forestlab.charts.theme import CATEGORY_COLOURS, MUTED, Swatch, Trace, axis, figure, label
+from forestlab.charts.theme import MUTED, Swatch, Trace, axis, figure, label
 from forestlab.conclusions import along_time
 from forestlab.conclusions.classes import positive_class
 from forestlab.records import Run
 
 VALUES = ["truth", "prediction", "last_known"]
-MOST_POINTS = 400
+MOST_POINTS = 600
 ROWS_IN_A_SHARE = 10  # a share of fewer rows only jumps between 0 and 1
 FEWEST_POINTS = 30
-LAST_KNOWN = CATEGORY_COLOURS[1]
 
 
 def _averaged(table: pd.DataFrame, step: int) -> pd.DataFrame:
@@ -59,16 +58,16 @@ def time_chart(scope: Scope, run: Run) -> Chart | None:
     shown = _averaged(table, step)
     truth = Series("Actual", MUTED, shown)
     prediction = Series("Predicted", scope.colours[run.run_id], shown)
-    naive = Series("Last known value", LAST_KNOWN, shown, "dash")
+    naive = Series("Last known value", MUTED, shown, "dash")
     traces = [
         _line(truth, "truth", unit, width=1.3),
-        _line(naive, "last_known", unit, width=1.5),
+        _line(naive, "last_known", unit, width=1.8),
         _line(prediction, "prediction", unit, width=2),
     ]
 
     spans = table.assign(x=_places(table["time"])).groupby(["part", "period"])["x"].agg(["min", "max"])
     shapes, legend = [], line_legend([truth, prediction, naive])
-    caption = f"{scope.names[run.run_id]}. Each stretch is predicted by trees grown only on earlier rows."
+    caption = f"{scope.names[run.run_id]}. Each forward period is predicted from all the rows before it."
     for (part, _), start, end in zip(spans.index, spans["min"], spans["max"], strict=True):
         if part == "test":
             shapes.append(marks.shade(start, end) | {"layer": "below", "name": "Test rows", "showlegend": True})
@@ -85,4 +84,4 @@ def time_chart(scope: Scope, run: Run) -> Chart | None:
     drawn = figure(
         traces, height=360, xaxis=across, yaxis=unit.axis(), shapes=shapes, annotations=notes, hovermode="x unified"
     )
-    return Chart("time", "Actual and predicted along time", drawn, table.copy, caption=caption, legend=legend)
+    return Chart("time", "Forecasts along time", drawn, table.copy, caption=caption, legend=legend)

@@ -13,21 +13,24 @@ from forestlab.records import Run, Sweep
 _PLAIN = "If rows share a patient or a customer, or follow each other in time, name that column."
 
 
-def footing(sweep: Sweep) -> Notice:
-    """What a sweep's errors stand for, why, what another split would have claimed, and how to choose that one."""
-    validation = sweep.profile.validation
-    sentences = [f"Errors are measured on {sweep.details.tested_on}.", validation.reason]
+def grounds(sweep: Sweep) -> list[str]:
+    """What a sweep's errors stand for, then why, and what another split would have claimed."""
+    sentences = [f"Errors are measured on {sweep.details.tested_on}.", sweep.profile.validation.reason]
     others = read(sweep, "validations") if "validations" in sweep.tables else None
     for other in [] if others is None else others.to_dict("records"):
         sentences.append(_claim(sweep, other["kind"], other["column"], other["test_error"]))
+    return list(filter(None, sentences))
+
+
+def footing(sweep: Sweep) -> Notice:
+    """The `grounds`, and how to choose another split."""
+    validation, sentences = sweep.profile.validation, grounds(sweep)
     if validation.kind == "rows" and not validation.copies:
         sentences.append(_PLAIN)
     elif validation.chosen:
         sentences.append("If the rows are in fact independent, ask for that split.")
     columns = (validation.column,) if validation.column else ()
-    return Notice(
-        kind="validation", message=" ".join(filter(None, sentences)), columns=columns, remedy=_other(validation)
-    )
+    return Notice(kind="validation", message=" ".join(sentences), columns=columns, remedy=_other(validation))
 
 
 def _other(validation: Validation) -> Remedy | None:
@@ -37,9 +40,12 @@ def _other(validation: Validation) -> Remedy | None:
 
 
 def _claim(sweep: Sweep, kind: str, column: str, error: float) -> str:
-    figure = (
-        f"an RMSE of {wording.number(error**0.5)}" if sweep.task == "regression" else f"{wording.percent(error)} error"
-    )
+    def size(value: float) -> str:
+        return wording.number(value**0.5) if sweep.task == "regression" else wording.percent(value)
+
+    figure = f"an RMSE of {size(error)}" if sweep.task == "regression" else f"{size(error)} error"
+    if (own := sweep.metrics.get("recommended_test_error")) is not None:
+        figure += f", against {size(own)} here"
     if kind == "rows":
         return f"A random split of the rows would have claimed {figure}."
     held_out = f"whole values of {column}" if kind == "groups" else f"the latest rows by {column}"
