@@ -154,6 +154,15 @@ class Reading:
     categorical: tuple[str, ...] = option(
         (), "categorical columns", "Columns whose numbers are codes.", spelling.names, form=None
     )
+    ordinal: tuple[str, ...] = option(
+        (),
+        "ordinal columns",
+        "Text columns to split in their written order, and not on sets of levels.",
+        spelling.names,
+        example="size, grade, or all",
+        automatic="none",
+        form="reading",
+    )
     group: str | None = option(
         None, "group column", "Rows that share its value are held out together.", spelling.text, form=None
     )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from forestlab.numerals import DecimalMark
 from forestlab.parameters import PARAMETERS, DateOrder, Reading, Task
-from forestlab.wording import listed
+from forestlab.wording import find_columns, listed
 
 Role = Literal["numeric", "categorical", "date", "target", "ignored"]
 NOTICES_OF_A_KIND = 5
@@ -49,6 +49,7 @@ class Column(BaseModel):
     reason: str | None = None
     identifier: bool = False
     levels: tuple[str, ...] = ()
+    ordered: bool = False  # the levels have an order of their own: the source declares it, or they are bands
     offset: float = 0.0
     scale: float = 1.0
     clock: bool = False
@@ -140,6 +141,13 @@ class DataProfile(BaseModel):
     def target_column(self) -> Column:
         return next(column for column in self.columns if column.role == "target")
 
+    def unordered(self, ordinal: Sequence[str]) -> set[str]:
+        """The text features whose levels have no order, neither their own nor one that `ordinal` asks to keep."""
+        if means_all(ordinal):
+            return set()
+        kept = find_columns(ordinal, [column.name for column in self.columns]) if ordinal else ()
+        return {column.name for column in self.features if column.levels and not column.ordered}.difference(kept)
+
     def unused_by(self, features: Iterable[str]) -> set[str]:
         return {column.name for column in self.features}.difference(features)
 
@@ -159,6 +167,10 @@ class DataProfile(BaseModel):
         table = pd.DataFrame(rows, columns=["column", "role", "missing", "reason"]).to_html(index=False, max_rows=100)
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
         return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}{table}</div>'
+
+
+def means_all(names: Sequence[str]) -> bool:
+    return any(name.casefold() == "all" for name in names)
 
 
 def _with_remedy(stored: dict[str, Any]) -> dict[str, Any]:

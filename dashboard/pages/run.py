@@ -187,7 +187,10 @@ def rules(view: View) -> list[Section]:
         "rules",
         "Rules",
         ["If", "Then", *(["Share"] if classes else []), "Rows"],
-        [[end.rule, end.prediction, *([f"{end.purity:.0%}"] if classes else []), f"{end.rows:,}"] for end in ends],
+        [
+            [end.rule.short, end.prediction, *([f"{end.purity:.0%}"] if classes else []), f"{end.rows:,}"]
+            for end in ends
+        ],
         lambda: model.rules_frame(ends),
         caption=f"{count(len(ends), 'rule')} at this depth. Each training row meets exactly one.",
         text_columns=2,

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,13 @@ import pandas as pd
 from forestlab.charts.theme import ACCENT, CATEGORY_COLOURS, Figure, Swatch, Trace, axis, figure, label, translucent
 from forestlab.profile import Column, DataProfile
 from forestlab.records import SweepDetails
+from forestlab.splits import SIDES, levels_in, quoted, value_text
 from forestlab.wording import number
 
 MOST_LEGEND_CLASSES = 30
-SINGLE_PRECISION_DIGITS = 6
 SYMBOLS = ("circle", "square", "triangle-up", "diamond", "cross")
-MOST_LEVELS = 4
+FEW_LEVELS = 4
+MOST_LEVELS = 20  # on a page; its tooltips and downloads name them all
 
 
 def class_colour(code: int) -> str:
@@ -25,17 +26,6 @@ def class_colour(code: int) -> str:
 
 def class_swatches(classes: Sequence[str]) -> list[Swatch]:
     return [Swatch(name, class_colour(code)) for code, name in enumerate(classes[:MOST_LEGEND_CLASSES])]
-
-
-def value_text(value: float, column: Column) -> str:
-    """A feature's value as its column would show it, with no more digits than the trees could see."""
-    if column.role == "date":
-        moment = pd.Timestamp(round(value), unit="s")
-        return f"{moment:%H:%M:%S}" if column.clock else f"{moment:%Y-%m-%d %H:%M}".removesuffix(" 00:00")
-    seen = abs(value - column.offset)
-    hidden = max(0, math.ceil(math.log10(abs(value) / seen))) if value and seen else 0
-    whole = len(str(int(abs(value)))) + 1 if abs(value) < 1e15 else 0
-    return f"{value:.{min(15, max(SINGLE_PRECISION_DIGITS + hidden, whole))}g}"
 
 
 def regions_figure(regions: pd.DataFrame, points: pd.DataFrame, details: SweepDetails) -> tuple[Figure, list[Swatch]]:
@@ -107,18 +97,19 @@ def _axis(column: Column, grid: np.ndarray) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Span:
-    """The values of one feature that reach a node: low < value ≤ high, and perhaps the missing ones."""
+    """The values of one feature that reach a node: low < value ≤ high or else `levels`, and perhaps missing ones."""
 
     low: float = -math.inf
     high: float = math.inf
     missing: bool = True
+    levels: Sequence[str] = ()
 
-    def text(self, column: Column) -> str:
-        if self.low >= self.high:
+    def text(self, column: Column, most: int | None = None) -> str:
+        if not self.levels if column.levels else self.low >= self.high:
             return f"{column.name} is missing"
-        if (self.low, self.high) == (-math.inf, math.inf):
+        if len(self.levels) == len(column.levels) and (self.low, self.high) == (-math.inf, math.inf):
             return f"{column.name} is not missing"
-        known = self._levels(column) if column.levels else self._bounds(column)
+        known = f"{column.name} is {self._levels(most)}" if column.levels else self._bounds(column)
         return f"{known} (or missing)" if self.missing and column.missing else known
 
     def _bounds(self, column: Column) -> str:
@@ -127,17 +118,28 @@ class Span:
         upper = f"{column.name} ≤ {value_text(self.high, column)}"
         return upper if self.low == -math.inf else f"{value_text(self.low, column)} < {upper}"
 
-    def _levels(self, column: Column) -> str:
-        levels = [level for code, level in enumerate(column.levels) if self.low < code <= self.high]
-        if len(levels) > MOST_LEVELS:
-            return f"{column.name} is one of the {len(levels)} levels from {levels[0]} to {levels[-1]}"
-        return f"{column.name} is {' or '.join(levels)}"
+    def _levels(self, most: int | None) -> str:
+        names = list(map(quoted, self.levels[:most]))
+        if len(self.levels) <= FEW_LEVELS:
+            return " or ".join(names)
+        rest = len(self.levels) - len(names)
+        return f"one of {', '.join(names)}" + (f" or {rest:,} more" if rest else "")
+
+
+class Words(NamedTuple):
+    short: str
+    whole: str
+
+    @classmethod
+    def of(cls, *parts: tuple[Span, Column]) -> "Words":
+        texts = (" and ".join(span.text(column, most) for span, column in parts) for most in (MOST_LEVELS, None))
+        return cls(*(text or "always" for text in texts))
 
 
 @dataclass(frozen=True)
 class Node:
-    condition: str  # what sets it apart from its sibling
-    rule: str  # all the conditions from the root, merged feature by feature
+    condition: Words  # what sets it apart from its sibling
+    rule: Words  # all the conditions from the root, merged feature by feature
     rows: int
     prediction: str
     shares: Sequence[float]  # of each class; empty in regression
@@ -161,21 +163,21 @@ def unfold(nodes: pd.DataFrame, profile: DataProfile, depth: int) -> Node:
     table = {name: values.array for name, values in nodes.items()}
     low, high = (0.0, 0.0) if profile.classes else (nodes["value"].min(), nodes["value"].max())
 
-    def visit(index: int, condition: str, spans: Mapping[str, Span], levels: int) -> Node:
+    def visit(index: int, condition: Words, spans: Mapping[str, Span], levels: int) -> Node:
         feature, children = table["feature"][index], []
         splits = isinstance(feature, str)
         if splits and levels:
             before = spans.get(feature, Span())
             threshold, missing_left = table["threshold"][index], bool(table["missing_left"][index])
-            sides = {
-                "left": Span(high=threshold, missing=missing_left),
-                "right": Span(low=threshold, missing=not missing_left),
-            }
-            for side, own in sides.items():
-                merged = Span(max(before.low, own.low), min(before.high, own.high), before.missing and own.missing)
-                shown = merged if columns[feature].levels else replace(own, missing=merged.missing)
-                child = int(table[side][index])
-                children.append(visit(child, shown.text(columns[feature]), {**spans, feature: merged}, levels - 1))
+            for side in SIDES:
+                missing = before.missing and missing_left == (side == "left")
+                if columns[feature].levels:
+                    own = merged = Span(missing=missing, levels=levels_in(table[f"{side}_levels"][index]))
+                else:
+                    own = Span(high=threshold, missing=missing) if side == "left" else Span(threshold, missing=missing)
+                    merged = Span(max(before.low, own.low), min(before.high, own.high), missing)
+                words = Words.of((own, columns[feature]))
+                children.append(visit(int(table[side][index]), words, {**spans, feature: merged}, levels - 1))
         shares = [float(table[f"p_{label}"][index]) for label in profile.classes]
         if shares:
             prediction = profile.classes[shares.index(max(shares))]
@@ -183,13 +185,13 @@ def unfold(nodes: pd.DataFrame, profile: DataProfile, depth: int) -> Node:
         else:
             value = table["value"][index]
             prediction, bar = number(value), [(ACCENT, (value - low) / (high - low) if high > low else 1.0)]
-        rule = " and ".join(span.text(columns[name]) for name, span in spans.items()) or "always"
+        rule = Words.of(*((span, columns[name]) for name, span in spans.items()))
         rows = int(table["samples"][index])
         return Node(condition, rule, rows, prediction, shares, bar, children, cut=splits and not levels)
 
-    return visit(0, "All training rows", {}, depth)
+    return visit(0, Words(*["All training rows"] * 2), {}, depth)
 
 
 def rules_frame(ends: Sequence[Node]) -> pd.DataFrame:
-    rows = [(end.rule, end.prediction, end.purity, end.rows, not end.cut) for end in ends]
+    rows = [(end.rule.whole, end.prediction, end.purity, end.rows, not end.cut) for end in ends]
     return pd.DataFrame(rows, columns=["rule", "prediction", "share", "rows", "leaf"])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.data.bands import band_order
 from forestlab.data.encoding import (
     as_float32,
     date_transform,
@@ -20,7 +21,7 @@ from forestlab.io.cells import Floats, Mask, Text
 from forestlab.limits import MAX_CLASSES
 from forestlab.numerals import number_form, number_text
 from forestlab.parameters import Task
-from forestlab.profile import Column, Findings, Remedy
+from forestlab.profile import Column, Findings, Remedy, means_all
 from forestlab.wording import listed
 
 FEWEST_ROWS = 8  # below this, that values are all distinct says nothing
@@ -160,7 +161,9 @@ def _categorical(reading: Reading, name: str, whole: Text, rows: Rows, keep: boo
     why = constant_reason(len(levels), text.missing, len(text.codes))
     if why and not (keep and levels):
         return ignored(name, whole.missing, why)
-    numbers = 0 if asked or text.ordered else sum(number_form(level) is not None for level in levels)
+    bands = None if text.ordered or means_all(reading.options.ordinal) else band_order(levels)
+    levels, ordered = bands or levels, text.ordered or bands is not None
+    numbers = 0 if asked or ordered else sum(number_form(level) is not None for level in levels)
     if numbers > MANY_LABELS:
         reading.findings.notice(
             "mixed_column",
@@ -170,9 +173,12 @@ def _categorical(reading: Reading, name: str, whole: Text, rows: Rows, keep: boo
             remedy=Remedy(option="na"),
         )
     elif len(levels) > MANY_LEVELS:
-        message = f"{name!r} has {len(levels):,} levels, which inflates its MDI. Go by its permutation importance."
+        message = (
+            f"{name!r} has {len(levels):,} levels. Those with few rows are predicted much like the average one, and "
+            "so many inflate its MDI: go by its permutation importance."
+        )
         reading.findings.notice("many_levels", message, name)
-    column = Column(name=name, role="categorical", missing=whole.missing, levels=levels)
+    column = Column(name=name, role="categorical", missing=whole.missing, levels=levels, ordered=ordered)
     return column, as_float32(text.spread(level_codes(text, levels, guess=True)))
 
 
@@ -278,5 +284,5 @@ def _classes(reading: Reading, name: str, text: Text, reason: str, keep: bool, k
         )
     if len(levels) < 2:
         raise _refuse_one_value(name, list(levels))
-    column = Column(name=name, role="target", missing=text.missing, levels=levels)
+    column = Column(name=name, role="target", missing=text.missing, levels=levels, ordered=text.ordered)
     return Target(column, text.spread(level_codes(text, levels, guess=True)), "classification", reason)

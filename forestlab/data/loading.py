@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab.data.bands import band_order
 from forestlab.data.checks import add_notices
 from forestlab.data.columns import LeftOut, ignored, read_feature, read_target
 from forestlab.data.dataset import Dataset, decode
@@ -26,7 +27,9 @@ from forestlab.wording import count, find_column, find_columns, listed
 
 DEFAULTS = ReadOptions()
 MANY_DROPPED = 0.05
-SPELLING_OPTIONS = [name for name in ReadOptions.model_fields if name not in ("task", "na", *COLUMN_OPTIONS)]
+_ROLE_OPTIONS = ("task", "na", "ordinal", *COLUMN_OPTIONS)
+SPELLING_OPTIONS = [name for name in ReadOptions.model_fields if name not in _ROLE_OPTIONS]
+KEPT_ORDER = "Kept the written order of the levels in "
 NEEDS_THE_FILE = "Run a new sweep on the original file."
 
 
@@ -65,8 +68,19 @@ def _completed(dataset: Dataset, test: Source | None, findings: Findings) -> Dat
     if test is not None:
         dataset = _with_test(dataset, test, findings)
     add_notices(dataset, findings)
+    _report_order(dataset.profile, findings)
     profile = dataset.profile.model_copy(update={"notices": findings.notices, "steps": findings.steps})
     return replace(dataset, profile=profile)
+
+
+def _report_order(profile: DataProfile, findings: Findings) -> None:
+    try:
+        unordered = profile.unordered(profile.options.ordinal)
+    except ForestlabError as error:
+        raise ForestlabError(f"--ordinal: {error}") from None
+    for column in profile.features:
+        if len(column.levels) > 2 and column.name not in unordered:
+            findings.step(KEPT_ORDER + "{columns}.", column.name)
 
 
 def preview(source: Source, *, options: ReadOptions = DEFAULTS, rows: int = 20) -> pd.DataFrame:
@@ -205,7 +219,8 @@ def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions,
         frame[target] = frame[target].astype("str")
     findings = Findings()
     for step in profile.steps:
-        findings.step(step)
+        if not step.startswith(KEPT_ORDER):
+            findings.step(step)
     held_out = dataset.held_out
     sheet = read_frame(frame[~held_out], Request(profile.name, roles, findings))
     fresh = _training_rows(sheet, target, roles, findings)
@@ -250,7 +265,9 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
     columns = {column.name: column for column in old.columns}
     for column in fresh.columns:
         spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order"})
-        columns[column.name] = column.model_copy(update=spelling)
+        # The decoded table declares an order for every column of levels, only to keep their codes.
+        ordered = bool(column.levels) and (columns[column.name].ordered or band_order(column.levels) == column.levels)
+        columns[column.name] = column.model_copy(update=spelling | {"ordered": ordered})
     same_task = (fresh.target, fresh.task) == (old.target, old.task)
     return fresh.model_copy(
         update={

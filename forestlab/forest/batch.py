@@ -9,13 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from forestlab.forest.jit import Counts, Features, Floats, Indices, Integers, Nodes, inlined, kernel, plain
 from forestlab.forest.threads import ordered_map
 
 LEAF = -1
-# A row goes left when its value is at most the threshold. The right child is `left + 1`; children follow parents.
+# A row goes left when its value, or its level's place, is at most the threshold: only `child` should ask.
+# The right child is `left + 1`; children follow parents.
 NODE = np.dtype([("feature", "i4"), ("threshold", "f4"), ("left", "u4"), ("missing_right", "u4")], align=True)
 _PER_NODE = ("nodes", "value", "weight", "impurity", "samples")
 _CELLS_PER_BATCH = 50_000
@@ -33,6 +34,8 @@ class Tree(NamedTuple):
     samples: Indices  # distinct in-bag rows
     in_bag: Counts  # (rows,): how often each training row was drawn
     leaf: Indices  # (rows,): where each in-bag row ended
+    level_starts: Indices  # feature f owns places[level_starts[f]:level_starts[f + 1]], if it is split on sets
+    places: Features  # by a level's code: its place in this tree's order of its column
 
 
 class Batch(NamedTuple):
@@ -46,6 +49,8 @@ class Batch(NamedTuple):
     samples: Indices
     in_bag: Counts  # (trees, rows)
     leaf: Indices  # (trees, rows)
+    level_starts: Indices
+    places: Features  # (trees, levels); with no levels, `level_starts` is never read
 
     @property
     def trees(self) -> int:
@@ -69,7 +74,8 @@ class Grower:
         return ordered_map(lambda grow: grow(), self.batches, threads)
 
 
-def empty_batch(trees: int, nodes: int, rows: int, outputs: int) -> Batch:
+def empty_batch(trees: int, nodes: int, rows: int, outputs: int, levels: Integers | None = None) -> Batch:
+    level_starts = np.append(0, [] if levels is None else levels.cumsum()).astype(np.uint32)
     return Batch(
         starts=np.zeros(trees + 1, np.int64),
         nodes=np.empty(nodes, NODE),
@@ -79,6 +85,8 @@ def empty_batch(trees: int, nodes: int, rows: int, outputs: int) -> Batch:
         samples=np.empty(nodes, np.uint32),
         in_bag=np.zeros((trees, rows), np.uint8),
         leaf=np.zeros((trees, rows), np.uint32),
+        level_starts=level_starts,
+        places=np.empty((trees, level_starts[-1]), np.float32),
     )
 
 
@@ -103,16 +111,25 @@ def tree_at(batch: Batch, t: int) -> Tree:
         batch.samples[first:last],
         batch.in_bag[t],
         batch.leaf[t],
+        batch.level_starts,
+        batch.places[t],
     )
 
 
 @inlined
-def child(node: Any, value: float) -> np.uint32:
+def child(tree: Tree, node: Any, value: Any) -> np.uint32:
+    """Where a split sends this value of its feature. A code that is no level's counts as missing."""
+    if len(tree.places):
+        first, last = tree.level_starts[np.uint32(node.feature)], tree.level_starts[np.uint32(node.feature + 1)]
+        is_level = (value >= 0) & (value < last - first)
+        place = tree.places[np.uint32(first + np.uint32(value)) if is_level else np.uint32(0)]
+        value = place if is_level else np.float32(np.nan) if last > first else value
     return np.uint32(node.left + ((value > node.threshold) | (np.isnan(value) & (node.missing_right != 0))))
 
 
 @inlined
-def _descend_block(nodes: Nodes, X: Features, leaf: Indices, moving: Indices) -> None:
+def _descend_block(tree: Tree, X: Features, leaf: Indices, moving: Indices) -> None:
+    nodes = tree.nodes
     for row in range(len(X)):
         leaf[row] = 0
         moving[row] = row
@@ -122,7 +139,7 @@ def _descend_block(nodes: Nodes, X: Features, leaf: Indices, moving: Indices) ->
         for i in range(count):
             row = moving[i]
             node = nodes[leaf[row]]
-            below = child(node, X[row, np.uint32(node.feature)])
+            below = child(tree, node, X[row, np.uint32(node.feature)])
             leaf[row] = below
             moving[np.uint32(kept)] = row
             kept += nodes[below].feature != LEAF
@@ -132,9 +149,9 @@ def _descend_block(nodes: Nodes, X: Features, leaf: Indices, moving: Indices) ->
 @kernel
 def _descend(batch: Batch, X: Features, leaves: Indices, moving: Indices) -> None:
     for t in range(len(leaves)):
-        nodes = tree_at(batch, t).nodes
+        tree = tree_at(batch, t)
         for first in range(0, len(X), BLOCK):
-            _descend_block(nodes, X[first : first + BLOCK], leaves[t][first : first + BLOCK], moving)
+            _descend_block(tree, X[first : first + BLOCK], leaves[t][first : first + BLOCK], moving)
 
 
 def find_leaves(batch: Batch, X: Features) -> Indices:
@@ -142,6 +159,21 @@ def find_leaves(batch: Batch, X: Features) -> Indices:
     leaves = np.empty((batch.trees, len(X)), np.uint32)
     _descend(batch, plain(X, np.float32), leaves, np.empty(BLOCK, np.uint32))
     return leaves
+
+
+@kernel
+def _send(batch: Batch, t: int, node: int, values: Features, children: Indices) -> None:
+    tree = tree_at(batch, t)
+    for i in range(len(values)):
+        children[i] = child(tree, tree.nodes[node], values[i])
+
+
+def goes_left(batch: Batch, t: int, node: int, values: ArrayLike) -> NDArray[np.bool_]:
+    """`child`, for Python: which of these values of its feature a split of tree t sends left."""
+    given = plain(values, np.float32)
+    children = np.empty(len(given), np.uint32)
+    _send(batch, t, node, given, children)
+    return children == batch.nodes["left"][batch.starts[t] + node]
 
 
 def predict(batches: Iterable[Batch], X: Features) -> Floats:

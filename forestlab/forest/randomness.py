@@ -8,7 +8,7 @@ _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MIX = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MIX = np.uint64(0x94D049BB133111EB)
 
-GROWING, PERMUTING = 0, 1
+GROWING, PERMUTING, ORDERING = 0, 1, 2
 
 
 def tree_seeds(seed: int, purpose: int, trees: int) -> Words:
@@ -25,6 +25,12 @@ def below(state: Words, limit: int) -> np.uint32:
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND_MIX
     # 38 random bits times a limit under 2**26 fits in a word.
     return np.uint32(((bits >> np.uint64(26)) * np.uint64(limit)) >> np.uint64(38))
+
+
+@inlined
+def bell(state: Words) -> float:
+    """A triangular draw with mean 0 and variance 1."""
+    return (np.float64(below(state, 2**25)) - np.float64(below(state, 2**25))) * (6**0.5 / 2**25)
 
 
 @inlined

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forestlab.forest.jit import Features, Floats, Indices, Integers
+from forestlab.forest.jit import Features, Floats, Indices, Integers, inlined
 from forestlab.forest.threads import ordered_map
 
 MISSING = np.float32(-np.inf)  # stands for NaN among the ranked values, and so comes first
@@ -26,6 +26,43 @@ class RankedColumns(NamedTuple):
     starts: Integers
     values: Features
     classes: Indices  # beside `values`; empty unless ranked by class
+
+
+class TreeColumns(NamedTuple):
+    """The columns as one tree sees them. It ranks the unordered ones for itself, and shares the others."""
+
+    shared: RankedColumns
+    own: RankedColumns
+    position: Integers  # of each feature in `own`, or −1
+    moved: Indices  # scratch, by rank
+    ahead: Indices  # scratch, by level
+
+
+def tree_columns(shared: RankedColumns, levels: Integers) -> TreeColumns:
+    unordered = levels > 0
+    sizes = np.diff(shared.starts)[unordered]
+    own = RankedColumns(
+        np.empty((len(sizes), shared.ranks.shape[1]), shared.ranks.dtype),
+        np.append(0, sizes.cumsum()),
+        np.empty(sizes.sum(), np.float32),
+        np.empty(sizes.sum(), np.uint32),
+    )
+    moved, ahead = np.empty(sizes.max(initial=0), np.uint32), np.empty(levels.max() + 2, np.uint32)
+    return TreeColumns(shared, own, np.where(unordered, unordered.cumsum() - 1, -1), moved, ahead)
+
+
+@inlined
+def column_of(columns: TreeColumns, feature: int) -> tuple[NDArray[np.unsignedinteger], Features, Indices]:
+    """Each row's rank, and each rank's value and class."""
+    if columns.position[feature] < 0:
+        return _column(columns.shared, feature)
+    return _column(columns.own, columns.position[feature])
+
+
+@inlined
+def _column(ranked: RankedColumns, at: int) -> tuple[NDArray[np.unsignedinteger], Features, Indices]:
+    first, last = ranked.starts[at], ranked.starts[at + 1]
+    return ranked.ranks[at], ranked.values[first:last], ranked.classes[first:last]
 
 
 def rank_columns(X: Features, y: Floats | None, threads: int = 1) -> RankedColumns:

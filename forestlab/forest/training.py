@@ -16,7 +16,8 @@ class TrainingSet:
     """Features as float32 with NaN for missing, and a target of class codes (`n_classes` > 0) or numbers.
 
     A regression target in its own units is `target_scale` times `y`, plus a constant. Rows that share one of `groups`
-    are in or out of a bag or a fold together. With `times`, folds hold out later rows.
+    are in or out of a bag or a fold together. With `times`, folds hold out later rows. `levels` has an entry for each
+    feature: 0 if its values have an order, or else the number of its levels, which are coded from 0.
     """
 
     def __init__(
@@ -27,6 +28,7 @@ class TrainingSet:
         target_scale: float = 1.0,
         groups: ArrayLike | None = None,
         times: ArrayLike | None = None,
+        levels: ArrayLike | None = None,
     ) -> None:
         self.X = plain(X, np.float32)
         self.y = plain(y, np.float64)
@@ -34,6 +36,8 @@ class TrainingSet:
         self.target_scale = target_scale
         self.groups = None if groups is None else Groups.of(groups)
         self.times = None if times is None else plain(times, np.float64)
+        counts = np.zeros(self.X.shape[1], np.int64) if levels is None else plain(levels, np.int64)
+        self.levels = np.where(counts > 2, counts, 0)  # two levels can be parted in one way only
         # Without this, each engine draws rows in its own way.
         self.bags: Bags | None = self.groups.draw_bags if self.groups else None
         self._ranked: dict[bool, RankedColumns] = {}
@@ -59,8 +63,8 @@ class TrainingSet:
 
     def with_columns(self, columns: Rows | slice, X: ArrayLike | None = None) -> "TrainingSet":
         """The same rows with some of the columns. `X` holds other values for all of them, such as shuffled ones."""
-        own, *rest = self._arguments(slice(None))
-        return TrainingSet((own if X is None else np.asarray(X))[:, columns], *rest)
+        own, *rest, levels = self._arguments(slice(None))
+        return TrainingSet((own if X is None else np.asarray(X))[:, columns], *rest, levels[columns])
 
     def folds(self, count: int, seed: int) -> list[tuple[Rows, Rows]]:
         """Rows to fit on and rows to hold out. Classes are stratified, groups stay whole, and time runs forward."""
@@ -79,7 +83,7 @@ class TrainingSet:
     def _arguments(self, rows: Rows | slice) -> tuple[Any, ...]:
         groups = self.groups.of_row[rows] if self.groups else None
         times = None if self.times is None else self.times[rows]
-        return self.X[rows], self.y[rows], self.n_classes, self.target_scale, groups, times
+        return self.X[rows], self.y[rows], self.n_classes, self.target_scale, groups, times, self.levels
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TrainingSet, self._arguments(slice(None))

@@ -201,7 +201,7 @@ def _add_changes(
         for first in range(0, len(rows), len(detours.leaf)):
             block = rows[first : first + len(detours.leaf)]
             for shuffle in range(len(donors)):
-                for d in range(find_detours(tree.nodes, X, block, donors[shuffle][block[0] :], detours)):
+                for d in range(find_detours(tree, X, block, donors[shuffle][block[0] :], detours)):
                     place = detours.place[d]
                     for k in range(votes.shape[1]):
                         change = tree.value[detours.node[d], k] - tree.value[detours.leaf[place], k]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from forestlab.forest.bags import Groups
 from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, tree_at
-from forestlab.forest.jit import Counts, Features, Floats, Indices, Nodes, Words, inlined, kernel
+from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel
 from forestlab.forest.randomness import below, draw_next
 from forestlab.forest.training import TrainingSet
 from forestlab.periods import blocks
@@ -49,19 +49,19 @@ def empty_detours(features: int) -> Detours:
 
 
 @inlined
-def find_detours(nodes: Nodes, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
+def find_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
     """Fill `detours` for at most len(detours.leaf) rows, and return how many there are."""
-    found = _walk_paths(nodes, X, rows, donors, detours)
-    _walk_detours(nodes, X, rows, donors, detours, found)
+    found = _walk_paths(tree, X, rows, donors, detours)
+    _walk_detours(tree, X, rows, donors, detours, found)
     return found
 
 
 @inlined
-def _walk_paths(nodes: Nodes, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
+def _walk_paths(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
     for place in range(len(rows)):
         detours.leaf[place] = 0
         detours.moving[place] = place
-    found = 0
+    nodes, found = tree.nodes, 0
     count = len(rows) if nodes[0].feature != LEAF else 0
     while count:
         kept = 0
@@ -69,7 +69,7 @@ def _walk_paths(nodes: Nodes, X: Features, rows: Indices, donors: Indices, detou
             place = detours.moving[i]
             node = nodes[detours.leaf[place]]
             feature = np.uint32(node.feature)
-            own, other = child(node, X[rows[place], feature]), child(node, X[donors[place], feature])
+            own, other = child(tree, node, X[rows[place], feature]), child(tree, node, X[donors[place], feature])
             # Always written, and kept only if it counts: a branch here could not be predicted.
             d = np.uint32(found)
             detours.place[d], detours.feature[d], detours.node[d] = place, feature, other
@@ -84,8 +84,8 @@ def _walk_paths(nodes: Nodes, X: Features, rows: Indices, donors: Indices, detou
 
 
 @inlined
-def _walk_detours(nodes: Nodes, X: Features, rows: Indices, donors: Indices, detours: Detours, found: int) -> None:
-    count = 0
+def _walk_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours, found: int) -> None:
+    nodes, count = tree.nodes, 0
     for d in range(found):
         detours.taken[detours.place[d], detours.feature[d]] = False
         detours.moving[np.uint32(count)] = d
@@ -96,7 +96,7 @@ def _walk_detours(nodes: Nodes, X: Features, rows: Indices, donors: Indices, det
             d = detours.moving[i]
             node, place = nodes[detours.node[d]], detours.place[d]
             feature, row, donor = np.uint32(node.feature), rows[place], donors[place]
-            lower = child(node, X[donor if feature == detours.feature[d] else row, feature])
+            lower = child(tree, node, X[donor if feature == detours.feature[d] else row, feature])
             detours.node[d] = lower
             detours.moving[np.uint32(kept)] = d
             kept += nodes[lower].feature != LEAF
@@ -215,7 +215,7 @@ def _walk_trees(
                 donors = spare[: len(rows)]
                 for place in range(len(rows)):
                     donors[place] = given[t, rows[place]]
-            found = find_detours(tree.nodes, X, rows, donors, detours)
+            found = find_detours(tree, X, rows, donors, detours)
             for place in range(len(rows)):
                 row = rows[place]
                 tree.leaf[row] = detours.leaf[place]

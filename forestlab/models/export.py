@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import BaggingClassifier, BaggingRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -20,6 +20,7 @@ from forestlab.forest.sklearn_engine import shared_options
 from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
 from forestlab.models.encoder import build_encoder, input_type, name_columns, refuse_shifted, thousands_points
+from forestlab.models.level_orders import LevelOrders
 from forestlab.models.regrowing import CheckedPart, Regrown, choose_run, used_columns
 from forestlab.profile import Column
 from forestlab.records import Run
@@ -35,6 +36,7 @@ TRUSTED_TYPES = (
     "numpy.asarray",
     "numpy.dtype",
     "numpy.nan_to_num",
+    "numpy.take",
     "operator.attrgetter",
     "operator.methodcaller",
     "pandas.DataFrame",
@@ -48,8 +50,8 @@ COPIES = 4  # the trees, the file that skops builds in memory, and MLflow's tria
 LABEL_TYPES = {"i": "long", "b": "boolean", "O": "string"}
 
 
-def sklearn_trees(batch: Batch, places: Integers, target: Column) -> Iterator[Any]:
-    """Feature j becomes column `places[j]`, and values return to the target's own units."""
+def sklearn_trees(batch: Batch, places: Integers, target: Column, width: int | None = None) -> Iterator[Any]:
+    """Feature j becomes column `places[j]` of `width`, and values return to the target's own units."""
     splits = batch.nodes["feature"] != LEAF
     left = batch.nodes["left"].astype(np.intp)
     nodes = np.zeros(len(batch.nodes), NODE_DTYPE)
@@ -64,7 +66,7 @@ def sklearn_trees(batch: Batch, places: Integers, target: Column) -> Iterator[An
     values = (batch.value * target.scale + target.offset)[:, None, :]
 
     for first, last in zip(batch.starts[:-1], batch.starts[1:], strict=True):
-        tree = Tree(len(places), np.array([values.shape[2]], np.intp), 1)
+        tree = Tree(width or len(places), np.array([values.shape[2]], np.intp), 1)
         state = {"max_depth": 0, "node_count": last - first, "nodes": nodes[first:last], "values": values[first:last]}
         tree.__setstate__(state)
         tree.max_depth = tree.compute_node_depths().max() - 1
@@ -74,7 +76,10 @@ def sklearn_trees(batch: Batch, places: Integers, target: Column) -> Iterator[An
 def build_pipeline(
     run: Run, batches: Iterable[Batch], decision: Decision | None = None, misread: Collection[str] = ()
 ) -> Pipeline:
-    """Every ensemble becomes a random forest, since they all predict by the mean over their trees."""
+    """Every ensemble predicts by the mean over its trees, so it becomes a random forest.
+
+    If the trees order levels for themselves, each needs a step before it, which only bagging allows.
+    """
     profile, settings = run.sweep.profile, run.settings
     encoder, places = build_encoder(used_columns(run), profile, misread)
     labels = label_values(profile.classes)
@@ -82,8 +87,8 @@ def build_pipeline(
     forest_class = RandomForestClassifier if profile.classes else RandomForestRegressor
     options = shared_options(tree_class, settings)
 
-    def fitted(model: Any, classes: Any, **attributes: Any) -> Any:
-        vars(model).update(attributes, n_features_in_=len(places), n_outputs_=1)
+    def fitted(model: Any, classes: Any, width: int = len(places), **attributes: Any) -> Any:
+        vars(model).update(attributes, n_features_in_=width, n_outputs_=1)
         if profile.classes:
             model.classes_, model.n_classes_ = classes, len(classes)
         return model
@@ -95,11 +100,18 @@ def build_pipeline(
     for batch in batches:
         if not trees:
             tree_bytes = (len(batch.nodes) * NODE_DTYPE.itemsize + batch.value.nbytes) / batch.trees
-            require_memory(COPIES * tree_bytes * settings.trees, f"Exporting {run.name}")
-        for tree in sklearn_trees(batch, places, profile.target_column):
-            trees.append(fitted(tree_class(**options), own_classes, tree_=tree, max_features_=settings.m))
+            orders = LevelOrders(batch.level_starts, places)
+            require_memory(COPIES * (tree_bytes + batch.places[0].nbytes) * settings.trees, f"Exporting {run.name}")
+        converted = sklearn_trees(batch, orders.columns, profile.target_column, orders.width)
+        for tree, order in zip(converted, batch.places, strict=True):
+            own = fitted(tree_class(**options), own_classes, orders.width, tree_=tree, max_features_=settings.m)
+            trees.append(Pipeline([("order", orders.step(order)), ("tree", own)]) if len(order) else own)
     model = trees[0]
-    if not single:
+    if not single and orders.shared_steps:
+        bagging_class = BaggingClassifier if profile.classes else BaggingRegressor
+        bagging = bagging_class(tree_class(**options), len(trees), max_samples=settings.max_samples)
+        model = fitted(bagging, labels, estimators_=trees, estimators_features_=[np.arange(len(places))] * len(trees))
+    elif not single:
         forest = forest_class(len(trees), **shared_options(forest_class, settings))
         model = fitted(forest, labels, estimators_=trees, estimator_=tree_class())
     if decision:
@@ -108,7 +120,7 @@ def build_pipeline(
         deciding.estimator_, model = model, deciding
     naming = [] if profile.has_header else [("name", name_columns(profile))]
     encode = refuse_shifted(encoder, profile.columns[-1].name) if profile.spare_cell else encoder
-    return Pipeline([*naming, ("encode", encode), ("model", model)])
+    return Pipeline([*naming, ("encode", encode), *orders.shared_steps, ("model", model)])
 
 
 @dataclass(frozen=True, kw_only=True)

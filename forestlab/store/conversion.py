@@ -10,9 +10,12 @@ from datetime import UTC, datetime
 from functools import lru_cache, partial
 from typing import Any
 
+import pandas as pd
+
 from forestlab.errors import ForestlabError
 from forestlab.parameters import Settings
 from forestlab.records import FORMAT_VERSION, Run, RunResult, Status, Sweep, SweepDetails
+from forestlab.splits import name_splits
 from forestlab.store.artifacts import RunFiles, plain
 from forestlab.store.entities import Experiment, Row, Tag
 from forestlab.store.tracking import NAME_LENGTH, VALUE_LENGTH, Point
@@ -142,6 +145,12 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
     )
 
 
+def _run_table(row: Row, sweep: Sweep, tables: RunFiles, name: str) -> pd.DataFrame:
+    table = tables.read(row, name)
+    # Format 1 kept only thresholds, on the codes of levels and the seconds of dates.
+    return name_splits(table, sweep.profile.features) if name == "nodes" and "left_levels" not in table else table
+
+
 def run_of(row: Row, sweep: Sweep, tables: RunFiles) -> Run:
     """Raises KeyError, TypeError or ValueError if someone has edited our tags into nonsense."""
     return Run(
@@ -155,7 +164,7 @@ def run_of(row: Row, sweep: Sweep, tables: RunFiles) -> Run:
         note=row.tags.get(Tag.NOTE, ""),
         deleted=row.deleted or sweep.deleted,
         tables=_items(row.tags.get(Tag.TABLES)),
-        table=partial(tables.read, row),
+        table=partial(_run_table, row, sweep, tables),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 def sweep_options(stored: dict[str, Any], version: int) -> dict[str, Any]:
     options = dict(stored)
     if version < 2:
-        options["independent"] = True
+        options |= {"independent": True, "ordinal": ["all"]}
         # scikit-learn grew every single tree, and all the ensembles of a sweep that pruned any.
         if any(alpha not in (0, "cv") for alpha in options["ccp_alpha"] or ()):
             options["engine"] = "sklearn"

@@ -62,6 +62,7 @@ class SweepInputs:
         used = set(self.features)
         self._positions = np.flatnonzero([column.name in used for column in self.profile.features])
         self.columns = [column for column in self.profile.features if column.name in used]
+        self._unordered = self.profile.unordered(spec.ordinal)
         self.first_split = self._draw(0)
         self._folds: dict[int, Fold] = {}
         self._lock = threading.Lock()
@@ -77,7 +78,7 @@ class SweepInputs:
     @property
     def unordered(self) -> list[bool]:
         """For each feature, whether its codes stand for levels whose order means nothing."""
-        return [len(column.levels) > 2 for column in self.columns]
+        return [len(column.levels) > 2 and column.name in self._unordered for column in self.columns]
 
     @property
     def fold_bytes(self) -> int:
@@ -130,6 +131,7 @@ class SweepInputs:
                     self.n_classes,
                     self.profile.target_column.scale,
                     *(None if by_row is None else by_row[rows.train] for by_row in ties),
+                    levels=np.where(self.unordered, [len(column.levels) for column in self.columns], 0),
                 )
                 self._folds[key] = Fold(rows, table, self.matrix(rows.test))
             return self._folds[key]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.data.splitting import Split
 from forestlab.forest import Batch
+from forestlab.forest.batch import goes_left
 from forestlab.measure.association import associations
 from forestlab.measure.measurement import Fit
 from forestlab.measure.scores import confusion, score
 from forestlab.periods import Rows
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
+from forestlab.splits import name_splits
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.wording import METHOD_NAMES
 
@@ -156,7 +158,8 @@ def _nodes(tree: Batch, inputs: SweepInputs) -> pd.DataFrame:
         "impurity": tree.impurity * target.scale**2,
     }
     shares = {f"p_{label}": tree.value[:, k] for k, label in enumerate(inputs.profile.classes)}
-    return pd.DataFrame(columns | (shares or {"value": own_units(tree.value[:, 0], target)}))
+    table = pd.DataFrame(columns | (shares or {"value": own_units(tree.value[:, 0], target)}))
+    return name_splits(table, inputs.columns, partial(goes_left, tree, 0))
 
 
 def regions(inputs: SweepInputs, predictor: Predictor) -> pd.DataFrame:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 FILES = ("data", "test_file")
 # These decide how a file's text becomes cells. The snapshot holds the outcome, so changing them takes the file.
 NEED_THE_FILE = ("data", "sheet", "header_row", "no_header", "decimal", "date_order", "encoding", "keep")
-CHANGE_THE_ROLES = ("target", "task", "categorical", "na", "drop", "test_file")
+CHANGE_THE_ROLES = ("target", "task", "categorical", "ordinal", "na", "drop", "test_file")
 # A rerun's values add to these lists. An empty value clears one, and only the file can undo what it did.
 GROWING = ("drop", "keep", "categorical", "na")
 OF_ONE_TASK = [name for name, parameter in SETTINGS.items() if parameter.task]

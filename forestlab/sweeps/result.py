@@ -16,9 +16,10 @@ from forestlab import wording
 from forestlab.conclusions import Answer, Conclusions, conclude, footing
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.errors import ForestlabError
-from forestlab.profile import Notice
+from forestlab.profile import Notice, Remedy
 from forestlab.records import Run, Sweep
 from forestlab.sweeps import lineage
+from forestlab.sweeps.formats import sweep_options
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -246,8 +247,24 @@ def footings(sweeps: Iterable[Sweep]) -> list[Notice]:
 
 def data_notices(sweeps: Iterable[Sweep]) -> list[Notice]:
     """The notices that bear on any of these sweeps, each once."""
-    found = (sweep.profile.notices_for(sweep.details.features) for sweep in sweeps if sweep.kind == "sweep")
+    own = (sweep for sweep in sweeps if sweep.kind == "sweep")
+    found = ([*sweep.profile.notices_for(sweep.details.features), *_coded_levels(sweep)] for sweep in own)
     return list({notice.message: notice for notices in found for notice in notices}.values())
+
+
+def _coded_levels(sweep: Sweep) -> list[Notice]:
+    """What scikit-learn's trees make of the text columns that ours would split on sets."""
+    options = sweep_options(sweep.details.spec, sweep.format)
+    if "sklearn" not in (options.get("engine"), options.get("tree_engine")):
+        return []
+    unordered = sweep.profile.unordered(options.get("ordinal", ())).intersection(sweep.details.features)
+    names = tuple(each.name for each in sweep.profile.features if each.name in unordered and len(each.levels) > 2)
+    message = (
+        f"scikit-learn's trees take the levels of {wording.listed(names, 4)} as numbers in alphabetical order, which "
+        "can hide most of what they tell. The native engine splits on sets of levels."
+    )
+    remedy = Remedy(option="engine", values=("native",))
+    return [Notice(kind="coded_levels", message=message, columns=names, remedy=remedy)] if names else []
 
 
 def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[list[str], list[list[str]], str]:

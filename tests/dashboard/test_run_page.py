@@ -1,6 +1,7 @@
 import csv
 import io
 import math
+import re
 
 import numpy as np
 import pytest
@@ -26,7 +27,11 @@ def meets(rows, condition):
     name, is_, levels = condition.partition(" is ")
     if levels in ("missing", "not missing"):
         return rows[name].isna() == (levels == "missing")
-    return rows[name].isin(levels.split(" or ")) if is_ else rows.eval(condition.replace("≤", "<="))
+    return (
+        rows[name].isin(re.split(" or |, ", levels.removeprefix("one of ")))
+        if is_
+        else rows.eval(condition.replace("≤", "<="))
+    )
 
 
 @pytest.mark.parametrize("sweep", ["classification", "regression"])
@@ -39,7 +44,7 @@ def test_each_rule_picks_out_the_rows_of_its_node(store, samples, sweep, depth):
     assert 2 <= len(ends) <= 2**depth
     assert sum(end.rows for end in ends) == len(rows)
     for end in ends:
-        outcomes = rows["outcome"][np.logical_and.reduce([meets(rows, part) for part in end.rule.split(" and ")])]
+        outcomes = rows["outcome"][np.logical_and.reduce([meets(rows, part) for part in end.rule.whole.split(" and ")])]
         assert len(outcomes) == end.rows, end.rule
         if sweep == "classification":
             assert (outcomes == end.prediction).mean() == pytest.approx(end.purity)

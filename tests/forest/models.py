@@ -44,7 +44,8 @@ def batches(training, seed=1, **options):
 def trees_of(batch):
     for t in range(batch.trees):
         own = batch.keeping(slice(batch.starts[t], batch.starts[t + 1]))
-        yield Tree(own.nodes, own.value, own.weight, own.impurity, own.samples, batch.in_bag[t], batch.leaf[t])
+        by_tree = batch.in_bag[t], batch.leaf[t], batch.level_starts, batch.places[t]
+        yield Tree(own.nodes, own.value, own.weight, own.impurity, own.samples, *by_tree)
 
 
 def trees(training, seed=1, **options):
@@ -55,9 +56,18 @@ def goes_right(node, values):
     return np.where(np.isnan(values), node["missing_right"] != 0, values > node["threshold"])
 
 
+def placed(tree, X):
+    """The rows with each level's place in this tree's order instead of its code."""
+    X = np.array(X)
+    for feature in np.flatnonzero(np.diff(tree.level_starts)):
+        places = np.append(tree.places[tree.level_starts[feature] : tree.level_starts[feature + 1]], np.nan)
+        X[..., feature] = places[np.nan_to_num(X[..., feature], nan=-1).astype(int)]
+    return X
+
+
 def path(tree, row):
     """The nodes that a row visits, found the slow and obvious way."""
     nodes = [0]
     while (node := tree.nodes[nodes[-1]])["feature"] >= 0:
-        nodes.append(int(node["left"] + goes_right(node, row[node["feature"]])))
+        nodes.append(int(node["left"] + goes_right(node, placed(tree, row)[node["feature"]])))
     return nodes

@@ -44,8 +44,10 @@ def test_the_model_carries_every_setting_that_scikit_learn_has(store):
         "max_samples": 0.5,
         "class_weight": "balanced",
     }
-    (run,) = fl.sweep(training("kind"), "kind", store=store, **SMALL | options | {"models": "forest", "m": 2}).runs
-    assert pipeline_of(store, run)[-1].get_params().items() >= (options | {"max_features": 2}).items()
+    sets = fl.sweep(training("kind"), "kind", store=store, **SMALL | options | {"models": "forest", "m": 2})
+    bagging, forest = (pipeline_of(store, each.runs[0])[-1] for each in (sets, fl.rerun(sets, ordinal="all", jobs=1)))
+    for found in (forest.get_params(), bagging.get_params() | bagging.estimator.get_params()):
+        assert found.items() >= (options | {"max_features": 2}).items()
 
 
 def test_the_encoder_gives_the_readers_very_numbers(swept):
@@ -132,7 +134,7 @@ def test_a_file_with_no_header_is_taken_by_position_only_if_its_target_is_last(s
 
 
 def test_scikit_learns_own_tools_read_the_pipeline(swept, store):
-    (run,) = swept("kind").runs
+    (run,) = swept("kind", ordinal="all").runs
     pipeline = pipeline_of(store, run)
     names = pipeline["encode"].get_feature_names_out()
     mdi = run.table("importances").query("method == 'mdi'").set_index("feature")["value"]

@@ -7,11 +7,12 @@ import numpy as np
 from forestlab.forest.bags import Bags, draw_bags
 from forestlab.forest.batch import LEAF, Batch, Grower, Tree, batch_ranges, empty_batch, tree_at
 from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlined, kernel
+from forestlab.forest.native.levels import order_levels, rank_by_place
 from forestlab.forest.native.ordering import ENTROPY, GINI, SQUARED_ERROR, Rules, Workspace, pack_rows, workspace
 from forestlab.forest.native.splitting import best_split, partition, threshold
 from forestlab.forest.pruning import prune
-from forestlab.forest.randomness import GROWING, tree_seeds
-from forestlab.forest.ranking import RankedColumns
+from forestlab.forest.randomness import GROWING, ORDERING, tree_seeds
+from forestlab.forest.ranking import TreeColumns, column_of, tree_columns
 from forestlab.forest.training import TrainingSet
 from forestlab.parameters import Settings
 
@@ -31,16 +32,19 @@ def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: i
     )
     ranked = training.ranked(by_class=rules.scoring != SQUARED_ERROR, threads=threads)
     most_ranks = int(np.diff(ranked.starts).max())
-    seeds = tree_seeds(seed, GROWING, settings.trees)
+    seeds, order_seeds = (tree_seeds(seed, purpose, settings.trees) for purpose in (GROWING, ORDERING))
     alpha = 0.0 if settings.ccp_alpha == "cv" else settings.ccp_alpha
 
     def grow_batch(trees: range) -> Batch:
         streams = seeds[trees.start : trees.stop].copy()
         in_bag = bags(settings, streams)
         leaves = min(int(np.count_nonzero(in_bag)) // rules.min_leaf, len(trees) * 2 ** min(rules.max_depth, 40))
-        batch = empty_batch(len(trees), 2 * leaves + len(trees), rows, training.outputs)
+        batch = empty_batch(len(trees), 2 * leaves + len(trees), rows, training.outputs, training.levels)
         batch.in_bag[:] = in_bag
-        _grow_trees(ranked, training.y, rules, streams, workspace(rows, features, most_ranks, training.outputs), batch)
+        if training.levels.any():
+            order_levels(training, ranked, rules, order_seeds[trees.start : trees.stop].copy(), batch)
+        work = workspace(rows, features, most_ranks, training.outputs)
+        _grow_trees(tree_columns(ranked, training.levels), training.y, rules, streams, work, batch)
         batch = batch.keeping(slice(batch.starts[-1]))
         return prune(batch, alpha / training.loss_scale) if alpha and trees else batch
 
@@ -49,15 +53,16 @@ def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: i
 
 
 @kernel
-def _grow_trees(ranked: RankedColumns, y: Floats, rules: Rules, streams: Words, work: Workspace, batch: Batch) -> None:
+def _grow_trees(columns: TreeColumns, y: Floats, rules: Rules, streams: Words, work: Workspace, batch: Batch) -> None:
     for t in range(len(streams)):
         work.random[0] = streams[t]
         for feature in range(len(work.features)):
             work.features[feature] = feature
             work.constant_until[feature] = 0
         rows = _weigh_rows(y, rules, work, batch.in_bag[t])
+        rank_by_place(columns, batch.level_starts, batch.places[t], work.rows[:rows])
         batch.starts[t + 1] = len(batch.nodes)  # lend the tree all the room that is left
-        batch.starts[t + 1] = batch.starts[t] + _grow_tree(ranked, y, rules, work, rows, tree_at(batch, t))
+        batch.starts[t + 1] = batch.starts[t] + _grow_tree(columns, y, rules, work, rows, tree_at(batch, t))
 
 
 @inlined
@@ -76,7 +81,7 @@ def _weigh_rows(y: Floats, rules: Rules, work: Workspace, in_bag: Counts) -> int
 
 
 @inlined
-def _grow_tree(ranked: RankedColumns, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
+def _grow_tree(columns: TreeColumns, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
     """Fill `tree`, and return its number of nodes. The stack is an array, so depth has no limit."""
     size = 1
     waiting = _push(work, 0, 0, 0, in_bag, 0)
@@ -93,11 +98,12 @@ def _grow_tree(ranked: RankedColumns, y: Floats, rules: Rules, work: Workspace, 
 
         if mixed and depth < rules.max_depth and len(rows) >= 2 * rules.min_leaf:
             _load_rows(y, rules, rows, tree, index, work.sums)
-            split = best_split(ranked, rules, work, start, end, tree.weight[index])
+            split = best_split(columns, rules, work, start, end, tree.weight[index])
             if split.feature != LEAF:
-                left = partition(ranked.ranks[split.feature], split, rows, work.spare)
+                column, values, _ = column_of(columns, split.feature)
+                left = partition(column, split, rows, work.spare)
                 node.feature, node.left = split.feature, size
-                node.threshold = threshold(ranked.values[ranked.starts[split.feature] :], split)
+                node.threshold = threshold(values, split)
                 # Where training saw no missing value, scikit-learn sends one to the larger side.
                 node.missing_right = split.lowest > 0 if split.has_missing else 2 * left <= len(rows)
                 waiting = _push(work, waiting, size + 1, start + left, end, depth + 1)

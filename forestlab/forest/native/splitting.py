@@ -24,7 +24,7 @@ from forestlab.forest.native.ordering import (
     weight_bits,
 )
 from forestlab.forest.randomness import draw_next
-from forestlab.forest.ranking import MISSING, RankedColumns
+from forestlab.forest.ranking import MISSING, TreeColumns, column_of
 
 NO_CUT = -1
 _WORTH_A_FIRST_LOOK = 24
@@ -137,7 +137,7 @@ class NodeSplit(NamedTuple):
 
 
 @inlined
-def best_split(ranked: RankedColumns, rules: Rules, work: Workspace, start: int, end: int, total: float) -> NodeSplit:
+def best_split(columns: TreeColumns, rules: Rules, work: Workspace, start: int, end: int, total: float) -> NodeSplit:
     """The best split among m random features. As in scikit-learn, the draw goes on while all were constant."""
     best = NodeSplit(-np.inf, LEAF, 0, 0, 0, False)
     any_varied = False
@@ -147,7 +147,7 @@ def best_split(ranked: RankedColumns, rules: Rules, work: Workspace, start: int,
         feature = signed(draw_next(work.random, work.features, drawn))
         if start < work.constant_until[feature]:
             continue
-        varied, best = _try_feature(ranked, rules, work, feature, work.rows[start:end], total, best)
+        varied, best = _try_feature(columns, rules, work, feature, work.rows[start:end], total, best)
         any_varied |= varied
         if not varied:
             work.constant_until[feature] = end  # nodes grow left to right, so that covers this node's subtree
@@ -156,12 +156,11 @@ def best_split(ranked: RankedColumns, rules: Rules, work: Workspace, start: int,
 
 @inlined
 def _try_feature(
-    ranked: RankedColumns, rules: Rules, work: Workspace, feature: int, rows: Indices, total: float, best: NodeSplit
+    columns: TreeColumns, rules: Rules, work: Workspace, feature: int, rows: Indices, total: float, best: NodeSplit
 ) -> tuple[bool, NodeSplit]:
     """Whether the feature varies in these rows, and the better of its best split and `best`."""
-    column, groups = ranked.ranks[feature], work.groups
-    own = slice(ranked.starts[feature], ranked.starts[feature + 1])
-    values = ranked.values[own]
+    column, values, classes = column_of(columns, feature)
+    groups = work.groups
     found = group_by_rank(column, len(values), rows, work.sums, work.slots, groups)
     if found == 1 or (rules.scoring != SQUARED_ERROR and values[groups.rank[0]] == values[groups.rank[found - 1]]):
         return False, best
@@ -182,7 +181,7 @@ def _try_feature(
         if rules.scoring == SQUARED_ERROR:
             score, cut = scan_squared_error(running, before, total, first, last, best.score)
         else:
-            classes, entropy = ranked.classes[own], rules.scoring == ENTROPY
+            entropy = rules.scoring == ENTROPY
             score, cut = scan_classes(
                 rank, running, before, values, classes, work, total, entropy, first, last, best.score
             )
