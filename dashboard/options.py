@@ -11,6 +11,7 @@ from forestlab.records import Sweep
 
 ROLE = "role."  # followed by a column's name
 HOLD_OUT = "hold_out"  # one field for the options independent, group and time
+BY_COLUMN = ("time", "group")
 ROLES = {"drop": "ignored", "keep": "feature", "categorical": "categorical"}  # the form's way to set these options
 NAMES = (
     {name: f"“{parameter.title}”" for name, parameter in PARAMETERS.items()}
@@ -61,6 +62,8 @@ def change_for(notice: Notice, target: str, held: Mapping[str, str], *, stored: 
         # The target has no role to set, and a stored table no longer has its cells as they were written.
         roles = {ROLE + name: ROLES[option] for name in values if name != target and (option == "drop" or not stored)}
         return Change(f"Give {'it' if len(roles) == 1 else 'them'} {NAMES[option]}", roles) if roles else None
+    if option in BY_COLUMN:
+        return Change(f"Make {values[0]} the {PARAMETERS[option].label}", {HOLD_OUT: option, option: values[0]})
     text, before = as_text(values), held.get(option)
     if PARAMETERS[option].is_list:
         return Change(f"Add {text} to {NAMES[option]}", {option: f"{before}, {text}" if before else text})

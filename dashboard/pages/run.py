@@ -109,7 +109,7 @@ def data_section(sweep: Sweep) -> Section:
             "columns",
             "Columns",
             ["Column", "Role", "Remark", "Missing"],
-            [_column_row(column, used) for column in profile.columns[:MOST_COLUMNS]],
+            [_column_row(column, used, duties(profile).get(column.name)) for column in profile.columns[:MOST_COLUMNS]],
             lambda: pd.DataFrame(column.model_dump(include=DOWNLOADED) for column in profile.columns),
             caption=more if len(profile.columns) > MOST_COLUMNS else "",
             text_columns=3,
@@ -123,6 +123,12 @@ def data_sentence(profile: DataProfile) -> str:
     task = f"{len(profile.classes)} classes" if profile.classes else "a number"
     size = f"{count(profile.rows, 'row')}{dropped} and {count(len(profile.features), 'feature')}"
     return f"{profile.name} has {size}. The target, {profile.target}, is read as {task}."
+
+
+def duties(profile: DataProfile) -> dict[str | None, str]:
+    """By name, the column that rows are held out by, and what it is."""
+    validation = profile.validation
+    return {validation.column: "group" if validation.kind == "groups" else "time"}
 
 
 def remark(column: Column) -> str:
@@ -153,10 +159,12 @@ def _pairs(key: str, title: str, heading: str, rows: list[tuple[str, str]]) -> T
     return Table(key, title, [heading, "Value"], rows, width="third")
 
 
-def _column_row(column: Column, used: set[str]) -> list[Cell]:
+def _column_row(column: Column, used: set[str], duty: str | None) -> list[Cell]:
     role: Cell = column.role
     if column.role == "target":
         role = Badge("target", "good")
+    elif duty:
+        role = Badge(f"{duty}, and a feature" if column.name in used else duty, "good")
     elif column.name not in used:
         role = Badge("ignored" if column.role == "ignored" else "not in this sweep")
     return [column.name, role, remark(column), f"{column.missing:,}"]
