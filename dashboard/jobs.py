@@ -70,6 +70,7 @@ ORDERS: Mapping[str, Callable[..., Order]] = {
     "reveal": _on_stored("Reveal", "reveal"),
     "resume": _on_stored("Resume", "resume"),
     "export": _on_stored("Export the model of", "export"),
+    "needed": _on_stored("Find the needed features of", "needed"),
     "top-features": _top_features,
     "study": _study,
     "studies": _missing_studies,

@@ -34,6 +34,12 @@ def _studies(*, names: Sequence[str], progress: OnProgress) -> Any:
     return [fl.run_study(name, progress=progress) for name in names][-1]
 
 
+def _needed(*, id: str, progress: OnProgress) -> Any:
+    """Gives the job's own record, which leads to the Features page."""
+    job = fl.needed(id, progress=progress).sweep.needed
+    return fl.show(job.sweep_id if job else id)
+
+
 def _export(*, id: str, progress: OnProgress) -> Download:
     import skops.io
 
@@ -48,6 +54,7 @@ WORK: dict[str, Callable[..., Any]] = {
     "rerun": fl.rerun,
     "reveal": fl.reveal,
     "resume": fl.resume,
+    "needed": _needed,
     "studies": _studies,
     "export": _export,
 }

@@ -16,6 +16,7 @@ from forestlab.limits import spare_address_space
 if TYPE_CHECKING:
     from forestlab.api import compare as compare
     from forestlab.api import inspect as inspect
+    from forestlab.api import needed as needed
     from forestlab.api import purge as purge
     from forestlab.api import resume as resume
     from forestlab.api import reveal as reveal
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
     from forestlab.sweeps.spec import SweepSpec as SweepSpec
 
 _NAMES = {
-    "api": ("compare", "inspect", "purge", "resume", "reveal", "runs", "show", "sweep"),
+    "api": ("compare", "inspect", "needed", "purge", "resume", "reveal", "runs", "show", "sweep"),
     "cli.study": ("main",),
     "errors": ("ForestlabError",),
     "models.export": ("Export", "export"),

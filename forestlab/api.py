@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from forestlab.conclusions.features import LEADERS
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source
@@ -72,7 +73,27 @@ def resume(
     """Fit the runs that an interrupted or failed sweep lacks. A finished sweep is returned as it is."""
     opened = as_store(store, id)
     runner = Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress)
-    return rerun.resume(runner, opened, locate(opened, id))
+    source = locate(opened, id)
+    if source.sweep.kind == "needed":
+        from forestlab.sweeps import needs_job
+
+        return SweepResult(needs_job.resume(runner, opened, source.sweep), [], opened)
+    return rerun.resume(runner, opened, source)
+
+
+def needed(
+    id: Id, *, top: int = LEADERS, store: StoreLike = None, jobs: int | None = None, progress: OnProgress | None = None
+) -> SweepResult:
+    """Measure which of the `top` leading features are needed, and how few features are as good as all.
+
+    The job is stored as a record of its own. The result is the sweep, whose answers now include the job's.
+    """
+    from forestlab.sweeps import needs_job  # loads Numba, which reading results never needs
+
+    opened = as_store(store, id)
+    source = locate(opened, id)
+    needs_job.measure(Runner(jobs=jobs, progress=progress), opened, source, top)
+    return show(source.id, store=opened)
 
 
 def show(

@@ -23,6 +23,8 @@ def sweep_address(sweep_id: str) -> str:
 def home_of(sweep: Sweep) -> str:
     if sweep.kind == "study":
         return f"/learn?{urlencode({'study': sweep.study, 'result': sweep.sweep_id[:SWEEP_DIGITS]})}"
+    if sweep.kind == "needed":
+        return f"/features?runs={sweep.params.get('sweep_id', '')[:SWEEP_DIGITS]}"
     return sweep_address(sweep.sweep_id)
 
 
@@ -37,7 +39,8 @@ class Selection:
     def signature(self) -> str:
         """Changes whenever a page that shows this selection would."""
         sweeps = [(sweep.sweep_id, sweep.status, sweep.note, sweep.identical) for sweep in self.sweeps]
-        return repr((sweeps, [(run.run_id, run.note) for run in self.runs], self.missing))
+        jobs = [sweep.needed.sweep_id for sweep in self.sweeps if sweep.needed]
+        return repr((sweeps, jobs, [(run.run_id, run.note) for run in self.runs], self.missing))
 
 
 def encode(chosen: Iterable[Sweep | Run]) -> str:
@@ -71,10 +74,10 @@ def resolve(store: Store, text: str | None) -> Selection:
 
 
 def _default(store: Store, known: list[Sweep]) -> list[Sweep]:
-    """The newest finished sweep. A study's closing record stands for its main sweep."""
+    """The newest finished sweep. A study's closing record stands for its main sweep, and a job for its own."""
     by_id = {sweep.sweep_id: sweep for sweep in known}
     for item in store.sweeps():
-        main = item.params.get("sweep_id", "") if item.kind == "study" else item.sweep_id
+        main = item.params.get("sweep_id", "") if item.kind != "sweep" else item.sweep_id
         if item.status == "finished" and main in by_id:
             return [by_id[main]]
     return known[:1]
@@ -91,4 +94,6 @@ def _look_up(store: Store, known: list[Sweep], part: str) -> Sequence[Sweep | Ru
         found = store.find(head)
     except ForestlabError:
         return []
+    if isinstance(found, Sweep) and found.kind == "needed":
+        return [sweep for sweep in known if sweep.sweep_id == found.params.get("sweep_id")]
     return [found] if isinstance(found, Run) and not (found.deleted or found.sweep.deleted) else []

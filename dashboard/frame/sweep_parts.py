@@ -49,8 +49,8 @@ def marks(sweep: Sweep) -> list[tuple[str, str]]:
     found: list[tuple[str, str]] = []
     if sweep.status != "finished":
         found.append((sweep.status, STATUS_TONES[sweep.status]))
-    if sweep.kind == "study":
-        found.append(("study", "plain"))
+    if sweep.kind != "sweep":
+        found.append(("study" if sweep.kind == "study" else "job", "plain"))
     if sweep.blind:
         found.append(("blind", "plain"))
     if sweep.identical is not None and sweep.rerun_kind == "repeat":

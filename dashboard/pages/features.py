@@ -20,6 +20,7 @@ from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Esti
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
+from .needed import needed
 from .scope import chosen_run, history, run_select, scope_of, switcher
 
 QUESTION = "Which features?"
@@ -184,14 +185,19 @@ def _agreement(choice: Choice) -> Section:
     found, heat = agreement(compared, names, choice.top), draw.agreement_chart
     overlap = Unit(f"Top {found.k} overlap", True)
     maps = [
-        heat("rank-correlation", found.correlation, Unit("Rank correlation"), "Spearman, over all shared features."),
+        heat(
+            "rank-correlation",
+            found.correlation,
+            Unit("Rank correlation"),
+            "Spearman. A feature that a ranking lacks is last.",
+        ),
         heat("top-overlap", found.overlap, overlap, "The share of leaders that both hold."),
     ]
-    if choice.top >= len(choice.lead.features):
+    if choice.top >= found.features:
         del maps[1]  # Every ranking holds all the features.
     elif len(names) <= 24:
         maps = [replace(chart, width="half") for chart in maps]
     return Section([flow, *maps], "Do the rankings agree?", found.sentence)
 
 
-PAGE = Page(path="/features", title="Features", sections=[switcher, answer, toolbar, evidence])
+PAGE = Page(path="/features", title="Features", sections=[switcher, answer, toolbar, evidence, needed])

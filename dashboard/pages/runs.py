@@ -134,7 +134,7 @@ def _sweep_row(sweep: Sweep) -> dict[str, Any]:
         "sweep": sweep.sweep_id[:SWEEP_DIGITS],
         "name": sweep.name,
         "link": home_of(sweep),
-        "study": sweep.kind == "study",
+        "study": sweep.kind != "sweep",
         "status": ", ".join(text for text, _ in marks) or "finished",
         "marks": marks,
         "target": sweep.target,

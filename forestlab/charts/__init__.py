@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
-from forestlab.charts import curves, rankings, scores, timeline, tuning
+from forestlab.charts import curves, needs, rankings, scores, timeline, tuning
 from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
 from forestlab.conclusions import Conclusions, comparable_groups
+from forestlab.conclusions.needs import HOW_TO_START, Needs
 from forestlab.errors import ForestlabError
 
 if TYPE_CHECKING:
@@ -52,6 +53,30 @@ def _features(scope: Scope, method: str | None = None, top: int = rankings.USUAL
     return rankings.ranking_chart(scope, found, found.table.head(top))
 
 
+def _measured(scope: Scope) -> Needs:
+    found = scope.conclusions.needs
+    if found is None or not found.measured:
+        raise ForestlabError(f"There is nothing to draw: the needed features are not measured. Do so {HOW_TO_START}.")
+    return found
+
+
+def _needed(scope: Scope) -> Chart:
+    return needs.needs_chart(scope, _measured(scope))
+
+
+def _groups(scope: Scope) -> Chart:
+    if not (found := _measured(scope)).groups:
+        raise ForestlabError("There is nothing to draw: no leading features are strongly correlated or one-hot.")
+    return needs.groups_chart(scope, found)
+
+
+def _selection(scope: Scope) -> Chart:
+    found = scope.conclusions.needs
+    if found is None or found.selection is None:
+        raise ForestlabError(f"There is nothing to draw: the curve is not measured. Do so {HOW_TO_START}.")
+    return needs.selection_chart(scope, found, found.selection)
+
+
 def _verdict(scope: Scope, metric: str | None = None, rows: str | None = None) -> Chart:
     part = _choose("set of rows", rows, scored(scope.runs, scores.PARTS), scores.UNSCORED)
     metric = _choose("metric", metric, scores.metric_choices(scope.runs))
@@ -71,6 +96,9 @@ CHARTS: dict[str, Callable[..., Chart]] = {
     "trajectories": _trajectories,
     "tuning": _tuning,
     "features": _features,
+    "needed": _needed,
+    "groups": _groups,
+    "selection": _selection,
     "verdict": _verdict,
     "time": _time,
 }

@@ -39,7 +39,7 @@ def method_choices(runs: Sequence[Run]) -> dict[str, str]:
 
 
 def _bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = None) -> Figure:
-    """Rows of a `Ranking.table`. Whiskers show the uncertainty from the rows, and a feature that may be noise is pale."""
+    """Rows of a `Ranking.table`. Whiskers are intervals over rows, and a feature that may be noise is pale."""
     names, value = list(table["feature"]), table["value"].to_numpy()
     lower, upper = table["lower"].to_numpy(), table["upper"].to_numpy()
     ranks = zip(names, value, lower, upper, table["rank"], table["best_rank"], table["worst_rank"], strict=True)

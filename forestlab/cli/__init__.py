@@ -41,6 +41,7 @@ for command in (
     commands.runs,
     commands.show,
     commands.compare,
+    commands.needed,
     commands.rerun,
     commands.reveal,
     commands.resume,

@@ -182,6 +182,17 @@ def compare(
     print_result(fl.compare(*ids, store=store, **options), store=store, as_json=as_json)
 
 
+def needed(
+    id: RunArgument,
+    top: Annotated[int, typer.Option(min=1, metavar="K", help="Leave out each of the K leading features.")] = 10,
+    jobs: JobsOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure which features are needed, and how few are as good as all."""
+    _fit_and_print(fl.needed, id, top=top, jobs=jobs, store=store, as_json=as_json)
+
+
 @with_options(*SWEEP)
 def rerun(
     id: IdArgument,

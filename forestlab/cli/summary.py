@@ -36,11 +36,12 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
     for sentence in result.study_summary:
         out.print()
         _indented(sentence)
+    asked = ["needed"] if result.sweep.needed else []
     for answer in result.answers:
         out.print()
         out.print(text(answer.question, "bold green"))
         _indented(answer.sentence)
-        for note in answer.notes if not brief or answer.topic in ("selection", "rerun") else ():
+        for note in answer.notes if not brief or answer.topic in ("selection", "rerun", *asked) else ():
             _indented(note, "dim")
     out.print()
     for label, command in _next_steps(result.sweep, brief):
@@ -49,7 +50,7 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
 
 def heading(sweep: Sweep) -> Text:
     line = text(f"{sweep.sweep_id[:8]} ", "cyan") + text(title(sweep), "bold")
-    if sweep.rerun_of:
+    if sweep.rerun_of and sweep.rerun_kind:
         line += text(f" · rerun of {sweep.rerun_of[:8]}", "dim")
     if sweep.status != "finished":
         line += text(f" · {sweep.status}", _STATUS_STYLES[sweep.status])
@@ -86,10 +87,12 @@ def _indented(sentence: str, style: str = "") -> None:
 
 def _next_steps(sweep: Sweep, brief: bool) -> list[tuple[str, str]]:
     id = sweep.sweep_id[:8]
+    unasked = sweep.kind == "sweep" and sweep.status == "finished" and not sweep.needed
     steps = (
         ("Details", f"show {id}", brief and sweep.kind == "sweep"),
-        ("A table", f"show {id} --table {next(iter(sweep.tables), '')}", sweep.kind == "study" and sweep.tables),
-        ("Resume", f"resume {id}", sweep.kind == "sweep" and sweep.status in ("interrupted", "failed")),
+        ("A table", f"show {id} --table {next(iter(sweep.tables), '')}", sweep.kind != "sweep" and sweep.tables),
+        ("Resume", f"resume {id}", sweep.kind != "study" and sweep.status in ("interrupted", "failed")),
+        ("How few?" if "needs" in sweep.tables else "Needed?", f"needed {id}", unasked),
         ("Reveal", f"reveal {id}", sweep.blind and sweep.status == "finished"),
         ("Dashboard", "serve", True),
     )

@@ -3,6 +3,7 @@
 from forestlab.conclusions.classes import Outcome, Threshold, choose_threshold, class_table, confusion_matrix, roc_curve
 from forestlab.conclusions.features import METHODS, Agreement, Features, Ranking, rank_features
 from forestlab.conclusions.held_out import Part
+from forestlab.conclusions.needs import Need, Needs
 from forestlab.conclusions.paired import Comparison, Difference, comparable_groups
 from forestlab.conclusions.performance import Estimate, Residuals, estimates, residuals
 from forestlab.conclusions.summary import Answer, Conclusions, conclude
@@ -22,6 +23,8 @@ __all__ = [
     "EnoughTrees",
     "Estimate",
     "Features",
+    "Need",
+    "Needs",
     "OobCheck",
     "Outcome",
     "Part",

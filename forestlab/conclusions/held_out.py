@@ -20,7 +20,7 @@ from forestlab.records import Run, Sweep
 Part = Literal["oob", "forward", "cv", "test"]
 P = ParamSpec("P")
 T = TypeVar("T")
-DRAWN_ON = ("predictions", "curves", "importances", "correlations")
+DRAWN_ON = ("predictions", "curves", "importances", "correlations", "needs", "selection_curve", "selection_order")
 # Kept for as long as the owner lives, like whatever was concluded without these tables.
 _lost: WeakKeyDictionary[Run | Sweep, dict[str, str]] = WeakKeyDictionary()
 _tried: WeakKeyDictionary[Run | Sweep, set[str]] = WeakKeyDictionary()
@@ -63,7 +63,7 @@ def read(owner: Run | Sweep, name: str) -> pd.DataFrame | None:
 def damage(runs: Sequence[Run], names: Collection[str] = DRAWN_ON) -> list[str]:
     """A sentence for each of these tables that is lost or damaged, and for all that their sweeps could not read."""
     sweeps = list(dict.fromkeys(run.sweep for run in runs))
-    owners: list[Run | Sweep] = [*runs, *sweeps]
+    owners: list[Run | Sweep] = [*runs, *sweeps, *(sweep.needed for sweep in sweeps if sweep.needed)]
     found = [sentence for sweep in sweeps for sentence in sweep.damage.values()]
     for owner in owners:
         for name in set(names).intersection(owner.tables) - _tried.get(owner, set()):

@@ -8,6 +8,7 @@ from typing import Any, Self
 from forestlab.conclusions.classes import Threshold, choose_threshold
 from forestlab.conclusions.features import METHODS, Features
 from forestlab.conclusions.held_out import damage
+from forestlab.conclusions.needs import QUESTION, Needs
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.trees import EnoughTrees, enough_trees
 from forestlab.conclusions.tuning import Tuning, lead_run, tune
@@ -21,7 +22,7 @@ MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Answer:
-    """`topic` is trees, features, verdict, threshold or a setting's name. `notes` qualify the sentence."""
+    """`topic` is trees, features, needed, verdict, threshold or a setting's name. `notes` qualify the sentence."""
 
     topic: str
     question: str
@@ -86,6 +87,11 @@ class Conclusions:
         return Features(runs=self.runs, methods=METHODS, lead_run=self.lead_run)
 
     @cached_property
+    def needs(self) -> Needs | None:
+        """Those of the lead run's sweep. None if there is no run."""
+        return Needs(self.lead_run.sweep, self.lead_run.sweep.needed) if self.lead_run else None
+
+    @cached_property
     def verdict(self) -> Verdict:
         """A whole sweep enters with its best of each kind of model, and a run that was picked as itself."""
         whole = group_by((run for run in self.runs if run.run_id not in self.picked), lambda run: run.sweep.sweep_id)
@@ -111,6 +117,11 @@ class Conclusions:
         """The ten leaders, most important first; `features.top(k)` gives any number."""
         return list(self.features.top())
 
+    @property
+    def needed_features(self) -> list[str] | None:
+        """Those that the model gets worse without, the most needed first. None until that is measured."""
+        return self.needs.features if self.needs else None
+
     @cached_property
     def details(self) -> tuple[Answer, ...]:
         """Every answer with its notes, in the order of the questions."""
@@ -121,6 +132,8 @@ class Conclusions:
             notes = filter(None, [tuning.gain.sentence if tuning.gain else None, tuning.explanation])
             answers.append(Answer(setting, f"Which {SETTINGS[setting].term}?", tuning.sentence, tuple(notes)))
         answers.append(Answer("features", "Which features?", self.features.sentence, tuple(self.features.notes)))
+        if self.needs:
+            answers.append(Answer("needed", QUESTION, self.needs.sentence, tuple(self.needs.notes)))
         answers.append(Answer("verdict", "Is the difference real?", self.verdict.sentence, tuple(self.verdict.notes)))
         if self.threshold:
             answers.append(Answer("threshold", "Which threshold?", self.threshold.sentence))
@@ -150,6 +163,8 @@ class Conclusions:
             "signal_features": None if self.features.signal is None else list(self.features.signal),
             "overrated_features": list(self.features.overrated),
             "correlated_features": [list(group) for group in self.features.correlated],
+            "needed_features": self.needed_features,
+            **(self.needs.to_json() if self.needs else {}),
             "comparisons": [
                 {name: getattr(pair, name) for name in pair_fields}
                 | {"difference": pair.difference.value if pair.difference else None}

@@ -67,21 +67,19 @@ def _cramers_v(a: Rows, b: Rows) -> float:
     return float(np.sqrt(np.clip((phi2 - chance) / most, 0, 1)))
 
 
-def shuffle_beside(values: Floats, partner: Floats, unordered: tuple[bool, bool], random: np.random.Generator) -> Rows:
-    """A donor for each row, so that `values[donors]` is as correlated with `partner` as before, and otherwise noise."""
-    own, other = _normal_scores(values), _normal_scores(partner)
-    # Levels are lined up by the other column, since their codes mean nothing.
-    if unordered[0]:
-        own = _normal_scores(_level_means(_codes(values), other))
-    if unordered[1]:
-        other = _normal_scores(_level_means(_codes(partner), own))
-    told = other * (own @ other) / (other @ other or 1.0)
+def shuffle_beside(X: Features, unordered: Sequence[bool], random: np.random.Generator) -> Rows:
+    """A donor for each row, so that the first column is as correlated with the others as before, and else noise."""
+    scores = np.array([_normal_scores(values) for values in X.T])
+    for j in np.flatnonzero(unordered):  # the codes of levels mean nothing, so they are lined up by another column
+        scores[j] = _normal_scores(_level_means(_codes(X[:, j]), scores[0 if j else 1]))
+    own, others = scores[0], scores[1:].T
+    told = others @ np.linalg.lstsq(others, own, rcond=None)[0]
     donors = np.empty(len(own), np.intp)
     donors[np.argsort(told + random.permutation(own - told), kind="stable")] = np.argsort(own, kind="stable")
     return donors
 
 
-def _normal_scores(values: Floats) -> Floats:
+def _normal_scores(values: NDArray) -> Floats:
     scores = ndtri((pd.Series(values).rank(na_option="bottom").to_numpy() - 0.5) / len(values))
     return scores - scores.mean()
 

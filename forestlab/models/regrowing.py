@@ -45,7 +45,8 @@ def _recommended(result: SweepResult) -> Run:
     sweep = result.sweep
     short = sweep.sweep_id[:8]
     if sweep.kind != "sweep":
-        raise ForestlabError(f"{short} holds a study's own tables and no model. Name one of its sweeps or runs.")
+        whose, remedy = ("study", "one of its sweeps or runs") if sweep.kind == "study" else ("job", "its sweep")
+        raise ForestlabError(f"{short} holds a {whose}'s own tables and no model. Name {remedy}.")
     if sweep.status != "finished":
         remedy = "Let it finish" if sweep.status == "running" else f"Resume it (forestlab resume {short})"
         raise ForestlabError(f"{short} is {sweep.status}, so it has no recommendation yet. {remedy}, or name a run.")

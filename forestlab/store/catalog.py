@@ -213,6 +213,7 @@ class Catalog:
                 continue
             sweep = conversion.sweep_of(row, experiment, self._tables, alive=lives)
             entries[row.id] = Entry(row, experiment, lives, stamp, sweep)
+        _attach_jobs(entries)
         changed = [key for key in entries.keys() | self._entries if entries.get(key) is not self._entries.get(key)]
         for sweep_id in changed:
             self._runs.pop(sweep_id, None)
@@ -244,6 +245,15 @@ class Catalog:
         total = sum(map(len, self._runs.values()))
         while total > KEPT_RUNS:
             total -= len(self._runs.popitem(last=False)[1])
+
+
+def _attach_jobs(entries: dict[str, Entry]) -> None:
+    """Give each sweep its newest finished job on needed features."""
+    jobs = (entry.sweep for entry in reversed(entries.values()) if entry.sweep.kind == "needed")
+    newest = {job.params.get("sweep_id"): job for job in jobs if job.status == "finished" and not job.deleted}
+    for key, entry in entries.items():
+        if entry.sweep.needed is not newest.get(key):
+            entries[key] = replace(entry, sweep=replace(entry.sweep, needed=newest.get(key)))
 
 
 def _running(listing: Listing) -> list[Row]:

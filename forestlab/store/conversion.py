@@ -120,7 +120,7 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
         experiment_id=row.experiment_id,
         experiment=experiment.name,
         name=row.name,
-        kind=parsed("kind", _one_of("sweep", "study"), "sweep"),
+        kind=parsed("kind", _one_of("sweep", "study", "needed"), "sweep"),
         format=parsed("format", int, FORMAT_VERSION),
         status=status,
         started=_moment(row.start),

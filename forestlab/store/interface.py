@@ -66,7 +66,7 @@ class Store:
         return {"MLFLOW_TRACKING_URI": self.address.uri, "MLFLOW_DISABLE_TELEMETRY": telemetry}
 
     def sweeps(self, *, deleted: bool = False) -> list[Sweep]:
-        """Sweeps and studies, newest first."""
+        """Sweeps, studies and jobs, newest first."""
         return [entry.sweep for entry in self._catalog.entries().values() if deleted or not entry.sweep.deleted]
 
     def runs(self, sweep_ids: Sequence[str], *, deleted: bool = False) -> list[Run]:
@@ -178,6 +178,15 @@ class Store:
                 writer.log_table(table, frame)
             writer.log_summary(summary, metrics)
         return writer.sweep
+
+    def start_needed(
+        self, sweep: Sweep, params: Mapping[str, Any], repeats: Sweep | None = None
+    ) -> AbstractContextManager[SweepWriter]:
+        """A job on a sweep's needed features. Once finished, it is that sweep's `needed`, by `params["sweep_id"]`."""
+        about = {name: getattr(sweep, name) for name in ("data_name", "target", "task")}
+        links = {"rerun_of": (repeats or sweep).sweep_id, "rerun_kind": repeats and "repeat"}
+        tags = conversion.parent_tags("needed", **about, **links)
+        return self._start(f"{sweep.name}, needed features", sweep.experiment, tags, params, {})
 
     @contextmanager
     def resume_sweep(self, sweep: Sweep) -> Iterator[SweepWriter]:

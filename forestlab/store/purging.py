@@ -40,7 +40,16 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
     """If it is interrupted, the sweep stays among the deleted ones and can be purged again."""
     store.reload()
     sweep = _sweep(store, prefix)
+    jobs = [
+        one
+        for one in store.sweeps(deleted=True)
+        if one.kind == "needed" and one.params.get("sweep_id") == sweep.sweep_id
+    ]
+    if any(job.status == "running" for job in jobs):
+        raise still_running()
     if not dry_run:
+        for job in jobs:
+            purge(store, job.sweep_id)
         store.delete(sweep.sweep_id)
     with store.connection.api() as client:
         found = client.get_experiment(sweep.experiment_id)
@@ -58,6 +67,7 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
         removed = {
             f"its runs ({len(children):,}) and their tables": children,
             "its own tables and details": True,
+            f"its jobs on needed features ({len(jobs):,})": jobs,
             f"its exported models ({len(models):,})": models,
             **{f"version {version.version} of the registered model {version.name}": True for version in versions},
             "the stored copy of the data": sweep.fingerprint and not eraser.sharers(parent),
@@ -121,6 +131,7 @@ def _left(store: Store, sweep: Sweep) -> Iterator[str]:
         other.sweep_id[:8]
         for other in store.sweeps(deleted=True)
         if other.sweep_id != sweep.sweep_id
+        and other.kind != "needed"
         and (other.rerun_of == sweep.sweep_id or (sweep.fingerprint and other.fingerprint == sweep.fingerprint))
     ]
     if others:

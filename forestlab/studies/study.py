@@ -285,11 +285,16 @@ def rerun(
     """
     options, opened = with_frames_named(options), as_store(store, id)
     source = locate(opened, id)
+    if source.sweep.kind != "sweep" and (options or top_features is not None):
+        whose = "study" if source.sweep.kind == "study" else "job"
+        raise ForestlabError(f"{source.id[:8]} holds a {whose}'s own tables, so its rerun takes no sweep options.")
     if source.sweep.kind == "study":
-        if options or top_features is not None:
-            raise ForestlabError(f"{source.id[:8]} holds a study's own tables, so its rerun takes no sweep options.")
         return api.show(_rerun_study(source.sweep, opened, jobs, progress).sweep_id, store=opened)
     runner = Runner(store=opened, jobs=jobs, scheduler=scheduler, progress=progress)
+    if source.sweep.kind == "needed":
+        from forestlab.sweeps import needs_job
+
+        return SweepResult(needs_job.repeat(runner, opened, source.sweep), [], opened)
     if source.sweep.details.estimator:
         from forestlab.models.track import rerun_tracked
 

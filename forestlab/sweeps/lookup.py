@@ -50,6 +50,9 @@ def locate(store: Store, id: Id) -> Located:
 
 def stored_spec(sweep: Sweep) -> SweepSpec:
     """The spec that fitted a sweep, in today's options."""
+    if sweep.kind == "needed":
+        original = sweep.params.get("sweep_id", "")[:8]
+        raise ForestlabError(f"{sweep.sweep_id[:8]} is a job on the needed features of {original}. Name that sweep.")
     if sweep.kind != "sweep":
         raise ForestlabError(f"{sweep.sweep_id[:8]} holds the tables of the study {sweep.study}, and is not a sweep.")
     return make_spec(sweep_options(sweep.details.spec, sweep.format))

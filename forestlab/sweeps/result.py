@@ -101,7 +101,7 @@ class SweepResult:
 
     @property
     def study_summary(self) -> Sequence[str]:
-        return self.sweep.summary if self.sweep.kind == "study" else ()
+        return self.sweep.summary if self.sweep.kind != "sweep" else ()
 
     @property
     def summary(self) -> pd.DataFrame:
@@ -109,12 +109,13 @@ class SweepResult:
         return pd.DataFrame(self._rows())
 
     def table(self, name: str) -> pd.DataFrame:
-        """The runs' tables of this name, one below the other, or else the sweep's own."""
+        """The runs' tables of this name, one below the other, or else that of the sweep or its job."""
         if frames := [run.table(name) for run in self.runs if name in run.tables]:
             return pd.concat(frames, ignore_index=True)
-        if name in self.sweep.tables:
-            return self.sweep.table(name)
-        known = sorted({*self.sweep.tables, *(table for run in self.runs for table in run.tables)})
+        owners = {table: one for one in filter(None, [self.sweep, self.sweep.needed]) for table in one.tables}
+        if name in owners:
+            return owners[name].table(name)
+        known = sorted({*owners, *(table for run in self.runs for table in run.tables)})
         others = f"The tables are {', '.join(known)}." if known else "No run has finished."
         raise ForestlabError(f"There is no table {name!r} here. {others}")
 
@@ -137,6 +138,8 @@ class SweepResult:
         else:
             document |= {"metrics": dict(self.sweep.metrics), "tables": list(self.sweep.tables)}
             document |= {"summary": list(self.sweep.summary)}
+        if self.sweep.needed:
+            document["needed_job_id"] = self.sweep.needed.sweep_id
         if self.identical is not None:
             document |= {"identical": self.identical, "differences": list(self.differences)}
         if not self._is_comparison:

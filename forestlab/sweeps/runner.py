@@ -95,12 +95,15 @@ def finish(
     # These load Numba too.
     from forestlab.sweeps.alternatives import other_validations
     from forestlab.sweeps.executors import thread_count
+    from forestlab.sweeps.needs import affordable_needs
     from forestlab.sweeps.outputs import correlations, points
 
     meter.announce("Drawing conclusions")
-    plan.inputs.release()
     if runs:
-        writer.log_table("correlations", correlations(plan.inputs, runs))
+        writer.log_table("correlations", related := correlations(plan.inputs, runs))
+        if len(needs := affordable_needs(plan.inputs, runs, related, thread_count(jobs))):
+            writer.log_table("needs", needs)
+    plan.inputs.release()
     if runs and len(others := other_validations(plan.inputs, runs, thread_count(jobs))):
         writer.log_table("validations", others)
     if len(plan.inputs.features) == 2:

@@ -49,8 +49,8 @@ def choices(runs):
 
 def test_the_four_questions(cancer_runs, forest):
     found = conclude(cancer_runs)
-    questions = ["How many trees?", "Which m?", "Which features?", "Is the difference real?"]
-    assert [question for question, _ in found.answers()] == questions
+    questions = ["How many trees?", "Which m?", "Which features?", "Which features are needed?"]
+    assert [question for question, _ in found.answers()] == [*questions, "Is the difference real?"]
     document = everything(cancer_runs)
     assert (document["recommended_run_id"], len(document["top_features"])) == (forest.run_id, 10)
     assert 5 in document["tied_m"]
@@ -101,7 +101,7 @@ def test_scrambled_test_results_change_no_choice(cancer):
 @pytest.mark.slow
 def test_every_kind_of_sweep_gets_answers(data, options):
     runs = fit_runs(load(data), **({"trees": 20, "repeats": 2, "m": None if "models" in options else 1} | options))
-    assert len(everything(runs)["answers"]) == 5
+    assert len(everything(runs)["answers"]) == 6
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])
@@ -167,7 +167,9 @@ def test_stored_runs_give_the_same_answers(tmp_path):
     options = {"m": "1,2", "trees": 30, "repeats": 2}
     result = fl.sweep("wine", store=tmp_path / "store", **options)
     stored = open_store(tmp_path / "store").runs([result.sweep_id])
-    assert conclude(stored).answers() == conclude(fit_runs(load("wine"), **options)).answers()
+    found, fresh = (dict(conclude(runs).answers()) for runs in (stored, fit_runs(load("wine"), **options)))
+    assert found.pop("Which features are needed?") != fresh.pop("Which features are needed?")  # only a sweep refits
+    assert found == fresh
 
 
 @pytest.mark.slow

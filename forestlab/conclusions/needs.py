@@ -1,0 +1,255 @@
+"""Needed, or only related? What the model loses without a feature, and how few features will do."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from forestlab import wording
+from forestlab.conclusions.features import NOISE_ALLOWANCE, half_width
+from forestlab.conclusions.held_out import floats, read
+from forestlab.conclusions.stats import ALPHA, holm, t_above
+from forestlab.records import Sweep
+
+QUESTION = "Which features are needed?"
+HOW_TO_START = "with forestlab needed ID, fl.needed(result) or the button on the Features page"
+SLIGHT = 0.01  # of the least loss: an excess that is not worth a feature
+Finding = Literal["needed", "one of them", "replaceable", "not shown"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Need:
+    """A feature, or a group left out together. `rise` is in the held-out MSE or Brier score, with its 95% interval."""
+
+    features: tuple[str, ...]
+    kind: str  # feature, correlated or one-hot
+    finding: Finding  # "replaceable" is a member of a group that is "one of them"
+    rise: float
+    lower: float
+    upper: float
+    p: float  # one-sided, and adjusted for every feature and group
+    permutation: float  # a group's importance when its columns are permuted together
+    permutation_lower: float
+    permutation_upper: float
+
+    @property
+    def name(self) -> str:
+        if self.kind == "one-hot":
+            return f"{self.features[0]} … {self.features[-1]}" if self.features[2:] else " + ".join(self.features)
+        return wording.listing(self.features, 3)
+
+    @property
+    def label(self) -> str:
+        """For an axis, which cuts long names short at the end."""
+        first, *others = self.features
+        return f"{len(self.features)} {self.kind}: {first}, …" if others else first
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The cross-validated loss against the number of features kept, from none to all."""
+
+    curve: pd.DataFrame
+    order: tuple[str, ...]
+    measure: str
+
+    @cached_property
+    def size(self) -> int:
+        """The fewest features that are as good as any number. 0 unless some number is clearly better than a guess."""
+        loss, se, df, excess, excess_se = (
+            floats(self.curve, name) for name in ("loss", "gain_se", "df", "excess", "excess_se")
+        )
+        if not (t_above(loss[0] - loss, NOISE_ALLOWANCE * se, df) < ALPHA / (len(loss) - 1)).any():
+            return 0
+        good = excess <= np.maximum(NOISE_ALLOWANCE * excess_se, SLIGHT * loss.min())
+        return int(self.curve["features"].to_numpy()[1:][good[1:]][0])
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.order[: self.size]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The curve, with the features that each size adds to the one before."""
+        sizes = [0, *self.curve["features"]]
+        return self.curve.assign(adds=[", ".join(self.order[a:b]) for a, b in pairwise(sizes)])
+
+    @property
+    def sentence(self) -> str:
+        if not self.size:
+            return "No set of features is shown to predict better than a guess that uses none."
+        loss, total = self.curve.set_index("features")["loss"], len(self.order)
+        figure = f"cross-validated {self.measure} {wording.number(loss[self.size])}"
+        if self.size == total:
+            return f"No smaller set is as good as the whole {wording.count(total, 'feature')} ({figure})."
+        return (
+            f"{self.size:,} of the {total:,} features {'is' if self.size == 1 else 'are'} as good as all "
+            f"({figure}, against {wording.number(loss[total])}): {wording.listing(self.features, 12)}."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Needs:
+    """From the tables of a job on the sweep, or else from the sweep's own."""
+
+    sweep: Sweep
+    job: Sweep | None = None
+
+    def _read(self, name: str) -> pd.DataFrame | None:
+        owner = self.job or self.sweep
+        return read(owner, name) if name in owner.tables else None
+
+    @cached_property
+    def _stored(self) -> pd.DataFrame | None:
+        return self._read("needs")
+
+    @property
+    def measured(self) -> bool:
+        return self._stored is not None
+
+    @property
+    def measure(self) -> str:
+        return "MSE" if self.sweep.task == "regression" else "Brier score"
+
+    @cached_property
+    def tested(self) -> tuple[Need, ...]:
+        """The largest rise first."""
+        if self._stored is None:
+            return ()
+        sets = self._stored.drop_duplicates("set")
+        members = [tuple(names) for _, names in self._stored.groupby("set")["feature"]]
+        rise, se, df, together = (floats(sets, name) for name in ("rise", "se", "df", "permutation"))
+        # The leaders were picked on these same rows, so the features that were passed over count as tests too.
+        passed_over = np.ones(len(self.sweep.details.features) - self._stored["feature"].nunique())
+        p = holm(np.append(t_above(rise, NOISE_ALLOWANCE * se, df), passed_over))[: len(sets)]
+        findings = _findings(members, sets["kind"].tolist(), (p < ALPHA).tolist())
+        half, together_half = half_width(se, df), half_width(floats(sets, "permutation_se"), df)
+        figures = {"rise": rise, "lower": rise - half, "upper": rise + half, "p": p, "permutation": together}
+        figures |= {"permutation_lower": together - together_half, "permutation_upper": together + together_half}
+        return tuple(
+            Need(
+                features=members[i],
+                kind=sets["kind"].iloc[i],
+                finding=findings[i],
+                **{name: float(values[i]) for name, values in figures.items()},
+            )
+            for i in np.argsort(-rise, kind="stable")
+        )
+
+    @property
+    def needed(self) -> tuple[Need, ...]:
+        """The features and one-hot sets that nothing else makes up for."""
+        return tuple(need for need in self.tested if need.finding == "needed" and need.kind != "correlated")
+
+    @property
+    def one_of(self) -> tuple[Need, ...]:
+        """The groups that are needed, though no one member is."""
+        return tuple(need for need in self.tested if need.finding == "one of them")
+
+    @property
+    def groups(self) -> tuple[Need, ...]:
+        return tuple(need for need in self.tested if need.kind != "feature")
+
+    @property
+    def features(self) -> list[str] | None:
+        return [name for need in self.needed for name in need.features] if self.measured else None
+
+    @cached_property
+    def selection(self) -> Selection | None:
+        curve, order = self._read("selection_curve"), self._read("selection_order")
+        return None if curve is None or order is None else Selection(curve, tuple(order["feature"]), self.measure)
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame([vars(need) | {"features": ", ".join(need.features)} for need in self.tested])
+
+    @property
+    def basis(self) -> str:
+        """What the rises are measured against."""
+        if self._stored is None:
+            return ""
+        run, trees, loss = self._stored.iloc[0][["run", "trees", "loss"]]
+        whole = f"with every feature its held-out {self.measure} is {wording.number(loss)}"
+        return f"Each is {run} with {trees} trees; {whole}."
+
+    def rise_text(self, need: Need) -> str:
+        return f"{wording.number(need.rise)} ({wording.number(need.lower)} to {wording.number(need.upper)})"
+
+    @property
+    def sentence(self) -> str:
+        if not self.measured:
+            return f"This has not been measured, as it takes refits of its own. Start them {HOW_TO_START}."
+        parts = []
+        if names := [_spelled(need) for need in self.needed]:
+            parts.append(
+                f"The model needs {wording.listing(names)}, and is worse without {'each' if names[1:] else 'it'}."
+            )
+        for need in self.one_of:
+            who, which = "it" if parts else "the model", "any" if need.features[2:] else "either"
+            parts.append(f"Of {wording.listing(need.features, 5)} {who} needs {which}, but one of them.")
+        if not parts:
+            parts.append("No one feature is shown to be needed: the others may make up for each, or rows are too few.")
+        return " ".join([*parts, *([self.selection.sentence] if self.selection else [])])
+
+    @property
+    def notes(self) -> list[str]:
+        if self._stored is None:
+            return []
+        about, notes = self._stored.iloc[0], []
+        certain = (*self.needed, *self.one_of)
+        shown = "; ".join(f"{self.rise_text(need)} without {_spelled(need)}" for need in certain or self.tested[:1])
+        start = f"The held-out {self.measure} of {about['run']}, {wording.number(about['loss'])}, rises by"
+        notes.append(
+            f"{start} {shown}{'' if certain else ', the most of any, which may be chance'}. Intervals are 95%."
+        )
+        if spare := [need.name for need in self.tested if need.finding == "not shown" and need.kind != "correlated"]:
+            notes.append(
+                f"Leaving out {wording.listing(spare, 4, 'or')} did no clear harm, one at a time. Dropping several may."
+            )
+        if about["nearest"]:
+            notes.append(f"The refits are of the ensemble whose settings are nearest to those of {about['run']}.")
+        return notes
+
+    def to_json(self) -> dict[str, Any]:
+        found = self.selection
+        curve = found and {"features": list(found.features), "curve": _plain(found.curve.to_dict("records"))}
+        tested = _plain(vars(need) | {"features": list(need.features)} for need in self.tested)
+        return {
+            "needed_one_of": [list(need.features) for need in self.one_of] if self.measured else None,
+            "feature_needs": tested if self.measured else None,
+            "smallest_set": curve,
+        }
+
+
+def _findings(members: Sequence[tuple[str, ...]], kinds: Sequence[str], missed: Sequence[bool]) -> list[Finding]:
+    alone = {own[0] for own, kind, harm in zip(members, kinds, missed, strict=True) if harm and kind == "feature"}
+    shared = [
+        own
+        for own, kind, harm in zip(members, kinds, missed, strict=True)
+        if harm and kind == "correlated"
+        if alone.isdisjoint(own)
+    ]
+
+    def finding(own: tuple[str, ...], harm: bool) -> Finding:
+        if harm:
+            return "one of them" if own in shared else "needed"
+        return "replaceable" if any(own[0] in group for group in shared) else "not shown"
+
+    return list(map(finding, members, missed))
+
+
+def _spelled(need: Need) -> str:
+    words = {"one-hot": f"the one-hot columns {need.name}", "correlated": f"the group of {need.name}"}
+    return words.get(need.kind, need.name)
+
+
+def _plain(records: Iterable[dict[Any, Any]]) -> list[dict[str, Any]]:
+    """JSON has no NaN or infinity."""
+    return [
+        {name: None if isinstance(value, float) and not np.isfinite(value) else value for name, value in own.items()}
+        for own in records
+    ]
