@@ -119,7 +119,8 @@ def _chapters(view: View) -> Iterator[tuple[str, list[Section]]]:
     """Each page, once for each group of runs that may share an axis."""
     found = scopes(view)
     for index, scope in enumerate(found):
-        own = View(view.store, urlencode({**DEFAULTS, **view.query, "runs": view.selection.text, GROUP: index}))
+        query = urlencode({**DEFAULTS, **view.query, "runs": view.selection.text, GROUP: index})
+        own = View(view.store, query, printed=True, files=view.files)
         for page in CHAPTERS:
             sections = list(page_sections(page, own))
             if len(found) == 1:

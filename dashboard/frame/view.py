@@ -26,11 +26,21 @@ class View:
     """One request. It notes what is read from it, so that the frame knows when to draw a section again."""
 
     def __init__(
-        self, store: Store, search: str = "", *, mlflow: bool = False, dark: bool = False, touch: bool = False
+        self,
+        store: Store,
+        search: str = "",
+        *,
+        mlflow: bool = False,
+        dark: bool = False,
+        touch: bool = False,
+        printed: bool = False,
+        files: Sequence[str] = (),
     ) -> None:
         self.store = store
         self.mlflow = mlflow  # whether there is an MLflow UI to link to
         self.touch = touch  # whether the visitor points with a finger
+        self.printed = printed  # whether it is for the report, which has no controls
+        self.files = tuple(files)  # the original tables, which only the command line can name, and never an address
         self._theme = "dark" if dark else "light"
         self.query: Mapping[str, str] = dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
         self.read: set[str] = set()

@@ -1,29 +1,26 @@
 """The Verdict page's closer look at one run: where it errs, and the threshold that given costs call for."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from typing import Any, cast
-
-import numpy as np
 
 from forestlab import wording
 from forestlab.charts import scores as draw
-from forestlab.charts.marks import CELLS_WITH_TEXT
+from forestlab.charts.mistakes import confusion_chart, most_confused, reliability_chart
 from forestlab.charts.scope import Scope, scored
 from forestlab.charts.scores import PARTS
-from forestlab.conclusions import Part, choose_threshold, class_table, confusion_matrix, residuals
+from forestlab.conclusions import Part, Threshold, choose_threshold, class_table, confusion_matrix, residuals
 from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.validation import counted
 from forestlab.records import Run
 
-from ..components.blocks import Block, Callout, Cell, Chart, Estimate, Section, Table, Text, Width
+from ..components.blocks import Block, Callout, Cell, Estimate, Section, Table, Text
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
 from .scope import chosen_run, run_select, scope_of
 
-MOST_CLASSES = 40
 COST_LIMITS = 0.001, 100_000
 
 
@@ -33,12 +30,21 @@ def _classes(run: Run) -> tuple[dict[str, str], str]:
     return {str(k): name for k, name in enumerate(classes)}, str(classes.index(positive_class(run)))
 
 
+def _positive(view: View, scope: Scope) -> str:
+    classes, usual = _classes(scope.lead)
+    return classes[view.choice("class", classes, usual)]
+
+
+def _part(view: View, scope: Scope) -> Part:
+    return cast(Part, view.choice("rows", scored(scope.runs, PARTS)))
+
+
 def toolbar(view: View) -> Any:
     scope = scope_of(view)
     if not scored(scope.runs, PARTS):
         return None
     choices = [run_select(view, scope)]
-    if scope.task == "classification":
+    if scope.task == "classification" and not _two_classes(scope):
         choices.append(controls.select(view, "class", "Class for the curves", *_classes(scope.lead)))
     return controls.toolbar(*choices) if any(choice is not None for choice in choices) else None
 
@@ -47,13 +53,14 @@ def sections(view: View, rivals: Sequence[Run]) -> list[Section]:
     scope = scope_of(view)
     if not scored(scope.runs, PARTS):
         return []
-    run, part = chosen_run(view, scope), cast(Part, view.choice("rows", scored(scope.runs, PARTS)))
+    run, part = chosen_run(view, scope), _part(view, scope)
     if scope.task == "regression":
         blocks = _residuals(scope, run, part)
     else:
-        classes, usual = _classes(scope.lead)
-        curves = draw.rate_charts(scope, [run, *rivals], part, classes[view.choice("class", classes, usual)])
-        blocks = [*_confusion(scope, run, part), *curves]
+        label = _positive(view, scope)
+        blocks = [] if _two_classes(scope) else _confusion(scope, run, part)  # of two, it follows the threshold
+        blocks += draw.rate_charts(scope, [run, *rivals], part, label)
+        blocks += _reliability(scope, run, label) if label in run.sweep.profile.classes else []
     absent = Callout(f"There are no {wording.PART_NAMES[part]} predictions of {scope.names[run.run_id]}.")
     found = [Section(blocks if f"{part}_error" in run.metrics and blocks else [absent])]
     return [*found, Section([], "Which threshold?")] if _two_classes(scope) else found
@@ -64,32 +71,29 @@ def interval_cell(scope: Scope, metric: str, value_and_ends: Sequence[float], st
     return Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked)
 
 
-def _confusion(scope: Scope, run: Run, part: Part) -> list[Block]:
-    matrix, profile = confusion_matrix(run, part), class_table(run, part)
-    if matrix.empty:
+def _confusion(scope: Scope, run: Run, part: Part, rule: Threshold | None = None) -> list[Block]:
+    chart = confusion_chart(scope, run, part, rule)
+    if chart is None:
         return []
-    subject = f"{scope.names[run.run_id]} on the {wording.PART_NAMES[part]} rows"
-    width: Width = "half" if len(matrix) <= CELLS_WITH_TEXT else "full"
-    mistaken = matrix.sum(axis=0).to_numpy() + matrix.sum(axis=1).to_numpy() - 2 * np.diag(matrix)
-    shown = np.sort(np.argsort(-mistaken, kind="stable")[:MOST_CLASSES])
-    some = f" These are the {shown.size} most confused classes; the CSV has all." if shown.size < len(matrix) else ""
+    profile = class_table(run, part, rule)
 
     def rate(row: dict[str, Any], name: str) -> Cell:
-        return interval_cell(scope, name, [row[name + end] for end in ("", "_low", "_high")], width == "half")
+        return interval_cell(scope, name, [row[name + end] for end in ("", "_low", "_high")], chart.width == "half")
 
     rows = [
-        [row["class"], f"{row['rows']:,.0f}", *(rate(row, name) for name in ("precision", "recall", "f1"))]
-        for row in profile.iloc[shown].to_dict("records")
+        [row["class"], f"{row['rows']:,}", *(rate(row, name) for name in ("precision", "recall", "f1"))]
+        for row in profile.iloc[most_confused(confusion_matrix(run, part, rule))].to_dict("records")
     ]
-    caption = f"{subject}{', averaged over repeats' if run.repeats > 1 else ''}.{some}"
-    figure = draw.confusion(matrix.iloc[shown, shown], profile["rows"].to_numpy()[shown])
-    data = partial(matrix.reset_index, allow_duplicates=True)
-    spread = f"With 95% intervals.{counted(run.sweep)}{some}"
+    caption = f"From the confusion matrix, with 95% intervals.{counted(run.sweep)}"
     header = ["Class", "Rows", "Precision", "Recall", "F1"]
-    return [
-        Chart("confusion", "Confusion matrix", figure, data, caption=caption, width=width),
-        Table("classes", "Each class", header, rows, profile.copy, caption=spread, width=width),
-    ]
+    return [chart, Table("classes", "Each class", header, rows, profile.copy, caption=caption, width=chart.width)]
+
+
+def _reliability(scope: Scope, run: Run, label: str) -> list[Block]:
+    if not _two_classes(scope):
+        return list(filter(None, [reliability_chart(scope, run, None), reliability_chart(scope, run, label)]))
+    chart = reliability_chart(scope, run, label)
+    return [replace(chart, width="full")] if chart else []
 
 
 def _residuals(scope: Scope, run: Run, part: Part) -> list[Block]:
@@ -115,8 +119,11 @@ def cost_toolbar(view: View) -> Any:
     if not _two_classes(scope):
         return None
     low, high = COST_LIMITS
-    title = f"False alarms that one missed “{positive_class(scope.lead)}” is worth"
-    return controls.toolbar(controls.number(view, "cost_ratio", title, _usual_cost(scope), min=low, max=high))
+    title = "False alarms that one missed positive is worth"
+    return controls.toolbar(
+        controls.select(view, "class", "Positive class", *_classes(scope.lead)),
+        controls.number(view, "cost_ratio", title, _usual_cost(scope), min=low, max=high),
+    )
 
 
 @content
@@ -125,9 +132,11 @@ def costs(view: View) -> list[Section]:
     if not _two_classes(scope):
         return []
     run = chosen_run(view, scope)
-    found = choose_threshold(run, view.number("cost_ratio", *COST_LIMITS) or _usual_cost(scope))
+    label, cost_ratio = _positive(view, scope), view.number("cost_ratio", *COST_LIMITS) or _usual_cost(scope)
+    found = choose_threshold(run, cost_ratio, label if label in run.sweep.profile.classes else None)
+    confusion = _confusion(scope, run, _part(view, scope), found)
     if found.threshold is None:
-        return [Section([Callout(found.sentence)])]
+        return [Section([Callout(found.sentence), *confusion])]
     chart = draw.cost_chart(found.table, held_out_part(run), found.threshold, scope.colours[run.run_id])
     outcomes = found.outcomes
     rows = [
@@ -143,4 +152,4 @@ def costs(view: View) -> list[Section]:
     header = ["Rows", "Threshold", "Missed", "False alarms", "Recall", "Precision", "Cost"]
     caption = "Counts are means over repeats, and cost is per 100 rows."
     table = Table("outcomes", "What each threshold gives", header, rows, outcomes.copy, caption=caption, width="half")
-    return [Section([Text(found.sentence), chart, table])]
+    return [Section([Text(found.sentence), chart, table, *confusion])]

@@ -17,7 +17,7 @@ from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Esti
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
-from . import mistakes
+from . import mistakes, subgroups
 from .scope import groups, history, scope_of, switcher
 from .tuning import p_value
 
@@ -144,5 +144,9 @@ def errors(view: View) -> list[Section]:
 PAGE = Page(
     path="/verdict",
     title="Verdict",
-    sections=[switcher, answer, toolbar, comparison, mistakes.toolbar, errors, mistakes.cost_toolbar, mistakes.costs],
+    sections=[
+        *(switcher, answer, toolbar, comparison),
+        *(mistakes.toolbar, errors, mistakes.cost_toolbar, mistakes.costs),
+        *(subgroups.heading, subgroups.toolbar, subgroups.answer),
+    ],
 )

@@ -1,17 +1,19 @@
 """Where a classifier errs, and the threshold that given costs call for: chosen without the test rows."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, held_out_part, per_run, predictions, worth
+from forestlab.conclusions.held_out import Part, Predictions, held_out_part, per_run, predictions, worth
 from forestlab.conclusions.stats import Floats, Z, ratio, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
+
+USUAL = 0.5
 
 
 @per_run
@@ -31,11 +33,25 @@ def evidence(run: Run, part: Part) -> Floats | None:
     return None if counts is None else counts * worth(run, part)[0]
 
 
-def confusion_matrix(run: Run, part: Part) -> pd.DataFrame:
-    """The counts with class names on both axes; empty in regression, or where the part was not scored."""
-    counts, classes = confusion_counts(run, part), run.sweep.profile.classes
-    if counts is None:
+def first_repeat(run: Run, part: Part) -> Predictions | None:
+    """The predictions of the model that `predict` and `export` grow."""
+    scored = predictions(run, part)
+    if scored is None:
+        return None
+    repeat = scored.column("repeat")
+    return replace(scored, chosen=scored.chosen[repeat == repeat[0]])
+
+
+def confusion_matrix(run: Run, part: Part, rule: "Threshold | None" = None) -> pd.DataFrame:
+    """The first repeat's rows, called by `rule` if it has a threshold. Empty in regression, or for an unscored part."""
+    scored, classes = first_repeat(run, part), run.sweep.profile.classes
+    if scored is None or not classes:
         return pd.DataFrame()
+    k, called = len(classes), scored.outcome("prediction")
+    if rule and rule.threshold is not None:
+        positive = classes.index(rule.positive)
+        called = np.where(scored.probability(rule.positive) >= rule.threshold, positive, 1 - positive)
+    counts = np.bincount(scored.outcome("truth") * k + called, minlength=k * k).reshape(k, k)
     return pd.DataFrame(counts, index=pd.Index(classes, name="truth"), columns=pd.Index(classes, name="prediction"))
 
 
@@ -52,13 +68,13 @@ def class_rates(counts: Floats) -> dict[str, tuple[Floats, Floats, Floats]]:
     return {"precision": rate(called), "recall": rate(actual), "f1": (f1, low, high)}
 
 
-def class_table(run: Run, part: Part) -> pd.DataFrame:
-    """A row for each class: its rows, and precision, recall and F1, each with `_low` and `_high` (95%)."""
-    counts, telling = confusion_counts(run, part), evidence(run, part)
-    if counts is None or telling is None:
+def class_table(run: Run, part: Part, rule: "Threshold | None" = None) -> pd.DataFrame:
+    """For each class of `confusion_matrix`: its rows, and precision, recall and F1 with `_low` and `_high` (95%)."""
+    counts = confusion_matrix(run, part, rule).to_numpy()
+    if not counts.size:
         return pd.DataFrame()
     columns = {"class": run.sweep.profile.classes, "rows": counts.sum(axis=1)}
-    for name, (value, low, high) in class_rates(telling).items():
+    for name, (value, low, high) in class_rates(counts * worth(run, part)[0]).items():
         columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return pd.DataFrame(columns)
 
@@ -184,7 +200,8 @@ class Threshold:
         if found is None or counts is None:
             return None
         k = self.run.sweep.profile.classes.index(self.positive)
-        hits, alarms = (counts[k, k], counts[1 - k, k]) if usual else found.at(self.threshold)
+        by_vote = usual and self.threshold != USUAL
+        hits, alarms = (counts[k, k], counts[1 - k, k]) if by_vote else found.at(self.threshold)
         return Outcome(
             true_positives=float(hits),
             false_positives=float(alarms),
@@ -212,8 +229,11 @@ class Threshold:
         grid = np.union1d(np.linspace(0, 1, 201), self.threshold)
 
         def cost(part: Part) -> Floats | float:
-            found = cuts(self.run, part, self.positive)
-            return _cost(found, *found.at(grid), self.cost_ratio) if found else math.nan
+            found, usual = cuts(self.run, part, self.positive), self.outcome(part, usual=True)
+            if found is None or usual is None:
+                return math.nan
+            # A tied vote goes to the first class, so the usual rule is not always "at least 0.5".
+            return np.where(grid == USUAL, usual.cost, _cost(found, *found.at(grid), self.cost_ratio))
 
         return pd.DataFrame({"threshold": grid, "oob_cost": cost(held_out_part(self.run)), "test_cost": cost("test")})
 
@@ -249,13 +269,13 @@ def _cheapest(found: Cuts, cost_ratio: float) -> float:
     return float(cheapest[np.argmin(np.abs(cheapest - 1 / (1 + cost_ratio)))])
 
 
-def choose_threshold(run: Run, cost_ratio: float) -> Threshold:
-    """`cost_ratio` is what a false negative costs, in false positives."""
+def choose_threshold(run: Run, cost_ratio: float, label: str | None = None) -> Threshold:
+    """`cost_ratio` is what a false negative costs, in false positives. `label` replaces the sweep's positive class."""
     if not 0 < cost_ratio < math.inf:
         raise ForestlabError(f"The cost ratio must be above 0, such as 5; got {cost_ratio}.")
     if len(run.sweep.profile.classes) != 2:
         return Threshold(run=run, cost_ratio=cost_ratio, reason="a threshold needs exactly two classes")
-    positive = positive_class(run)
+    positive = positive_class(run, label)
     found = cuts(run, held_out_part(run), positive)
     if found is None or not found.positives or not found.negatives:
         reason = f"it has no {wording.PART_NAMES[held_out_part(run)]} probabilities" + (

@@ -1,8 +1,8 @@
 """A table in the form that trees are grown on, and the way back to its own units and labels."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,8 @@ class Dataset:
     # Where `profile.validation` or its `other` has them: a code for each row's group or set of copies, and its time.
     groups: NDArray[np.int32] | None = None
     times: NDArray[np.float64] | None = None
+    # The subgroups of columns that were dropped by hand, as `data.subgroups` has them. No model sees these.
+    dropped: Mapping[str, pd.Series] = field(default_factory=dict)
 
     @property
     def kept_together(self) -> NDArray[np.int32] | None:
@@ -47,7 +49,7 @@ class Dataset:
         return {name: value for name in _BY_ROW if (value := getattr(self, name)) is not None}
 
     def take(self, rows: NDArray[Any]) -> "Dataset":
-        return Dataset(profile=self.profile, **{name: array[rows] for name, array in self.arrays.items()})
+        return replace(self, **{name: array[rows] for name, array in self.arrays.items()})
 
     @cached_property
     def fingerprint(self) -> str:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -25,6 +27,7 @@ from forestlab.store.artifacts import Artifacts
 from forestlab.store.entities import Experiment
 
 FOLDER = "data"
+DROPPED, _BY = "dropped", "by "
 _OPTIONAL = ("groups", "times")
 
 
@@ -68,11 +71,26 @@ def load(artifacts: Artifacts, experiment: Experiment, sweep: Sweep) -> Dataset:
         raise MissingArtifactError(f"{sweep.sweep_id[:8]} has no stored data.")
     parse = partial(_read, sweep.profile, sweep.fingerprint)
     try:
-        return artifacts.read(*_place(experiment, sweep.fingerprint), parse)
+        dataset = artifacts.read(*_place(experiment, sweep.fingerprint), parse)
     except MissingArtifactError as error:
         raise MissingArtifactError(
             f"{error} A new sweep of the original file, read the same way, restores it for {sweep.sweep_id[:8]} too."
         ) from error
+    return replace(dataset, dropped=dropped_columns(sweep))
+
+
+def dropped_table(dataset: Dataset) -> pd.DataFrame:
+    """The subgroups of dropped columns. They are a table of the sweep's own, so they are purged with it."""
+    return pd.DataFrame({_BY + name: each for name, each in dataset.dropped.items()}).rename_axis("row").reset_index()
+
+
+def dropped_columns(sweep: Sweep) -> dict[str, pd.Series]:
+    """Nothing else depends on them, so a lost table is as good as none."""
+    with suppress(MissingArtifactError):
+        if DROPPED in sweep.tables:
+            table = sweep.table(DROPPED).set_index("row")
+            return {name.removeprefix(_BY): table[name].dropna() for name in table.columns}
+    return {}
 
 
 def remove(artifacts: Artifacts, experiment: Experiment, fingerprint: str) -> None:

@@ -36,8 +36,8 @@ def test_intervals_hold_the_truth(classes):
 
 def test_confusion_and_the_report_are_scikit_learns():
     run = fit_forest(load("wine"), trees=3, repeats=2)
-    frame = scored(run, "oob")
-    expected = metrics.confusion_matrix(frame.truth, frame.prediction) / 2
+    frame = scored(run, "oob", repeat=0)
+    expected = metrics.confusion_matrix(frame.truth, frame.prediction)
     assert confusion_matrix(run, "oob").to_numpy() == pytest.approx(expected)
     profile = class_table(run, "oob")
     expected = metrics.precision_recall_fscore_support(frame.truth, frame.prediction)

@@ -146,7 +146,9 @@ def test_confusion_and_roc_agree_with_scikit_learn(lab):
     run = lab.runs("classes")["bagging"]
     rows = run.table("predictions").query("part == 'test'")
     found = lab.cards("/verdict", "classes", run=run.run_id[:8])
-    counts = metrics.confusion_matrix(rows["truth"], rows["prediction"], labels=["malignant", "benign"]) / 2
+    first, threshold = rows.query("repeat == 0"), found["costs"].figure["layout"]["annotations"][0]["x"]
+    called = np.where(first["p_malignant"] >= threshold, "malignant", "benign")
+    counts = metrics.confusion_matrix(first["truth"], called, labels=["malignant", "benign"])
     np.testing.assert_allclose(np.array(found["confusion"].figure["data"][0]["text"], dtype=float), counts)
     curve = traces(found["roc"], "bagging")[0]
     area = metrics.roc_auc_score(rows["truth"] == "malignant", rows["p_malignant"])

@@ -1,0 +1,60 @@
+"""The Verdict page's errors by subgroup."""
+
+from functools import lru_cache
+from typing import Any
+
+from forestlab import wording
+from forestlab.charts.mistakes import subgroup_chart
+from forestlab.conclusions.subgroups import Subgroups, scored_parts
+from forestlab.errors import ForestlabError
+from forestlab.sweeps.subgroups import columns_at_hand, subgroups
+
+from ..components.blocks import Badge, Callout, Cell, Section, Table, Text
+from ..components.content import content
+from ..frame import controls
+from ..frame.view import View
+from .mistakes import interval_cell
+from .scope import chosen_run, scope_of
+
+TITLE = "Does it do worse for some rows?"
+MOST_OFFERED = 2_000
+_subgroups = lru_cache(maxsize=32)(subgroups)
+
+
+@content
+def heading(view: View) -> list[Section]:
+    asked = view.text("by") or not view.printed
+    return [Section([], TITLE)] if asked and scored_parts(chosen_run(view, scope_of(view))) else []
+
+
+def toolbar(view: View) -> Any:
+    run = chosen_run(view, scope_of(view))
+    if not scored_parts(run):
+        return None
+    names = [*columns_at_hand(run.sweep)[:MOST_OFFERED], *filter(None, [view.query.get("by")])]
+    options = {"": "Choose a column"} | {name: name for name in names}
+    return controls.toolbar(controls.select(view, "by", "Errors by", options))
+
+
+@content
+def answer(view: View) -> list[Section]:
+    scope = scope_of(view)
+    run, by = chosen_run(view, scope), view.text("by")
+    if not by or not scored_parts(run):
+        return []
+    try:
+        found = _subgroups(view.store, run, by, view.files)
+    except ForestlabError as error:
+        return [Section([Callout(str(error))])]
+
+    def cells(row: dict[str, Any]) -> list[Cell]:
+        error = interval_cell(scope, found.metric, [row["error"], row["low"], row["high"]], stacked=False)
+        remark = Badge(text, "warning" if row["worse"] else "neutral") if (text := Subgroups.remark(row)) else ""
+        return [row["subgroup"], remark, f"{row['rows']:,}", error, found.text(row["baseline"])]
+
+    header = [found.column, "", "Rows", wording.capital(found.measure), "Baseline"]
+    rows, caption = list(map(cells, found.table.to_dict("records"))), found.baseline_note
+    table = Table(
+        "subgroup-table", "Each subgroup", header, rows, found.table.copy, caption=caption, text_columns=2, width="half"
+    )
+    return [Section([Text(found.sentence), subgroup_chart(scope, found), table])]

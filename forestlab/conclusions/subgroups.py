@@ -1,0 +1,267 @@
+"""A run's error in each subgroup of the held-out rows, and the subgroups that do clearly worse than the rest."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import special
+
+from forestlab import wording
+from forestlab.conclusions.held_out import Part, held_out_part, losses
+from forestlab.conclusions.stats import ALPHA, Floats, Units, Z, holm, likeness, t_above, t_quantile, wilson
+from forestlab.errors import ForestlabError
+from forestlab.records import Run
+
+FEWEST = 5  # rows on either side of a test
+FEWEST_UNITS = 2.0
+MOST_NAMED = 3
+Mask = NDArray[np.bool_]
+
+
+def scored_parts(run: Run, part: Part | None = None) -> list[Part]:
+    """`part`, or else all that hold rows which the run did not train on. A blind run has no test part."""
+    parts: list[Part] = [part] if part else [held_out_part(run), "test"]
+    return [each for each in parts if losses(run, each, "error")]
+
+
+def rows_text(parts: Sequence[Part], rows: int) -> str:
+    return f"{rows:,} {wording.listing(wording.PART_NAMES[part] for part in parts)} rows"
+
+
+def row_losses(run: Run, part: Part | None, test_file: bool) -> pd.DataFrame:
+    """`loss`, `baseline`, `trained` and any `unit` for each held-out row. A test file's count from −1 down."""
+    frames, units = [], 0
+    for each in scored_parts(run, part):
+        own, guess = losses(run, each, "error"), losses(run, each, "baseline")
+        assert own is not None
+        columns = {"loss": own.by_row, "baseline": guess.by_row if guess else math.nan, "trained": each != "test"}
+        if own.units is not None:
+            columns["unit"], units = own.units + units, units + int(own.units.max()) + 1
+        frames.append(pd.DataFrame(columns, index=~own.rows if test_file and each == "test" else own.rows))
+    if not frames:
+        raise ForestlabError(f"{run.name} has no predictions for rows that it did not see, so no error by subgroup.")
+    rows = pd.concat(frames)
+    return rows[~rows.index.duplicated()]
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """How far rows that share a group or a block of time repeat each other."""
+
+    units: Units | None
+    alike: float = 0.0
+
+    @classmethod
+    def of(cls, values: Floats, units: Units | None) -> "Dependence":
+        return cls(units, 0.0 if units is None else likeness(values, units))
+
+    def count(self, chosen: Mask) -> float:
+        """The number of equal units that would weigh as evenly as those of the chosen rows."""
+        if self.units is None or not chosen.any():
+            return float(chosen.sum())
+        return float(chosen.sum() ** 2 / np.square(np.bincount(self.units[chosen]), dtype=float).sum())
+
+    def inflation(self, weights: Floats, residuals: Floats) -> float:
+        """The variance of a weighted sum, over that for independent rows: as seen, or as all the rows foretell."""
+        if (units := self.units) is None:
+            return 1.0
+
+        def gain(terms: Floats) -> float:
+            return float(np.square(np.bincount(units, terms)).sum() / (terms @ terms)) if terms.any() else 1.0
+
+        return max(1.0, gain(weights * residuals), 1 + self.alike * (gain(weights) - 1))
+
+
+def _variation(loss: Floats) -> float:
+    """The squared coefficient of variation."""
+    return float(np.var(loss / loss.mean(), ddof=1)) if loss.size > 1 and loss.any() else 0.0
+
+
+def _interval(
+    loss: Floats, inside: Mask, ties: Dependence, classes: bool, floor: float, luck: float
+) -> tuple[float, float]:
+    """Wilson's for a rate. For squared errors it is symmetric in the logarithm, and at least `floor` varied."""
+    own, units = loss[inside], ties.count(inside)
+    if units < FEWEST_UNITS:
+        return math.nan, math.nan
+    rows = own.size / (ties.inflation(inside.astype(float), loss - own.mean()) * luck)
+    if classes:
+        low, high = wilson(own.mean(), rows if ties.units is None else rows * (Z / t_quantile(units - 1)) ** 2)
+        return float(low), float(high)
+    factor = math.exp(min(100, t_quantile(units - 1) * math.sqrt(max(floor, _variation(own)) / rows)))
+    return own.mean() / factor, own.mean() * factor
+
+
+def _worse(loss: Floats, inside: Mask, ties: Dependence, classes: bool) -> float:
+    """The one-sided p-value of a higher mean loss inside than outside. NaN if either side is too small."""
+    own, rest = loss[inside], loss[~inside]
+    units = min(ties.count(inside), ties.count(~inside))
+    if min(own.size, rest.size) < FEWEST or units < FEWEST_UNITS:
+        return math.nan
+    if own.mean() <= rest.mean():
+        return 1.0
+    weights, means = np.where(inside, 1 / own.size, -1 / rest.size), np.where(inside, own.mean(), rest.mean())
+    residuals = loss - means if classes else np.divide(loss, means, out=np.ones_like(loss), where=means > 0) - 1
+    inflation = ties.inflation(weights, residuals)
+    if classes:
+        z = _rate_gap(np.array([own.sum(), rest.sum()]) / inflation, np.array([own.size, rest.size]) / inflation)
+        return float(t_above(z, 1, math.inf if ties.units is None else units - 1))
+    # Squared errors have a long tail. The worst row is set aside, so that one wild miss cannot condemn its subgroup,
+    # and both sides are taken to vary as much as the more varied, since few rows seldom show their tail.
+    own = np.delete(own, own.argmax())
+    if not own.any() or not rest.any():
+        return 0.0 if np.count_nonzero(own) >= FEWEST and own.size <= rest.size else 1.0
+    variance = max(_variation(own), _variation(rest)) * (1 / own.size + 1 / rest.size) * inflation
+    return float(t_above(math.log(own.mean() / rest.mean()), math.sqrt(variance), units - 1))
+
+
+def _rate_gap(wrong: Floats, rows: Floats) -> float:
+    """The root of the likelihood-ratio statistic for a first rate above the second, corrected for continuity."""
+    expected = rows * wrong.sum() / rows.sum()
+    wrong = expected + max(0.0, wrong[0] - expected[0] - 0.5) * np.array([1, -1])
+    deviance = special.kl_div(wrong, expected) + special.kl_div(rows - wrong, rows - expected)
+    return math.sqrt(max(0.0, 2 * deviance.sum()))
+
+
+def subgroup_table(rows: pd.DataFrame, labels: pd.Series, classes: bool) -> pd.DataFrame:
+    """For `row_losses` and each one's subgroup. Errors are rates, or RMSEs; `p` is adjusted for the table's tests."""
+    loss, guess, codes = rows["loss"].to_numpy(), rows["baseline"].to_numpy(), labels.cat.codes.to_numpy()
+    ties = Dependence.of(loss, rows["unit"].to_numpy() if "unit" in rows else None)
+    members = {labels.cat.categories[code]: codes == code for code in np.unique(codes)}
+    floor = sum(_variation(loss[inside]) * inside.mean() for inside in members.values())
+    found = []
+    for name, inside in members.items():
+        # As in `worth`, the luck of a group that also trained the model counts twice.
+        luck = 1.0 if ties.units is None else 1 + rows["trained"].to_numpy()[inside].mean()
+        errors = loss[inside].mean(), *_interval(loss, inside, ties, classes, floor, luck)
+        beside = math.nan if inside.all() else loss[~inside].mean(), guess[inside].mean()
+        shown = np.power([*errors, *beside], 1 if classes else 0.5)
+        found.append((name, int(inside.sum()), *shown, _worse(loss, inside, ties, classes)))
+    table = pd.DataFrame(found, columns=["subgroup", "rows", "error", "low", "high", "rest", "baseline", "p"])
+    tested = table["p"].notna()
+    table.loc[tested, "p"] = holm(table["p"][tested])
+    return table.assign(worse=table["p"] < ALPHA)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Subgroups:
+    run: Run = field(repr=False)
+    column: str
+    parts: tuple[Part, ...]
+    table: pd.DataFrame  # subgroup, rows, error, low, high, rest, baseline, p, worse
+    overall: float
+    unknown: int  # held-out rows whose value is not known
+    dependent: bool
+
+    @property
+    def metric(self) -> str:
+        return "rmse" if self.run.sweep.task == "regression" else "error"
+
+    @property
+    def measure(self) -> str:
+        return "RMSE" if self.metric == "rmse" else "error"
+
+    @property
+    def question(self) -> str:
+        return f"Does the error differ by {self.column}?"
+
+    @property
+    def worse(self) -> list[str]:
+        """The worst first."""
+        return self.table[self.table["worse"]].sort_values("error", ascending=False)["subgroup"].tolist()
+
+    def text(self, error: float) -> str:
+        return wording.metric_text(self.metric, error, self.run.sweep.task)
+
+    @staticmethod
+    def remark(row: Mapping[Any, Any]) -> str:
+        return "clearly worse" if row["worse"] else "not tested" if math.isnan(row["p"]) else ""
+
+    @property
+    def baseline_note(self) -> str:
+        guess = "training mean" if self.metric == "rmse" else "commonest class"
+        return f"The baseline is the {self.measure} of always guessing the {guess}."
+
+    @property
+    def sentence(self) -> str:
+        table, text = self.table.set_index("subgroup"), self.text
+        if worse := self.worse:
+            first = table.loc[worse[0]]
+            return (
+                f"Trust the model less where {self.column} is {_either(worse)}. For “{worse[0]}” the {self.measure} is "
+                f"{text(first['error'])}, against {text(first['rest'])} for the other rows "
+                f"({wording.p_text(first['p'])})."
+            )
+        tested = table[table["p"].notna()]
+        if tested.empty:
+            why = "forms only one subgroup" if len(table) == 1 else f"has too few {self._units} in its subgroups"
+            return f"This cannot be told: {self.column} {why}."
+        highest = tested["error"].idxmax()
+        return (
+            f"No subgroup of {self.column} does clearly worse. The highest {self.measure} is "
+            f"{text(tested['error'].max())}, for “{highest}”, and it could be up to {text(tested['high'][highest])}. "
+            f"Over all rows it is {text(self.overall)}."
+        )
+
+    @property
+    def _units(self) -> str:
+        if not self.dependent:
+            return "rows"
+        return "blocks of time" if self.run.sweep.profile.validation.kind == "time" else "groups"
+
+    @property
+    def notes(self) -> list[str]:
+        sweep, tested = self.run.sweep, int(self.table["p"].notna().sum())
+        rows = rows_text(self.parts, int(self.table["rows"].sum()))
+        untested = len(self.table) - tested
+        notes = (
+            (f"{self.run.name}, on {rows}, with 95% intervals.", True),
+            (f"Intervals and tests count {self._units}, not rows.", self.dependent),
+            (f"“Clearly worse” allows for the {tested} subgroups looked at.", tested > 1),
+            (f"Too few {self._units} to test: {wording.count(untested, 'subgroup')}.", tested and untested),
+            (f"Left out: {wording.count(self.unknown, 'row')} whose {self.column} is not stored.", self.unknown),
+            (
+                "Any model errs most at the extremes of its own target.",
+                self.column == sweep.target and sweep.task == "regression",
+            ),
+        )
+        return [note for note, applies in notes if applies]
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "run_id": self.run.run_id,
+            "column": self.column,
+            "metric": self.metric,
+            "parts": list(self.parts),
+            "overall": self.overall,
+            "worse": self.worse,
+            "sentence": self.sentence,
+            "notes": self.notes,
+            "rows": self.table.astype(object).where(self.table.notna(), None).to_dict("records"),
+        }
+
+
+def _either(names: Sequence[str]) -> str:
+    return wording.listing((f"“{name}”" for name in names), MOST_NAMED, "or")
+
+
+def by_subgroup(run: Run, labels: pd.Series, part: Part | None = None, *, test_file: bool = False) -> Subgroups:
+    """`labels` is a named categorical, indexed as `row_losses` is. Without a `part`, every held-out row counts."""
+    rows = row_losses(run, part, test_file)
+    labels = labels.reindex(rows.index)
+    known, classes = labels.notna(), run.sweep.task == "classification"
+    if not known.any():
+        raise ForestlabError(f"{labels.name!r} is not known for any held-out row of {run.name}.")
+    return Subgroups(
+        run=run,
+        column=str(labels.name),
+        parts=tuple(scored_parts(run, part)),
+        table=subgroup_table(rows[known], labels[known], classes),
+        overall=float(rows["loss"][known].mean() ** (1 if classes else 0.5)),
+        unknown=int((~known).sum()),
+        dependent="unit" in rows,
+    )

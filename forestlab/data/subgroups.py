@@ -1,0 +1,228 @@
+"""Cutting a column into a few subgroups, and the little that a sweep keeps of a column that was dropped by hand.
+
+Values are indexed by `row_keys`, so that they follow a data set through any choice of its rows.
+"""
+
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forestlab.data.columns import number_reason, text_reason
+from forestlab.data.dataset import Dataset, decode_values
+from forestlab.data.encoding import find_levels, level_codes
+from forestlab.data.matching import NewFile
+from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests
+from forestlab.errors import ForestlabError
+from forestlab.io.sources import Source
+from forestlab.numerals import number_text
+from forestlab.profile import BY_HAND, Column, DataProfile, Findings
+from forestlab.wording import find_column
+
+MISSING, OTHER = "(missing)", "(other)"
+FEWEST_ROWS = 10  # for a level to be named
+MOST_LEVELS = 30
+FEW_VALUES = 8  # up to this many numbers are levels
+BANDS, BAND_ROWS = 5, 30
+MOST_PERIODS = 12
+PERIODS = {"h": "%Y-%m-%d %H:00", "D": "%Y-%m-%d", "W": "week to %Y-%m-%d", "M": "%Y-%m", "Q": "%Y Q%q", "Y": "%Y"}
+MOST_KEPT = 12  # subgroups of a dropped column
+LEAST_NAMED = 0.8  # of its rows
+
+
+def row_keys(dataset: Dataset) -> NDArray[np.int64]:
+    """Each row's position in its file. Those of a test file count down from −1."""
+    return np.where(dataset.held_out, ~dataset.rows, dataset.rows)
+
+
+def cut(values: pd.Series) -> pd.Series:
+    """Each value's subgroup, as an ordered categorical: a level, a band of numbers or a period."""
+    known = values.dropna()
+    if known.empty or values.dtype == "category":
+        named = _pooled(known.astype("category"))
+    elif values.dtype.kind == "M":
+        named = _periods(known)
+    elif values.dtype.kind == "m":
+        named = _bands(known.dt.total_seconds() // 3600, "{}:00")
+    elif known.nunique() <= FEW_VALUES:
+        named = _pooled(known.astype("category").cat.rename_categories(number_text))
+    else:
+        named = _bands(known)
+    return _with_level(named.reindex(values.index), MISSING).cat.remove_unused_categories().cat.as_ordered()
+
+
+def _with_level(named: pd.Series, label: str) -> pd.Series:
+    return named.cat.set_categories(list(dict.fromkeys([*named.cat.categories, label]))).fillna(label)
+
+
+def _pooled(labels: pd.Series) -> pd.Series:
+    sizes = labels.value_counts(sort=False)
+    common = sizes[sizes >= FEWEST_ROWS].nlargest(MOST_LEVELS).index
+    return _with_level(labels.cat.set_categories([level for level in sizes.index if level in common]), OTHER)
+
+
+def _bands(numbers: pd.Series, form: str = "{}") -> pd.Series:
+    """Quantile bands with round edges and open ends, so that no label gives away a row's value."""
+    ordered = np.sort(numbers.to_numpy(dtype=float))
+    bands = int(np.clip(len(ordered) // BAND_ROWS, 2, BANDS))
+    edges: list[float] = []
+    start = 0
+    # Each cut shares out the rows that are left, since a common value, such as 0, can fill several bands' worth.
+    for left in range(bands, 1, -1):
+        size = (len(ordered) - start) // left
+        at = max(ordered.searchsorted(ordered[start + size]), ordered.searchsorted(ordered[start], "right"))
+        if len(ordered) - at < min(FEWEST_ROWS, max(1, size)):
+            break
+        tied = ordered[at - 1] == ordered[max(start, at - 1 - size // 8)]
+        high = ordered[at if tied else min(at + size // 8, len(ordered) - 1)]
+        edges.append(_roundest(ordered[max(start, at - 1 - size // 8)], high))
+        start = int(ordered.searchsorted(edges[-1]))
+    names = [form.format(f"{edge:,.12g}") for edge in edges]
+    labels = [f"{low} to under {high}" for low, high in pairwise(names)]
+    labels = [f"under {names[0]}", *labels, f"{names[-1]} or more"] if names else ["any value"]
+    if len(set(labels)) < len(labels):
+        labels = [f"{label} (band {k + 1})" for k, label in enumerate(labels)]
+    return pd.Series(pd.Categorical.from_codes(np.searchsorted(edges, numbers, "right"), labels), index=numbers.index)
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number with the fewest digits above `low`, up to `high`."""
+    first = math.floor(math.log10(max(abs(low), abs(high)))) + 1
+    for power in range(first, first - 15, -1):
+        if low < (edge := round(math.floor(high / 10.0**power + 1e-9) * 10.0**power, -power)) <= high:
+            return edge
+    return high
+
+
+def _periods(dates: pd.Series) -> pd.Series:
+    """The shortest calendar period of which there are few, each with enough rows. Else bands of years."""
+    most = np.clip(len(dates) // BAND_ROWS, 3, MOST_PERIODS)
+    for unit, form in PERIODS.items():
+        periods = dates.dt.to_period(unit).astype("category")
+        if len(periods.cat.categories) <= most:
+            return _pooled(periods.cat.rename_categories(periods.cat.categories.strftime(form)))
+    return _bands(dates.dt.year).cat.rename_categories(lambda label: label.replace(",", ""))
+
+
+def stored_names(profile: DataProfile) -> list[str]:
+    """The columns whose values a snapshot holds."""
+    time = _time_column(profile)
+    return [column.name for column in profile.columns if column.role != "ignored" or column.name == time]
+
+
+def _time_column(profile: DataProfile) -> str | None:
+    return profile.validation.column if profile.validation.kind == "time" else None
+
+
+def stored_values(dataset: Dataset, name: str) -> pd.Series:
+    """One of `stored_names`, in its own units."""
+    columns = list(_encoded(dataset))
+    if dataset.times is not None:
+        validation = dataset.profile.validation
+        columns.append(
+            (Column(name=validation.column or "", role="date" if validation.dated else "numeric"), dataset.times)
+        )
+    return pd.Series(next(decode_values(*each) for each in columns if each[0].name == name), index=row_keys(dataset))
+
+
+def _encoded(dataset: Dataset) -> Iterable[tuple[Column, NDArray[Any]]]:
+    return zip([dataset.profile.target_column, *dataset.profile.features], [dataset.y, *dataset.X.T], strict=True)
+
+
+def _read(reading: Reading, name: str, *, private: bool = False) -> pd.Series:
+    """A column of a file, by position. If it is `private`, identifiers and free text are refused."""
+    reading = replace(reading, findings=Findings())  # what is wrong with it has no bearing on the model
+    if not is_readable(reading.sheet.columns[name]):
+        raise ForestlabError(f"{name!r} holds lists or binary data, which form no subgroups.")
+    labels = name in reading.options.categorical
+    found = reading.text(name) if labels else infer_values(reading, name)
+    if isinstance(found, Numbers):
+        why = number_reason(name, found, reading.findings, first=True, unnamed=False)
+        column = Column(name=name, role="date" if found.is_date else "numeric", clock=found.clock)
+        values = decode_values(column, found.values)
+    else:
+        why = text_reason(name, found, unnamed=False)
+    if private and why:
+        raise ForestlabError(why.reason)
+    if not isinstance(found, Numbers):
+        levels = find_levels(found, name, reading.findings, as_written=False)
+        codes = found.spread(level_codes(found, levels, guess=True))
+        values = decode_values(Column(name=name, role="categorical", levels=levels), codes)
+    return pd.Series(values)
+
+
+def joined(parts: list[pd.Series]) -> pd.Series:
+    """A column's values from the table and from its test file. If they are of different kinds, the first's alone."""
+    parts = [part for part in parts if part.dtype.kind == parts[0].dtype.kind]
+    if parts[0].dtype == "category":
+        levels = list(dict.fromkeys(level for part in parts for level in part.cat.categories))
+        parts = [part.cat.set_categories(levels) for part in parts]
+    return pd.concat(parts)
+
+
+def values_in(source: Source, dataset: Dataset, name: str) -> pd.Series:
+    """A column of the file that the data set, or its test rows, were read from. Any other file is refused."""
+    file = NewFile(source, dataset.profile, Findings())
+    name = find_column(name, list(file.sheet.columns))
+    faults = []
+    for own in (dataset.take(mask) for mask in (~dataset.held_out, dataset.held_out) if mask.any()):
+        if not (fault := _difference(file, own)):
+            return _read(file.reading, name).iloc[own.rows].set_axis(row_keys(own)).rename(name)
+        faults.append(fault)
+    raise ForestlabError(
+        f"{file.sheet.name} is not the table that was swept: {faults[0]}. "
+        f"It must hold the rows of {dataset.profile.name}, in the same order."
+    )
+
+
+def _difference(file: NewFile, dataset: Dataset) -> str | None:
+    if file.sheet.rows <= dataset.rows.max():
+        return f"it has only {file.sheet.rows:,} rows"
+    for column, stored in _encoded(dataset):
+        if column.name not in file.sheet.columns:
+            return f"it lacks {column.name!r}"
+        same = np.isclose(file.values(column)[dataset.rows], stored, rtol=1e-6, atol=0, equal_nan=True)
+        if not same.all():
+            return f"{column.name!r} differs in data row {dataset.rows[same.argmin()] + 1:,}"
+    return None
+
+
+def read_dropped(reading: Reading, names: Iterable[str]) -> dict[str, pd.Series]:
+    """Those of a file's dropped columns that may be worth keeping in outline. They pass through `outlined`."""
+    found = {}
+    for name in names:
+        if name in reading.sheet.columns and not suggests(name, "identifier"):
+            with suppress(ForestlabError):  # it may have been dropped because it cannot be read
+                found[name] = _read(reading, name, private=True)
+    return found
+
+
+def with_test_file(dropped: Mapping[str, pd.Series], reading: Reading) -> dict[str, pd.Series]:
+    more = {name: values.set_axis(~values.index) for name, values in read_dropped(reading, dropped).items()}
+    return {name: joined([values, more[name]]) if name in more else values for name, values in dropped.items()}
+
+
+def outlined(dataset: Dataset) -> Dataset:
+    """With no more of each dropped column than a few large subgroups, and nothing of one that names groups."""
+    validation, kept = dataset.profile.validation, {}
+    groups = {each.column for each in (validation, validation.other) if each and each.kind == "groups"}
+    for name, values in dataset.dropped.items():
+        named = cut(values[values.index.isin(row_keys(dataset))])
+        few = 1 < len(named.cat.categories) <= MOST_KEPT + 2 and (named != OTHER).mean() >= LEAST_NAMED
+        if few and name not in groups:
+            kept[name] = named
+    return replace(dataset, dropped=kept)
+
+
+def carried_over(old: Dataset, new: Dataset, *, same_test: bool) -> Dataset:
+    """`new`, which was read from `old`, with the outlines of the columns that either has dropped."""
+    names = {column.name for column in new.profile.columns if column.reason == BY_HAND and not column.identifier}
+    fresh = {name: stored_values(old, name) for name in stored_names(old.profile) if name in names}
+    both = {**old.dropped, **outlined(replace(old, dropped=fresh)).dropped}
+    return replace(new, dropped={name: each if same_test else each[each.index >= 0] for name, each in both.items()})
