@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import typer
 
 from forestlab.cli import app, run
-from forestlab.cli.options import CONCLUDING, JsonOption, StoreOption, with_options
+from forestlab.cli.options import CONCLUDING, ByOption, JsonOption, OriginalOption, StoreOption, with_options
 from forestlab.errors import ForestlabError
 
 from . import DEFAULT_PORT, DEFAULT_UPLOAD_MB, PASSWORD_VARIABLE
@@ -27,11 +27,14 @@ BrowserOption = Annotated[bool, typer.Option(help="Open the dashboard in a brows
 def report(
     ids: IdsArgument,
     output: OutputOption = None,
+    by: ByOption = None,
+    data: OriginalOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
     **options: Any,
 ) -> None:
     """Write the answers and their charts as one HTML file that opens offline."""
+    from forestlab.api import compare
     from forestlab.cli.terminal import print_json, tell
     from forestlab.store import open_store
     from forestlab.sweeps.spec import make_spec
@@ -46,8 +49,11 @@ def report(
         "runs": selection.encode(map(opened.find, ids)),
         "tolerance": 100 * spec.tolerance if spec.tolerance else "",
         "cost_ratio": spec.cost_ratio or "",
+        "by": by or "",
     }
-    view = View(opened, urlencode(query))
+    if by or data:
+        compare(*ids, store=opened, by=by, data=data or None)  # for its refusals
+    view = View(opened, urlencode(query), files=data or ())
     document = render_report(view)
     path = output or Path(file_name(view))
     try:

@@ -20,6 +20,7 @@ from forestlab.sweeps.progress import OnProgress
 from forestlab.sweeps.result import SweepResult, catalogue
 from forestlab.sweeps.runner import Runner
 from forestlab.sweeps.spec import SweepSpec, make_spec
+from forestlab.sweeps.subgroups import Files, subgroups_of
 
 
 def sweep(
@@ -97,16 +98,31 @@ def needed(
 
 
 def show(
-    id: Id, *, store: StoreLike = None, tolerance: float | None = None, cost_ratio: float | None = None
+    id: Id,
+    *,
+    store: StoreLike = None,
+    tolerance: float | None = None,
+    cost_ratio: float | None = None,
+    by: str | None = None,
+    data: Files = None,
 ) -> SweepResult:
-    """A stored sweep or run. `tolerance` and `cost_ratio` replace the sweep's own in its conclusions."""
-    return compare(id, store=store, tolerance=tolerance, cost_ratio=cost_ratio)
+    """A stored sweep or run. `tolerance` and `cost_ratio` replace the sweep's own in its conclusions.
+
+    `by` adds the errors in a column's `subgroups`. If the store lacks that column, `data` is the table that was swept,
+    or a list of it and its test file.
+    """
+    return compare(id, store=store, tolerance=tolerance, cost_ratio=cost_ratio, by=by, data=data)
 
 
 def compare(
-    *ids: Id, store: StoreLike = None, tolerance: float | None = None, cost_ratio: float | None = None
+    *ids: Id,
+    store: StoreLike = None,
+    tolerance: float | None = None,
+    cost_ratio: float | None = None,
+    by: str | None = None,
+    data: Files = None,
 ) -> SweepResult:
-    """The conclusions over any sweeps and runs together."""
+    """The conclusions over any sweeps and runs together. The options are those of `show`."""
     if not ids:
         raise ForestlabError("Name the sweeps or runs to compare.")
     asked = make_spec({"tolerance": tolerance, "cost_ratio": cost_ratio})
@@ -114,7 +130,9 @@ def compare(
     found = [locate(opened, id) for id in ids]
     chosen = list({run.run_id: run for source in found for run in source.runs}.values())
     named = [source.run.run_id for source in found if source.run] if len(found) > 1 else []
-    return SweepResult(found[0].sweep, chosen, opened, asked.tolerance, asked.cost_ratio, named)
+    result = SweepResult(found[0].sweep, chosen, opened, asked.tolerance, asked.cost_ratio, named)
+    result.by_subgroup = subgroups_of(opened, result.conclusions, by, data) if by or data is not None else []
+    return result
 
 
 def runs(*, store: StoreLike = None) -> pd.DataFrame:

@@ -3,15 +3,19 @@
 import inspect
 import textwrap
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
-from forestlab.charts import curves, needs, rankings, scores, timeline, tuning
+from forestlab.charts import curves, mistakes, needs, rankings, scores, timeline, tuning
 from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
-from forestlab.conclusions import Conclusions, comparable_groups
+from forestlab.conclusions import Conclusions, choose_threshold, comparable_groups
+from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.needs import HOW_TO_START, Needs
+from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
+from forestlab.records import Run
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -85,9 +89,49 @@ def _verdict(scope: Scope, metric: str | None = None, rows: str | None = None) -
     raise ForestlabError(f"There is nothing to draw: the runs have no {wording.PART_NAMES[part]} {metric}.")
 
 
-def _time(scope: Scope, run: str | None = None) -> Chart:
+def _run(scope: Scope, name: str | None) -> Run:
     runs = {scope.names[one.run_id]: one for one in (scope.lead, *scope.runs)}
-    if chart := timeline.time_chart(scope, runs[_choose("run", run, runs)]):
+    return runs[_choose("run", name, runs)]
+
+
+def _subgroups(scope: Scope, by: Callable[[Run], Subgroups], run: str | None = None) -> Chart:
+    """Finding the column takes the store, so the caller turns its name into a function."""
+    found = by(_run(scope, run))
+    return replace(mistakes.subgroup_chart(scope, found), lead=found.sentence)
+
+
+def _classifier(scope: Scope, name: str | None) -> Run:
+    if scope.task != "classification":
+        raise ForestlabError(f"There is nothing to draw: {scope.target} is a number, and this chart is for classes.")
+    return _run(scope, name)
+
+
+def _reliability(scope: Scope, positive: str | None = None, run: str | None = None) -> Chart:
+    chosen = _classifier(scope, run)
+    many = positive is None and len(chosen.sweep.profile.classes) > 2
+    if chart := mistakes.reliability_chart(scope, chosen, None if many else positive_class(chosen, positive)):
+        return chart
+    raise ForestlabError(f"There is nothing to draw: {scores.UNSCORED}.")
+
+
+def _confusion(
+    scope: Scope,
+    cost_ratio: float | None = None,
+    positive: str | None = None,
+    rows: str | None = None,
+    run: str | None = None,
+) -> Chart:
+    chosen, asked = _classifier(scope, run), scope.conclusions.threshold
+    part = _choose("set of rows", rows, scored([chosen], scores.PARTS), scores.UNSCORED)
+    usual = asked.cost_ratio if asked else 1
+    rule = choose_threshold(chosen, usual if cost_ratio is None else cost_ratio, positive)
+    if chart := mistakes.confusion_chart(scope, chosen, part, rule):
+        return chart
+    raise ForestlabError(f"There is nothing to draw: {scores.UNSCORED}.")
+
+
+def _time(scope: Scope, run: str | None = None) -> Chart:
+    if chart := timeline.time_chart(scope, _run(scope, run)):
         return chart
     raise ForestlabError("There is nothing to draw: the run has no predictions along a time column.")
 
@@ -101,6 +145,9 @@ CHARTS: dict[str, Callable[..., Chart]] = {
     "selection": _selection,
     "verdict": _verdict,
     "time": _time,
+    "subgroups": _subgroups,
+    "reliability": _reliability,
+    "confusion": _confusion,
 }
 
 
@@ -121,7 +168,10 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
         chart = draw(scope, **options)
     except ForestlabError as error:
         raise ForestlabError(" ".join([str(error), *conclusions.damage[:1]])) from None
-    lines = [f"Predicting {scope.title}.", *textwrap.wrap(" ".join([chart.caption, *conclusions.damage]), 100)]
+    lines = [
+        f"Predicting {scope.title}.",
+        *textwrap.wrap(" ".join([chart.lead, chart.caption, *conclusions.damage]).strip(), 100),
+    ]
     subtitle = {"text": "<br>".join(map(label, lines)), "font": {"size": 11}}
     place = {"x": 0, "y": 1, "yanchor": "top", "pad": {"l": 16, "t": 26}}
     title = {"text": label(chart.title), "subtitle": subtitle, **place}

@@ -37,6 +37,13 @@ RunArgument = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's ID, or a sweep's for its recommended run. A prefix is enough.")
 ]
 JobsOption = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Cores to use. Default: all.")]
+ByOption = Annotated[
+    str | None, typer.Option("--by", metavar="COL", help="Errors by the subgroups of a column, a feature or not.")
+]
+OriginalOption = Annotated[
+    list[str] | None,
+    typer.Option("--data", metavar="FILE", help="The swept table, if the store lacks --by. Again for its test file."),
+]
 ThresholdOption = Annotated[
     float | None,
     typer.Option(

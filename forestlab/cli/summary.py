@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from rich.padding import Padding
 from rich.table import Column
 from rich.text import Text
 
 from forestlab.cli.terminal import out, print_json, print_notices, store_flag, table, text, with_flag
 from forestlab.conclusions import Conclusions
+from forestlab.conclusions.subgroups import Subgroups
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import RECOMMENDED, SweepResult, cells, title
+from forestlab.sweeps.subgroups import table_cells
 from forestlab.wording import count
 
 _STATUS_STYLES = {"running": "cyan", "interrupted": "yellow", "failed": "red"}
@@ -43,9 +46,25 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
         _indented(answer.sentence)
         for note in answer.notes if not brief or answer.topic in ("selection", "rerun", *asked) else ():
             _indented(note, "dim")
+    for found in result.by_subgroup:
+        _print_subgroups(found)
     out.print()
     for label, command in _next_steps(result.sweep, brief):
         out.print(text(f"{label:<11}", "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
+
+
+def _print_subgroups(found: Subgroups) -> None:
+    header, rows = table_cells(found)
+    figures = (Column(name, justify="right", no_wrap=True) for name in header[1:-1])
+    grid = table(Column(text(header[0]), overflow="fold"), *figures, "")
+    for row, worse in zip(rows, found.table["worse"], strict=True):
+        grid.add_row(*map(text, row), style="bold yellow" if worse else None)
+    out.print()
+    out.print(text(found.question, "bold green"))
+    _indented(found.sentence)
+    out.print()
+    out.print(Padding(grid, (0, 0, 0, 2), expand=False))
+    _indented(" ".join([*found.notes, found.baseline_note]), "dim")
 
 
 def heading(sweep: Sweep) -> Text:

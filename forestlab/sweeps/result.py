@@ -6,7 +6,7 @@ import copy
 import textwrap
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +15,13 @@ import pandas as pd
 from forestlab import wording
 from forestlab.conclusions import Answer, Conclusions, conclude, footing
 from forestlab.conclusions.held_out import held_out_part
+from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
 from forestlab.profile import Notice, Remedy
 from forestlab.records import Run, Sweep
 from forestlab.sweeps import lineage
 from forestlab.sweeps.formats import sweep_options
+from forestlab.sweeps.subgroups import Files, as_files, as_frame, subgroups, table_cells
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -54,6 +56,7 @@ class SweepResult:
     tolerance: float | None = None
     cost_ratio: float | None = None
     compared: Sequence[str] = ()  # the IDs of the runs that the user named one by one
+    by_subgroup: Sequence[Subgroups] = ()  # for each leading run, if a column was named
 
     @property
     def sweep_id(self) -> str:
@@ -108,8 +111,17 @@ class SweepResult:
         """A row for each run: its settings, its errors, and how many trees are enough."""
         return pd.DataFrame(self._rows())
 
+    @property
+    def subgroups(self) -> pd.DataFrame:
+        """A row for each leading run and each subgroup of the column `by`."""
+        if not self.by_subgroup:
+            raise ForestlabError("Name the column whose subgroups you want, with --by COL (in Python, by=).")
+        return as_frame(self.by_subgroup)
+
     def table(self, name: str) -> pd.DataFrame:
         """The runs' tables of this name, one below the other, or else that of the sweep or its job."""
+        if name == "subgroups":
+            return self.subgroups
         if frames := [run.table(name) for run in self.runs if name in run.tables]:
             return pd.concat(frames, ignore_index=True)
         owners = {table: one for one in filter(None, [self.sweep, self.sweep.needed]) for table in one.tables}
@@ -123,7 +135,15 @@ class SweepResult:
         """The chart that leads the dashboard's page of this name, as a Plotly figure."""
         from forestlab.charts import plot
 
+        if name == "subgroups":
+            options["by"] = partial(self._subgroups_of, options.get("by"), options.pop("data", None))
         return plot(self.conclusions, name, **options)
+
+    def _subgroups_of(self, by: str | None, data: Files, run: Run) -> Subgroups:
+        if by is None and not self.by_subgroup:
+            raise ForestlabError('Name the column whose subgroups to draw, as in plot("subgroups", by="region").')
+        known = (each for each in self.by_subgroup if by is None and each.run is run)
+        return next(known, None) or subgroups(self.store, run, by or self.by_subgroup[0].column, as_files(data))
 
     def to_json(self) -> dict[str, Any]:
         """The object that `--json` prints."""
@@ -140,6 +160,8 @@ class SweepResult:
             document |= {"summary": list(self.sweep.summary)}
         if self.sweep.needed:
             document["needed_job_id"] = self.sweep.needed.sweep_id
+        if self.by_subgroup:
+            document["subgroups"] = [each.to_json() for each in self.by_subgroup]
         if self.identical is not None:
             document |= {"identical": self.identical, "differences": list(self.differences)}
         if not self._is_comparison:
@@ -172,10 +194,11 @@ class SweepResult:
         lines += [textwrap.fill(f"! {notice}", WIDTH, subsequent_indent="  ") for notice in self.notices]
         if self.runs:
             header, rows, footnote = cells(self.runs, self.conclusions)
-            widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-            lines += ["", *("  ".join(map(str.ljust, row, widths)).rstrip() for row in [header, *rows]), footnote]
+            lines += ["", *_aligned(header, rows), footnote]
         for answer in self.answers:
             lines += ["", textwrap.fill(f"{answer.question} {answer.sentence}", WIDTH)]
+        for found in self.by_subgroup:
+            lines += ["", textwrap.fill(f"{found.question} {found.sentence}", WIDTH), *_aligned(*table_cells(found))]
         return "\n".join([*lines, *(textwrap.fill(line, WIDTH) for line in self.study_summary)])
 
     def _repr_html_(self) -> str:
@@ -192,14 +215,19 @@ class SweepResult:
         ]
         if self.runs:
             header, rows, footnote = cells(self.runs, self.conclusions)
-            body = "".join(_html_row("td", row) for row in rows)
-            parts.append(f"<table><thead>{_html_row('th', header)}</thead><tbody>{body}</tbody></table>")
+            parts.append(_html_table(header, rows))
             parts.append(f"<p {quiet}><small>{footnote}</small></p>")
         parts += [
             f"<p><b>{escape(answer.question)}</b><br>{escape(answer.sentence)} "
             f"<span {quiet}>{escape(' '.join(answer.notes))}</span></p>"
             for answer in self.answers
         ]
+        for found in self.by_subgroup:
+            parts += [
+                f"<p><b>{escape(found.question)}</b><br>{escape(found.sentence)}</p>",
+                _html_table(*table_cells(found)),
+            ]
+            parts.append(f"<p {quiet}><small>{escape(' '.join(found.notes))}</small></p>")
         parts += [f"<p>{escape(sentence)}</p>" for sentence in self.study_summary]
         # The classes keep MathJax from reading dollar signs in column names as formulas.
         return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">{"".join(parts)}</div>'
@@ -296,6 +324,16 @@ def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[
     )
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     return list(columns), rows, " ".join(note for note, applies in notes if applies)
+
+
+def _aligned(header: list[str], rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in [header, *rows]]
+
+
+def _html_table(header: list[str], rows: list[list[str]]) -> str:
+    body = "".join(_html_row("td", row) for row in rows)
+    return f"<table><thead>{_html_row('th', header)}</thead><tbody>{body}</tbody></table>"
 
 
 def _html_row(tag: str, row: Sequence[str]) -> str:

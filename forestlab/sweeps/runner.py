@@ -11,6 +11,7 @@ from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.records import Run, Sweep
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store, StoreUnavailableError, SweepWriter
+from forestlab.store.snapshots import DROPPED, dropped_table
 from forestlab.sweeps.lineage import differences
 from forestlab.sweeps.lookup import StoreLike, as_store, locate
 from forestlab.sweeps.plan import Plan, PlannedFit
@@ -54,6 +55,8 @@ class Runner:
                 **links,
             ) as writer:
                 meter.sweep_id = writer.sweep_id
+                if inputs.dataset.dropped:
+                    writer.log_table(DROPPED, dropped_table(inputs.dataset))
                 for key, document in (documents or {}).items():
                     writer.log_document(key, document)
                 result = finish(plan, store, writer, _log(fits, writer), meter, self.jobs)

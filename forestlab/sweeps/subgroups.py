@@ -12,7 +12,9 @@ from forestlab.io.sources import Source
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
 from forestlab.store.snapshots import dropped_columns
-from forestlab.wording import find_column, fold
+from forestlab.wording import ABSENT, find_column, fold
+
+Files = Source | list[Source] | list[str] | None
 
 
 def columns_at_hand(sweep: Sweep) -> list[str]:
@@ -44,7 +46,15 @@ def subgroups(store: Store, run: Run, by: str, files: Sequence[Source] = (), par
     return by_subgroup(run, cut(values[scored]).rename(name), part, test_file=test_file)
 
 
-def leading_runs(conclusions: Conclusions) -> list[Run]:
+def subgroups_of(store: Store, conclusions: Conclusions, by: str | None, data: Files) -> list[Subgroups]:
+    if not by:
+        raise ForestlabError("--data is read only for the column that --by names. Name one.")
+    if not conclusions.runs:
+        raise ForestlabError("There is no finished run whose errors could be split by subgroup.")
+    return [subgroups(store, run, by, as_files(data)) for run in _leading_runs(conclusions)]
+
+
+def _leading_runs(conclusions: Conclusions) -> list[Run]:
     """The run that each sweep's answers speak of, and those that were picked one by one."""
     whole = [run for run in conclusions.runs if run.run_id not in conclusions.picked]
     sweeps = dict.fromkeys(run.sweep.sweep_id for run in whole)
@@ -65,5 +75,19 @@ def as_frame(found: Sequence[Subgroups]) -> pd.DataFrame:
     return pd.concat(frames, ignore_index=True)
 
 
-def as_files(data: Source | Sequence[Source] | None) -> list[Source]:
-    return [] if data is None else list(data) if isinstance(data, list | tuple) else [data]  # type: ignore[list-item]
+def as_files(data: Files) -> Sequence[Source]:
+    return [] if data is None else data if isinstance(data, list) else [data]
+
+
+def table_cells(found: Subgroups) -> tuple[list[str], list[list[str]]]:
+    """A header and rows, for the terminal and a notebook."""
+    text = found.text
+    rows = [
+        [
+            *(row["subgroup"], f"{row['rows']:,}", text(row["error"])),
+            ABSENT if pd.isna(row["low"]) else f"{text(row['low'])} to {text(row['high'])}",
+            *(text(row["baseline"]), found.remark(row)),
+        ]
+        for row in found.table.to_dict("records")
+    ]
+    return [found.column, "rows", found.measure, "95% interval", "baseline", ""], rows
