@@ -13,6 +13,7 @@ from benchmarks.shapes import TARGETS, Shape
 from forestlab.data.loading import load
 from forestlab.data.splitting import split
 from forestlab.parameters import Engine
+from forestlab.profile import ReadOptions
 
 SEEDS, TREES = 10, 50
 
@@ -31,7 +32,7 @@ def main() -> None:
     folder = parser.parse_args().data
     print("| Table | OOB error | p | Test error | p | Least p of an MDI, × features |\n|---|---|---|---|---|---|")
     for name, target in TARGETS.items():
-        data = load(folder / f"{name}.csv", target=target)
+        data = load(folder / f"{name}.csv", target=target, options=ReadOptions(independent=True))
         parts = split(data, test_size=0.2, seed=42)
         features, classes = data.X.shape[1], len(data.profile.classes)
         m = int(features**0.5) if classes else max(features // 3, 1)

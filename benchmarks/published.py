@@ -45,6 +45,7 @@ def reproduce(folder: Path, store: str, engine: str) -> Iterator[Row]:
             resplit=True,
             test_size=0.1,
             stratify=False,
+            independent=True,
             engine=engine,
             store=store,
         ).runs
@@ -53,6 +54,7 @@ def reproduce(folder: Path, store: str, engine: str) -> Iterator[Row]:
         folder / "spam_esl_train.csv",
         "type",
         test_file=folder / "spam_esl_test.csv",
+        independent=True,
         models="bagging,forest",
         m="sqrt",
         trees=500,

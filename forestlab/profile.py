@@ -18,6 +18,7 @@ SPANS_SHOWN = 50
 VALUES_SHOWN = 12
 BY_HAND = "dropped by hand"
 COLUMN_OPTIONS = ("drop", "keep", "categorical")
+TIE_OPTIONS = ("group", "time", "independent")
 # Older stores hold a notice's remedy as a flag that ends its sentence. By kind: those words, today's, and the option.
 _FLAG_ENDINGS = {
     "leak": (" with --drop", ".", "drop"),
@@ -57,6 +58,14 @@ class Column(BaseModel):
     unit: str = ""
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    # A derived feature is this calendar part of that column of dates.
+    part: str | None = None
+    source: str | None = None
+
+    @property
+    def origin(self) -> "Column":
+        """The column that a file must have for this one to be read."""
+        return Column(name=self.source, role="date", date_order=self.date_order) if self.source else self
 
     @field_validator("reason")
     @classmethod
@@ -103,7 +112,19 @@ class Validation(BaseModel):
     copies: int = 0  # with kind "rows": the rows that repeat an earlier one, and stay with it
     noun: str = ""  # with kind "groups": what they are, in the plural, if the column's name tells
     dated: bool = False  # with kind "time": the times are dates, in seconds since 1970, and not plain numbers
+    clock: str | None = None  # with kind "time": the column that adds the time of day
     other: "Validation | None" = None  # the time of a table that is held out by groups, or the reverse
+
+    def of_kind(self, kind: str) -> "Validation | None":
+        return next((each for each in (self, self.other) if each and each.kind == kind), None)
+
+    def __str__(self) -> str:
+        ways = {
+            "rows": "random rows",
+            "groups": f"whole values of {self.column}",
+            "time": f"the latest by {self.column}",
+        }
+        return f"Held out: {ways[self.kind]}. {self.reason}".strip()
 
 
 class DataProfile(BaseModel):
@@ -122,6 +143,7 @@ class DataProfile(BaseModel):
     classes: tuple[str, ...] = ()
     class_counts: tuple[int, ...] = ()
     columns: tuple[Column, ...]
+    derived: tuple[Column, ...] = ()  # features that the source does not hold
     notices: tuple[Notice, ...] = ()
     steps: tuple[str, ...] = ()  # what the reader did, a short sentence each
     options: ReadOptions = ReadOptions()
@@ -133,9 +155,13 @@ class DataProfile(BaseModel):
         return [_with_remedy(each) if isinstance(each, dict) and "remedy" not in each else each for each in notices]
 
     @property
+    def all_columns(self) -> tuple[Column, ...]:
+        return self.columns + self.derived
+
+    @property
     def features(self) -> list[Column]:
         """The columns of the feature matrix, in its order."""
-        return [column for column in self.columns if column.role not in ("target", "ignored")]
+        return [column for column in self.all_columns if column.role not in ("target", "ignored")]
 
     @property
     def target_column(self) -> Column:
@@ -162,8 +188,8 @@ class DataProfile(BaseModel):
         import pandas as pd
 
         gist = f"{self.name}: {self.rows:,} rows, {len(self.features):,} features, {self.task} of {self.target}."
-        lines = [gist, *self.steps, *map(str, self.notices)]
-        rows = [(column.name, column.role, column.missing, column.reason or "") for column in self.columns]
+        lines = [gist, str(self.validation), *self.steps, *map(str, self.notices)]
+        rows = [(column.name, column.role, column.missing, column.reason or "") for column in self.all_columns]
         table = pd.DataFrame(rows, columns=["column", "role", "missing", "reason"]).to_html(index=False, max_rows=100)
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
         return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}{table}</div>'
@@ -208,6 +234,13 @@ class Findings:
 
     def notice(self, kind: str, message: str, *columns: str, remedy: Remedy | None = None) -> None:
         self._notices[kind].append(Notice(kind=kind, message=message, columns=columns, remedy=remedy))
+
+    def forget(self, column: str) -> None:
+        """Take back what was said of a column alone, now that it is no feature."""
+        for notices in self._notices.values():
+            notices[:] = [notice for notice in notices if notice.columns != (column,)]
+        for sentence in [sentence for sentence, columns in self._steps.items() if columns == [column]]:
+            del self._steps[sentence]
 
     def skipped(self, file: str, what: str, line: int, text: str = "") -> None:
         """Record a line, counted from 1, that is not data. Those of one kind share a notice."""

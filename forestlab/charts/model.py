@@ -159,7 +159,7 @@ class Node:
 
 
 def unfold(nodes: pd.DataFrame, profile: DataProfile, depth: int) -> Node:
-    columns = {column.name: column for column in profile.columns}
+    columns = {column.name: column for column in profile.all_columns}
     table = {name: values.array for name, values in nodes.items()}
     low, high = (0.0, 0.0) if profile.classes else (nodes["value"].min(), nodes["value"].max())
 

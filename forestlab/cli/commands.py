@@ -72,23 +72,24 @@ def _print_profile(profile: "DataProfile") -> None:
     size = f"{count(profile.rows, 'row')} · {count(len(profile.features), 'feature')}"
     out.print(text(profile.name, "bold") + text(f" · {size} · {profile.task} of {profile.target}"))
     out.print(hanging("·", [*profile.steps, f"Read as {profile.task}: {profile.task_reason}."], "dim"))
+    out.print(text(str(profile.validation)))
     if profile.classes:
         sizes = [f"{label} ({rows:,})" for label, rows in zip(profile.classes, profile.class_counts, strict=True)]
         out.print(hanging("Classes:", [", ".join(sizes[:COLUMNS_SHOWN])], "bold"))
     out.print()
     # In a wide table, the columns that were treated specially are the ones worth the space.
-    shown = sorted(profile.columns, key=lambda column: column.role == "numeric")[:COLUMNS_SHOWN]
+    shown = sorted(profile.all_columns, key=lambda column: column.role == "numeric")[:COLUMNS_SHOWN]
     names = {column.name for column in shown}
     columns = table(
         Column("column", overflow="fold"), "role", Column("missing", justify="right"), Column("", overflow="fold")
     )
-    for column in profile.columns:
+    for column in profile.all_columns:
         if column.name in names:
             note = column.reason or (listed(column.levels, 3) if column.role == "categorical" else "")
             cells = (column.name, column.role, f"{column.missing:,}" if column.missing else "", note)
             columns.add_row(*map(text, cells), style={"target": "bold", "ignored": "dim"}.get(column.role))
     out.print(columns)
-    if hidden := len(profile.columns) - len(shown):
+    if hidden := len(profile.all_columns) - len(shown):
         out.print(f"and {hidden:,} more columns, which --json lists", style="dim")
     print_notices(profile.notices)
 

@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.data.copies import row_hashes
 from forestlab.data.dataset import Dataset
+from forestlab.data.ties import Ties, check_given_split
 from forestlab.io.cells import Floats
 from forestlab.numerals import number_text
 from forestlab.profile import DataProfile, Findings, Remedy
@@ -12,16 +14,18 @@ from forestlab.wording import listed
 SAMPLE_ROWS = 2_000
 SAMPLE_CELLS = 2_000_000
 FEWEST_ROWS = 20
-DUPLICATES = 0.05
+SHARED = 0.05
 IMBALANCE = 9
 RARE_CLASS = 5
 LEAK = 0.02  # what a feature leaves of the differences in the target between two rows taken at random
+BEYOND_TIME = 0.25  # and what it leaves of those between rows that are next to each other in time
+FEWEST_PAIRS = 9
 NEAR_COPY = 0.99
 MOST_TERMS = 5
 Matrix = NDArray[np.float32]  # (features, sampled rows)
 
 
-def add_notices(dataset: Dataset, findings: Findings) -> None:
+def add_notices(dataset: Dataset, ties: Ties, findings: Findings) -> None:
     profile = dataset.profile
     if profile.classes:
         _class_sizes(profile, findings)
@@ -30,9 +34,11 @@ def add_notices(dataset: Dataset, findings: Findings) -> None:
         by_feature, y = np.ascontiguousarray(dataset.X[rows].T), dataset.y[rows]
         order = np.argsort(by_feature, axis=1, kind="stable")
         ordered = np.take_along_axis(by_feature, order, axis=1)
-        _leaks(profile, by_feature, ordered, order, y, findings)
+        _leaks(profile, by_feature, _single_leaks(ordered, order, y, ties.take(rows), profile), y, findings)
         _missing_codes(profile, ordered, y, findings)
-    _duplicates(dataset, findings)
+    if dataset.held_out.any():
+        _test_overlap(dataset, findings)
+        check_given_split(dataset, findings)
 
 
 def _sample(dataset: Dataset) -> NDArray[np.intp]:
@@ -67,24 +73,11 @@ def _missing_codes(profile: DataProfile, ordered: NDArray[np.float32], y: Floats
         findings.notice("missing_code", message, *names, remedy=Remedy(option="na", values=(mark,)))
 
 
-def _duplicates(dataset: Dataset, findings: Findings) -> None:
-    n, p = dataset.X.shape
-    weights = np.random.default_rng(0).integers(2**63, size=p + 1, dtype=np.uint64) * 2 + 1
-    hashes = np.einsum("ij,j->i", dataset.X.view(np.uint32), weights[1:], dtype=np.uint64, casting="unsafe")
-    bits = dataset.y.view(np.uint64)
-    hashes += (bits ^ (bits >> 32)) * weights[0]
-    rows = dataset.profile.rows
-    training = np.sort(hashes[:rows])
-    copies = np.count_nonzero(training[1:] == training[:-1])
-    if copies >= max(DUPLICATES * rows, 2):
-        findings.notice(
-            "duplicates",
-            f"{copies:,} of {rows:,} rows ({copies / rows:.0%}) are duplicates of another row. A tree has often "
-            "seen the twin of a row that is out of its bag, which flatters the OOB and test errors.",
-        )
-    shared = np.count_nonzero(training[training.searchsorted(hashes[rows:]) % rows] == hashes[rows:])
-    if shared >= max(DUPLICATES * (n - rows), 2):
-        message = f"{shared:,} of {n - rows:,} test rows are also training rows, which flatters the test error."
+def _test_overlap(dataset: Dataset, findings: Findings) -> None:
+    hashes, test = row_hashes(dataset), dataset.held_out
+    shared = np.count_nonzero(np.isin(hashes[test], hashes[~test]))
+    if shared >= max(SHARED * test.sum(), 2):
+        message = f"{shared:,} of {test.sum():,} test rows are also training rows, which flatters the test error."
         findings.notice("test_overlap", message)
 
 
@@ -109,11 +102,7 @@ def _class_sizes(profile: DataProfile, findings: Findings) -> None:
         )
 
 
-def _leaks(
-    profile: DataProfile, by_feature: Matrix, ordered: Matrix, order: NDArray[np.intp], y: Floats, findings: Findings
-) -> None:
-    """`order` sorts each feature of `by_feature` into `ordered`. The rows must be in random order."""
-    leaks = _single_leaks(ordered, order, y, classes=bool(profile.classes))
+def _leaks(profile: DataProfile, by_feature: Matrix, leaks: NDArray[np.intp], y: Floats, findings: Findings) -> None:
     if not len(leaks):
         if not profile.classes:
             _sum_leak(profile, by_feature, y, findings)
@@ -139,26 +128,49 @@ def _standardised(table: Floats) -> Floats:
     return table / np.maximum(table.std(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
-def _single_leaks(ordered: Matrix, order: NDArray[np.intp], y: Floats, *, classes: bool) -> NDArray[np.intp]:
-    """Sort the rows by a feature: if neighbours then share their target, that feature alone predicts it."""
-    n = len(y)
-    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    # With few rows outside the largest class, one feature of many separates them by luck.
-    if n - counts.max() < 5 + np.log2(len(order)):
+def _single_leaks(
+    ordered: Matrix, order: NDArray[np.intp], y: Floats, ties: Ties, profile: DataProfile
+) -> NDArray[np.intp]:
+    """Sort the rows by a feature: if neighbours then share their target, that feature alone predicts it.
+
+    `order` sorts each feature into `ordered`, and the rows are in random order. Neighbours of one group prove nothing,
+    and nor does a feature that tells no more than the time does.
+    """
+    groups, classes = ties.codes, bool(profile.classes)
+    cases = y if groups is None else np.unique(np.column_stack([y, groups]), axis=0)[:, 0]
+    # With few cases outside the largest class, one feature of many separates them by luck.
+    if len(cases) - np.unique(cases, return_counts=True)[1].max() < 5 + np.log2(len(order)):
         return np.empty(0, dtype=np.intp)
+    left = _left_over(ordered, order, y, groups, classes)
+    leaks = left <= LEAK
+    if ties.times is not None:
+        by_time = np.argsort(ties.times, kind="stable")[None]
+        moments = np.unique(ties.times, return_inverse=True)[1].astype(np.float32)
+        leaks &= left < BEYOND_TIME * _left_over(moments[by_time], by_time, y, groups, classes)
+    ties_rows = {ties.validation.column, ties.validation.other and ties.validation.other.column}
+    return np.flatnonzero(leaks & [column.origin.name not in ties_rows for column in profile.features])
+
+
+def _left_over(
+    ordered: Matrix, order: NDArray[np.intp], y: Floats, groups: NDArray[np.int32] | None, classes: bool
+) -> Floats:
+    """For each feature, how far the targets of neighbours differ, as a share of how far any two do."""
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if classes:
         steps = (np.diff(codes.astype(np.int16)[order], axis=1) != 0).astype(np.float32)
-        by_chance, unavoidable = 1 - np.sum((counts / n) ** 2), len(counts) - 1
+        by_chance, unavoidable = 1 - np.sum((counts / len(y)) ** 2), len(counts) - 1
     else:
         ranks = (np.cumsum(counts) - counts / 2)[codes].astype(np.float32)
         steps = np.diff(ranks[order], axis=1) ** 2
         by_chance, unavoidable = 2 * ranks.var(), 0
-    tied = ordered[:, 1:].view(np.uint32) == ordered[:, :-1].view(np.uint32)
-    ties = tied.sum(axis=1)
-    among_all = (steps.sum(axis=1) - unavoidable) / (n - 1)
+    apart = np.ones(steps.shape, dtype=bool) if groups is None else np.diff(groups[order], axis=1) != 0
+    tied = apart & (ordered[:, 1:].view(np.uint32) == ordered[:, :-1].view(np.uint32))
+    pairs, ties = apart.sum(axis=1), tied.sum(axis=1)
+    among_all = ((steps * apart).sum(axis=1) - unavoidable).clip(min=0) / np.maximum(pairs, 1)
     # Levels have no order, so for a feature of few values only rows that share a value are compared.
     among_ties = (steps * tied).sum(axis=1) / np.maximum(ties, 1)
-    return np.flatnonzero(np.where(ties > 0.8 * n, among_ties, among_all) <= LEAK * by_chance)
+    left = np.where(ties > 0.8 * (pairs + 1), among_ties, among_all) / by_chance
+    return np.where(pairs >= FEWEST_PAIRS, left, np.inf)
 
 
 def _sum_leak(profile: DataProfile, by_feature: Matrix, y: Floats, findings: Findings) -> None:

@@ -9,11 +9,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from forestlab.data.bands import band_order
+from forestlab.data.calendar_parts import without_parts
 from forestlab.data.checks import add_notices
 from forestlab.data.columns import LeftOut, ignored, read_feature, read_target
 from forestlab.data.dataset import Dataset, decode
 from forestlab.data.encoding import feature_matrix
+from forestlab.data.keys import Keys, Stored
 from forestlab.data.matching import NewFile
+from forestlab.data.ties import LEFT_OUT, THE_GROUP, Ties, may_tie, tied, ties_of_test
 from forestlab.data.values import Reading, suggests
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import visible
@@ -21,13 +24,14 @@ from forestlab.io.frames import read_frame, texts_of
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.sources import Source, builtin_of, open_source, source_name
-from forestlab.profile import BY_HAND, COLUMN_OPTIONS, DataProfile, Findings, Notice, ReadOptions
+from forestlab.numerals import number_text
+from forestlab.profile import BY_HAND, COLUMN_OPTIONS, TIE_OPTIONS, DataProfile, Findings, Notice, ReadOptions
 from forestlab.spelling import flag
 from forestlab.wording import count, find_column, find_columns, listed
 
 DEFAULTS = ReadOptions()
 MANY_DROPPED = 0.05
-_ROLE_OPTIONS = ("task", "na", "ordinal", *COLUMN_OPTIONS)
+_ROLE_OPTIONS = ("task", "na", "ordinal", *COLUMN_OPTIONS, *TIE_OPTIONS)
 SPELLING_OPTIONS = [name for name in ReadOptions.model_fields if name not in _ROLE_OPTIONS]
 KEPT_ORDER = "Kept the written order of the levels in "
 NEEDS_THE_FILE = "Run a new sweep on the original file."
@@ -60,14 +64,15 @@ def load(
     findings = Findings()
     with _within_memory(name):
         request = Request(name, options, findings, expected=[] if target is None else [str(target)])
-        return _completed(_training_rows(open_source(source, request), target, options, findings), test, findings)
+        dataset, ties = _training_rows(open_source(source, request), target, options, findings, options, Stored())
+        return _completed(dataset, ties, test, findings, Stored())
 
 
-def _completed(dataset: Dataset, test: Source | None, findings: Findings) -> Dataset:
+def _completed(dataset: Dataset, ties: Ties, test: Source | None, findings: Findings, stored: Stored) -> Dataset:
     """The training rows with those of `test` after them, and with all that there is to say in the profile."""
     if test is not None:
-        dataset = _with_test(dataset, test, findings)
-    add_notices(dataset, findings)
+        dataset = _with_test(dataset, ties, test, findings, stored)
+    add_notices(dataset, ties, findings)
     _report_order(dataset.profile, findings)
     profile = dataset.profile.model_copy(update={"notices": findings.notices, "steps": findings.steps})
     return replace(dataset, profile=profile)
@@ -93,7 +98,7 @@ def preview(source: Source, *, options: ReadOptions = DEFAULTS, rows: int = 20) 
 
 
 def read_features(
-    source: Source, profile: DataProfile, carry: Sequence[str] = ()
+    source: Source, profile: DataProfile, carry: Sequence[str] = (), last_time: float | None = None
 ) -> tuple[NDArray[np.float32], pd.DataFrame, tuple[Notice, ...]]:
     """Every data row's features under the training file's roles, its identifiers and `carry` columns, and notices."""
     findings = Findings()
@@ -103,7 +108,24 @@ def read_features(
         if empty := int(np.isnan(X).all(axis=1).sum()):
             message = f"{file.sheet.name} has {count(empty, 'row')} with every feature missing, predicted all the same."
             findings.notice("empty_rows", message)
+        if last_time is not None:
+            _report_later(Keys(file.reading, profile, slice(None)), last_time, findings)
         return X, file.carried(carry), findings.notices
+
+
+def _report_later(keys: Keys, last_time: float, findings: Findings) -> None:
+    time = keys.profile.validation
+    numbers = keys.times(str(time.column), time.clock)
+    if numbers and numbers.is_date == time.dated and (later := int(np.count_nonzero(numbers.values > last_time))):
+        end = number_text(last_time)
+        if time.dated:
+            end = str(pd.Timestamp(int(last_time), unit="s")).removesuffix(" 00:00:00")
+        findings.notice(
+            "beyond_training",
+            f"{later:,} of {count(len(numbers.values), 'row')} {'lies' if later == 1 else 'lie'} beyond the training "
+            f"rows, whose {time.column!r} ends at {end}. Trees do not extrapolate: they carry no trend forward, and "
+            "predict no value outside the range that they were trained on.",
+        )
 
 
 def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:
@@ -114,7 +136,10 @@ def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:
         raise ForestlabError(f"{option}: {error}{hint}") from None
 
 
-def _training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findings: Findings) -> Dataset:
+def _training_rows(
+    sheet: Sheet, target: str | None, options: ReadOptions, findings: Findings, asked: ReadOptions, stored: Stored
+) -> tuple[Dataset, Ties]:
+    """`asked` are the user's options. They differ from `options` where those keep a stored data set's roles."""
     if len(sheet.columns) < 2:
         raise ForestlabError(
             f"{sheet.name} has only one column, {listed(name[:60] for name in sheet.columns)}, and a table needs a "
@@ -125,7 +150,8 @@ def _training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findi
             f"Name the column to predict with --target. The columns of {sheet.name} are {listed(sheet.columns, 40)}."
         )
     (target,) = _named([str(target)], sheet, "--target")
-    drop, keep, categorical = (_named(getattr(options, key), sheet, flag(key)) for key in COLUMN_OPTIONS)
+    drop = _named(without_parts(options.drop, sheet.columns), sheet, "--drop")
+    keep, categorical = _named(options.keep, sheet, "--keep"), _named(options.categorical, sheet, "--categorical")
     if both := drop & (keep | {target}):
         raise ForestlabError(f"--drop names {listed(sorted(both))}, which --target or --keep asks for. Choose one.")
 
@@ -134,7 +160,7 @@ def _training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findi
     usable = ~np.isnan(goal.y)
     rows = usable if goal.column.missing else slice(None)
     _report_dropped(goal.column.missing, sheet, findings)
-    columns, values = [], []
+    columns, values_of = [], {}
     for name, cells in sheet.columns.items():
         if name == target:
             column, feature = goal.column, None
@@ -144,8 +170,8 @@ def _training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findi
             column, feature = read_feature(reading, name, rows, keep=name in keep, categorical=name in categorical)
         columns.append(column)
         if feature is not None:
-            values.append(feature)
-    if not values:
+            values_of[name] = feature
+    if not values_of:
         reasons = "; ".join(f"{column.name!r} ({column.reason})" for column in columns[:8] if column.reason)
         raise ForestlabError(f"{sheet.name} has no usable feature: {reasons}. To use a column anyway, give --keep.")
 
@@ -165,9 +191,15 @@ def _training_rows(sheet: Sheet, target: str | None, options: ReadOptions, findi
         columns=tuple(columns),
         options=options,
     )
-    sheet.columns.clear()  # the cells are not needed again, and take more memory than the matrix will
-    held_out = np.zeros(len(y), dtype=bool)
-    return Dataset(profile=profile, X=feature_matrix(values), y=y, rows=np.flatnonzero(usable), held_out=held_out)
+    for column in profile.features:  # the cells take more memory than the matrix will, and few are needed again
+        if not may_tie(column, asked) and (values_of[column.name][:200] % 1 > 0).any():
+            del sheet.columns[column.name]
+    X, held_out = feature_matrix(list(values_of.values())), np.zeros(len(y), dtype=bool)
+    values_of.clear()
+    dataset = Dataset(profile=profile, X=X, y=y, rows=np.flatnonzero(usable), held_out=held_out)
+    found = tied(dataset, Keys(reading, profile, rows, stored), asked, findings)
+    sheet.columns.clear()
+    return found
 
 
 def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:
@@ -178,7 +210,7 @@ def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:
         findings.step(message)
 
 
-def _with_test(dataset: Dataset, test: Source, findings: Findings) -> Dataset:
+def _with_test(dataset: Dataset, ties: Ties, test: Source, findings: Findings, stored: Stored) -> Dataset:
     profile = dataset.profile
     own = Findings()
     file = NewFile(test, profile, own)
@@ -196,7 +228,9 @@ def _with_test(dataset: Dataset, test: Source, findings: Findings) -> Dataset:
     for notice in own.notices:
         findings.notice(notice.kind, notice.message, *notice.columns, remedy=notice.remedy)
     _report_dropped(len(y) - len(rows), file.sheet, findings)
+    tying = ties_of_test(dataset, ties, Keys(file.reading, profile, ~np.isnan(y), stored), len(rows), findings)
     return Dataset(
+        **{name: np.concatenate([dataset.arrays[name], own]) for name, own in tying.items()},
         profile=profile.model_copy(update={"test_rows": len(rows)}),
         X=np.concatenate([dataset.X, X[rows]]),
         y=np.concatenate([dataset.y, y[rows]]),
@@ -223,12 +257,24 @@ def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions,
             findings.step(step)
     held_out = dataset.held_out
     sheet = read_frame(frame[~held_out], Request(profile.name, roles, findings))
-    fresh = _training_rows(sheet, target, roles, findings)
+    fresh, ties = _training_rows(sheet, target, roles, findings, options, Stored.of(dataset, ~held_out))
+    _report_lost(profile, fresh.profile, findings)
     fresh = replace(fresh, profile=_carried_over(fresh.profile, profile, options), rows=dataset.rows[fresh.rows])
     if test is not None or not held_out.any():
-        return _completed(fresh, test, findings)
-    whole = _completed(fresh, frame[held_out], findings)
+        return _completed(fresh, ties, test, findings, Stored())
+    whole = _completed(fresh, ties, frame[held_out], findings, Stored.of(dataset, held_out))
     return replace(whole, rows=np.append(fresh.rows, dataset.rows[held_out][whole.rows[whole.held_out]]))
+
+
+def _report_lost(old: DataProfile, fresh: DataProfile, findings: Findings) -> None:
+    """What the first reading left out for the sake of its validation stays out under another."""
+    for notice in old.notices:
+        if notice.kind == LEFT_OUT:
+            findings.notice(notice.kind, notice.message)
+    for name in (column.name for column in old.columns if column.reason == THE_GROUP):
+        if name != fresh.validation.column:
+            message = f"{name!r} named the groups, so the stored copy lacks it. Only the file can make it a feature."
+            findings.notice("lost_group", message)
 
 
 def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptions:
@@ -242,7 +288,12 @@ def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptio
     names = [column.name for column in profile.columns]
     drop, keep, categorical, earlier = (
         set(find_columns(given, names))
-        for given in (options.drop, options.keep, options.categorical, before.keep + before.categorical)
+        for given in (
+            without_parts(options.drop, names),
+            options.keep,
+            options.categorical,
+            before.keep + before.categorical,
+        )
     )
     gone = {column.name for column in profile.columns if column.role == "ignored"}
     if lost := sorted(({target} | ((keep | categorical) - earlier - drop)) & gone):
@@ -254,7 +305,7 @@ def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptio
         "task": profile.task if same_task else options.task,
         "na": options.na,
         "drop": drop - gone,
-        "keep": {column.name for column in profile.features} - drop - {target},
+        "keep": {column.origin.name for column in profile.features} - drop - {target},
         "categorical": categorical - gone,
     }
     return ReadOptions.model_validate(roles)
@@ -272,6 +323,9 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
     return fresh.model_copy(
         update={
             "columns": tuple(columns.values()),
+            "derived": tuple(
+                part.model_copy(update={"date_order": columns[part.origin.name].date_order}) for part in fresh.derived
+            ),
             "options": options,
             "dropped_rows": old.dropped_rows + fresh.dropped_rows,
             "has_header": old.has_header,

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from forestlab.data.calendar_parts import part_values
 from forestlab.data.encoding import as_float32, encoded, feature_matrix, level_codes
 from forestlab.data.values import Reading, is_readable, values_like
 from forestlab.errors import ForestlabError
@@ -49,6 +50,8 @@ class NewFile:
     def values(self, column: Column) -> Floats:
         """The column, encoded as in training."""
         name = column.name
+        if column.part:
+            return part_values(column.part, self.values(column.origin))
         if not is_readable(self.sheet.columns[name]):
             raise ForestlabError(f"{name!r} in {self.sheet.name} holds lists or binary data, unlike in training.")
         if not column.levels:
@@ -78,7 +81,7 @@ class NewFile:
 
     def features(self) -> NDArray[np.float32]:
         columns, present = self.profile.features, self.sheet.columns
-        if absent := [column.name for column in columns if column.name not in present]:
+        if absent := list(dict.fromkeys(c.origin.name for c in columns if c.origin.name not in present)):
             close = nearest(absent[0], sorted(present.keys() - {column.name for column in self.profile.columns}))
             raise ForestlabError(
                 f"{self.sheet.name} lacks {count(len(absent), 'column')} of {self.profile.name}: {listed(absent)}. "

@@ -97,6 +97,10 @@ def _latest(times: Times, test_size: float) -> Split:
 def tested_on(dataset: Dataset, rows: Split) -> str:
     """What the errors of this split are errors on, as the end of a sentence."""
     validation, times = dataset.profile.validation, dataset.time_order
+    groups = dataset.kept_together
+    parted = groups is not None and np.isin(groups[rows.test], groups[rows.train]).any()
+    if parted or (validation.copies and dataset.held_out.any()):
+        return "the test file's rows"
     if validation.kind == "groups":
         return f"new {validation.noun or f'values of {validation.column}'}"
     if times is None:

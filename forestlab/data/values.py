@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -40,6 +40,14 @@ _PATTERNS = {
     "date": r"\b(date|fecha|datum|dob|birthday|birthdate)\b",
     "remark": r"\b(comments?|notes?|remarks?|description|text|review|message|comentarios?|observaciones)\b",
     "class": r"\b(class|classes|label|category|type|digit|cluster|species|clase)\b",
+    "time": r"^(t|time|timestamp|ts|datetime|date|fecha|datum|zeit|tiempo|year|yr|ano|anio|jahr|month|mes|monat"
+    r"|week|semana|woche|day|dia|tag|hour|period|periodo)( (id|index|number|num|no|nr|stamp))?$",
+    "birth": r"birth|\b(dob|bdate|bday|born|nac|nacimiento|naissance)\b|geburt",
+    "category": (
+        r"\b(shop|store|branch|town|city|county|state|country|region|district|zone|area|neighbou?rhood|zip|zipcode"
+        r"|postcode|postal|category|type|class|status|brand|model|product|department|channel|tienda|sucursal|ciudad"
+        r"|municipio|mun|estado|entidad|ent|pais|tipo|categoria|producto|filiale|stadt|ort|land|plz|typ|kategorie)\b"
+    ),
     "code": r"\b(zip|zipcode|postcode|postal|fips|plz)\b",
 }
 _COMPILED = {kind: re.compile(pattern) for kind, pattern in _PATTERNS.items()}
@@ -53,11 +61,16 @@ T = TypeVar("T")
 Forms = list[Form | None]
 
 
-def suggests(name: str, kind: str) -> bool:
-    """Whether the name's words (of CustomerID, customer_id or Customer ID alike) point to a kind in `_PATTERNS`."""
+def name_words(name: str) -> str:
+    """Such as "customer id" for CustomerID, customer_id and Customer ID alike."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
     plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", spaced)).lower()
-    return _COMPILED[kind].search(" ".join(re.findall(r"[^\W\d_]+|\d+|#", plain))) is not None
+    return " ".join(re.findall(r"[^\W\d_]+|\d+|#", plain))
+
+
+def suggests(name: str, kind: str) -> bool:
+    """Whether the name's words point to a kind in `_PATTERNS`."""
+    return _COMPILED[kind].search(name_words(name)) is not None
 
 
 def only(items: Iterable[T]) -> T | None:
@@ -90,6 +103,12 @@ class Reading:
     options: ReadOptions
     findings: Findings
     training: DataProfile | None = None  # settles what a test or prediction file leaves open
+    dates: dict[str, Numbers] = field(default_factory=dict)  # the columns read as dates so far, which is slow
+
+    def remember(self, name: str, numbers: Numbers) -> Numbers:
+        if numbers.is_date:
+            self.dates[name] = numbers
+        return numbers
 
     def text(self, name: str) -> Text:
         return Text.of(self.sheet.columns[name], self.options.na)
@@ -303,14 +322,14 @@ def infer_values(reading: Reading, name: str) -> Numbers | Text:
         if numbers is None:
             return text
     if not numbers.is_date and not reading.sheet.matrix and suggests(name, "date"):
-        return as_serial_dates(reading, name, numbers) or numbers
-    return numbers
+        numbers = as_serial_dates(reading, name, numbers) or numbers
+    return reading.remember(name, numbers)
 
 
 def values_like(reading: Reading, column: Column) -> Numbers:
     """The column as dates if that is its role, else as numbers, or a refusal."""
     name, dates = column.name, column.role == "date"
-    numbers = _typed(reading, name)
+    numbers = reading.dates.get(name) or _typed(reading, name)
     if numbers is None:
         text = reading.text(name)
         numbers = (as_dates(reading, name, text, column) if dates else None) or as_numbers(reading, name, text, column)
@@ -324,7 +343,7 @@ def values_like(reading: Reading, column: Column) -> Numbers:
             f"{name!r} in {reading.sheet.name} should hold {'dates' if dates else 'numbers'}, "
             f"but it holds {listed(reading.text(name).distinct[:3])}. Check that it is the right column."
         )
-    return numbers
+    return reading.remember(name, numbers)
 
 
 def _typed(reading: Reading, name: str) -> Numbers | None:

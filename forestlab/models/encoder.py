@@ -9,6 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from forestlab.data.calendar_parts import PARTS
 from forestlab.data.dataset import Dataset
 from forestlab.data.encoding import LARGEST_VALUE
 from forestlab.forest.jit import Integers
@@ -41,18 +42,24 @@ def build_encoder(
     """The fitted encoder, and where each of `columns` is in its output. `misread` is from `thousands_points`."""
     groups: dict[tuple[Any, ...], list[Column]] = {}
     for column in columns:
-        groups.setdefault(_spelling(column, profile, misread), []).append(column)
+        groups.setdefault((column.part, *_spelling(column.origin, profile, misread)), []).append(column.origin)
     encoder = ColumnTransformer(
         [
-            (f"{kind}_{number}", _reader(own, profile.options.na, kind, *how), [column.name for column in own])
-            for number, ((kind, *how), own) in enumerate(groups.items())
+            (
+                f"{part or kind}_{number}",
+                _reader(own, profile.options.na, part, kind, *how),
+                [column.name for column in own],
+            )
+            for number, ((part, kind, *how), own) in enumerate(groups.items())
         ],
-        verbose_feature_names_out=False,
+        # A date and its parts come from one column, so their steps' names must tell them apart.
+        verbose_feature_names_out=any(column.part for column in columns),
     )
     encoder.set_output(transform="default")  # the steps count on it, whatever scikit-learn's global setting is
-    encoder.fit(_blank_row(columns))
-    place = {name: index for index, name in enumerate(encoder.get_feature_names_out())}
-    return encoder, np.array([place[column.name] for column in columns], np.int64)
+    encoder.fit(_blank_row([column.origin for column in columns]))
+    outputs = ((part, column.name) for (part, *_), own in groups.items() for column in own)
+    place = {output: index for index, output in enumerate(outputs)}
+    return encoder, np.array([place[column.part, column.origin.name] for column in columns], np.int64)
 
 
 def name_columns(profile: DataProfile) -> Pipeline:
@@ -82,7 +89,9 @@ def _spelling(column: Column, profile: DataProfile, misread: Collection[str]) ->
     return "numbers", column.unit, column.decimal or profile.options.decimal or profile.decimal, column.name in misread
 
 
-def _reader(columns: Sequence[Column], na: Sequence[str], kind: str, *how: Any) -> FunctionTransformer:
+def _reader(
+    columns: Sequence[Column], na: Sequence[str], part: str | None, kind: str, *how: Any
+) -> FunctionTransformer:
     if kind == "levels":
         steps = readers.read_levels(columns, na, *how)
     else:
@@ -91,6 +100,7 @@ def _reader(columns: Sequence[Column], na: Sequence[str], kind: str, *how: Any) 
     pipeline = chain(
         *steps,
         method("to_numpy", "float64"),
+        *(method(*call) for call in (PARTS[part].calls if part else ())),
         method("__sub__", np.array([column.offset for column in columns])),
         method("__truediv__", np.array([column.scale for column in columns])),
         method("clip", -LARGEST_VALUE, LARGEST_VALUE),

@@ -168,7 +168,7 @@ def export(
     with ThreadPoolExecutor(threads) as pool:
         pipeline = build_pipeline(run, regrown.batches(pool, threads), decision, misread)
 
-    inputs = {column.name: input_type(column) for column in used_columns(run)}
+    inputs = {column.origin.name: input_type(column.origin) for column in used_columns(run)}
     output = LABEL_TYPES[label_values(profile.classes).dtype.kind] if profile.classes else "double"
     required = ({profile.columns[-1].name: False} if profile.spare_cell else {}) | dict.fromkeys(inputs, True)
     with unwinding_on_signals():

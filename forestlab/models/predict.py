@@ -50,7 +50,7 @@ def predict(
     opened, run = choose_run(id, store)
     profile = _asking_only_for_used(run)
     decision = decision_for(run, threshold, id)
-    X, carried, found = read_features(data, profile, spelling.names(with_columns))
+    X, carried, found = read_features(data, profile, spelling.names(with_columns), run.sweep.details.last_time)
     notices = [notice.message for notice in found]  # a remedy is an option of a sweep, which this cannot take
     if rule := decision_notice(run, decision, id):
         notices.append(rule)
@@ -84,7 +84,8 @@ def _asking_only_for_used(run: Run) -> DataProfile:
     profile = run.sweep.profile
     unused = profile.unused_by(run.sweep.details.features)
     columns = (c.model_copy(update={"role": "ignored"}) if c.name in unused else c for c in profile.columns)
-    return profile.model_copy(update={"columns": tuple(columns)})
+    derived = (column for column in profile.derived if column.name not in unused)
+    return profile.model_copy(update={"columns": tuple(columns), "derived": tuple(derived)})
 
 
 def _answers(output: Floats, profile: DataProfile, decision: Decision | None) -> pd.DataFrame:

@@ -27,6 +27,7 @@ from forestlab.models.fitted import (
     stored_recipe,
 )
 from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_user_rows
+from forestlab.models.user_ties import with_ties
 from forestlab.parameters import Settings, as_options
 from forestlab.profile import DataProfile, Notice
 from forestlab.store import Store
@@ -43,6 +44,7 @@ from forestlab.sweeps.spec import make_spec
 from forestlab.wording import listed
 
 WITHHELD, PARTIAL = "oob_withheld", "oob_partial"
+OF_THE_MODEL = (WITHHELD, PARTIAL, "no_regrowth")
 LOW_COVERAGE = 0.9
 # Options that change what is measured, and not the model.
 MEASURING = {*LABELS, "positive", "test_permutation"}
@@ -58,6 +60,14 @@ def honest_oob(fit: Fit, y: Floats, profile: DataProfile, name: str) -> tuple[Fi
             "Fit it with bootstrap=True, or judge it by its test rows."
         )
         return fit, [Notice(kind=WITHHELD, message=message)]
+    if (validation := profile.validation).kind != "rows" or validation.copies:
+        seen = {"groups": f"others of its {validation.column!r}", "time": "later rows", "rows": "its copies"}
+        message = (
+            f"The OOB figures of {name} are withheld: its bags drew single rows, so a row that is out of bag is "
+            f"predicted by trees that saw {seen[validation.kind]}. Judge it by its test rows, or rerun it with other "
+            "settings for a sweep that holds rows out properly."
+        )
+        return fit.without_oob(), [Notice(kind=WITHHELD, message=message)]
     if not profile.classes:
         return fit, []
     codes, labels = y.astype(np.intp), np.array(profile.classes, dtype=object)
@@ -110,7 +120,7 @@ def log_tracked(store: Store, plan: Plan, model: Tracked, threads: int, **links:
     result = replace(join_repeats(model.settings, [repeat], spec.seed), name=model.name)
 
     about = {
-        "report": inputs.profile.model_copy(update={"notices": tuple(notices)}),
+        "report": inputs.profile.model_copy(update={"notices": (*inputs.profile.notices, *notices)}),
         "estimator": {"class": model.recipe["class"], "params": model.recipe["params"], "regrows": model.regrows},
     }
     with store.start_sweep(
@@ -133,8 +143,8 @@ def rerun_tracked(
 ) -> SweepResult:
     """A plain rerun fits the analyst's model again. Options that change the model give a sweep of ours on its rows."""
     details = source.sweep.details
-    # The notices are about the model, and say nothing of the data.
-    plain = details.model_copy(update={"report": details.report.model_copy(update={"notices": ()})})
+    of_the_data = tuple(notice for notice in details.report.notices if notice.kind not in OF_THE_MODEL)
+    plain = details.model_copy(update={"report": details.report.model_copy(update={"notices": of_the_data})})
     sweep = replace(source.sweep, load_details=lambda: plain)
     original = stored_spec(sweep)
     spec = varied(original, options)
@@ -164,6 +174,9 @@ def track(
     data_name: str | None = None,
     experiment: str | None = None,
     positive: Any = None,
+    groups: Any = None,
+    times: Any = None,
+    independent: bool = False,
     test_permutation: bool = False,
     store: StoreLike = None,
     jobs: int | None = None,
@@ -172,6 +185,7 @@ def track(
 
     `X` and `y` are what was given to `fit`, in the same order. If a stored sweep has the same split, the two are
     paired, and names that are not given here are taken from it. The model is left as it is.
+    `groups` and `times` name a feature, or give a value for each row of `X` and then `X_test`.
     """
     threads, opened = thread_count(jobs), as_store(store)
     check_estimator(model)
@@ -184,6 +198,7 @@ def track(
         features=features,
     )
     dataset = as_dataset(user_rows._replace(rows=peer.rows) if peer else user_rows, names)
+    dataset = with_ties(dataset, peer and peer.dataset, groups=groups, times=times, independent=independent)
 
     settings = settings_of(model)
     options = {
@@ -194,6 +209,7 @@ def track(
         "experiment": experiment or (peer.sweep.experiment if peer else None),
         "positive": None if positive is None else label_text(positive),
         "test_permutation": test_permutation,
+        "independent": independent,
     }
     plan = prepare(make_spec(_nearest_sweep(settings) | options), dataset)
     training, recipe = plan.inputs.fold(0).training, recipe_of(model)

@@ -167,6 +167,7 @@ class Peer(NamedTuple):
     sweep: Sweep
     rows: NDArray[np.int64]  # the sweep's numbers for the analyst's rows
     features: tuple[str, ...] | None  # its names, if the features are the same ones in the same order
+    dataset: Dataset  # its copy of the analyst's rows, in their order
 
 
 def find_peer(store: Store, user_rows: UserRows) -> Peer | None:
@@ -180,7 +181,8 @@ def find_peer(store: Store, user_rows: UserRows) -> Peer | None:
                 if _same_targets(dataset, places, user_rows):
                     own, theirs = own or _orders(user_rows.X), _orders(inputs.matrix(places))
                     if set(filter(None, own)) & set(theirs):
-                        return Peer(sweep, dataset.rows[places], inputs.features if own == theirs else None)
+                        features = inputs.features if own == theirs else None
+                        return Peer(sweep, dataset.rows[places], features, dataset.take(places))
     return None
 
 

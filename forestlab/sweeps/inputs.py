@@ -29,7 +29,7 @@ def feature_names(spec: SweepSpec, profile: DataProfile) -> tuple[str, ...]:
     usable = [column.name for column in profile.features]
     if not spec.features:
         return tuple(usable)
-    columns = {column.name: column for column in profile.columns}
+    columns = {column.name: column for column in profile.all_columns}
     chosen = set(find_columns(spec.features, list(columns)))
     for name in sorted(chosen.difference(usable)):
         why = "it is the target" if columns[name].role == "target" else f"it was left out ({columns[name].reason})"

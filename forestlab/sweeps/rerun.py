@@ -18,6 +18,7 @@ from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN, Source
 from forestlab.kinds import KINDS
 from forestlab.parameters import SETTINGS, Concluding, Naming, Settings, Task, as_options, m_for_fewer, members
+from forestlab.profile import TIE_OPTIONS
 from forestlab.records import Run, Sweep
 from forestlab.spelling import flag
 from forestlab.sweeps.inputs import feature_names
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 FILES = ("data", "test_file")
 # These decide how a file's text becomes cells. The snapshot holds the outcome, so changing them takes the file.
 NEED_THE_FILE = ("data", "sheet", "header_row", "no_header", "decimal", "date_order", "encoding", "keep")
-CHANGE_THE_ROLES = ("target", "task", "categorical", "ordinal", "na", "drop", "test_file")
+CHANGE_THE_ROLES = ("target", "task", "categorical", "ordinal", "na", "drop", "test_file", *TIE_OPTIONS)
 # A rerun's values add to these lists. An empty value clears one, and only the file can undo what it did.
 GROWING = ("drop", "keep", "categorical", "na")
 OF_ONE_TASK = [name for name, parameter in SETTINGS.items() if parameter.task]
@@ -97,6 +98,10 @@ def giving_way(spec: SweepSpec, options: Mapping[str, Any]) -> dict[str, Any]:
         stale["ccp_alpha"] = [alpha for alpha in spec.ccp_alpha or () if alpha != "cv"] or None
     if options.get("replace", spec.replace) != spec.replace:
         stale["max_samples"] = None
+    if any(options.get(name) for name in TIE_OPTIONS):
+        stale |= {"group": None, "time": None, "independent": False}
+    if options.get("time"):
+        stale["resplit"] = False
     if "engine" in options:
         stale["tree_engine"] = None
     if options.get("test_file"):
@@ -145,10 +150,10 @@ def varied_data(
     if changed:
         test = _source("test_file", new, options) if "test_file" in changed else None
         snapshot = reload(snapshot, target=new.target, options=new.read_options, test=test)
-    if new.features and "drop" in changed:
+    if new.features and "features" not in options and (fewer := sorted(changed & {"drop", *TIE_OPTIONS})):
         usable = {column.name for column in snapshot.profile.features}
         if not (features := [name for name in feature_names(new, before) if name in usable]):
-            raise ForestlabError("--drop leaves none of the sweep's features.")
+            raise ForestlabError(f"{flag(fewer[0])} leaves none of the sweep's features.")
         new = new.changed(features=features)
     return new, snapshot
 

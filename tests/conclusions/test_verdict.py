@@ -9,6 +9,7 @@ from benchmarks.calibration import fit_forest, fit_runs, planted, seed_only_verd
 from forestlab.conclusions import baseline, comparable_groups, compare_runs, contenders, oob_check
 from forestlab.conclusions.stats import holm
 from forestlab.data.loading import load
+from forestlab.profile import ReadOptions
 from tests.conclusions.made import loss_matrix, named, with_sweep, with_tables
 
 
@@ -140,7 +141,8 @@ def test_noise_does_not_beat_the_baseline():
 def test_duplicated_rows_flatter_oob(forest):
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(size=(400, 4))).add_prefix("x").assign(y=random.integers(2, size=400))
-    doubled = load(pd.concat([frame[:200]] * 3, ignore_index=True), target="y", test=frame[200:])
+    tripled = pd.concat([frame[:200]] * 3, ignore_index=True)
+    doubled = load(tripled, target="y", test=frame[200:], options=ReadOptions(independent=True))
     assert "OOB is clearly lower" in oob_check(fit_forest(doubled, trees=30)).sentence
     assert "within noise" in oob_check(forest).sentence
 

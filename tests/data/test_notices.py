@@ -52,8 +52,10 @@ def test_noise_and_sorted_classes_raise_no_notice(rows, columns):
 
 def test_duplicates_within_training_and_across_to_the_test_file():
     frame = noise(100).assign(y=[0, 1] * 50)
-    dataset = load(pd.concat([frame, frame[:25]]), target="y", test=pd.concat([frame[:5], frame[:5] * [2, 1, 1, 1]]))
-    assert notices(dataset, "duplicates")[0].message.startswith("25 of 125 rows (20%)")
+    table, test = pd.concat([frame, frame[:25]]), pd.concat([frame[:5], frame[:5] * [2, 1, 1, 1]])
+    assert not notices(load(table, target="y"), "duplicates")
+    dataset = load(table, target="y", test=test, options=ReadOptions(independent=True))
+    assert notices(dataset, "duplicates")[0].message.startswith("25 of the 125 rows (20%)")
     assert notices(dataset, "test_overlap")[0].message.startswith("5 of 10 test rows")
 
 
