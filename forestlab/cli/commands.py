@@ -15,10 +15,12 @@ from forestlab.cli.options import (
     READING,
     RUNNING,
     SWEEP,
+    ByOption,
     DataArgument,
     IdArgument,
     JobsOption,
     JsonOption,
+    OriginalOption,
     RunArgument,
     SpecOption,
     StoreOption,
@@ -147,13 +149,19 @@ def runs(last: LastOption = None, store: StoreOption = None, as_json: JsonOption
 
 @with_options(CONCLUDING)
 def show(
-    id: IdArgument, table: TableOption = None, store: StoreOption = None, as_json: JsonOption = False, **options: Any
+    id: IdArgument,
+    table: TableOption = None,
+    by: ByOption = None,
+    data: OriginalOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+    **options: Any,
 ) -> None:
     """Show the conclusions of a sweep or a run, or one of its tables."""
     from forestlab.cli.summary import print_result
     from forestlab.io.writing import to_csv
 
-    result = fl.show(id, store=store, **options)
+    result = fl.show(id, store=store, by=by, data=data or None, **options)
     if table is None:
         print_result(result, store=store, as_json=as_json)
         return
@@ -173,6 +181,8 @@ def show(
 @with_options(CONCLUDING)
 def compare(
     ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Sweeps or runs, by ID or unique prefix.")],
+    by: ByOption = None,
+    data: OriginalOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
     **options: Any,
@@ -180,7 +190,7 @@ def compare(
     """Set sweeps or runs side by side, with paired tests."""
     from forestlab.cli.summary import print_result
 
-    print_result(fl.compare(*ids, store=store, **options), store=store, as_json=as_json)
+    print_result(fl.compare(*ids, store=store, by=by, data=data or None, **options), store=store, as_json=as_json)
 
 
 def needed(

@@ -16,6 +16,7 @@ from forestlab.data.dataset import Dataset, decode
 from forestlab.data.encoding import feature_matrix
 from forestlab.data.keys import Keys, Stored
 from forestlab.data.matching import NewFile
+from forestlab.data.subgroups import outlined, read_dropped, with_outlines_of, with_test_file
 from forestlab.data.ties import LEFT_OUT, THE_GROUP, Ties, may_tie, tied, ties_of_test
 from forestlab.data.values import Reading, suggests
 from forestlab.errors import ForestlabError
@@ -72,6 +73,9 @@ def _completed(dataset: Dataset, ties: Ties, test: Source | None, findings: Find
     """The training rows with those of `test` after them, and with all that there is to say in the profile."""
     if test is not None:
         dataset = _with_test(dataset, ties, test, findings, stored)
+    dataset = outlined(dataset)
+    for name in dataset.dropped:
+        findings.step("Of the dropped {columns}, a sweep stores each row's broad subgroup and no more.", name)
     add_notices(dataset, ties, findings)
     _report_order(dataset.profile, findings)
     profile = dataset.profile.model_copy(update={"notices": findings.notices, "steps": findings.steps})
@@ -197,6 +201,7 @@ def _training_rows(
     X, held_out = feature_matrix(list(values_of.values())), np.zeros(len(y), dtype=bool)
     values_of.clear()
     dataset = Dataset(profile=profile, X=X, y=y, rows=np.flatnonzero(usable), held_out=held_out)
+    dataset = replace(dataset, dropped=read_dropped(reading, sorted(drop)))
     found = tied(dataset, Keys(reading, profile, rows, stored), asked, findings)
     sheet.columns.clear()
     return found
@@ -236,6 +241,7 @@ def _with_test(dataset: Dataset, ties: Ties, test: Source, findings: Findings, s
         y=np.concatenate([dataset.y, y[rows]]),
         rows=np.concatenate([dataset.rows, rows]),
         held_out=np.arange(profile.rows + len(rows)) >= profile.rows,
+        dropped=with_test_file(dataset.dropped, file.reading),
     )
 
 
@@ -261,9 +267,11 @@ def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions,
     _report_lost(profile, fresh.profile, findings)
     fresh = replace(fresh, profile=_carried_over(fresh.profile, profile, options), rows=dataset.rows[fresh.rows])
     if test is not None or not held_out.any():
-        return _completed(fresh, ties, test, findings, Stored())
-    whole = _completed(fresh, ties, frame[held_out], findings, Stored.of(dataset, held_out))
-    return replace(whole, rows=np.append(fresh.rows, dataset.rows[held_out][whole.rows[whole.held_out]]))
+        whole = _completed(fresh, ties, test, findings, Stored())
+    else:
+        whole = _completed(fresh, ties, frame[held_out], findings, Stored.of(dataset, held_out))
+        whole = replace(whole, rows=np.append(fresh.rows, dataset.rows[held_out][whole.rows[whole.held_out]]))
+    return with_outlines_of(dataset, whole, same_test=test is None)
 
 
 def _report_lost(old: DataProfile, fresh: DataProfile, findings: Findings) -> None:

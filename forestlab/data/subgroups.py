@@ -17,7 +17,9 @@ from numpy.typing import NDArray
 from forestlab.data.columns import number_reason, text_reason
 from forestlab.data.dataset import Dataset, decode_values
 from forestlab.data.encoding import find_levels, level_codes
+from forestlab.data.entities import noun_of
 from forestlab.data.matching import NewFile
+from forestlab.data.splitting import FEWEST_GROUPS
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source
@@ -112,8 +114,8 @@ def _periods(dates: pd.Series) -> pd.Series:
 
 def stored_names(profile: DataProfile) -> list[str]:
     """The columns whose values a snapshot holds."""
-    time = _time_column(profile)
-    return [column.name for column in profile.columns if column.role != "ignored" or column.name == time]
+    names = [*(column.name for column in profile.features), _time_column(profile), profile.target]
+    return list(dict.fromkeys(name for name in names if name is not None))
 
 
 def _time_column(profile: DataProfile) -> str | None:
@@ -143,18 +145,15 @@ def _read(reading: Reading, name: str, *, private: bool = False) -> pd.Series:
     labels = name in reading.options.categorical
     found = reading.text(name) if labels else infer_values(reading, name)
     if isinstance(found, Numbers):
-        why = number_reason(name, found, reading.findings, first=True, unnamed=False)
+        if private and (why := number_reason(name, found, reading.findings, first=True, unnamed=False)):
+            raise ForestlabError(why.reason)
         column = Column(name=name, role="date" if found.is_date else "numeric", clock=found.clock)
-        values = decode_values(column, found.values)
-    else:
-        why = text_reason(name, found, unnamed=False)
-    if private and why:
+        return pd.Series(decode_values(column, found.values))
+    if private and (why := text_reason(name, found, unnamed=False)):
         raise ForestlabError(why.reason)
-    if not isinstance(found, Numbers):
-        levels = find_levels(found, name, reading.findings, as_written=False)
-        codes = found.spread(level_codes(found, levels, guess=True))
-        values = decode_values(Column(name=name, role="categorical", levels=levels), codes)
-    return pd.Series(values)
+    levels = find_levels(found, name, reading.findings, as_written=False)
+    codes = found.spread(level_codes(found, levels, guess=True))
+    return pd.Series(decode_values(Column(name=name, role="categorical", levels=levels), codes))
 
 
 def joined(parts: list[pd.Series]) -> pd.Series:
@@ -184,10 +183,12 @@ def values_in(source: Source, dataset: Dataset, name: str) -> pd.Series:
 def _difference(file: NewFile, dataset: Dataset) -> str | None:
     if file.sheet.rows <= dataset.rows.max():
         return f"it has only {file.sheet.rows:,} rows"
-    for column, stored in _encoded(dataset):
-        if column.name not in file.sheet.columns:
-            return f"it lacks {column.name!r}"
-        same = np.isclose(file.values(column)[dataset.rows], stored, rtol=1e-6, atol=0, equal_nan=True)
+    target = dataset.profile.target_column
+    if target.name not in file.sheet.columns:
+        return f"it lacks {target.name!r}"
+    read = [file.values(target), *file.features().T]
+    for (column, stored), values in zip(_encoded(dataset), read, strict=True):
+        same = np.isclose(values[dataset.rows], stored, rtol=1e-6, atol=0, equal_nan=True)
         if not same.all():
             return f"{column.name!r} differs in data row {dataset.rows[same.argmin()] + 1:,}"
     return None
@@ -210,19 +211,21 @@ def with_test_file(dropped: Mapping[str, pd.Series], reading: Reading) -> dict[s
 
 def outlined(dataset: Dataset) -> Dataset:
     """With no more of each dropped column than a few large subgroups, and nothing of one that names groups."""
-    validation, kept = dataset.profile.validation, {}
-    groups = {each.column for each in (validation, validation.other) if each and each.kind == "groups"}
+    groups, kept = dataset.profile.validation.of_kind("groups"), {}
     for name, values in dataset.dropped.items():
         named = cut(values[values.index.isin(row_keys(dataset))])
         few = 1 < len(named.cat.categories) <= MOST_KEPT + 2 and (named != OTHER).mean() >= LEAST_NAMED
-        if few and name not in groups:
+        names_groups = (groups and groups.column == name) or (noun_of(name) and named.nunique() >= FEWEST_GROUPS)
+        if few and not names_groups:
             kept[name] = named
     return replace(dataset, dropped=kept)
 
 
-def carried_over(old: Dataset, new: Dataset, *, same_test: bool) -> Dataset:
+def with_outlines_of(old: Dataset, new: Dataset, *, same_test: bool) -> Dataset:
     """`new`, which was read from `old`, with the outlines of the columns that either has dropped."""
-    names = {column.name for column in new.profile.columns if column.reason == BY_HAND and not column.identifier}
+    names = {
+        column.name for column in new.profile.columns if column.reason == BY_HAND and not column.identifier
+    }
     fresh = {name: stored_values(old, name) for name in stored_names(old.profile) if name in names}
     both = {**old.dropped, **outlined(replace(old, dropped=fresh)).dropped}
     return replace(new, dropped={name: each if same_test else each[each.index >= 0] for name, each in both.items()})

@@ -25,7 +25,8 @@ def columns_at_hand(sweep: Sweep) -> list[str]:
 def subgroups(store: Store, run: Run, by: str, files: Sequence[Source] = (), part: Part | None = None) -> Subgroups:
     """`files` are the sweep's own table and test file, for a column that the store does not hold in full."""
     dataset, profile = store.dataset(run.sweep), run.sweep.profile
-    names, test_file = [column.name for column in profile.columns], bool(dataset.held_out.any())
+    names = list(dict.fromkeys([*(column.name for column in profile.columns), *stored_names(profile)]))
+    test_file = bool(dataset.held_out.any())
     # A file may have gained the column since it was swept.
     name = by if files and fold(by) not in map(fold, names) else find_column(by, names)
     if name in stored_names(profile):
