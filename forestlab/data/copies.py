@@ -30,22 +30,38 @@ class Copies:
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
-        found = np.unique(row_hashes(dataset), return_index=True, return_inverse=True, return_counts=True)
-        self.distinct: Codes = found[1]  # one row of each set
-        self.codes: Codes = found[2]
-        self._sizes = found[3]
+        self._hashes = row_hashes(dataset)
+
+    @cached_property
+    def _sets(self) -> tuple[NDArray[np.uint64], Codes, Codes, Codes]:
+        return np.unique(self._hashes, return_index=True, return_inverse=True, return_counts=True)
+
+    @property
+    def distinct(self) -> Codes:
+        """One row of each set."""
+        return self._sets[1]
+
+    @property
+    def codes(self) -> Codes:
+        return self._sets[2]
+
+    @cached_property
+    def shuffled(self) -> Codes:
+        """The rows in an order that says nothing, less the copies that would pass for dependence."""
+        rows = self.distinct if self.beyond_chance else np.argsort(self._hashes, kind="stable")
+        return np.random.default_rng(0).permutation(rows)
 
     @cached_property
     def beyond_chance(self) -> int:
         """How many rows repeat an earlier one, or 0 if they are few or chance explains most of them."""
-        rows, distinct = len(self.codes), len(self.distinct)
+        rows, distinct = len(self._hashes), 1 + int(np.count_nonzero(np.diff(np.sort(self._hashes))))
         copies = rows - distinct
         if distinct < FEWEST_DISTINCT or copies < max(TRIVIAL * rows, 3):
             return 0
         X, y = self._dataset.X[self.distinct], self._dataset.y[self.distinct]
         table = np.column_stack([X.view(np.uint32), np.unique(y, return_inverse=True)[1].astype(np.uint32)])
         probes = min(int(np.clip(PROBED_CELLS // table.size, FEWEST_PROBES, MOST_PROBES)), copies)
-        probed = np.searchsorted(np.cumsum(self._sizes - 1), (np.arange(probes) + 0.5) * copies / probes)
+        probed = np.searchsorted(np.cumsum(self._sets[3] - 1), (np.arange(probes) + 0.5) * copies / probes)
         unlikely = np.mean([_expected_copies(table, row) < UNLIKELY for row in probed])
         return copies if unlikely > 0.5 and unlikely * copies >= TRIVIAL * rows else 0
 

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab.data.copies import Copies
 from forestlab.data.dataset import Dataset
-from forestlab.data.keys import MOST_MISSING, TRIVIAL, Codes, Grouping, Keys
+from forestlab.data.keys import MOST_MISSING, MOST_MISSING_IF_SURE, TRIVIAL, Codes, Grouping, Keys
 from forestlab.data.splitting import FEWEST_GROUPS
 from forestlab.data.values import name_words, suggests
 from forestlab.io.cells import Floats, Text
@@ -87,22 +88,22 @@ class Likeness(NamedTuple):
     related: bool  # the target, or half of the features, differ less within a group
 
 
-def find_entity(dataset: Dataset, keys: Keys, distinct: Codes) -> Grouping | None:
-    """A name counts for more than a shape. `distinct` has a row of each set of copies, since copies prove nothing."""
+def find_entity(dataset: Dataset, keys: Keys, copies: Copies) -> Grouping | None:
+    """A name counts for more than a shape. Rows that are alike because they are copies prove nothing."""
     for name, known in keys.stored.groups.items():
         if not keys.has(name) and (labels := keys.labels(name)):
             return Grouping(known.validation, labels)
-    return _by_name(dataset, keys, distinct) or _by_shape(dataset, keys, distinct)
+    return _by_name(dataset, keys, copies) or _by_shape(dataset, keys, copies)
 
 
-def _can_group(sizes: Codes, rows: int, fewest: int) -> bool:
+def _can_group(sizes: Codes, rows: int, fewest: int, missing: float = MOST_MISSING) -> bool:
     known = sizes.sum()
-    if len(sizes) < fewest or known < (1 - MOST_MISSING) * rows:
+    if len(sizes) < fewest or known < (1 - missing) * rows:
         return False
     return bool(sizes.max() <= 0.6 * known and known - len(sizes) >= max(TRIVIAL * known, 3))
 
 
-def _by_name(dataset: Dataset, keys: Keys, distinct: Codes) -> Grouping | None:
+def _by_name(dataset: Dataset, keys: Keys, copies: Copies) -> Grouping | None:
     found = []
     features = (column.name for column in dataset.profile.features if column.role != "date")
     for name in (*features, *keys.left_out):
@@ -113,23 +114,24 @@ def _by_name(dataset: Dataset, keys: Keys, distinct: Codes) -> Grouping | None:
         numbered = all(any(map(str.isdigit, label)) for label in sample)
         fractions = any(label.replace(".", "", 1).lstrip("-").isdigit() and "." in label for label in sample)
         fewest = FEWEST_GROUPS if noun and (is_id or numbered) else MANY_GROUPS
-        if fractions or not _can_group(labels.counts, len(labels.codes), fewest):
+        missing = MOST_MISSING_IF_SURE if noun else MOST_MISSING
+        if fractions or not _can_group(labels.counts, len(labels.codes), fewest, missing):
             continue
         # The ID of something unknown may be a category's code, so it takes small groups whose rows are related.
         if not noun and name_words(name) not in ("id", "uid", "uuid", "guid", "identifier", "identificador"):
             if suggests(name, "category") or groups**2 < len(labels.codes) / 4:
                 continue
-            if not _likeness(dataset, name, labels.codes, distinct).related:
+            if not _likeness(dataset, name, labels.codes, copies).related:
                 continue
         # Of nested entities, the larger keeps the smaller whole too.
         found.append(((not noun, groups, name), grouping(name, labels, ", which is named like an identifier")))
     return min(found, key=lambda pair: pair[0])[1] if found else None
 
 
-def _by_shape(dataset: Dataset, keys: Keys, distinct: Codes) -> Grouping | None:
+def _by_shape(dataset: Dataset, keys: Keys, copies: Copies) -> Grouping | None:
     found = []
-    for name, codes in _repeating(dataset, keys, distinct):
-        likeness, groups = _likeness(dataset, name, codes, distinct), codes.max() + 1
+    for name, codes in _repeating(dataset, keys, copies):
+        likeness, groups = _likeness(dataset, name, codes, copies), codes.max() + 1
         # A town has a region and a population too, so constants alone count only for many small groups.
         small = groups**2 >= len(codes) and not suggests(name, "category")
         if likeness.alike >= 0.5 or (small and (len(likeness.constant) > 1 or likeness.fingerprint)):
@@ -143,17 +145,17 @@ def _by_shape(dataset: Dataset, keys: Keys, distinct: Codes) -> Grouping | None:
     return labels and grouping(name, labels, why)
 
 
-def _repeating(dataset: Dataset, keys: Keys, distinct: Codes) -> Iterator[tuple[str, Codes]]:
+def _repeating(dataset: Dataset, keys: Keys, copies: Copies) -> Iterator[tuple[str, Codes]]:
     """Columns of labels or whole numbers with many values, most of which repeat. The likeliest come first."""
     rows = len(dataset.y)
     for name in keys.left_out[:MOST_CANDIDATES]:
         if name in keys.dates or suggests(name, "measure") or not keys.repeats(name):
             continue
         labels = keys.labels(name)
-        if labels and _can_group(labels.counts, rows, MANY_GROUPS) and _shared(labels.codes[distinct]):
+        if labels and _can_group(labels.counts, rows, MANY_GROUPS) and _shared(labels.codes[copies.distinct]):
             yield name, labels.codes
     features, X = dataset.profile.features, dataset.X
-    whole = np.flatnonzero(~(X[distinct[:200]] % 1 > 0).any(axis=0))
+    whole = np.flatnonzero(~(X[:200] % 1 > 0).any(axis=0))
     ranked = []
     for block in np.array_split(whole, len(whole) * rows // SORTED_CELLS + 1):
         ordered = np.sort(X[:, block].T, axis=1)
@@ -161,13 +163,13 @@ def _repeating(dataset: Dataset, keys: Keys, distinct: Codes) -> Iterator[tuple[
         values, alone = steps.sum(axis=1) + 1, (steps[:, 1:] & steps[:, :-1]).sum(axis=1)
         for at in np.flatnonzero((values >= MANY_GROUPS) & (alone <= rows / 3)):
             column = features[block[at]]
-            if column.role != "date":
+            if column.role != "date" and not (ordered[at] % 1 > 0).any():
                 ranked.append((not column.levels, alone[at] / values[at], column.name, block[at]))
     for *_, name, index in islice(
         (each for each in sorted(ranked) if not suggests(each[2], "measure")), MOST_CANDIDATES
     ):
         codes = pd.factorize(X[:, index], sort=True)[0]
-        if _can_group(np.bincount(codes + 1)[1:], rows, MANY_GROUPS) and _shared(codes[distinct]):
+        if _can_group(np.bincount(codes + 1)[1:], rows, MANY_GROUPS) and _shared(codes[copies.distinct]):
             yield name, codes
 
 
@@ -177,12 +179,13 @@ def _shared(codes: Codes) -> bool:
     return bool(np.count_nonzero(sizes == 1) <= sizes.sum() / 3)
 
 
-def _likeness(dataset: Dataset, name: str, codes: Codes, distinct: Codes) -> Likeness:
+def _likeness(dataset: Dataset, name: str, codes: Codes, copies: Copies) -> Likeness:
     """Compare two rows of one group with two of neighbouring groups.
 
     Neighbouring IDs are strangers. Neighbouring values of a measurement are not, so what merely follows it, as an age
     band follows age, is no evidence.
     """
+    distinct = copies.distinct
     stride = max((codes.max() + 1) * 2 // SAMPLED_GROUPS, 2)
     rows = distinct[(codes[distinct] >= 0) & (codes[distinct] % stride < 2)]
     rows = rows[np.argsort(codes[rows], kind="stable")]

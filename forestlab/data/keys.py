@@ -17,7 +17,9 @@ from forestlab.io.cells import Floats, Text, label_key, visible
 from forestlab.io.dates import DAY
 from forestlab.profile import BY_HAND, DataProfile, Findings, Validation
 
-MOST_MISSING = 0.2  # a column with more gaps is not chosen unasked, since their rows would be left out
+# Rows with no group or time are left out. So many may be, unless the user or the column's name leaves no doubt.
+MOST_MISSING = 0.2
+MOST_MISSING_IF_SURE = 0.5
 TRIVIAL = 0.02  # a share of repeated rows that cannot move an error by much
 STORED = "\0"  # starts a stored group's label, so that no file's label equals it
 Codes = NDArray[np.intp]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from forestlab.data.copies import Copies
 from forestlab.data.dataset import Dataset
 from forestlab.data.entities import grouping
 from forestlab.data.keys import MOST_MISSING, Codes, Grouping, Keys, Timing
@@ -29,12 +30,12 @@ def timing(name: str, numbers: Numbers, clock: str | None, reason: str) -> Timin
     return Timing(validation, numbers.values)
 
 
-def find_time(dataset: Dataset, keys: Keys, entity: Grouping | None, rows: Codes) -> Timing | None:
-    """The candidate with the strongest dependence. `rows` are those to judge by, in an order that says nothing."""
+def find_time(dataset: Dataset, keys: Keys, entity: Grouping | None, copies: Copies) -> Timing | None:
+    """The candidate with the strongest dependence."""
     found = []
     for name, numbers, clock in _candidates(dataset, keys, entity):
         series = entity or find_series(dataset, keys, name, numbers.values)
-        if correlation := _dependence(dataset, numbers.values, series, rows):
+        if correlation := _dependence(dataset, numbers.values, series, copies.shuffled):
             reason = (
                 f"Along {name!r}, {dataset.profile.target!r} resembles its own recent past "
                 f"(serial correlation {correlation:.2f})."

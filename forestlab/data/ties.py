@@ -12,7 +12,7 @@ from forestlab.data.columns import LeftOut, ignored
 from forestlab.data.copies import Copies
 from forestlab.data.dataset import Dataset
 from forestlab.data.entities import find_entity, grouping
-from forestlab.data.keys import STORED, Codes, Grouping, Keys, Timing
+from forestlab.data.keys import MOST_MISSING_IF_SURE, STORED, Codes, Grouping, Keys, Timing
 from forestlab.data.serial import find_series, find_time, timing
 from forestlab.data.splitting import FEWEST_GROUPS, FEWEST_TIMES
 from forestlab.data.values import suggests
@@ -24,6 +24,7 @@ from forestlab.wording import count, find_column, fold, listed
 NOTHING_FOUND = "No column was found to tie rows together."
 AS_ASKED = "The rows are taken to be independent, as asked."
 LEFT_OUT = "unplaced_rows"
+_RULE = "; and "
 THE_GROUP = "names the groups that are held out"
 
 
@@ -55,12 +56,11 @@ def find_ties(dataset: Dataset, keys: Keys, options: ReadOptions) -> Ties:
     if options.group:
         entity: Grouping | None = asked_group(keys, _column(options.group, "--group", keys))
     else:
-        entity = find_entity(dataset, keys, copies.distinct)
+        entity = find_entity(dataset, keys, copies)
     if options.time:
         time: Timing | None = asked_time(keys, _column(options.time, "--time", keys))
     else:
-        rows = copies.distinct if keys.dates and copies.beyond_chance else np.argsort(copies.codes, kind="stable")
-        time = find_time(dataset, keys, entity, np.random.default_rng(0).permutation(rows))
+        time = find_time(dataset, keys, entity, copies)
     if entity and time and entity.validation.column == time.validation.column:
         entity, time = (entity, None) if options.group else (None, time)
     if entity and time and bool(options.group) == bool(options.time):
@@ -84,11 +84,11 @@ def joined(first: Grouping | Timing, other: Grouping | Timing | None, *, chosen:
     """Rows are held out by `first`. A time with gaps cannot be the other, since no row is left out for its sake."""
     if isinstance(other, Timing) and np.isnan(other.times).any():
         other = None
-    reason = first.validation.reason
+    reason = first.validation.reason.partition(_RULE)[0]  # a stored one may end in an earlier rule
     update = {
         "chosen": chosen,
         "other": other and other.validation.model_copy(update={"chosen": False, "other": None}),
-        "reason": f"{reason.removesuffix('.')}; {rule}." if rule and "; " not in reason else reason,
+        "reason": reason.removesuffix(".") + (f"{_RULE}{rule}." if rule else "."),
     }
     groups = next((each.labels for each in (first, other) if isinstance(each, Grouping)), None)
     times = next((each.times for each in (first, other) if isinstance(each, Timing)), None)
@@ -147,7 +147,7 @@ def asked_time(keys: Keys, name: str) -> Timing:
 
 
 def _require(option: str, name: str, missing: float, values: int, fewest: int) -> None:
-    if missing > 0.5:
+    if missing > MOST_MISSING_IF_SURE:
         raise ForestlabError(
             f"{option}: {name!r} is missing in {missing:.0%} of the rows, which could then be neither trained nor "
             "tested on. Fill it in, or choose another column."

@@ -154,6 +154,11 @@ def test_what_cannot_be_held_out_is_refused_and_never_chosen(table, options, wor
     assert way(table)[1] != "g"
 
 
+def test_a_named_entity_with_many_gaps_is_still_the_group():
+    table = visits()
+    assert read(table.assign(patient_id=table.patient_id.mask(table.index % 3 == 0))).profile.rows == 160
+
+
 def test_a_class_in_one_group_gets_a_notice():
     table = visits()
     table.loc[:5, "y"] = "odd"
