@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import Row, fit_forest, print_table, share
+from benchmarks.calibration import Row, fit_forest, fit_runs, print_table, share
 from forestlab.conclusions import rank_features
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
@@ -132,6 +132,8 @@ def tables(given: list[list[str]], seeds: Seeds) -> Iterator[Row]:
             np.mean([[run.metrics[name] for run in pair] for pair in pairs], axis=0)
             for name in ("test_error", "fit_seconds")
         )
+        grids = (fit_runs(dataset, trees=100, repeats=1, ordinal=ordinal) for ordinal in ("", "all"))
+        whole = [sum(run.metrics.get("fit_seconds", 0) for run in runs if run.kind.has_trees) for runs in grids]
         sets, written = (_ranks(runs) for runs in zip(*pairs, strict=True))
         text = sets[list(dataset.profile.unordered(()))]
         yield {
@@ -139,7 +141,8 @@ def tables(given: list[list[str]], seeds: Seeds) -> Iterator[Row]:
             "Sets": f"{error[0]:.4g}",
             "Written": f"{error[1]:.4g}",
             "Change": f"{error[0] / error[1] - 1:+.1%}" if error[1] else "",
-            "Time": f"{seconds[0] / seconds[1] - 1:+.0%} ({1000 * seconds[1]:.0f} ms)",
+            "Time": f"{seconds[0] / seconds[1] - 1:+.0%} of {1000 * seconds[1]:.0f} ms",
+            "Time, default grid": f"{whole[0] / whole[1] - 1:+.0%}",
             "Ranks": ", ".join(f"{name} {written[name]:.0f} → {rank:.0f}" for name, rank in text.nsmallest(2).items()),
         }
 

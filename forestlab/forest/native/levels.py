@@ -5,9 +5,11 @@ levels differ beyond chance, and what is not known of it is made up with noise. 
 order, whatever their names, and well-known ones in the order of their means.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
 
 from forestlab.forest.batch import Batch
 from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel
@@ -20,9 +22,11 @@ DOUBT = 0.5  # the noise, in standard deviations of what is not known about a le
 TIE_BREAK = 1e-3
 POWER_STEPS = 3  # towards the first principal component; stopping short lets trees differ in the classes they contrast
 SCREENED_ROWS, SCREENED_FEATURES = 128, 64
+COPIES, FEW_RANKS = 4, 32
+WEAK = 0.25  # a feature that explains less of the target is not adjusted for
 BINS, BINNED_SPREAD = 24, 6  # the bins span that many standard deviations
 # A level's sums. A unit is a row, or a group's rows in that level; w is its weight and t its weighted target.
-W, T, WW, WT, TT, UNIT, UNIT_W, UNIT_T = range(8)
+W, T, WW, TT, UNIT, UNIT_W, UNIT_T = range(7)
 
 
 class Bag(NamedTuple):
@@ -31,11 +35,14 @@ class Bag(NamedTuple):
     rows: Indices
     weight: Floats
     target: Floats
+    terms: Floats  # (rows, 4)
     unit: Indices  # empty when the rows are independent
     by_class: Floats  # (3, classes): the weight of a draw, and two directions
     bins: Floats  # (2, BINS + 1): weights and means; the last bin is for missing values
     by_rank: Floats
     slot: Indices  # by rank: 0 for missing, or else 1 + the level
+    bin: Indices
+    cells: Floats  # (ranks × copies, 4)
     sums: Floats  # (slots, 8)
 
 
@@ -47,11 +54,14 @@ def order_levels(training: TrainingSet, ranked: RankedColumns, rules: Rules, str
         np.empty(rows, np.uint32),
         np.empty(rows),
         np.empty(rows),
+        np.empty((rows, 4)),
         np.empty(rows if groups else 0, np.uint32),
         np.empty((3, training.outputs)),
         np.empty((2, BINS + 1)),
         np.empty(rows),
         np.empty(rows, np.uint32),
+        np.empty(rows, np.uint32),
+        np.empty((max(rows, COPIES * FEW_RANKS), 4)),
         np.empty((levels.max() + 1, 8)),
     )
     scores, starts = np.empty(batch.places.shape), batch.level_starts
@@ -80,6 +90,7 @@ def _score_trees(
         size = _fill_bag(y, rules, members, group_of, in_bag[t], bag)
         if rules.n_classes <= 2:
             _adjust(X, starts, streams[t:], bag, size)
+            _list_terms(bag, size)
         for feature in range(X.shape[1]):
             own = scores[t, starts[feature] : starts[feature + 1]]
             if len(own):
@@ -89,7 +100,8 @@ def _score_trees(
                     bag.slot[rank] = max(values[rank] + 1, 0)
                 if rules.n_classes > 2:
                     _contrast_classes(column, ranked.classes[ranks], streams[t:], bag, size, sums)
-                _sum_levels(column, bag, size, sums)
+                    _list_terms(bag, size)
+                _sum_levels(column, len(values), bag, size, sums)
                 _score_levels(sums[1:], streams[t:], own)
 
 
@@ -118,7 +130,7 @@ def _adjust(X: Features, starts: Indices, random: Words, bag: Bag, size: int) ->
 
     A tree splits on such a feature first, and within its splits the levels may rank otherwise than overall.
     """
-    features, chosen, most, centre, spread = X.shape[1], -1, 0.0, 0.0, 1.0
+    features, chosen, most, centre, spread = X.shape[1], -1, WEAK, 0.0, 1.0
     step = (features - 1) // SCREENED_FEATURES + 1
     for feature in range(random[0] % np.uint64(step), features, step):
         if starts[feature] == starts[feature + 1]:
@@ -131,10 +143,12 @@ def _adjust(X: Features, starts: Indices, random: Words, bag: Bag, size: int) ->
     _clear(weights)
     _clear(means)
     total = summed = squares = between = 0.0
+    bins_per_unit = BINS / (BINNED_SPREAD * spread)
     for i in range(size):
-        position = BINS * (0.5 + (X[bag.rows[i], chosen] - centre) / (BINNED_SPREAD * spread))
-        own = bag.slot[i] = np.uint32(BINS if np.isnan(position) else min(max(position, 0), BINS - 1))
-        w, t = bag.weight[i], bag.weight[i] * bag.target[i]
+        position = BINS / 2 + (X[bag.rows[i], chosen] - centre) * bins_per_unit
+        bag.bin[i] = BINS if np.isnan(position) else min(max(position, 0), BINS - 1)
+    for i in range(size):
+        own, w, t = bag.bin[i], bag.weight[i], bag.weight[i] * bag.target[i]
         weights[own] += w
         means[own] += t
         total, summed, squares = total + w, summed + t, squares + t * bag.target[i]
@@ -142,23 +156,25 @@ def _adjust(X: Features, starts: Indices, random: Words, bag: Bag, size: int) ->
         means[own] = means[own] / weights[own] - summed / total if weights[own] else 0.0
         between += weights[own] * means[own] ** 2
     explained = between / (squares - summed * summed / total)
+    dominance = explained**2 * (3 - 2 * explained)
     for i in range(size):
-        bag.target[i] -= explained**2 * (3 - 2 * explained) * means[bag.slot[i]]
+        bag.target[i] -= dominance * means[bag.bin[i]]
 
 
 @inlined
 def _screen(X: Features, feature: int, bag: Bag, size: int) -> tuple[float, float, float]:
-    """On some of the rows: the sum of squares that a line in the feature explains, and the feature's mean and SD."""
-    w = x = t = xx = xt = 0.0
+    """On some of the rows: the share of the target that a line in the feature explains, and its mean and SD."""
+    w = x = t = xx = xt = tt = 0.0
     for i in range(0, size, size // SCREENED_ROWS + 1):
         value, target, weight = np.float64(X[bag.rows[i], feature]), bag.target[i], bag.weight[i]
+        tt += weight * target * target
         if not np.isnan(value):
             w, x, t = w + weight, x + weight * value, t + weight * target
             xx, xt = xx + weight * value * value, xt + weight * value * target
-    squares = xx - x * x / w
-    if not squares > 1e-9 * xx:
+    squares, total = xx - x * x / w, tt - t * t / w
+    if not (squares > 1e-9 * xx and total > 1e-9 * tt):
         return 0.0, 0.0, 1.0
-    return (xt - x * t / w) ** 2 / squares, x / w, np.sqrt(squares / w)
+    return (xt - x * t / w) ** 2 / (squares * total), x / w, np.sqrt(squares / w)
 
 
 @inlined
@@ -196,24 +212,51 @@ def _contrast_classes(column: Indices, classes: Indices, random: Words, bag: Bag
 
 
 @inlined
-def _sum_levels(column: Indices, bag: Bag, size: int, sums: Floats) -> None:
+def _list_terms(bag: Bag, size: int) -> None:
+    """What each row adds to its level's sums, with the target centred."""
+    total = summed = 0.0
+    for i in range(size):
+        total, summed = total + bag.weight[i], summed + bag.weight[i] * bag.target[i]
+    mean = summed / total
+    for i in range(size):
+        w, t = bag.weight[i], bag.weight[i] * (bag.target[i] - mean)
+        bag.terms[i, W], bag.terms[i, T], bag.terms[i, WW], bag.terms[i, TT] = w, t, w * w, t * t
+
+
+@intrinsic
+def _add_four(_: Any, sums: Any, terms: Any) -> Any:
+    """`sums[:4] += terms[:4]` as one vector addition, which Numba does not find by itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        four, array = ir.VectorType(ir.DoubleType(), 4).as_pointer(), context.make_array(sums)
+        into, added = (builder.bitcast(array(context, builder, own).data, four) for own in arguments)
+        builder.store(builder.fadd(builder.load(into, align=8), builder.load(added, align=8)), into, align=8)
+        return arguments[0]
+
+    return sums(sums, terms), emit
+
+
+@inlined
+def _sum_levels(column: Indices, ranks: int, bag: Bag, size: int, sums: Floats) -> None:
+    """Where ranks are few, each is summed in several copies, so that an addition need not wait for the last."""
+    copies = COPIES if ranks <= FEW_RANKS else 1
+    for cell in range(ranks * copies):
+        _clear(bag.cells[cell])
+    for i in range(size):
+        _add_four(bag.cells[np.uint32(column[bag.rows[i]] * copies + (i & (copies - 1)))], bag.terms[i])
     for slot in range(len(sums)):
         _clear(sums[slot])
-    for i in range(size):
-        level, w = sums[bag.slot[column[bag.rows[i]]]], bag.weight[i]
-        t, w_before, t_before = w * bag.target[i], 0.0, 0.0
-        if len(bag.unit):
-            if level[UNIT] == bag.unit[i]:
-                w_before, t_before = level[UNIT_W], level[UNIT_T]
-            level[UNIT], level[UNIT_W], level[UNIT_T] = bag.unit[i], w_before + w, t_before + t
-            level[WW] += 2 * w * w_before
-            level[WT] += w * t_before + t * w_before
-            level[TT] += 2 * t * t_before
-        level[W] += w
-        level[T] += t
-        level[WW] += w * w
-        level[WT] += w * t
-        level[TT] += t * t
+    for rank in range(ranks):
+        for copy in range(copies):
+            _add_four(sums[bag.slot[rank]], bag.cells[rank * copies + copy])
+    for i in range(size if len(bag.unit) else 0):  # a group's rows are one unit, whose square holds their products
+        level, w, t = sums[bag.slot[column[bag.rows[i]]]], bag.terms[i, W], bag.terms[i, T]
+        if level[UNIT] != bag.unit[i]:
+            level[UNIT], level[UNIT_W], level[UNIT_T] = bag.unit[i], 0.0, 0.0
+        level[WW] += 2 * w * level[UNIT_W]
+        level[TT] += 2 * t * level[UNIT_T]
+        level[UNIT_W] += w
+        level[UNIT_T] += t
 
 
 @inlined
@@ -230,7 +273,7 @@ def _score_levels(sums: Floats, random: Words, scores: Floats) -> None:
     for code in range(len(sums)):
         level = sums[code]
         if level[W] > 0:
-            own = level[TT] - mean * (2 * level[WT] - mean * level[WW])
+            own = level[TT] - mean * level[WW] * (2 * level[T] / level[W] - mean)  # about the mean of the known rows
             common += ((level[T] - mean * level[W]) ** 2 - own) / level[W]
             pairs += level[W] - level[WW] / level[W]
             squares, square_weights = squares + own, square_weights + level[WW]
