@@ -13,6 +13,7 @@ STUDIES: Mapping[str, str] = {
     "noise-features": "What if most features are noise?",
     "importance": "Which importances can be trusted?",
     "pruning": "Do trees need pruning?",
+    "dependent-rows": "When does OOB error lie?",
     "regression": "Where does a forest lose to a line?",
     "breast-cancer": "Do blind choices hold up on real data?",
 }

@@ -76,6 +76,18 @@ def test_noise_features_call_for_a_large_m(on_native):
     assert set(result.main.conclusions.features.top(3)) == {"x1", "x2", "x3"}
 
 
+def test_oob_error_flatters_dependent_rows_and_the_default_validation_does_not(on_native):
+    result = on_native("dependent-rows")
+    errors = result.table("errors").set_index("table")
+    assert (errors.claimed < 0.6 * errors.fresh).all()
+    assert (abs(errors.repaired - errors.repaired_fresh) < 0.5 * (errors.fresh - errors.claimed)).all()
+    assert [result.part(name).sweep.split for name in errors.index] == [
+        "by patient_id",
+        "along date",
+        "copies together",
+    ]
+
+
 def test_mdi_prefers_many_values_and_the_oob_methods_do_not(on_native):
     result = on_native("importance")
     bias = result.table("bias").set_index("feature")

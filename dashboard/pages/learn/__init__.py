@@ -9,12 +9,12 @@ from forestlab.errors import ForestlabError
 from forestlab.studies import STUDIES
 from forestlab.studies.study import StudyResult, latest, missing
 
-from ...components.blocks import Block, Button, Callout, Chart, Headline, Section, Table, Width
+from ...components.blocks import Block, Button, Callout, Chart, Headline, Section, Table
 from ...components.content import content
 from ...frame import controls, sweep_parts
 from ...frame.markup import rendered
 from ...frame.view import Page, View
-from . import analyses, averaging, practice, resampling
+from . import analyses, averaging, dependence, practice, resampling
 from .lesson import Knob, Lesson, unbroken
 
 COVER_HEIGHT = 210
@@ -22,7 +22,7 @@ CHAPTERS = {
     "From one tree to many": resampling.LESSONS,
     "Why averaging works, and where it stops": averaging.LESSONS,
     "Using a forest well": practice.LESSONS,
-    "Two whole analyses": analyses.LESSONS,
+    "Putting a forest to the test": dependence.LESSONS | analyses.LESSONS,
 }
 LESSONS = {name: lesson for chapter in CHAPTERS.values() for name, lesson in chapter.items()}
 PREVIEW_ROWS, PREVIEW_COLUMNS = 8, 10
@@ -36,9 +36,8 @@ def chapters(view: View) -> list[Section]:
     records = latest(view.all_sweeps())
     sections = []
     for title, lessons in CHAPTERS.items():
-        width: Width = "third" if len(lessons) == 3 else "half"
         results = {name: StudyResult(records[name], view.store) for name in lessons if name in records}
-        sections.append(Section([_card(name, lessons[name], results.get(name), width) for name in lessons], title))
+        sections.append(Section([_card(name, lessons[name], results.get(name)) for name in lessons], title))
     return sections
 
 
@@ -49,7 +48,7 @@ def _cover(lesson: Lesson, result: StudyResult) -> Chart:
     raise ForestlabError("The runs behind its figure are gone from the store.")
 
 
-def _card(name: str, lesson: Lesson, result: StudyResult | None, width: Width) -> Block:
+def _card(name: str, lesson: Lesson, result: StudyResult | None) -> Block:
     title, button = f"{list(STUDIES).index(name) + 1}. {STUDIES[name]}", Button("Run", "study", {"name": name})
     if result is None:
         return Callout(lesson.teaser, title=title, button=button)
@@ -59,7 +58,7 @@ def _card(name: str, lesson: Lesson, result: StudyResult | None, width: Width) -
         return Callout(str(error), "warning", title, replace(button, label="Run again"))
     chart.figure["layout"]["height"] = COVER_HEIGHT
     lead, link = unbroken(result.sentences[lesson.opening[0]]), ("Explore", address(name))
-    return replace(chart, key=name, title=title, lead=lead, caption="", link=link, width=width)
+    return replace(chart, key=name, title=title, lead=lead, caption="", link=link, width="third")
 
 
 def _result(view: View) -> StudyResult | None:
