@@ -103,15 +103,18 @@ def data_section(sweep: Sweep) -> Section:
     blocks: list[Block] = [Callout(each.message, "warning", link=rerun_link(each, sweep)) for each in notices]
     if profile.steps:
         blocks.append(Text(" ".join(map(by_label, profile.steps))))
-    more = f"The first {MOST_COLUMNS} of {len(profile.columns):,}. The CSV has them all."
+    more = f"The first {MOST_COLUMNS} of {len(profile.all_columns):,}. The CSV has them all."
     blocks.append(
         Table(
             "columns",
             "Columns",
             ["Column", "Role", "Remark", "Missing"],
-            [_column_row(column, used, duties(profile).get(column.name)) for column in profile.columns[:MOST_COLUMNS]],
-            lambda: pd.DataFrame(column.model_dump(include=DOWNLOADED) for column in profile.columns),
-            caption=more if len(profile.columns) > MOST_COLUMNS else "",
+            [
+                _column_row(column, used, duties(profile).get(column.name))
+                for column in profile.all_columns[:MOST_COLUMNS]
+            ],
+            lambda: pd.DataFrame(column.model_dump(include=DOWNLOADED) for column in profile.all_columns),
+            caption=more if len(profile.all_columns) > MOST_COLUMNS else "",
             text_columns=3,
         )
     )
@@ -132,7 +135,9 @@ def duties(profile: DataProfile) -> dict[str | None, str]:
 
 
 def remark(column: Column) -> str:
-    """Why a column was left out, or else its first levels."""
+    """Why a column was left out, or what it is derived from, or else its first levels."""
+    if column.part and not column.reason:
+        return f"the {column.part} of {column.source}"
     return column.reason or listing(column.levels, NAMED_LEVELS)
 
 

@@ -82,7 +82,8 @@ def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
     for _ in each_page(page, site, samples, samples.plane):
         drawn.update(drawn_sections(page, store))
     two_targets = [f"{one.path}?runs={deep},{samples.regression}" for one in PAGES if one.compares]
-    for address in (*two_targets, f"/?runs={warned}", "/learn?study=bootstrap"):
+    dependent = [f"{one.path}?runs={samples.timed},{samples.grouped}" for one in PAGES if one.compares]
+    for address in (*two_targets, *dependent, f"/?runs={warned}", "/learn?study=bootstrap"):
         visit(page, site + address)
         drawn.update(drawn_sections(page, store))
     declared = {(one.path, section) for one in PAGES for section in one.sections}
@@ -130,7 +131,7 @@ def test_hostile_names_can_be_chosen_in_the_form(page, site, tmp_path):
 def test_runs_of_other_tools_are_passed_over(page, site, samples):
     visit(page, f"{site}/runs?{urlencode({'runs': samples.regression})}")
     expect(page.get_by_role("heading", name="Runs (4)")).to_be_visible()
-    expect(page.get_by_role("heading", name="Sweeps (6)")).to_be_visible()
+    expect(page.get_by_role("heading", name="Sweeps (8)")).to_be_visible()
 
 
 @pytest.mark.parametrize("lost", ["curves.parquet", "*.*"])

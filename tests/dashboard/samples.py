@@ -34,6 +34,20 @@ def table(task, rows=120):
     return pd.DataFrame({"size": size, "noise": noise, "colour": colour, "outcome": outcome})
 
 
+def visits(patients=40, each=4):
+    """A patient's visits are nearly alike, and share an outcome."""
+    frame = table("classification", patients).drop(columns="noise").rename_axis("patient_id").reset_index()
+    frame = frame.loc[frame.index.repeat(each)].reset_index(drop=True)
+    return frame.assign(size=frame["size"] + np.random.default_rng(1).normal(0, 0.05, len(frame)).round(3))
+
+
+def series(task="regression", days=240):
+    """A day's outcome follows a random walk."""
+    frame = table("regression", days).assign(date=pd.date_range("2020-01-01", periods=days))
+    level = (frame["outcome"] / 400 + np.random.default_rng(1).normal(size=days).cumsum()).round(2)
+    return frame.assign(outcome=level if task == "regression" else np.where(level > level.median(), "high", "low"))
+
+
 def hostile_table():
     frame = table("classification")
     frame["outcome"] = frame["outcome"].map(dict(zip(("sold", "kept"), HOSTILE_CLASSES, strict=True)))
@@ -45,6 +59,8 @@ class Samples:
     """A store's folder and its sweeps' ids, oldest first."""
 
     folder: Path
+    grouped: str
+    timed: str
     hostile: str
     plane: str
     blind: str
@@ -64,6 +80,8 @@ def build_samples(base):
     def sweep(data, target, name, **options):
         return fl.sweep(data, target, store=store, name=name, **(QUICK | {"m": "1,2"} | options)).sweep_id
 
+    grouped = sweep(visits(), "outcome", "visits", m="1")
+    timed = sweep(series(), "outcome", "days")
     hostile = sweep(hostile_table(), HOSTILE_TARGET, '<s class="injected">sweep</s>')
     store.set_note(hostile, HOSTILE_NOTE)
     plane = sweep(table("classification").drop(columns="noise"), "outcome", "plane", m="1", ccp_alpha="cv")
@@ -72,7 +90,7 @@ def build_samples(base):
     regression = sweep(table("regression"), "outcome", "prices")
     _log_foreign_runs(store)
     classification = sweep(table("classification"), "outcome", "sales")
-    return Samples(folder, hostile, plane, blind, interrupted, regression, classification)
+    return Samples(folder, grouped, timed, hostile, plane, blind, interrupted, regression, classification)
 
 
 def _interrupted(store):

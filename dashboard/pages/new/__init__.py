@@ -23,8 +23,8 @@ from ...frame import controls, sweep_parts
 from ...frame.markup import rendered
 from ...frame.view import DrawSection, Page, View
 from ...options import NAMES, ROLE, as_text, by_label, change_for
-from ..run import data_sentence, remark
-from . import fields
+from ..run import data_sentence, duties, remark
+from . import fields, holding_out
 from .draft import Draft, Fresh, Stored, draft, find_upload, save_upload, shown
 
 STORED_TABLES = 9
@@ -58,10 +58,10 @@ def refusal(error: ForestlabError, *actions: Any) -> dbc.Alert:
     return sweep_parts.notice(by_label(str(error)), "warning", *actions)
 
 
-def entries(view: View, sweep: Draft, names: Iterable[str], **choices: Mapping[str, str]) -> html.Div:
+def entries(view: View, sweep: Draft, names: Iterable[str], *more: Any, **choices: Mapping[str, str]) -> html.Div:
     base = sweep.base
     each = [fields.control(view, PARAMETERS[name], getattr(base, name), choices.get(name)) for name in names]
-    return html.Div(each, className="fields")
+    return html.Div([*each, *more], className="fields")
 
 
 def folded(view: View, sweep: Draft, title: str, names: list[str], *, wanted: bool = False) -> html.Details:
@@ -105,19 +105,24 @@ def target(view: View, sweep: Draft) -> Any:
     if view.text("target", sweep.base.target or "") not in list(targets)[1:]:
         return panel(2, "Target", entries(view, sweep, ["target"], target=targets))
     names = ["target", "task", *["na"] * isinstance(sweep, Stored)]
+    chosen = view.text("target", sweep.base.target or "")
+    # A snapshot keeps its groups and times, though not as columns.
+    known = [column.name for column in sweep.sweep.profile.columns] if isinstance(sweep, Stored) else targets
+    held_out = holding_out.entries(view, sweep.base, (name for name in known if name not in ("", chosen)))
     try:
         profile = sweep.profile()
     except ForestlabError as error:
         undo = {ROLE + name: None for name in view.group(ROLE)}
         reset = [controls.action_button("Reset the roles", "set", undo)] if undo else []
-        return panel(2, "Target", entries(view, sweep, names, target=targets), refusal(error, *reset))
+        return panel(2, "Target", entries(view, sweep, names, *held_out, target=targets), refusal(error, *reset))
     classes = {"": "Mean over classes"} | {name: name for name in profile.classes}
     notices = [(each.message, _remedy(view, sweep, each, profile.target)) for each in profile.notices_for(sweep.used())]
     return panel(
         2,
         "Target",
-        entries(view, sweep, names + ["positive"] * bool(profile.classes), target=targets, positive=classes),
+        entries(view, sweep, names + ["positive"] * bool(profile.classes), *held_out, target=targets, positive=classes),
         html.P(" ".join([data_sentence(profile), *map(by_label, profile.steps)]), className="muted"),
+        holding_out.verdict(profile.validation),
         fields.about_data(notices, len(notices)),
     )
 
@@ -137,8 +142,12 @@ def _remedy(view: View, sweep: Draft, notice: Notice, target: str) -> Any:
 def columns(view: View, sweep: Draft) -> Any:
     profile, used, roles = sweep.profile(), set(sweep.used()), view.group(ROLE)
     words = view.text("find").casefold()
-    found = [column for column in profile.columns if words in column.name.casefold()]
-    rows = [(column, _role_options(column, sweep, used, column.name in roles)) for column in found[:LISTED_COLUMNS]]
+    found = [column for column in profile.all_columns if words in column.name.casefold()]
+    tags = duties(profile) | {profile.target: "target"}
+    rows = [
+        (column, tags.get(column.name), _role_options(column, sweep, used, column.name in roles))
+        for column in found[:LISTED_COLUMNS]
+    ]
     listing = rendered(
         "roles.html", rows=rows, roles=roles, used=used, prefix=ROLE, remark=remark, more=len(found) - len(rows)
     )
@@ -152,6 +161,8 @@ def _role_options(column: Column, sweep: Draft, used: set[str], by_hand: bool) -
     options = {"": "automatic" if by_hand else role}
     if column.role == "target" or (isinstance(sweep, Stored) and column.role == "ignored"):
         return {"": column.role}  # A snapshot does not hold the columns that were ignored.
+    if column.part:
+        return options | ({"ignored": "ignored"} if options[""] != "ignored" else {})
     others = ["feature", "categorical", "ignored"] if by_hand or role == "ignored" else ["categorical", "ignored"]
     return options | {other: other for other in others if other != options[""]}
 

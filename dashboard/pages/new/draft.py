@@ -29,7 +29,7 @@ from ... import workspace
 from ...frame.view import View
 from ...jobs import Order
 from ...options import ROLE, as_text
-from . import fields
+from . import fields, holding_out
 
 TOKEN = re.compile(r"[0-9a-f]{16}")
 LONGEST_NAME = 60
@@ -97,7 +97,7 @@ class Fresh:
         options = {option: [name for name in roles if roles[name] in kinds] for option, kinds in ROLE_OPTIONS.items()}
         token = self.view.text("test")
         test = str(find_upload(workspace.current().uploads, token)) if token else None
-        chosen = _typed(self.view, ["target", "task"], self.base)
+        chosen = _typed(self.view, ["target", "task"], self.base) | holding_out.options(self.view, self.base)
         source = {"data": self.location, "target": self.base.target, "test_file": test}
         return source | self._reading() | options | chosen
 
@@ -142,6 +142,7 @@ class Stored:
 
     def _table(self) -> dict[str, Any]:
         options, roles = _typed(self.view, ["target", "task", "na"], self.base), _roles(self.view)
+        options |= holding_out.options(self.view, self.base)
         if lost := [mark for mark in self.base.na if mark not in make_spec({"na": options.get("na", [mark])}).na]:
             raise ForestlabError(
                 f"The stored table no longer holds the cells that were marked {listed(lost)}. Put that back in --na, "
@@ -205,6 +206,8 @@ def shown(sweep: Draft, *places: str) -> list[str]:
     settled = ["blind"] if sweep.base.blind else []
     if sweep.view.text("test") or sweep.base.test_file:
         settled += ["test_size", "stratify", "resplit", "split_seed"]
+    elif sweep.profile().validation.kind == "time" and not sweep.base.resplit:
+        settled += ["stratify", "resplit", "split_seed"]
     return [
         name
         for name in fields.placed(*places)
@@ -242,7 +245,8 @@ _preview = lru_cache(maxsize=8)(preview)
 
 @lru_cache(maxsize=8)
 def _snapshot_preview(store: Store, sweep: Sweep) -> pd.DataFrame:
-    return preview(decode(store.dataset(sweep)).head(PREVIEW_ROWS), rows=PREVIEW_ROWS)
+    derived = [column.name for column in sweep.profile.derived]
+    return preview(decode(store.dataset(sweep)).head(PREVIEW_ROWS).drop(columns=derived), rows=PREVIEW_ROWS)
 
 
 @lru_cache(maxsize=2)
