@@ -76,8 +76,9 @@ def _choice(view: View) -> Choice | None:
 @content
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
-    features = scope.conclusions.features
-    return [Section([Headline(features.sentence, QUESTION, features.notes), *history(view, scope, "selection")])]
+    features, needs = scope.conclusions.features, scope.conclusions.needs
+    details = [*([needs.sentence] if needs and needs.measured else []), *features.notes]
+    return [Section([Headline(features.sentence, QUESTION, details), *history(view, scope, "selection")])]
 
 
 def toolbar(view: View) -> Any:
@@ -100,10 +101,13 @@ def evidence(view: View) -> list[Section]:
         return []
     if choice.rows(choice.lead).empty:
         return [Section([Callout(f"No feature's name contains “{choice.search}”.")])]
-    sections = [Section([*_panels(choice), _table(choice), *_refit(choice)])]
-    if len(choice.columns) > 1:
-        sections.append(_agreement(choice))
-    return sections
+    return [Section([*_panels(choice), _table(choice), *_refit(choice)])]
+
+
+@content
+def agreements(view: View) -> list[Section]:
+    choice = _choice(view)
+    return [_agreement(choice)] if choice and len(choice.columns) > 1 and len(choice.rows(choice.lead)) else []
 
 
 def _panels(choice: Choice) -> list[Chart]:
@@ -200,4 +204,4 @@ def _agreement(choice: Choice) -> Section:
     return Section([flow, *maps], "Do the rankings agree?", found.sentence)
 
 
-PAGE = Page(path="/features", title="Features", sections=[switcher, answer, toolbar, evidence, needed])
+PAGE = Page(path="/features", title="Features", sections=[switcher, answer, toolbar, evidence, needed, agreements])

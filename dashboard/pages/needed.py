@@ -48,12 +48,12 @@ def _invitation(view: View, needs: Needs) -> list[Block]:
 
 def _table(needs: Needs) -> Table:
     def cells(need: Need) -> list[Cell]:
-        span = f"({wording.number(need.lower)} to {wording.number(need.upper)})"
-        name = need.name if need.kind == "feature" else f"{need.name} ({need.kind})"
         finding = Badge(draw.FINDINGS[need.finding].text.lower(), TONES.get(need.finding, "neutral"))
-        return [name, finding, Estimate(wording.number(need.rise), span), wording.p_text(need.p).lstrip("p =")]
+        return [need.label, finding, Estimate(*need.texts), wording.p_text(need.p).lstrip("p =")]
 
     header = ["Left out", "Finding", f"Rise in {needs.measure}", "p"]
     caption = f"{needs.basis} Intervals are 95%, and p allows for testing every feature and group."
+    for need in (need for need in needs.groups if need.features[2:]):
+        caption += f" “{need.label}” is {wording.listing(need.features, 12)}."
     rows = [cells(need) for need in needs.tested]
     return Table("needs", "Each refit", header, rows, needs.table.copy, caption=caption, text_columns=2)

@@ -21,6 +21,7 @@ FINDINGS = {
     "replaceable": Swatch("Its group stands in", SHARED, "ring"),
     "not shown": Swatch("Not shown to be needed", MUTED, "ring"),
 }
+SMALLEST = Swatch("Smallest set as good as all", ACCENT, "target")
 SYMBOLS = {"point": "circle", "ring": "circle-open", "diamond": "diamond"}
 
 
@@ -38,15 +39,21 @@ def _intervals(
         hover = f"<b>{names}</b><br>{unit.text(value)} (95%: {unit.text(lower)} to {unit.text(upper)})"
         dot = marks.dots([value], [row], [hover], color=look.colour, symbol=SYMBOLS[look.shape])
         traces.append(
-            dot | {"error_x": marks.whiskers([value], [lower], [upper], look.colour), "legendgroup": look.text}
+            dot
+            | {
+                "error_x": marks.whiskers([value], [lower], [upper], look.colour),
+                "legendgroup": look.text,
+                "name": look.text,
+            }
         )
     return figure(
         traces,
         height=marks.rows_height(len(tested)),
         xaxis=unit.axis(showgrid=True, nticks=5, tickangle=0, rangemode="tozero"),
-        yaxis=marks.row_axis([need.label for need in tested], 26),
+        yaxis=marks.row_axis([need.label for need in tested], 30),
         shapes=[marks.rule(x=0)],
         hovermode="y",
+        showlegend=len(set(looks)) > 1,
         margin={"t": 4},
     )
 
@@ -59,8 +66,8 @@ def needs_chart(scope: Scope, needs: Needs) -> Chart:
         "Each row is a refit without that feature or group. Whiskers are 95% intervals for the luck of the rows. "
         "“Needed” asks for more, as several are tested."
     )
-    legend = [look for look in FINDINGS.values() if look in looks]
-    return Chart("needed", "What the model loses without it", drawn, needs.table.copy, caption=caption, legend=legend)
+    legend = [look for look in FINDINGS.values() if look in looks and len(set(looks)) > 1]
+    return Chart("needed", "The cost of leaving it out", drawn, needs.table.copy, caption=caption, legend=legend)
 
 
 def groups_chart(scope: Scope, needs: Needs) -> Chart:
@@ -83,14 +90,14 @@ def selection_chart(scope: Scope, needs: Needs, found: Selection) -> Chart:
         + (f"<br>Error rate {wording.percent(error)}" if scope.task == "classification" else "")
         for size, own, error in zip(sizes, loss, curve["error"], strict=True)
     ]
-    chosen = sizes == found.size
+    chosen, named = sizes == found.size, {"name": SMALLEST.text, "legendgroup": SMALLEST.text}
     traces = [
         marks.band(sizes, (loss - half).clip(min=0), loss + half, ACCENT),
         marks.line(sizes, loss, Series("Cross-validated", ACCENT, curve)),
         marks.dots(sizes, loss, hover, color=ACCENT, size=6),
-        marks.dots(sizes[chosen], loss[chosen], color=ACCENT, size=16, symbol="circle-open"),
+        marks.dots(sizes[chosen], loss[chosen], color=ACCENT, size=16, symbol="circle-open") | named,
     ]
-    legend = [Swatch("Smallest set as good as all", ACCENT, "target")] if found.size else []
+    legend = [SMALLEST] if found.size else []
     near = guess < 1.25 * np.max(loss + half)  # a guess that is far worse would flatten the curve
     drawn = figure(
         traces,
@@ -98,7 +105,6 @@ def selection_chart(scope: Scope, needs: Needs, found: Selection) -> Chart:
         xaxis=axis("Features kept, log scale", type="log", tickvals=marks.log_ticks(1, sizes[-1])),
         yaxis=unit.axis(),
         shapes=[marks.rule(y=guess)] if near else [],
-        showlegend=False,
         margin={"t": 8},
     )
     legend += [Swatch("A guess with no feature", MUTED, "dot")] if near else []

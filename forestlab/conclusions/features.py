@@ -339,8 +339,8 @@ class Features:
                 "MDI favours features with many values."
             )
         notes += [
-            f"{wording.listing(group, LEADERS)} are strongly correlated (rank correlation of "
-            f"{STRONG_CORRELATION} or more in size), so they share their importance."
+            f"{wording.listing(group, LEADERS)} are strongly correlated ({STRONG_CORRELATION} or more in size), "
+            "so they share their importance."
             for group in self.correlated
         ]
         return notes

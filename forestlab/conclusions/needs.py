@@ -1,9 +1,11 @@
 """Needed, or only related? What the model loses without a feature, and how few features will do."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from os.path import commonprefix
 from typing import Any, Literal
 
 import numpy as np
@@ -18,6 +20,7 @@ from forestlab.records import Sweep
 QUESTION = "Which features are needed?"
 HOW_TO_START = "with forestlab needed ID, fl.needed(result) or the button on the Features page"
 SLIGHT = 0.01  # of the least loss: an excess that is not worth a feature
+MOST_OF_THE_GAIN = 0.9
 Finding = Literal["needed", "one of them", "replaceable", "not shown"]
 
 
@@ -38,15 +41,28 @@ class Need:
 
     @property
     def name(self) -> str:
-        if self.kind == "one-hot":
-            return f"{self.features[0]} … {self.features[-1]}" if self.features[2:] else " + ".join(self.features)
+        if self.kind == "one-hot" and len(stem := commonprefix(self.features)) > 1:  # noqa: RUF071
+            return f"{stem}*"
         return wording.listing(self.features, 3)
 
     @property
     def label(self) -> str:
-        """For an axis, which cuts long names short at the end."""
+        """Short enough for an axis."""
         first, *others = self.features
-        return f"{len(self.features)} {self.kind}: {first}, …" if others else first
+        if not others or self.name.endswith("*"):
+            return self.name
+        return f"{first} + {len(others)} more" if others[1:] else f"{first} + {others[0]}"
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        """The rise and its interval, to the decimals that the interval's width warrants."""
+        width = self.upper - self.lower
+        decimals = 1 - math.floor(math.log10(width)) if 1e-6 < width < 10 else None
+        rise, lower, upper = (
+            wording.number(value) if decimals is None else f"{value:z,.{decimals}f}".replace("-", "−")
+            for value in (self.rise, self.lower, self.upper)
+        )
+        return rise, f"({lower} to {upper})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +95,18 @@ class Selection:
         return self.curve.assign(adds=[", ".join(self.order[a:b]) for a, b in pairwise(sizes)])
 
     @property
+    def notes(self) -> list[str]:
+        """The yet smaller set that does most of the work, if there is one."""
+        loss = floats(self.curve, "loss")
+        at = int(np.argmax(loss[0] - loss >= MOST_OF_THE_GAIN * (loss[0] - loss.min())))
+        if not 0 < (size := int(self.curve["features"].iloc[at])) < self.size:
+            return []
+        return [
+            f"With only {wording.listing(self.order[:size])}, the {self.measure} is {wording.number(loss[at])}, "
+            f"which keeps at least {MOST_OF_THE_GAIN:.0%} of the gain over a guess ({wording.number(loss[0])})."
+        ]
+
+    @property
     def sentence(self) -> str:
         if not self.size:
             return "No set of features is shown to predict better than a guess that uses none."
@@ -88,7 +116,7 @@ class Selection:
             return f"No smaller set is as good as the whole {wording.count(total, 'feature')} ({figure})."
         return (
             f"{self.size:,} of the {total:,} features {'is' if self.size == 1 else 'are'} as good as all "
-            f"({figure}, against {wording.number(loss[total])}): {wording.listing(self.features, 12)}."
+            f"({figure}, against {wording.number(loss[total])}): {wording.listing(self.features, 10)}."
         )
 
 
@@ -176,9 +204,6 @@ class Needs:
         whole = f"with every feature its held-out {self.measure} is {wording.number(loss)}"
         return f"Each is {run} with {trees} trees; {whole}."
 
-    def rise_text(self, need: Need) -> str:
-        return f"{wording.number(need.rise)} ({wording.number(need.lower)} to {wording.number(need.upper)})"
-
     @property
     def sentence(self) -> str:
         if not self.measured:
@@ -191,9 +216,9 @@ class Needs:
         for need in self.one_of:
             who, which = "it" if parts else "the model", "any" if need.features[2:] else "either"
             parts.append(f"Of {wording.listing(need.features, 5)} {who} needs {which}, but one of them.")
-        if not parts:
-            parts.append("No one feature is shown to be needed: the others may make up for each, or rows are too few.")
-        return " ".join([*parts, *([self.selection.sentence] if self.selection else [])])
+        fewer = [self.selection.sentence] if self.selection else []
+        none = "No one feature is shown to be needed: the others may make up for each, or the rows are too few."
+        return " ".join([*parts, *fewer] if parts else [*fewer, none])
 
     @property
     def notes(self) -> list[str]:
@@ -201,7 +226,7 @@ class Needs:
             return []
         about, notes = self._stored.iloc[0], []
         certain = (*self.needed, *self.one_of)
-        shown = "; ".join(f"{self.rise_text(need)} without {_spelled(need)}" for need in certain or self.tested[:1])
+        shown = "; ".join(f"{' '.join(need.texts)} without {_spelled(need)}" for need in certain or self.tested[:1])
         start = f"The held-out {self.measure} of {about['run']}, {wording.number(about['loss'])}, rises by"
         notes.append(
             f"{start} {shown}{'' if certain else ', the most of any, which may be chance'}. Intervals are 95%."
@@ -210,6 +235,7 @@ class Needs:
             notes.append(
                 f"Leaving out {wording.listing(spare, 4, 'or')} did no clear harm, one at a time. Dropping several may."
             )
+        notes += self.selection.notes if self.selection else []
         if about["nearest"]:
             notes.append(f"The refits are of the ensemble whose settings are nearest to those of {about['run']}.")
         return notes
@@ -243,7 +269,7 @@ def _findings(members: Sequence[tuple[str, ...]], kinds: Sequence[str], missed: 
 
 
 def _spelled(need: Need) -> str:
-    words = {"one-hot": f"the one-hot columns {need.name}", "correlated": f"the group of {need.name}"}
+    words = {"one-hot": f"{need.name} (one-hot)", "correlated": f"the group of {need.name}"}
     return words.get(need.kind, need.name)
 
 

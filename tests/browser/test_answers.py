@@ -159,6 +159,16 @@ def test_refit_on_the_top_features(page, serve, samples, tmp_path):
     expect(page.get_by_role("note").first).to_contain_text("What do fewer features cost?")
 
 
+def test_the_smallest_set_appears_on_the_sweep_that_it_was_asked_of(page, serve, samples, tmp_path):
+    samples.copy(tmp_path / "store")
+    visit(page, f"{serve(tmp_path / 'store', '--no-mlflow')}/features?runs={samples.regression}")
+    press(page, "Find the smallest set")
+    expect(page.locator("#card-selection")).to_contain_text("Error against features kept")
+    open_job(page, "Finished.")
+    assert samples.regression.startswith(query(page, "runs"))
+    expect(page.get_by_role("button", name="Find the smallest set")).to_have_count(0)
+
+
 @pytest.mark.parametrize(("theme", "width"), [("light", 1440), ("dark", 390)])
 def test_the_report_opens_offline_and_asks_for_nothing(page, samples, tmp_path, theme, width):
     path = tmp_path / "report.html"

@@ -33,8 +33,13 @@ def assert_same(figure, chart):
     assert (figure.layout.xaxis, figure.layout.yaxis) == (own.layout.xaxis, own.layout.yaxis)
 
 
+@pytest.mark.parametrize(("name", "key"), [("needed", "needed"), ("groups", "permuted-groups")])
+def test_the_needed_features_are_plotted_as_on_their_page(lab, name, key):
+    assert_same(plot(concluded(lab, "classes"), name), lab.cards("/features", "classes")[key])
+
+
 @pytest.mark.parametrize("names", ["classes", "numbers", "blind", "hostile"])
-@pytest.mark.parametrize("name", [name for name in CHARTS if name != "time"])
+@pytest.mark.parametrize("name", list(CHARTS)[:4])
 def test_a_plot_is_the_first_chart_of_its_page(lab, name, names):
     figure = plot(concluded(lab, names), name)
     assert_same(figure, lab.blocks(Chart, f"/{name}", names)[0])
