@@ -24,6 +24,8 @@ from forestlab.conclusions.features import Ranking
 from forestlab.conclusions.stats import ALPHA, holm, t_above
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
+from forestlab.kinds import TREE_MODELS
+from forestlab.parameters import Grid
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.fitting import fit_repeat, join_repeats
 from forestlab.sweeps.plan import PlannedFit, prepare
@@ -34,8 +36,11 @@ _IDS = itertools.count()
 
 
 def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
-    """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store."""
-    plan = prepare(make_spec(options), dataset)
+    """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store.
+
+    The rivals are fitted only if `models` names them.
+    """
+    plan = prepare(make_spec({"models": TREE_MODELS} | options), dataset)
     inputs, spec = plan.inputs, plan.inputs.spec
     sweep = Sweep(
         sweep_id=f"sweep{next(_IDS)}",
@@ -55,8 +60,8 @@ def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
     )
     runs = []
     for position, settings in enumerate(plan.grid):
-        repeats = [fit_repeat(inputs, PlannedFit(position, settings, repeat)) for repeat in range(spec.repeats)]
-        fields = vars(join_repeats(settings, repeats, spec.seed))
+        planned = (PlannedFit(position, settings, repeat) for repeat in range(spec.repeats_of(settings.kind)))
+        fields = vars(join_repeats(settings, [fit_repeat(inputs, one) for one in planned], spec.seed_of(settings.kind)))
         tables = fields.pop("tables")
         runs.append(Run(run_id=f"run{next(_IDS)}", sweep=sweep, table=tables.__getitem__, **fields))
     return runs
@@ -257,7 +262,7 @@ def cost(public: dict[str, Dataset], _: Callable[[int], int]) -> Iterator[Row]:
     conclude(fit_runs(public["breast cancer"], trees=20, repeats=1)).to_json()  # loads the compiled code
     for name, dataset in {"iris": load("iris"), "diabetes": load("diabetes"), **public}.items():
         started = process_time()
-        runs = fit_runs(dataset)
+        runs = fit_runs(dataset, models=Grid.models)
         fitted = process_time()
         conclude(runs).to_json()
         fits, answers = fitted - started, process_time() - fitted

@@ -81,5 +81,7 @@ def large(store: Path, predictions: int, features: int) -> Ids:
     return {
         "regression": fl.sweep(long, "y", name="long", **options).sweep_id,
         "classification": fl.sweep(long.assign(y=long["y"] > 0), "y", name="long classes", **options).sweep_id,
-        "wide": fl.sweep(wide.assign(y=wide["y"] > 0), "y", name="wide", store=store, trees=100).sweep_id,
+        "wide": fl.sweep(
+            wide.assign(y=wide["y"] > 0), "y", name="wide", store=store, trees=100, models="tree,bagging,forest"
+        ).sweep_id,
     }

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from forestlab.errors import ForestlabError as ForestlabError
     from forestlab.models.export import Export as Export
     from forestlab.models.export import export as export
+    from forestlab.models.outside import SplitRows as SplitRows
+    from forestlab.models.outside import split as split
     from forestlab.models.predict import predict as predict
     from forestlab.models.track import track as track
     from forestlab.records import Run as Run
@@ -46,6 +48,7 @@ _NAMES = {
     "cli.study": ("main",),
     "errors": ("ForestlabError",),
     "models.export": ("Export", "export"),
+    "models.outside": ("SplitRows", "split"),
     "models.predict": ("predict",),
     "models.track": ("track",),
     "records": ("Run",),

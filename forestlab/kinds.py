@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Ability = Literal["has_trees", "has_oob", "draws_features"]
+Ability = Literal["has_trees", "has_oob", "draws_features", "has_rounds"]
 
 
 @dataclass(frozen=True)
@@ -12,9 +12,12 @@ class Kind:
     label: str
     subject: str  # opens a sentence about a run, with its `trees` and `m` filled in
     colour: str
-    has_trees: bool = False
+    has_trees: bool = False  # in our own flat record
     has_oob: bool = False  # its members each leave rows out of their bag, so it also has a curve against their number
     draws_features: bool = False  # a split chooses among m features, not all
+    has_rounds: bool = False  # it is built up round by round, and has a curve against their number
+    is_rival: bool = False  # `forestlab.rivals` fits it, from the training rows and the split's seed alone
+    is_simple: bool = False  # a person can read it
 
     @property
     def is_one_tree(self) -> bool:
@@ -37,8 +40,13 @@ KINDS = {
             has_oob=True,
             draws_features=True,
         ),
+        Kind("linear", "Linear", "A linear model", "#aaa566", is_rival=True, is_simple=True),
+        Kind("boosting", "Boosting", "Boosting", "#d41a3a", has_rounds=True, is_rival=True),
     )
 }
+OUTSIDE = Kind("outside", "Your own model", "Your own model", "#aa7766")  # known by its predictions alone
+EVERY_KIND = KINDS | {OUTSIDE.name: OUTSIDE}
+TREE_MODELS = tuple(name for name, kind in KINDS.items() if kind.has_trees)
 # No sweep fits it, so ask `Run.kind` and not `Settings.kind` wherever a run is named or drawn.
 # It enters as an analyst's own model, with the settings of the nearest forest.
 EXTRA_TREES = replace(

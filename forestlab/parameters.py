@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from annotated_types import Interval, Len
 
 from forestlab import spelling
-from forestlab.kinds import KINDS, Ability, Kind
+from forestlab.kinds import EVERY_KIND, TREE_MODELS, Ability, Kind
 from forestlab.limits import MAX_REPEATS, MAX_TREES
 from forestlab.numerals import DecimalMark
 
@@ -36,7 +36,7 @@ class Settings:
     that of a run which was stored without the field.
     """
 
-    model: str  # a key of KINDS
+    model: str  # a key of EVERY_KIND
     engine: Engine = "native"
     trees: int = 1
     m: int  # p, unless the kind draws features
@@ -47,10 +47,15 @@ class Settings:
     max_samples: float = 1.0  # the share of training rows drawn for each tree
     replace: bool = True
     class_weight: Literal["balanced"] | None = None
+    rounds: int | None = None  # the most that boosting may take; None leaves it to the table's shape
+
+    @property
+    def needs_sklearn(self) -> bool:
+        return self.engine == "sklearn" or self.kind.is_rival
 
     @property
     def kind(self) -> Kind:
-        return KINDS[self.model]
+        return EVERY_KIND[self.model]
 
 
 USUAL = {each.name: each.default for each in fields(Settings) if each.name not in ("model", "m")}
@@ -173,7 +178,7 @@ class Reading:
 class Grid:
     """A list is an axis of the grid, and None leaves the choice to `sweeps.plan`. Names follow this order."""
 
-    models: tuple[str, ...] = option(tuple(KINDS), "models", "The kinds of model to fit.", spelling.kinds, form=None)
+    models: tuple[str, ...] = option(TREE_MODELS, "models", "The kinds of model to fit.", spelling.kinds, form=None)
     trees: Annotated[int, Interval(ge=1, le=MAX_TREES)] = option(
         200, "trees", "Every smaller number is measured too.", spelling.most_trees, form="main", needs="has_oob"
     )
@@ -260,6 +265,15 @@ class Grid:
         task="classification",
         tag="{}",
         turn=6,
+    )
+    rounds: Annotated[int, Interval(ge=1, le=MAX_TREES)] | None = option(
+        Settings.rounds,
+        "boosting rounds",
+        "The most rounds of boosting, which stops early if it can.",
+        spelling.one_whole,
+        automatic="automatic",
+        needs="has_rounds",
+        tag="rounds={}",
     )
     features: tuple[str, ...] = option((), "features", "Use only these columns.", spelling.names, form=None)
     repeats: Annotated[int, Interval(ge=1, le=MAX_REPEATS)] = option(

@@ -11,7 +11,7 @@ import pandas as pd
 from forestlab import wording
 from forestlab.charts import curves as draw
 from forestlab.charts.curves import (
-    ERROR_NAMES,
+    LINE_NAMES,
     MARKED,
     SPREADS,
     error_choices,
@@ -101,7 +101,7 @@ def curves(view: View) -> list[Section]:
 
     if layout == "errors":
         width: Width = ("full", "half", "third")[len(errors) - 1]
-        blocks += [panel(one, f"{ERROR_NAMES[one]} error", scope.runs, [one], width) for one in errors]
+        blocks += [panel(one, f"{LINE_NAMES[one]} error", scope.runs, [one], width) for one in errors]
     else:
         width = "third" if len(ensembles) > 4 else "half" if len(ensembles) > 1 else "full"
         for run in ensembles:
@@ -113,7 +113,7 @@ def curves(view: View) -> list[Section]:
 @content
 def returns(view: View) -> list[Section]:
     scope, tolerance = scope_of(view), tolerance_of(view)
-    found = {run: enough_trees(run, tolerance) for run in scope.runs if has_curve(run)}
+    found = {run: enough_trees(run, tolerance) for run in scope.runs if run.kind.has_oob and has_curve(run)}
     fitted = {run: scope.series(run, one.table) for run, one in found.items() if one.enough is not None}
     if not found:
         return []
@@ -137,7 +137,7 @@ def returns(view: View) -> list[Section]:
 
 
 def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
-    error = f"{ERROR_NAMES[scope.held_out]} error"
+    error = f"{LINE_NAMES[scope.held_out]} error"
     header = ["Run", "Enough trees", "Stable from", "Grown", error, "Gain from doubling", "Time per 1,000 rows"]
     rows: list[list[Cell]] = [
         [

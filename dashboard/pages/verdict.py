@@ -35,7 +35,15 @@ def _verdict(view: View) -> tuple[Scope, Verdict]:
 def answer(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
     headline = Headline(verdict.sentence, QUESTION, verdict.notes)
-    return [Section([headline, *_reveals(view, scope), *history(view, scope, "reveal")])]
+    return [Section([headline, *_how_to_use(verdict), *_reveals(view, scope), *history(view, scope, "reveal")])]
+
+
+def _how_to_use(verdict: Verdict) -> list[Block]:
+    if verdict.advice is None or (run_id := verdict.advice.run_to_use) is None:
+        return []
+    text = f"Export it as a scikit-learn model, or score a file with: forestlab predict {run_id[:8]} FILE"
+    button = Button("Export model", "export", {"id": run_id})
+    return [Callout(text, title=f"To use {verdict.labels[run_id]}.", button=button)]
 
 
 def _reveals(view: View, scope: Scope) -> list[Block]:

@@ -19,23 +19,24 @@ from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.records import Run
 
 ERROR_NAMES = part_names("oob", "forward", "test") | {"train": "Training"}
-ERROR_DASHES = {"oob": "solid", "forward": "solid", "test": "dash", "train": "dot"}
+LINE_NAMES = ERROR_NAMES | part_names("cv")
+ERROR_DASHES = {"oob": "solid", "forward": "solid", "cv": "solid", "test": "dash", "train": "dot"}
 FULL_COVERAGE = 0.99
 POINT_BUDGET = 8_000  # in one chart; the CSV has every B
 TREES = "Trees (B)"
 SPREADS = {"band": "Band", "repeats": "Repeats", "none": "None"}
 FEW = 4  # runs whose bands and test curves can share a chart and still be read
 MARKED = 12  # beyond this many curves, only the lead run's enough trees is marked
-NO_CURVE = "No run has a curve of error against trees. Choose a forest or bagging run to see one."
+NO_CURVE = "No run has a curve of error against trees. Choose a forest, bagging or boosting run to see one."
 
 
 def has_curve(run: Run) -> bool:
-    return run.kind.has_oob and run.settings.trees > 1
+    return (run.kind.has_oob and run.settings.trees > 1) or run.metrics.get("rounds_kept", 0) > 1
 
 
 def error_choices(scope: Scope) -> tuple[dict[str, str], list[str]]:
     """The errors that some run has, and those to show at first."""
-    found = scored(scope.runs, ERROR_NAMES)
+    found = scored(scope.runs, ERROR_NAMES) or scored(scope.runs, LINE_NAMES)
     honest = [key for key in found if key != "train"] or list(found)
     return found, honest if len(scope.runs) <= FEW else honest[:1]
 
@@ -45,21 +46,26 @@ def usual_spread(scope: Scope) -> str:
 
 
 def readable_curves(scope: Scope, runs: Sequence[Run]) -> dict[Run, Series]:
-    """The mean curves of the runs whose file is not lost. A model without trees has one row, like a single tree."""
+    """The mean curves of the runs whose file is not lost. A model without a curve has one row, like a single tree."""
     found = {}
     for run in runs:
         with suppress(MissingArtifactError):
             own = {name: run.metrics.get(name, np.nan) for name in (*ERRORS, *COVERAGES)}
-            found[run] = scope.series(
-                run, mean_curves(run) if run.kind.has_trees else pd.DataFrame([{"trees": 1, **own}])
+            table = (
+                mean_curves(run)
+                if "curves" in run.tables or run.kind.has_trees
+                else pd.DataFrame([{"trees": 1, **own}])
             )
+            found[run] = replace(scope.series(run, table), settled=len(table) // 2 if run.kind.has_rounds else None)
     return found
 
 
 def _drawn(series: Series, errors: Sequence[str]) -> list[str]:
-    """A level line has no OOB error, so its test error stands beside the others' OOB curves."""
-    own = dict.fromkeys("test" if error == "oob" and len(series.table) == 1 else error for error in errors)
-    return [error for error in own if not np.isnan(series.table[f"{error}_error"].to_numpy()).all()]
+    """For a model with no OOB error, its test error or else its cross-validated one stands beside the OOB curves."""
+    known = [error for error in LINE_NAMES if not np.isnan(series.table[f"{error}_error"].to_numpy()).all()]
+    bagged = len(series.table) > 1 and series.settled is None
+    stand_in = "oob" if bagged else "test" if "test" in known else "cv"
+    return [error for error in dict.fromkeys(stand_in if one == "oob" else one for one in errors) if error in known]
 
 
 def _thinned(size: int, points: int) -> NDArray[np.intp]:
@@ -81,8 +87,8 @@ def error_range(curves: Iterable[Series], errors: Sequence[str], log: bool) -> l
     """A range that leaves out the first few trees' errors, which would flatten the rest. A log axis keeps them."""
     shown = []
     for series in curves:
-        start = 0 if log else len(series.table) // 25
-        shown += [series.table[f"{error}_error"].to_numpy()[min(start, 9) :] for error in _drawn(series, errors)]
+        start = 0 if log else series.settled or min(len(series.table) // 25, 9)
+        shown += [series.table[f"{error}_error"].to_numpy()[start:] for error in _drawn(series, errors)]
     values = np.concatenate(shown or [np.empty(0)])
     values = values[np.isfinite(values)]
     if not values.size or values.min() == values.max():
@@ -133,13 +139,14 @@ def _error_lines(scope: Scope, by_run: Mapping[Run, Series], errors: Sequence[st
             column = f"{error}_error"
             mean = series.table[column].to_numpy()[kept]
             dash = ERROR_DASHES[error] if len(errors) > 1 else series.dash
-            value = f"{ERROR_NAMES[error]} error %{{y:{scope.unit.format}}}"
-            name = {"name": f"{label(series.name, 60)}, {ERROR_NAMES[error]}"}
+            value = f"{LINE_NAMES[error]} error %{{y:{scope.unit.format}}}"
+            name = {"name": f"{label(series.name, 60)}, {LINE_NAMES[error]}"}
             if len(trees) == 1:
                 across = _thinned(largest, 40) + 1
                 over.append(line(across, np.full(across.size, mean[0]), series, value, dash=dash) | name)
                 continue
-            over.append(line(trees[kept], mean, series, f"{value} at %{{x:,}} trees", dash=dash, width=width) | name)
+            hover = f"{value} at %{{x:,}} {'rounds' if run.kind.has_rounds else 'trees'}"
+            over.append(line(trees[kept], mean, series, hover, dash=dash, width=width) | name)
             if spread == "repeats":
                 under.append(_repeat_lines(run, column, series, kept))
             elif spread == "band" and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
@@ -173,7 +180,8 @@ def curves_chart(
     if len(errors) > 1:
         legend = [replace(entry, shape="point") for entry in legend]
         legend += [Swatch(ERROR_NAMES[error], MUTED, ERROR_DASHES[error]) for error in errors]
-    legend += [Swatch("Enough trees", MUTED)] if scope.held_out in errors else []
+    bagged = scope.held_out in errors and any(run.kind.has_oob for run in by_run)
+    legend += [Swatch("Enough trees", MUTED)] if bagged else []
     legend += [Swatch("Low OOB coverage", MUTED, "band")] if thin else []
 
     text = wording.listing(wording.PART_NAMES.get(error, "training") for error in errors)
@@ -181,8 +189,11 @@ def curves_chart(
     if any(run.repeats > 1 for run in by_run):
         extra = {"band": ", with a band of ± 1 SD", "repeats": ", with each repeat as a thin line", "none": ""}
         caption += f", averaged over repeats{extra[spread]}"
-    if "oob" in errors and any(not has_curve(run) and "test_error" in run.metrics for run in by_run):
-        caption += ". A level line is the test error of a model that has no OOB error"
+    stand_ins = [part for run in by_run if not run.kind.has_oob for part in _drawn(by_run[run], ["oob"])]
+    if "oob" in errors and stand_ins:
+        caption += f". A model that has no OOB error shows its {wording.PART_NAMES[stand_ins[0]]} error"
+    if any(run.kind.has_rounds for run in by_run):
+        caption += ". Boosting is drawn by round, up to where it stopped"
     every = [run for run in by_run if spread == "repeats" and run.kind.has_trees]
     data = partial(stacked, {**by_run, **{run: scope.series(run, run.table("curves")) for run in every}}.values())
     return Chart("curves", "Error against the number of trees", drawn, data, caption=f"{caption}.", legend=legend)

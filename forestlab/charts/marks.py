@@ -23,6 +23,7 @@ class Series:
     colour: str
     table: pd.DataFrame
     dash: str = "solid"
+    settled: int | None = None  # of a curve: the points before this one are too high to set the range by
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from forestlab.charts.marks import Series, Unit
 from forestlab.charts.theme import DASHES, Figure, Swatch, run_colours
 from forestlab.conclusions import Conclusions, Part
 from forestlab.conclusions.held_out import held_out_part
-from forestlab.kinds import KINDS
+from forestlab.kinds import EVERY_KIND
 from forestlab.metrics import METRICS
 from forestlab.records import Run, Sweep
 
@@ -105,8 +105,8 @@ def scored(runs: Iterable[Run], parts: Mapping[str, str]) -> dict[str, str]:
 
 
 def elaborate_first(runs: Iterable[Run]) -> list[Run]:
-    """`KINDS` starts from the plainest model."""
-    return sorted(runs, key=lambda run: list(KINDS).index(run.settings.model), reverse=True)
+    """The rivals, and then the tree models from the forest down."""
+    return sorted(runs, key=lambda run: list(EVERY_KIND).index(run.settings.model), reverse=True)
 
 
 def line_legend(series: Iterable[Series]) -> list[Swatch]:

@@ -44,6 +44,9 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
         out.print()
         out.print(text(answer.question, "bold green"))
         _indented(answer.sentence)
+        if answer.use:
+            how = f"forestlab predict {answer.use[:8]} FILE{store_flag(store)}"
+            out.print(text("  To use it: ", "dim") + text(how), soft_wrap=True)
         for note in answer.notes if not brief or answer.topic in ("selection", "rerun", *asked) else ():
             _indented(note, "dim")
     for found in result.by_subgroup:
@@ -94,7 +97,7 @@ def _facts(sweep: Sweep, runs: Sequence[Run]) -> str:
     if runs:
         if (trees := max(run.settings.trees for run in runs)) > 1:
             parts.append(count(trees, "tree"))
-        parts.append(count(runs[0].repeats, "split" if details.resplit else "repeat"))
+        parts.append(count(max(run.repeats for run in runs), "split" if details.resplit else "repeat"))
     return " · ".join(parts)
 
 

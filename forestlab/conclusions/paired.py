@@ -1,13 +1,13 @@
 """Which runs may be compared, and whether two differ by more than the luck of the rows and the seeds."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 import numpy as np
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Losses, Part, losses
+from forestlab.conclusions.held_out import Losses, Part, held_out_part, losses
 from forestlab.conclusions.stats import ALPHA, mcnemar, mean_variance, pool, t_above, t_quantile
 from forestlab.parameters import Task
 from forestlab.records import Run, Sweep
@@ -166,14 +166,27 @@ class Comparison:
         return f"{ahead} {claim} {behind}: its {gap} ({evidence}){scope}."
 
 
+def part_of(run: Run, part: Part) -> Part:
+    """Bags and folds both hold out training rows at random, so a run that has the one meets another's other."""
+    own = held_out_part(run)
+    return own if {own, part} == {"oob", "cv"} else part
+
+
+def _errors(run: Run, part: Part) -> Losses | None:
+    """A rival's one fit stands for any number, since no seed would change it."""
+    found = losses(run, part_of(run, part), "error")
+    steady = run.kind.is_rival and not run.sweep.details.resplit
+    return replace(found, by_repeat=found.by_repeat.repeat(2)) if found and steady else found
+
+
 def _why_not(a: Run, b: Run, part: Part) -> str | None:
     if reason := why_unpaired(a, b):
         return reason
     name = wording.PART_NAMES[part]
     for run in (a, b):
-        if part == "oob" and not run.kind.has_oob:
+        if part == "oob" and run.kind.is_one_tree:
             return f"a {run.kind.label.lower()} has no OOB error, and they have no test results in common"
-        if f"{part}_error" not in run.metrics:
+        if f"{part_of(run, part)}_error" not in run.metrics:
             return f"{run.name} has no {name} results"
         if part != "test" and run.sweep.rerun_kind == "top_features" and a.sweep.sweep_id != b.sweep.sweep_id:
             return f"choosing features flatters the {name} error, and they have no test results in common"
@@ -184,7 +197,7 @@ def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparis
     """Test two runs' errors on one part, with no allowance for other pairs."""
     found, reason = None, _why_not(a, b, part)
     if reason is None:
-        first, second = losses(a, part, "error"), losses(b, part, "error")
+        first, second = _errors(a, part), _errors(b, part)
         if first is None or second is None:
             reason = "their stored predictions are incomplete"
         elif (found := difference(first, second, a.sweep, part)) is None:

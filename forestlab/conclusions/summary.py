@@ -28,6 +28,7 @@ class Answer:
     question: str
     sentence: str
     notes: tuple[str, ...] = ()
+    use: str | None = None  # the ID of a run that the sentence prefers to the recommended one
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -134,7 +135,9 @@ class Conclusions:
         answers.append(Answer("features", "Which features?", self.features.sentence, tuple(self.features.notes)))
         if self.needs:
             answers.append(Answer("needed", QUESTION, self.needs.sentence, tuple(self.needs.notes)))
-        answers.append(Answer("verdict", "Is the difference real?", self.verdict.sentence, tuple(self.verdict.notes)))
+        verdict = self.verdict
+        use = verdict.advice.run_to_use if verdict.advice else None
+        answers.append(Answer("verdict", "Is the difference real?", verdict.sentence, tuple(verdict.notes), use))
         if self.threshold:
             answers.append(Answer("threshold", "Which threshold?", self.threshold.sentence))
         return tuple(answers)
@@ -150,6 +153,7 @@ class Conclusions:
     def to_json(self) -> dict[str, Any]:
         """Plain values that `json.dumps` accepts."""
         pair_fields = "a", "b", "part", "p", "different", "winner", "reason", "sentence"
+        advice = self.verdict.advice
         return {
             "recommended_run_id": self.recommended_run_id,
             "tied_m": self.tied_m,
@@ -170,6 +174,7 @@ class Conclusions:
                 | {"difference": pair.difference.value if pair.difference else None}
                 for pair in self.verdict.pairs
             ],
+            "advice": advice and {"run_id": advice.run.run_id, "better": advice.better, "sentence": advice.sentence},
             "threshold": self.threshold.threshold if self.threshold else None,
             "answers": [vars(answer) | {"notes": list(answer.notes)} for answer in self.details],
         }

@@ -16,7 +16,7 @@ from forestlab.kinds import EXTRA_TREES
 from forestlab.parameters import Task
 from forestlab.records import Run
 
-ERRORS = ("oob_error", "forward_error", "test_error", "train_error")
+ERRORS = ("oob_error", "forward_error", "cv_error", "test_error", "train_error")
 COVERAGES = ("oob_coverage", "oob_class_coverage")
 FIT_FROM = 10  # below this, many rows have no OOB vote and the curve is not yet floor + c/B
 FIT_NEEDS = 20
@@ -212,6 +212,8 @@ def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
         predict_seconds=run.metrics.get("predict_seconds"),
         curve=curve,
     )
+    if not run.kind.has_trees:
+        return replace(known, reason="it stops by itself" if run.kind.has_rounds else "it is no forest")
     if curve is None:
         return replace(known, reason="it is a single tree" if run.kind.is_one_tree else "it has no OOB curve")
     if math.isnan(curve.c):

@@ -145,6 +145,8 @@ class Tuning:
     @property
     def sentence(self) -> str:
         name, run = SETTINGS[self.setting].term, self.recommended_run
+        if not any(one.kind.has_trees for one in self.runs):
+            return f"No {name} is recommended: there is no forest among these runs."
         if run is None:
             if any(one.kind.is_one_tree for one in self.runs):
                 return f"No {name} is recommended: a single tree has no OOB error to choose by."
@@ -223,7 +225,7 @@ def _candidates(runs: Sequence[Run]) -> list[Run]:
     ensembles = [run for run in runs if run.kind.has_oob]
     # A tracked model may differ in ways that its settings do not show, so it says nothing of a sweep's best m.
     swept = [run for run in ensembles if not run.sweep.details.estimator]
-    return rivals(swept or ensembles or runs)
+    return rivals(swept or ensembles or [run for run in runs if run.kind.has_trees] or runs)
 
 
 def _varied(runs: Sequence[Run]) -> list[str]:

@@ -9,8 +9,9 @@ from itertools import combinations
 import pandas as pd
 
 from forestlab import wording
+from forestlab.conclusions.advice import Advice, advise, cut_short
 from forestlab.conclusions.held_out import Loss, Part, held_out_part, losses, worth
-from forestlab.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference, group_by
+from forestlab.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference, group_by, part_of
 from forestlab.conclusions.performance import estimates
 from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
 from forestlab.conclusions.tuning import lead_run
@@ -114,9 +115,11 @@ class Verdict:
 
     @cached_property
     def pairs(self) -> tuple[Comparison, ...]:
-        """Every pair of a few runs, or the lead against each of many, with Holm's correction."""
-        few = len(self.runs) <= ALL_PAIRS_UP_TO
-        chosen = combinations(self.runs, 2) if few else ((self.runs[0], run) for run in self.runs[1:])
+        """The lead against each, and every pair of a few runs or else of a few tree models, with Holm's correction."""
+        groups = self.runs, [run for run in self.runs if run.kind.has_trees], ()
+        few = next(group for group in groups if len(group) <= ALL_PAIRS_UP_TO)
+        chosen = [(self.runs[0], run) for run in self.runs[1:]]
+        chosen += [(a, b) for a, b in combinations(few, 2) if a is not self.runs[0]]
         pairs = [compare_pair(a, b, _part(a, b), self.labels) for a, b in chosen]
         adjusted = iter(holm([pair.p for pair in pairs if pair.p is not None]).tolist())
         return tuple(pair if pair.p is None else replace(pair, p=next(adjusted)) for pair in pairs)
@@ -156,8 +159,17 @@ class Verdict:
     def oob_check(self) -> OobCheck | None:
         return oob_check(self.runs[0]) if self.runs else None
 
+    @cached_property
+    def advice(self) -> Advice | None:
+        """The model to prefer to the lead run, if there is one."""
+        return advise(self.runs, self.pairs)
+
     @property
     def sentence(self) -> str:
+        return f"{self.advice.sentence} {self._evidence}" if self.advice else self._evidence
+
+    @property
+    def _evidence(self) -> str:
         if not self.runs:
             return "There are no finished runs to compare."
         lead = self.runs[0]
@@ -174,8 +186,9 @@ class Verdict:
         part = tested[0].part
 
         def named(pair: Comparison) -> str:
-            error = wording.error_text(by_id[pair.b].metrics[f"{pair.part}_error"], task)
-            return f"{pair.b_name} ({error}{'' if pair.part == part else ' ' + wording.PART_NAMES[pair.part]})"
+            own = part_of(by_id[pair.b], pair.part)
+            error = wording.error_text(by_id[pair.b].metrics[f"{own}_error"], task)
+            return f"{pair.b_name} ({error}{'' if own == part else ' ' + wording.PART_NAMES[own]})"
 
         outcomes = {
             "beats": [pair for pair in tested if pair.winner == pair.a],
@@ -207,12 +220,13 @@ class Verdict:
         if weak and (kind := self.runs[0].sweep.profile.validation.kind) != "rows":
             few = "So few groups" if kind == "groups" else "So short a stretch of time"
             notes.append(f"{few}, with these repeats, can show only a large difference.")
-        elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs):
+        elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs if run.kind.has_trees):
             notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
+        notes += filter(None, map(cut_short, self.runs))
         unpaired = group_by((pair for pair in self.pairs if pair.reason), lambda pair: pair.reason)
         notes += [pairs[0].sentence for pairs in unpaired]
         notes += [finding.sentence for finding in (self.baseline, *self.naive_forecasts, self.oob_check) if finding]
-        return [note for note in notes if note != self.sentence]
+        return [note for note in notes if note != self._evidence]
 
 
 def compare_runs(runs: Sequence[Run]) -> Verdict:
@@ -223,7 +237,7 @@ def compare_runs(runs: Sequence[Run]) -> Verdict:
 
 
 def contenders(runs: Sequence[Run], lead: Run | None = None) -> list[Run]:
-    """Each sweep's best forest, bagging and tree, chosen without the test rows; the lead run comes first."""
+    """Each sweep's best of each kind of model, chosen without the test rows; the lead run comes first."""
     lead = lead or lead_run(runs)
     if lead is None:
         return []

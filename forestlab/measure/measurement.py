@@ -33,11 +33,18 @@ class Fit:
     test: Floats  # (test rows, outputs)
     oob: Floats | None = None  # (training rows, outputs); NaN for a row with no vote
     forward: Floats | None = None  # likewise, from forward validation
+    cv: Floats | None = None  # likewise, from folds
     curves: dict[str, NDArray[Any]] = field(default_factory=dict)  # at each B; NaN where absent
     importances: dict[str, Importance] = field(default_factory=dict)
     scalars: dict[str, float] = field(default_factory=dict)
     tree: Batch | None = None  # of a model that is one tree
     pruning: dict[str, Floats] = field(default_factory=dict)
+
+    def hold_out(self, predictions: Floats, training: TrainingSet) -> str:
+        """Take predictions from the training set's folds, and name their part."""
+        part = "cv" if training.times is None else "forward"
+        setattr(self, part, predictions)
+        return part
 
     def without_oob(self) -> "Fit":
         """For a model whose OOB figures would mislead."""

@@ -21,9 +21,11 @@ from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
 from forestlab.models.encoder import build_encoder, input_type, name_columns, refuse_shifted, thousands_points
 from forestlab.models.level_orders import LevelOrders
-from forestlab.models.regrowing import CheckedPart, Regrown, choose_run, used_columns
-from forestlab.profile import Column
+from forestlab.models.regrowing import CheckedPart, Regrown, choose_run, refit_rival, used_columns
+from forestlab.models.rivals import rival_steps
+from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
+from forestlab.rivals import Rival
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import check_name, log_model, register_model
 from forestlab.sweeps.executors import thread_count
@@ -34,6 +36,7 @@ TRUSTED_TYPES = (
     "_operator.call",
     "functools.partial",
     "numpy.asarray",
+    "numpy.clip",
     "numpy.dtype",
     "numpy.nan_to_num",
     "numpy.take",
@@ -41,9 +44,11 @@ TRUSTED_TYPES = (
     "operator.methodcaller",
     "pandas.DataFrame",
     "pandas.api.types.is_number",
+    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
     "sklearn.pipeline.Pipeline",
     "sklearn.pipeline.Pipeline.transform",
     "sklearn.tree._tree.Tree",
+    "sklearn.utils.validation.check_array",
     "unicodedata.normalize",
 )
 COPIES = 4  # the trees, the file that skops builds in memory, and MLflow's trial load of it
@@ -114,13 +119,25 @@ def build_pipeline(
     elif not single:
         forest = forest_class(len(trees), **shared_options(forest_class, settings))
         model = fitted(forest, labels, estimators_=trees, estimator_=tree_class())
+    return _assembled(profile, encoder, orders.shared_steps, model, decision)
+
+
+def rival_pipeline(run: Run, rival: Rival, decision: Decision | None, misread: Collection[str]) -> Pipeline:
+    encoder, places = build_encoder(used_columns(run), run.sweep.profile, misread)
+    prepare, model = rival_steps(rival, places, run.sweep.profile)
+    return _assembled(run.sweep.profile, encoder, [("prepare", prepare)], model, decision)
+
+
+def _assembled(
+    profile: DataProfile, encoder: Any, between: list[Any], model: Any, decision: Decision | None
+) -> Pipeline:
     if decision:
-        positive = labels.tolist()[profile.classes.index(decision.positive)]
+        positive = model.classes_.tolist()[profile.classes.index(decision.positive)]
         deciding = FixedThresholdClassifier(clone(model), threshold=decision.threshold, pos_label=positive)
         deciding.estimator_, model = model, deciding
     naming = [] if profile.has_header else [("name", name_columns(profile))]
     encode = refuse_shifted(encoder, profile.columns[-1].name) if profile.spare_cell else encoder
-    return Pipeline([*naming, ("encode", encode), *orders.shared_steps, ("model", model)])
+    return Pipeline([*naming, ("encode", encode), *between, ("model", model)])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,9 +181,13 @@ def export(
     decision = decision_for(run, threshold, id)
     profile = run.sweep.profile
     misread = thousands_points(opened.dataset(run.sweep)) if any(c.decimal == "," for c in profile.columns) else ()
-    regrown = Regrown(opened, run)
-    with ThreadPoolExecutor(threads) as pool:
-        pipeline = build_pipeline(run, regrown.batches(pool, threads), decision, misread)
+    if run.kind.is_rival:
+        rival, check = refit_rival(opened, run)
+        pipeline = rival_pipeline(run, rival, decision, misread)
+    else:
+        regrown = Regrown(opened, run)
+        with ThreadPoolExecutor(threads) as pool:
+            pipeline, check = build_pipeline(run, regrown.batches(pool, threads), decision, misread), regrown.check
 
     inputs = {column.origin.name: input_type(column.origin) for column in used_columns(run)}
     output = LABEL_TYPES[label_values(profile.classes).dtype.kind] if profile.classes else "double"
@@ -179,8 +200,8 @@ def export(
         model_uri=logged.uri,
         registered_uri=None if register is None else register_model(opened, logged, register),
         tracking_uri=opened.address.uri if opened.address.database else opened.location,
-        checked_part=regrown.check.part,
-        checked_rows=regrown.check.rows,
+        checked_part=check.part,
+        checked_rows=check.rows,
         positive=decision.positive if decision else None,
         threshold=decision.threshold if decision else None,
         notices=(notice,) if (notice := decision_notice(run, decision, id)) else (),

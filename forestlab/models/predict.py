@@ -11,14 +11,15 @@ import pandas as pd
 from forestlab import spelling
 from forestlab.data.loading import read_features
 from forestlab.errors import ForestlabError
-from forestlab.forest.jit import Floats
+from forestlab.forest.jit import Features, Floats
 from forestlab.io.sources import Source
 from forestlab.io.writing import check_output, save_csv
 from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
-from forestlab.models.regrowing import Regrown, Votes, choose_run
+from forestlab.models.regrowing import Regrown, Votes, choose_run, refit_rival
 from forestlab.profile import DataProfile
 from forestlab.records import Run
+from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Id, StoreLike
 from forestlab.sweeps.outputs import own_units
@@ -59,12 +60,7 @@ def predict(
 
     outputs = max(len(profile.classes), 1)
     require_memory(BYTES_PER_OUTPUT * len(X) * outputs, f"Predicting {len(X):,} rows")
-    votes = Votes(X, outputs)
-    with ThreadPoolExecutor(threads) as pool:
-        for batch in Regrown(opened, run).batches(pool, threads):
-            votes.add(batch, pool)
-
-    frame = _beside(carried, _answers(votes.means(), profile, decision))
+    frame = _beside(carried, _answers(_output(opened, run, X, outputs, threads), profile, decision))
     if isinstance(data, pd.DataFrame):
         frame.index = data.index  # so that the result joins back to it
     if path:
@@ -77,6 +73,16 @@ def predict(
         "notices": notices,
     }
     return frame
+
+
+def _output(store: Store, run: Run, X: Features, outputs: int, threads: int) -> Floats:
+    if run.kind.is_rival:
+        return refit_rival(store, run)[0](X)
+    votes = Votes(X, outputs)
+    with ThreadPoolExecutor(threads) as pool:
+        for batch in Regrown(store, run).batches(pool, threads):
+            votes.add(batch, pool)
+    return votes.means()
 
 
 def _asking_only_for_used(run: Run) -> DataProfile:

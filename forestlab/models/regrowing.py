@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from forestlab.conclusions.held_out import damage
+from forestlab import wording
+from forestlab.conclusions.held_out import Part, damage, held_out_part
 from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
@@ -19,10 +20,11 @@ from forestlab.forest.batch import find_leaves
 from forestlab.forest.jit import Features, Floats
 from forestlab.profile import Column
 from forestlab.records import Run
+from forestlab.rivals import Rival, fit_rival
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, stored_spec
+from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, refuse_outside, stored_spec
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.result import SweepResult
 
@@ -30,14 +32,15 @@ ROWS_AT_ONCE = 16_384
 MOST_ROWS = 10_000
 TOLERANCE = 1e-9  # in probability, or in standard deviations of the target
 ROUNDING = 1e-14  # of a value that was stored with its offset added
-CheckedPart = Literal["test", "oob", "train"]
-PART_NAMES = {"test": "test predictions", "oob": "OOB predictions", "train": "training error"}
+CheckedPart = Part | Literal["train"]
+PART_NAMES = {part: f"{name} predictions" for part, name in wording.PART_NAMES.items()} | {"train": "training error"}
 
 
 def choose_run(id: Id, store: StoreLike) -> tuple[Store, Run]:
     """A run stands for itself, and a sweep for the run that it recommends."""
     opened = as_store(store, id)
     found = locate(opened, _recommended(id) if isinstance(id, SweepResult) else id)
+    refuse_outside(found)
     return opened, found.run or _recommended(SweepResult(found.sweep, found.runs, opened))
 
 
@@ -87,16 +90,18 @@ class Votes:
 
 
 class GrowthCheck:
-    """Compares with the stored test predictions, else the OOB ones, else the training error and size."""
+    """Compares with the stored test predictions, else the held-out ones, else the training error and size."""
 
     def __init__(self, run: Run, dataset: Dataset, split: Split) -> None:
         self._run, self._dataset = run, dataset
         self.part: CheckedPart = "test" if len(split.test) else "oob" if "oob_error" in run.metrics else "train"
+        if run.kind.is_rival and self.part == "train":
+            self.part = held_out_part(run)
         rows = split.test if self.part == "test" else split.train
         self._chosen = slice(None, None, 1 if self.part == "train" else -(-len(rows) // MOST_ROWS))
         self._rows = rows[self._chosen]
-        X = dataset.select(run.sweep.details.features)[self._rows]
-        self._votes = Votes(X, max(len(dataset.profile.classes), 1))
+        self._X = dataset.select(run.sweep.details.features)[self._rows]
+        self._votes = Votes(self._X, max(len(dataset.profile.classes), 1))
         self._nodes = 0
         # Read now, so that a lost table is reported before the trees are grown and not after.
         stored = run.table("repeats" if self.part == "train" else "predictions")
@@ -107,8 +112,12 @@ class GrowthCheck:
         self._votes.add(batch, pool, batch.in_bag[:, self._chosen] == 0 if self.part == "oob" else None)
         self._nodes += len(batch.nodes)
 
-    def require_match(self) -> None:
-        output = self._votes.means()
+    def require_match(self, rival: Rival | None = None) -> None:
+        """Of the trees that were added, or of a rival."""
+        if rival is None:
+            output = self._votes.means()
+        else:
+            output = rival(self._X) if self.part == "test" else rival.held_out[self._chosen]
         self.rows = int(np.count_nonzero(~np.isnan(output[:, 0])))
         fault = self._summary_fault(output) if self.part == "train" else self._prediction_fault(output)
         if fault:
@@ -157,12 +166,19 @@ def used_columns(run: Run) -> list[Column]:
     return [column for column in details.report.features if column.name in used]
 
 
+def refit_rival(store: Store, run: Run) -> tuple[Rival, GrowthCheck]:
+    """The run's first repeat. It is refused unless it predicts what the run stored."""
+    inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
+    check = GrowthCheck(run, inputs.dataset, inputs.fold(0).split)
+    rival = fit_rival(inputs.fold(0).training, run.settings, inputs.spec.seed_of(run.kind))
+    check.require_match(rival)
+    return rival, check
+
+
 class Regrown:
     """The run's first repeat."""
 
     def __init__(self, store: Store, run: Run) -> None:
-        if not run.settings.kind.has_trees:
-            raise ForestlabError(f"{run.name} has no trees to grow again. Name a run that has.")
         if run.sweep.details.estimator:
             from forestlab.models.fitted import regrow_tracked  # loads scikit-learn, which a native run does without
 

@@ -26,6 +26,7 @@ from forestlab.models.fitted import (
     settings_of,
     stored_recipe,
 )
+from forestlab.models.outside import track_predictions
 from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_user_rows
 from forestlab.models.user_ties import with_ties
 from forestlab.parameters import Settings, as_options
@@ -33,13 +34,12 @@ from forestlab.profile import DataProfile, Notice
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.fitting import Repeat, join_repeats
-from forestlab.sweeps.lookup import Located, StoreLike, as_store, stored_spec
+from forestlab.sweeps.lookup import Id, Located, StoreLike, as_store, refuse_outside, stored_spec
 from forestlab.sweeps.outputs import fit_metrics, fit_tables
 from forestlab.sweeps.plan import Plan, prepare
-from forestlab.sweeps.progress import Meter
 from forestlab.sweeps.rerun import FILES, LABELS, rerun, varied
 from forestlab.sweeps.result import SweepResult
-from forestlab.sweeps.runner import Runner, finish
+from forestlab.sweeps.runner import Runner, log_single_run
 from forestlab.sweeps.spec import make_spec
 from forestlab.wording import listed
 
@@ -123,25 +123,23 @@ def log_tracked(store: Store, plan: Plan, model: Tracked, threads: int, **links:
         "report": inputs.profile.model_copy(update={"notices": (*inputs.profile.notices, *notices)}),
         "estimator": {"class": model.recipe["class"], "params": model.recipe["params"], "regrows": model.regrows},
     }
-    with store.start_sweep(
+    return log_single_run(
+        store,
+        plan,
+        result,
+        plan.details().model_copy(update=about),
+        documents={DOCUMENT: model.recipe},
         name=spec.name or model.name,
         experiment=spec.experiment or inputs.profile.name,
-        dataset=inputs.dataset,
-        details=plan.details().model_copy(update=about),
-        split_key=inputs.split_key,
-        blind=False,
-        planned_runs=1,
         **links,
-    ) as writer:
-        writer.log_document(DOCUMENT, model.recipe)
-        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None))
-    return done.with_sweep(writer.sweep)
+    )
 
 
 def rerun_tracked(
     runner: Runner, store: Store, source: Located, options: Mapping[str, Any], top: int | None
 ) -> SweepResult:
     """A plain rerun fits the analyst's model again. Options that change the model give a sweep of ours on its rows."""
+    refuse_outside(source)
     details = source.sweep.details
     of_the_data = tuple(notice for notice in details.report.notices if notice.kind not in OF_THE_MODEL)
     plain = details.model_copy(update={"report": details.report.model_copy(update={"notices": of_the_data})})
@@ -162,12 +160,14 @@ def rerun_tracked(
 
 
 def track(
-    model: Any,
-    X: Any,
-    y: Any,
+    model: Any = None,
+    X: Any = None,
+    y: Any = None,
     X_test: Any = None,
     y_test: Any = None,
     *,
+    sweep: Id | None = None,
+    out_of_fold: Any = None,
     name: str | None = None,
     target: str | None = None,
     feature_names: Sequence[str] | None = None,
@@ -186,8 +186,18 @@ def track(
     `X` and `y` are what was given to `fit`, in the same order. If a stored sweep has the same split, the two are
     paired, and names that are not given here are taken from it. The model is left as it is.
     `groups` and `times` name a feature, or give a value for each row of `X` and then `X_test`.
+
+    With `sweep`, give any model's predictions for `split(sweep).X_test` in the model's place: values, labels or
+    probabilities. `out_of_fold` holds those for training rows that it did not see.
     """
-    threads, opened = thread_count(jobs), as_store(store)
+    threads, opened = thread_count(jobs), as_store(store, sweep)
+    if sweep is not None:
+        the_sweeps = X, y, X_test, y_test, groups, times, target, feature_names, data_name, positive
+        if any(each is not None for each in the_sweeps):
+            raise ForestlabError("With sweep=, the rows and names are the sweep's. Give only predictions and a name.")
+        return track_predictions(opened, sweep, model, out_of_fold, name, experiment)
+    if X is None or y is None or out_of_fold is not None:
+        raise ForestlabError("Give track a fitted forest with its X and y, or any model's predictions with sweep=.")
     check_estimator(model)
     user_rows = read_user_rows(model, X, y, X_test, y_test)
     peer = find_peer(opened, user_rows)

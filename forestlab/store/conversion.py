@@ -21,7 +21,7 @@ from forestlab.store.entities import Experiment, Row, Tag
 from forestlab.store.tracking import NAME_LENGTH, VALUE_LENGTH, Point
 
 CURVE_STEPS = 50
-CURVES = ("oob_error", "forward_error", "test_error", "train_error")
+CURVES = ("oob_error", "forward_error", "cv_error", "test_error", "train_error")
 TEXT_FIELDS = ("data_name", "target", "fingerprint", "split_key", "split", "study", "rerun_of")
 FLAGS = {"true": True, "false": False}
 STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}
@@ -58,7 +58,7 @@ def run_points(result: RunResult) -> list[Point]:
     """
     import numpy as np
 
-    last = result.settings.trees
+    last = int(result.metrics.get("rounds_kept", result.settings.trees))
     points: list[Point] = []
     if (curves := result.tables.get("curves")) is not None and last > 1:
         trees = curves["trees"].to_numpy(dtype=np.int64)

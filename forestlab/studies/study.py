@@ -16,6 +16,7 @@ import pandas as pd
 from forestlab import api
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source
+from forestlab.kinds import TREE_MODELS
 from forestlab.parameters import Engine
 from forestlab.profile import ReadOptions
 from forestlab.records import Sweep
@@ -184,8 +185,12 @@ class Study:
         self._running: dict[str, Any] = {"store": self.store, "jobs": jobs, "progress": self._report}
 
     def sweep(self, part: str, data: Source, target: str | None = None, **options: Any) -> SweepResult:
-        """`forestlab.sweep` on the study's store and engine. `part` names it within the study."""
+        """`forestlab.sweep` on the study's store and engine. `part` names it within the study.
+
+        A study is about trees, so the rivals are fitted only if `models` names them.
+        """
         options = {"engine": self.engine, "name": f"{self.name}: {part}", "experiment": self.name} | options
+        options.setdefault("models", TREE_MODELS)
         if self.tree_engine != self.engine:
             options.setdefault("tree_engine", self.tree_engine)
         return self._keep(part, api.sweep(data, target, study=self.name, **self._running, **options))

@@ -22,7 +22,7 @@ CONNECT_SECONDS = 5
 FIRST_WORKER_SECONDS = 120
 NEXT_WORKER_SECONDS = 30  # for a replacement, once every worker has gone
 CHECK_SECONDS = 1
-_SHAPE_THE_NUMBERS = ("forestlab", "numpy", "numba", "scikit-learn")
+_SHAPE_THE_NUMBERS = ("forestlab", "numpy", "numba", "scikit-learn", "scipy")
 
 log = logging.getLogger("forestlab")
 

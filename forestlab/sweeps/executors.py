@@ -15,6 +15,7 @@ from forestlab.limits import available_memory, require_address_space, require_me
 from forestlab.measure.fit import fit_bytes
 from forestlab.parameters import Settings, run_name
 from forestlab.records import RunResult
+from forestlab.rivals import rival_bytes
 from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.plan import PlannedFit
@@ -23,12 +24,14 @@ from forestlab.sweeps.progress import Meter
 # A run's repeats are held three times over while it is logged: apart, joined, and as Parquet.
 COPIES_WHILE_LOGGING = 3
 SIDE_BY_SIDE_BYTES = 384 * 2**20
-SINGLE_TREE_ALLOWANCE = 4  # one tree grows on one core, so trees side by side are worth more memory
+ONE_CORE_ALLOWANCE = 4  # a single tree or a rival takes one core, so several side by side are worth more memory
 WAITING_RESULT_BYTES = 64 * 2**20
 REPORT_SECONDS = 0.1
 
 
 def growing_bytes(inputs: SweepInputs, settings: Settings, threads: int) -> int:
+    if settings.kind.is_rival:
+        return rival_bytes(len(inputs.dataset.y), len(inputs.features), inputs.n_classes)
     return fit_bytes(len(inputs.dataset.y), len(inputs.features), inputs.n_classes, settings, threads)
 
 
@@ -77,7 +80,7 @@ class Threads:
     def __init__(self, inputs: SweepInputs, planned_fits: Sequence[PlannedFit], jobs: int, meter: Meter) -> None:
         self.width = jobs
         self._inputs, self._meter = inputs, meter
-        self._needs_sklearn = any(planned.settings.engine == "sklearn" for planned in planned_fits)
+        self._needs_sklearn = any(planned.settings.needs_sklearn for planned in planned_fits)
         self._room = (available_memory() - reserved_bytes(jobs)) // 4
         ensembles = [planned for planned in planned_fits if planned.settings.kind.has_oob]
         self._last_round = set(ensembles[len(ensembles) - len(ensembles) % jobs :])
@@ -110,7 +113,7 @@ class Threads:
                 raise CancelledError
             self._meter.count(planned.settings, count)
 
-        if planned.settings.engine == "sklearn":
+        if planned.settings.needs_sklearn:
             self._imported.wait()
         threads = self.width // self._side_by_side(planned)
         with self._holding(threads):
@@ -121,7 +124,7 @@ class Threads:
     def _side_by_side(self, planned: PlannedFit) -> int:
         """How many fits like this one may run at once."""
         wanted = len(self._last_round) if planned in self._last_round else self.width
-        budget = SIDE_BY_SIDE_BYTES * (SINGLE_TREE_ALLOWANCE if planned.settings.kind.is_one_tree else 1)
+        budget = SIDE_BY_SIDE_BYTES * (1 if planned.settings.kind.has_oob else ONE_CORE_ALLOWANCE)
         return max(1, min(wanted, min(budget, self._room) // growing_bytes(self._inputs, planned.settings, 1)))
 
     @contextmanager
@@ -160,13 +163,17 @@ class Fits:
 
     @property
     def next_run_is_ready(self) -> bool:
-        futures = [future for _, future in islice(self._started, self._spec.repeats)]
-        return len(futures) == self._spec.repeats and all(future.done() for future in futures)
+        futures = [future for _, future in islice(self._started, self._next_repeats)]
+        return len(futures) == self._next_repeats and all(future.done() for future in futures)
+
+    @property
+    def _next_repeats(self) -> int:
+        return self._spec.repeats_of(self._started[0][0].settings.kind) if self._started else 1
 
     def next_run(self) -> tuple[RunResult, int]:
         """Wait for the next run. Its position in the grid comes with it."""
         repeats = []
-        for _ in range(self._spec.repeats):
+        for _ in range(self._next_repeats):
             planned, future = self._started.popleft()
             self._meter.announce(run_name(planned.settings))
             while not wait([future], REPORT_SECONDS).done:
@@ -174,7 +181,7 @@ class Fits:
                 self._meter.announce(run_name(planned.settings))
             repeats.append(future.result())
             self._submit(1)
-        return join_repeats(planned.settings, repeats, self._spec.seed), planned.position
+        return join_repeats(planned.settings, repeats, self._spec.seed_of(planned.settings.kind)), planned.position
 
     def _submit(self, count: int) -> None:
         self._started.extend((planned, self._workers.submit(planned)) for planned in islice(self._waiting, count))

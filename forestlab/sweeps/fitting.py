@@ -2,17 +2,19 @@
 
 import math
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import pandas as pd
 
-from forestlab.forest import grow, predict
+from forestlab.forest import Batch, TrainingSet, grow, predict
 from forestlab.measure.fit import Fit, measure_grower
 from forestlab.measure.forward import measure_forward
+from forestlab.measure.rivals import measure_rival
 from forestlab.parameters import Settings, run_name
 from forestlab.records import RunResult
+from forestlab.rivals import fit_rival
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
 from forestlab.sweeps.outputs import Predictor, fit_metrics, fit_tables, regions
 from forestlab.sweeps.plan import PlannedFit
@@ -21,6 +23,25 @@ from forestlab.sweeps.plan import PlannedFit
 class Repeat(NamedTuple):
     metrics: dict[str, float]
     tables: dict[str, pd.DataFrame]
+
+
+def fit_predictor(
+    training: TrainingSet, settings: Settings, seed: int, threads: int = 1, tick: Callable[[], None] = lambda: None
+) -> Predictor:
+    """Any kind of model, unmeasured. `tick` is called often, and may raise to cancel.
+
+    An ensemble's trees are grown anew at each call of the predictor, so give it all its rows at once.
+    """
+    if settings.kind.is_rival:
+        return fit_rival(training, settings, seed, tick)
+    grower = grow(training, settings, seed, threads)
+
+    def batches() -> Iterator[Batch]:
+        for batch in grower.grown(threads):
+            tick()
+            yield batch
+
+    return lambda X: predict(batches(), X)
 
 
 def fit_model(
@@ -35,14 +56,20 @@ def fit_model(
 
     Without `tuning`, a fit along time skips its forward validation.
     """
-    fold, seed = inputs.fold(planned.repeat), repeat_seed(inputs.spec.seed, planned.repeat)
+    fold, seed = inputs.fold(planned.repeat), repeat_seed(inputs.spec.seed_of(planned.settings.kind), planned.repeat)
+    y_test = inputs.dataset.y[fold.split.test]
+    if planned.settings.kind.is_rival:
+        count = on_trees or (lambda _: None)
+        measured = measure_rival(fold.training, planned.settings, seed, fold.X_test, y_test, partial(count, 0))
+        count(planned.settings.trees)
+        return measured
     grower = grow(fold.training, planned.settings, seed, threads)
     fit = measure_grower(
         fold.training,
         grower,
         seed,
         X_test=fold.X_test,
-        y_test=inputs.dataset.y[fold.split.test],
+        y_test=y_test,
         threads=threads,
         test_permutation=inputs.spec.test_permutation and not inputs.spec.blind,
         on_trees=on_trees,

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forestlab.errors import ForestlabError
+from forestlab.kinds import OUTSIDE
 from forestlab.records import Run, Sweep
 from forestlab.store import Store, open_store
 from forestlab.sweeps.formats import sweep_options
@@ -46,6 +47,14 @@ def locate(store: Store, id: Id) -> Located:
     if isinstance(found, Run):
         return Located(found.sweep, [found], found)
     return Located(found, store.runs([found.sweep_id]) if found.kind == "sweep" else [], None)
+
+
+def refuse_outside(found: Located) -> None:
+    if any(run.kind is OUTSIDE for run in found.runs):
+        raise ForestlabError(
+            f"{found.id[:8]} holds only the predictions of {found.runs[0].name}, so there is no model to fit again, "
+            "predict with or export. Use the model itself, and track its new predictions."
+        )
 
 
 def stored_spec(sweep: Sweep) -> SweepSpec:

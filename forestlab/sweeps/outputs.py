@@ -25,7 +25,7 @@ from forestlab.wording import METHOD_NAMES
 
 # The curves whose last point is a metric.
 FINAL_VALUES = ("oob_error", "forward_error", "test_error", "train_error", "oob_coverage")
-PARTS = pd.CategoricalDtype(["oob", "test", "forward"])
+PARTS = pd.CategoricalDtype(["oob", "test", "forward", "cv"])
 Columns = dict[str, Any]
 PartOutput = tuple[str, Rows, NDArray[np.float64]]  # a part's name, its rows, and the model's output for them
 Predictor = Callable[[NDArray[np.float32]], NDArray[np.float64]]  # from rows to (rows, outputs)
@@ -87,7 +87,7 @@ def _labels(classes: tuple[str, ...]) -> pd.CategoricalDtype:
 
 
 def _parts(fit: Fit, split: Split) -> Iterator[PartOutput]:
-    for part, output in (("oob", fit.oob), ("forward", fit.forward)):
+    for part, output in (("oob", fit.oob), ("forward", fit.forward), ("cv", fit.cv)):
         if output is not None:
             voted = ~np.isnan(output[:, 0])
             yield (part, split.train, output) if voted.all() else (part, split.train[voted], output[voted])

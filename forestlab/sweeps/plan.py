@@ -37,7 +37,7 @@ class SweepSize(NamedTuple):
 
 
 def make_grid(spec: SweepSpec, dataset: Dataset) -> list[Settings]:
-    """Every configuration of the sweep, kind after kind: single trees, then bagging, then forests by rising m."""
+    """Every configuration of the sweep, kind after kind: single trees, then bagging, forests by rising m, rivals."""
     if spec.class_weight and dataset.profile.task == "regression":
         raise ForestlabError("--class-weight applies to classification only, and this target is read as a number.")
     axes = {kind.name: _axes(kind, spec, dataset.profile) for kind in spec.kinds}
@@ -69,7 +69,8 @@ def _axes(kind: Kind, spec: SweepSpec, profile: DataProfile) -> dict[str, Sequen
 
 def sweep_size(spec: SweepSpec, dataset: Dataset) -> SweepSize:
     grid = make_grid(spec, dataset)
-    return SweepSize(len(grid), len(grid) * spec.repeats, sum(settings.trees for settings in grid) * spec.repeats)
+    trees = sum(settings.trees for settings in grid if settings.kind.has_trees) * spec.repeats
+    return SweepSize(len(grid), sum(spec.repeats_of(settings.kind) for settings in grid), trees)
 
 
 def default_m(p: int, *, with_p: bool, most: int = MOST_DEFAULT_M) -> list[int]:
@@ -128,8 +129,9 @@ class Plan:
     def planned_fits(self, finished: Collection[Settings] = ()) -> list[PlannedFit]:
         """The fits still to do. Native ones come first, as they can run while scikit-learn is being imported."""
         todo = [(position, settings) for position, settings in enumerate(self.grid) if settings not in finished]
-        todo.sort(key=lambda entry: (entry[1].engine != "native", entry[1].kind.is_one_tree))
-        return [PlannedFit(*entry, repeat) for entry in todo for repeat in range(self.inputs.spec.repeats)]
+        todo.sort(key=lambda entry: (entry[1].engine != "native", entry[1].kind.is_one_tree, entry[1].kind.is_simple))
+        repeats = self.inputs.spec.repeats_of
+        return [PlannedFit(*entry, repeat) for entry in todo for repeat in range(repeats(entry[1].kind))]
 
     def details(self) -> SweepDetails:
         inputs, profile = self.inputs, self.inputs.profile

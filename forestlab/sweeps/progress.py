@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # A tree's cost, counted in candidate features per split. Rough figures, for the time left and for what refits cost.
 TREE_OVERHEAD = 4
 SKLEARN_SLOWDOWN = 8
+RIVAL_TREES = 100  # a rival counts as one tree, which takes as long as this many
 
 
 @dataclass(frozen=True)
@@ -64,4 +65,6 @@ class Meter:
 
 
 def tree_cost(settings: "Settings") -> int:
+    if settings.kind.is_rival:
+        return (settings.m + TREE_OVERHEAD) * RIVAL_TREES
     return (settings.m + TREE_OVERHEAD) * (SKLEARN_SLOWDOWN if settings.engine == "sklearn" else 1)

@@ -22,7 +22,7 @@ from forestlab.profile import TIE_OPTIONS
 from forestlab.records import Run, Sweep
 from forestlab.spelling import flag
 from forestlab.sweeps.inputs import feature_names
-from forestlab.sweeps.lookup import Located, stored_spec
+from forestlab.sweeps.lookup import Located, refuse_outside, stored_spec
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import Runner
@@ -82,6 +82,8 @@ def narrowed(spec: SweepSpec, settings: Settings) -> SweepSpec:
     options = as_options(settings)
     if settings.kind.is_one_tree:
         del options["engine"]  # `tree_engine` holds it, where it differs
+    if not settings.kind.has_trees:
+        options["ccp_alpha"] = None
     return spec.changed(**options)
 
 
@@ -192,6 +194,7 @@ def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:
     """The recommendation is written down before any test result reaches the store."""
     sweep = source.sweep
     spec = stored_spec(sweep)
+    refuse_outside(source)
     if not sweep.blind:
         raise ForestlabError(
             f"{sweep.sweep_id[:8]} is not blind. Its results are in: forestlab show {sweep.sweep_id[:8]}"

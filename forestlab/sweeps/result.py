@@ -33,6 +33,7 @@ ERRORS = (
     "oob_error_sd",
     "forward_error",
     "forward_error_sd",
+    "cv_error",
     "test_error",
     "test_error_sd",
     "train_error",
@@ -196,7 +197,7 @@ class SweepResult:
             header, rows, footnote = cells(self.runs, self.conclusions)
             lines += ["", *_aligned(header, rows), footnote]
         for answer in self.answers:
-            lines += ["", textwrap.fill(f"{answer.question} {answer.sentence}", WIDTH)]
+            lines += ["", textwrap.fill(f"{answer.question} {_in_python(answer)}", WIDTH)]
         for found in self.by_subgroup:
             lines += ["", textwrap.fill(f"{found.question} {found.sentence}", WIDTH), *_aligned(*table_cells(found))]
         return "\n".join([*lines, *(textwrap.fill(line, WIDTH) for line in self.study_summary)])
@@ -218,7 +219,7 @@ class SweepResult:
             parts.append(_html_table(header, rows))
             parts.append(f"<p {quiet}><small>{footnote}</small></p>")
         parts += [
-            f"<p><b>{escape(answer.question)}</b><br>{escape(answer.sentence)} "
+            f"<p><b>{escape(answer.question)}</b><br>{escape(_in_python(answer))} "
             f"<span {quiet}>{escape(' '.join(answer.notes))}</span></p>"
             for answer in self.answers
         ]
@@ -231,6 +232,11 @@ class SweepResult:
         parts += [f"<p>{escape(sentence)}</p>" for sentence in self.study_summary]
         # The classes keep MathJax from reading dollar signs in column names as formulas.
         return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">{"".join(parts)}</div>'
+
+
+def _in_python(answer: Answer) -> str:
+    how = f' To use it: forestlab.predict("{answer.use[:8]}", rows).' if answer.use else ""
+    return answer.sentence + how
 
 
 def sweep_fields(sweep: Sweep) -> dict[str, Any]:

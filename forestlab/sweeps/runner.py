@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from forestlab.errors import ForestlabError, MissingArtifactError
-from forestlab.records import Run, Sweep
+from forestlab.records import Run, RunResult, Sweep, SweepDetails
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store, StoreUnavailableError, SweepWriter
 from forestlab.store.snapshots import DROPPED, dropped_table
@@ -89,6 +89,31 @@ def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
             writer.keep(*fits.next_run())
         raise
     return runs
+
+
+def log_single_run(
+    store: Store,
+    plan: Plan,
+    result: RunResult,
+    details: SweepDetails,
+    *,
+    documents: Mapping[str, Mapping[str, Any]] | None = None,
+    **about: Any,
+) -> SweepResult:
+    """A sweep of one run that was fitted elsewhere. `about` holds its name, experiment and links."""
+    inputs = plan.inputs
+    with store.start_sweep(
+        dataset=inputs.dataset,
+        details=details,
+        split_key=inputs.split_key,
+        blind=inputs.spec.blind,
+        planned_runs=1,
+        **about,
+    ) as writer:
+        for key, document in (documents or {}).items():
+            writer.log_document(key, document)
+        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None))
+    return done.with_sweep(writer.sweep)
 
 
 def finish(

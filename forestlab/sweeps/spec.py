@@ -46,6 +46,14 @@ class SweepSpec(ReadOptions, Inputs, Splitting, Grid, Measuring, Concluding, Nam
     def kinds(self) -> list[Kind]:
         return [kind for kind in KINDS.values() if kind.name in self.models]
 
+    def repeats_of(self, kind: Kind) -> int:
+        """On the same rows a rival would come out the same each time."""
+        return 1 if kind.is_rival and not self.resplit else self.repeats
+
+    def seed_of(self, kind: Kind) -> int:
+        """A rival's seed deals its folds, which are a split of the rows."""
+        return self.split_seed if kind.is_rival else self.seed
+
     def changed(self, **options: Any) -> "SweepSpec":
         """A validated copy with some options replaced."""
         return make_spec(self.model_dump() | options)

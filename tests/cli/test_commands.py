@@ -12,7 +12,7 @@ from forestlab.cli import app, commands, options
 from tests.data.tables import faulty_table
 from tests.sweeps.samples import classes
 
-QUICK = ("--trees", "20", "--repeats", "2", "--m", "1,sqrt")
+QUICK = ("--models", "tree,bagging,forest", "--trees", "20", "--repeats", "2", "--m", "1,sqrt")
 AWKWARD = "[bold]x0[/] \x1b[31m"
 
 

@@ -164,7 +164,7 @@ def test_tables_are_read_once_and_runs_are_not_kept_alive(forest):
 
 
 def test_stored_runs_give_the_same_answers(tmp_path):
-    options = {"m": "1,2", "trees": 30, "repeats": 2}
+    options = {"models": "tree,bagging,forest,linear,boosting", "m": "1,2", "trees": 30, "repeats": 2}
     result = fl.sweep("wine", store=tmp_path / "store", **options)
     stored = open_store(tmp_path / "store").runs([result.sweep_id])
     found, fresh = (dict(conclude(runs).answers()) for runs in (stored, fit_runs(load("wine"), **options)))
@@ -182,7 +182,7 @@ def test_the_import_is_light():
 def cross_validated(run):
     """The same numbers, as if folds and not bags had held the training rows out."""
     predictions = run.table("predictions").copy()
-    predictions["part"] = predictions["part"].cat.rename_categories({"oob": "cv"})
+    predictions["part"] = predictions["part"].astype(str).replace("oob", "cv")
     metrics = {name.replace("oob_", "cv_"): value for name, value in run.metrics.items()}
     return replace(with_tables(run, predictions=predictions), metrics=metrics)
 

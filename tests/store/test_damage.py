@@ -27,7 +27,7 @@ on_a_folder = pytest.mark.parametrize("location", ["folder"], indirect=True)
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("original")
-    return folder, fl.sweep("iris", m="1,2", trees=15, repeats=1, store=folder)
+    return folder, fl.sweep("iris", models="tree,bagging,forest", m="1,2", trees=15, repeats=1, store=folder)
 
 
 @pytest.fixture

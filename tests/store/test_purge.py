@@ -26,7 +26,8 @@ def private_sweep(store):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"x": rng.normal(size=60), "ward": rng.choice([LEVEL, "b"], 60)})
     frame["y"] = np.where(frame.x > 0, LABEL, "no")
-    return fl.sweep(frame, "y", name="patients", positive=LABEL, cost_ratio=3, m=1, trees=8, repeats=1, store=store)
+    grid = {"models": "tree,bagging,forest", "m": 1, "trees": 8, "repeats": 1}
+    return fl.sweep(frame, "y", name="patients", positive=LABEL, cost_ratio=3, store=store, **grid)
 
 
 def telling(folder):

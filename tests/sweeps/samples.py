@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-QUICK = {"trees": 20, "repeats": 2}
+QUICK = {"models": "tree,bagging,forest", "trees": 20, "repeats": 2}
 ONE_FOREST = {"models": "forest", "m": 2, "trees": 20, "repeats": 1}
 
 

@@ -137,7 +137,7 @@ def test_a_metric_of_the_users_own_is_no_difference(store):
 
 @pytest.mark.slow
 def test_top_features_reports_the_cost_on_the_same_test_rows(store):
-    full = fl.sweep(numbers(400, p=8), "y", store=store, models="bagging,forest", m="4,6", **QUICK)
+    full = fl.sweep(numbers(400, p=8), "y", store=store, m="4,6", **QUICK | {"models": "bagging,forest"})
     two = fl.rerun(full, top_features=2)
     assert two.sweep.details.features == ("x0", "x1")
     assert two.sweep.split_key == full.sweep.split_key

@@ -70,7 +70,18 @@ def test_a_table_too_large_for_fits_side_by_side_gives_the_same_numbers(result, 
 
 def test_curve_points_equal_fresh_scikit_learn_fits(store):
     frame = classes(labels=(0, 1))
-    swept = fl.sweep(frame, "y", store=store, m=2, trees=30, repeats=1, engine="sklearn", seed=7, split_seed=3)
+    swept = fl.sweep(
+        frame,
+        "y",
+        store=store,
+        models=QUICK["models"],
+        m=2,
+        trees=30,
+        repeats=1,
+        engine="sklearn",
+        seed=7,
+        split_seed=3,
+    )
     X, X_test, y, y_test = train_test_split(
         frame.iloc[:, :-1], frame.y, test_size=0.2, random_state=3, stratify=frame.y
     )
@@ -98,7 +109,9 @@ def test_regression_equals_scikit_learn(store):
 
 
 def test_a_regrown_repeat_gives_its_stored_predictions(store):
-    (run,) = fl.sweep(classes(), "y", store=store, resplit=True, features="x3,x0,x1", **ONE_FOREST | QUICK).runs
+    (run,) = fl.sweep(
+        classes(), "y", store=store, resplit=True, features="x3,x0,x1", **ONE_FOREST | {"repeats": 2}
+    ).runs
     inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
     fold = inputs.fold(1)
     grower = grow(fold.training, run.settings, repeat_seed(inputs.spec.seed, 1))
@@ -227,7 +240,7 @@ def test_a_sweep_that_cannot_fit_in_memory_is_refused(tmp_path, monkeypatch):
 
 
 def test_scarce_memory_costs_threads_before_it_costs_the_sweep(monkeypatch):
-    plan = prepare(fl.SweepSpec(), load(classes(), target="y"))
+    plan = prepare(fl.SweepSpec(models="bagging,forest"), load(classes(), target="y"))
     plenty = executors.affordable_threads(plan.inputs, plan.grid, 64)
     room = executors.growing_bytes(plan.inputs, plan.grid[-1], 20)
     monkeypatch.setattr(executors, "available_memory", lambda: room)

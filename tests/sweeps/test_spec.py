@@ -57,7 +57,7 @@ def test_spellings(option, given, expected):
         ({"m": "0"}, "--m: '0' is not a number of features"),
         ({"m": "1.5"}, "--m: '1.5' is not"),
         ({"m": ""}, "--m: the list is empty"),
-        ({"models": "boosting"}, "Choose from tree, bagging, forest"),
+        ({"models": "network"}, "Choose from tree, bagging, forest"),
         ({"max_depth": "8..2"}, "runs backwards"),
         ({"max_depth": "1..999999999999"}, "more than 2,000 values"),
         ({"min_samples_leaf": "none"}, "--min-samples-leaf"),

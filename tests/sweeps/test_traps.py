@@ -60,7 +60,7 @@ def test_no_model_merges_tiny_p_values(store, options):
     exponent = random.choice([-14, -9, -1], 200) + random.random(200)
     frame = pd.DataFrame({"p": 10**exponent, "noise": random.normal(size=200), "y": exponent < -10})
     frame.loc[::2, ["p", "y"]] = 0.5, False  # so that the column is not rescaled
-    result = fl.sweep(frame, "y", store=store, trees=10, repeats=1, **options)
+    result = fl.sweep(frame, "y", store=store, models="tree,bagging,forest", trees=10, repeats=1, **options)
     assert {run.metrics["test_error"] for run in result.runs if run.settings.model != "forest"} == {0}
     assert fl.rerun(result, models="tree", tree_engine="sklearn").runs[0].metrics["test_error"] > 0
 

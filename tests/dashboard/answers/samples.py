@@ -45,6 +45,8 @@ def sweeps():
         "short": ("breast_cancer", {"models": "forest", "m": "5", "trees": 2, "repeats": 1, "split_seed": 7}),
         "perfect": (separable, {"target": "y", "trees": 25, "repeats": 2}),
         "many": (many_classes(), {"target": "y", "models": "forest", "m": "1", "trees": 25, "repeats": 1}),
+        "rivals": ("wine", {"models": "tree,bagging,forest,linear,boosting", "m": "3", "trees": 25, "repeats": 2}),
+        "rivals alone": ("diabetes", {"models": "linear,boosting", "blind": True}),
         "hostile": (hostile_table(), {"target": "<i>y</i>", "name": "<u>sweep</u>", "trees": 30, "repeats": 2}),
     }
 
@@ -58,7 +60,8 @@ class Lab:
     @classmethod
     def build(cls, folder, names=None):
         chosen = {name: recipe for name, recipe in sweeps().items() if names is None or name in names}
-        ids = {name: fl.sweep(data, store=folder, jobs=1, **own).sweep_id for name, (data, own) in chosen.items()}
+        usual = {"models": "tree,bagging,forest", "store": folder, "jobs": 1}
+        ids = {name: fl.sweep(data, **usual | own).sweep_id for name, (data, own) in chosen.items()}
         return cls(str(folder), open_store(folder), ids)
 
     def query(self, names, **values):
