@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 from annotated_types import Interval, Len
 
 from forestlab import spelling
-from forestlab.kinds import EVERY_KIND, TREE_MODELS, Ability, Kind
+from forestlab.kinds import EVERY_KIND, KINDS, Ability, Kind
 from forestlab.limits import MAX_REPEATS, MAX_TREES
 from forestlab.numerals import DecimalMark
 
@@ -178,7 +178,7 @@ class Reading:
 class Grid:
     """A list is an axis of the grid, and None leaves the choice to `sweeps.plan`. Names follow this order."""
 
-    models: tuple[str, ...] = option(TREE_MODELS, "models", "The kinds of model to fit.", spelling.kinds, form=None)
+    models: tuple[str, ...] = option(tuple(KINDS), "models", "The kinds of model to fit.", spelling.kinds, form=None)
     trees: Annotated[int, Interval(ge=1, le=MAX_TREES)] = option(
         200, "trees", "Every smaller number is measured too.", spelling.most_trees, form="main", needs="has_oob"
     )

@@ -9,11 +9,12 @@ from dash import html
 from forestlab.charts import model, tuning
 from forestlab.conclusions.held_out import damage, held_out_part
 from forestlab.errors import ForestlabError
-from forestlab.parameters import SETTINGS
+from forestlab.kinds import OUTSIDE
+from forestlab.parameters import SETTINGS, Parameter
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import data_notices
-from forestlab.wording import capital, count, error_name, error_text, listing, seconds_text, setting_text
+from forestlab.wording import capital, count, error_name, error_text, listing, number, seconds_text, setting_text
 
 from ..components.blocks import Badge, Block, Callout, Cell, Chart, Headline, Section, Stat, Stats, Table, Text, Width
 from ..components.content import content
@@ -64,6 +65,11 @@ def summary_section(run: Run) -> Section:
     if "leaves" in metrics:
         note = f"depth {metrics['depth']:.0f}" + ("" if run.kind.is_one_tree else ", for the average tree")
         stats.append(Stat("Leaves", f"{metrics['leaves']:,.0f}", note))
+    if "penalty" in metrics:
+        stats.append(Stat("Penalty", number(metrics["penalty"]), "alpha" if task == "regression" else "1 / C"))
+    if "rounds_kept" in metrics:
+        note = f"of up to {metrics['rounds_allowed']:,.0f}, at a learning rate of {metrics['learning_rate']:g}"
+        stats.append(Stat("Rounds", f"{metrics['rounds_kept']:,.0f}", note))
     if "fit_seconds" in metrics:
         stats.append(Stat("Time to fit", seconds_text(metrics["fit_seconds"]), "for one repeat"))
     headline = Headline(_sentence(run), run.name, [run.note] if run.note else [])
@@ -72,10 +78,10 @@ def summary_section(run: Run) -> Section:
 
 def settings_section(run: Run) -> Section:
     details, spec = run.sweep.details, run.sweep.details.spec
-    taken = (each for each in SETTINGS.values() if each.applies_to(run.kind))
+    taken = (each for each in SETTINGS.values() if each.applies_to(run.kind) and run.kind is not OUTSIDE)
     grown = [
         ("Model", run.kind.label),
-        *((each.title, setting_text(getattr(run.settings, each.name))) for each in taken),
+        *((each.title, _setting(each, getattr(run.settings, each.name))) for each in taken),
     ]
     measured = [
         ("Repeats", str(run.repeats)),
@@ -153,6 +159,10 @@ def _sentence(run: Run) -> str:
         return f"{subject} predicts {run.sweep.target}. It has no result on rows that it did not see."
     error = "an error" if task == "classification" else "a mean squared error"
     return f"{subject} predicts {run.sweep.target} with {error} of {' and '.join(results)}."
+
+
+def _setting(parameter: Parameter, value: object) -> str:
+    return parameter.automatic if value is None and parameter.automatic else setting_text(value)
 
 
 def _spread(run: Run, name: str) -> str:

@@ -74,7 +74,7 @@ def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
     store = samples.copy(tmp_path / "store")
     deep = fl.sweep(table("classification"), "outcome", store=store, m="1,2", max_depth="2,4", **QUICK).sweep_id
     leaky = table("regression").assign(twin=lambda frame: 2 * frame["outcome"])
-    warned = fl.sweep(leaky, "outcome", store=store, models="forest", m="1", **QUICK).sweep_id
+    warned = fl.sweep(leaky, "outcome", store=store, m="1", **QUICK | {"models": "forest"}).sweep_id
     subprocess.run([*FORESTLAB, "study", "bootstrap", "--store", tmp_path / "store"], check=True)
     site = serve(tmp_path / "store", "--no-mlflow")
     page.set_viewport_size({"width": 1440, "height": TALL})

@@ -28,7 +28,7 @@ def test_upload_sweep_compare_rerun_report(page, serve, tmp_path, task):
     press(page, "Start the sweep")
     expect(newest_job(page)).to_contain_text("Finished")
     expect(page.get_by_role("heading", name="Predicting outcome in shop.csv")).to_be_visible()
-    expect(page.locator("#open-picker")).to_have_text("shop.csv4 runs")
+    expect(page.locator("#open-picker")).to_have_text("shop.csv6 runs")
 
     store = open_store(tmp_path / "store")
     (sweep,) = store.sweeps()
@@ -44,7 +44,7 @@ def test_upload_sweep_compare_rerun_report(page, serve, tmp_path, task):
     open_job(page, "identical")
     expect(page.locator(".selection")).to_contain_text("identical rerun")
     press(page, "+ the original")
-    expect(page.locator("#open-picker")).to_have_text("2 sweeps8 runs")
+    expect(page.locator("#open-picker")).to_have_text("2 sweeps12 runs")
 
     with page.expect_download() as download:
         press(page, "Report")
@@ -144,7 +144,7 @@ def test_a_job_shows_its_progress_and_can_be_cancelled(page, serve, tmp_path):
 def test_sweeps_from_elsewhere_appear_without_a_reload_and_leave_the_selection_alone(page, serve, tmp_path):
     visit(page, serve(tmp_path / "store", "--no-mlflow"))
     for name in ("first", "second"):
-        fl.sweep(table("regression"), "outcome", store=tmp_path / "store", name=name, models="forest", **QUICK)
+        fl.sweep(table("regression"), "outcome", store=tmp_path / "store", name=name, **QUICK | {"models": "forest"})
         expect(page.locator(".sweep-list")).to_contain_text(name)
     settle(page)
     expect(page.locator("#open-picker")).to_contain_text("first")

@@ -20,7 +20,7 @@ HOSTILE_FEATURES = (
 HOSTILE_CLASSES = ('<b class="injected">yes</b>', "</script><script>alert(2)</script>")
 HOSTILE_TARGET = "<i class=injected>y</i>"
 HOSTILE_NOTE = "=1+1 <u class=\"injected\">'note'</u>"
-QUICK = {"trees": 20, "repeats": 2, "jobs": 1}
+QUICK = {"models": "tree,bagging,forest", "trees": 20, "repeats": 2, "jobs": 1}
 
 
 def table(task, rows=120):

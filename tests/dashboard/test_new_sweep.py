@@ -35,7 +35,7 @@ def test_the_form_waits_for_a_target_then_gives_the_size_of_the_job(client):
     address = f"/new?data=upload:{upload(client, csv(table('classification')))}"
     assert "Start the sweep" not in draw(client, address).text
     ready = draw(client, f"{address}&target=outcome&m=1,2&trees=50&repeats=2")
-    assert "4 runs · 8 fits · 302 trees on 96 training rows" in ready.text
+    assert "6 runs · 10 fits · 302 trees on 96 training rows" in ready.text
 
 
 @pytest.mark.parametrize(
