@@ -11,6 +11,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from time import process_time
@@ -27,16 +28,21 @@ from forestlab.data.loading import load
 from forestlab.kinds import TREE_MODELS
 from forestlab.parameters import Grid
 from forestlab.records import Run, Sweep
+from forestlab.sweeps.cross_validation import cross_validate
 from forestlab.sweeps.fitting import fit_repeat, join_repeats
 from forestlab.sweeps.plan import PlannedFit, prepare
+from forestlab.sweeps.progress import Meter
 from forestlab.sweeps.spec import make_spec
 
 Row = dict[str, object]
 _IDS = itertools.count()
 
 
-def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
+def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[Run]:
     """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store.
+
+    Only a verdict needs the `folds`.
+
 
     The rivals are fitted only if `models` names them.
     """
@@ -63,8 +69,10 @@ def fit_runs(dataset: Dataset, **options: Any) -> list[Run]:
         planned = (PlannedFit(position, settings, repeat) for repeat in range(spec.repeats_of(settings.kind)))
         fields = vars(join_repeats(settings, [fit_repeat(inputs, one) for one in planned], spec.seed_of(settings.kind)))
         tables = fields.pop("tables")
-        runs.append(Run(run_id=f"run{next(_IDS)}", sweep=sweep, table=tables.__getitem__, **fields))
-    return runs
+        runs.append(Run(run_id=f"run{next(_IDS)}", sweep=sweep, position=position, table=tables.__getitem__, **fields))
+    if folds and len(table := cross_validate(inputs, runs, 1, Meter(None))):
+        sweep = replace(sweep, tables=("folds",), table={"folds": table}.__getitem__)
+    return [replace(run, sweep=sweep) for run in runs]
 
 
 def fit_forest(dataset: Dataset, **options: Any) -> Run:

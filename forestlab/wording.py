@@ -25,7 +25,7 @@ METHOD_NAMES = {
     "minimal_depth": "minimal depth",
     "test_permutation": "test permutation",
 }
-PART_NAMES = {"oob": "OOB", "forward": "forward", "cv": "cross-validated", "test": "test"}
+PART_NAMES = {"oob": "OOB", "forward": "forward", "cv": "cross-validated", "test": "test", "all": "held-out"}
 NAMES_SHOWN = 12
 
 

@@ -7,8 +7,8 @@ from typing import Any, cast
 from forestlab import wording
 from forestlab.charts import scores as draw
 from forestlab.charts.marks import Unit
-from forestlab.charts.scope import Scope, elaborate_first, scored
-from forestlab.charts.scores import MOST_ROWS, PARTS, interval_chart, metric_choices
+from forestlab.charts.scope import Scope, elaborate_first
+from forestlab.charts.scores import MOST_ROWS, interval_chart, metric_choices, verdict_parts
 from forestlab.charts.timeline import time_chart
 from forestlab.conclusions import Comparison, Part, Verdict, estimates
 from forestlab.conclusions.validation import counted
@@ -62,8 +62,8 @@ def _reveals(view: View, scope: Scope) -> list[Block]:
 
 
 def toolbar(view: View) -> Any:
-    scope = scope_of(view)
-    parts, metrics = scored(scope.runs, PARTS), metric_choices(scope.runs)
+    scope, verdict = _verdict(view)
+    parts, metrics = verdict_parts(verdict), metric_choices(scope.runs)
     if not parts:
         return None
     narrowed = len(scope.conclusions.verdict.runs) < len(scope.runs)
@@ -132,7 +132,7 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
 @content
 def comparison(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
-    if not (parts := scored(scope.runs, PARTS)):
+    if not (parts := verdict_parts(verdict)):
         return []
     part = cast(Part, view.choice("rows", parts))
     metric = view.choice("metric", metric_choices(scope.runs))

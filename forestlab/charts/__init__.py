@@ -82,7 +82,7 @@ def _selection(scope: Scope) -> Chart:
 
 
 def _verdict(scope: Scope, metric: str | None = None, rows: str | None = None) -> Chart:
-    part = _choose("set of rows", rows, scored(scope.runs, scores.PARTS), scores.UNSCORED)
+    part = _choose("set of rows", rows, scores.verdict_parts(scope.conclusions.verdict), scores.UNSCORED)
     metric = _choose("metric", metric, scores.metric_choices(scope.runs))
     if chart := scores.interval_chart(scope, scope.conclusions.verdict, part, metric):
         return chart

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from forestlab import wording
 from forestlab.charts import marks
 from forestlab.charts.marks import Series, Unit
-from forestlab.charts.scope import Chart, Scope, elaborate_first, line_legend, part_names, stacked
+from forestlab.charts.scope import Chart, Scope, elaborate_first, line_legend, part_names, scored, stacked
 from forestlab.charts.theme import DASHES, MUTED, Figure, Swatch, axis, figure, label, translucent
 from forestlab.conclusions import Part, Verdict, estimates, roc_curve
 from forestlab.conclusions.held_out import Loss, losses
@@ -25,6 +25,11 @@ PARTS = part_names("test", "oob", "forward", suffix=" rows")
 GUESSES: dict[Loss, str] = {"baseline": "baseline", "last_known": "last known value"}
 MOST_ROWS = 12  # runs or pairs in a chart; the tables have every run
 UNSCORED = "the runs have no predictions for rows that they did not see"
+
+
+def verdict_parts(verdict: Verdict) -> dict[str, str]:
+    """The rows that its runs can be shown on, first those that it is judged on."""
+    return ({"all": "All rows"} if verdict.part == "all" else {}) | scored(verdict.runs, PARTS)
 
 
 def metric_choices(runs: Sequence[Run]) -> dict[str, str]:

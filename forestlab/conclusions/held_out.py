@@ -13,14 +13,25 @@ from numpy.typing import NDArray
 
 from forestlab.conclusions.stats import Floats, Units, likeness, mean_variance, typical_size
 from forestlab.errors import MissingArtifactError
+from forestlab.measure.scores import score
 from forestlab.periods import blocks
 from forestlab.records import Run, Sweep
 
 # Training rows are held out by a bag, by a later period or by a fold. Choices are made on those, never on "test".
-Part = Literal["oob", "forward", "cv", "test"]
+# "all" is the test rows with the training rows that folds or later periods held out, for a small table's verdict.
+Part = Literal["oob", "forward", "cv", "test", "all"]
 P = ParamSpec("P")
 T = TypeVar("T")
-DRAWN_ON = ("predictions", "curves", "importances", "correlations", "needs", "selection_curve", "selection_order")
+DRAWN_ON = (
+    "predictions",
+    "curves",
+    "importances",
+    "correlations",
+    "folds",
+    "needs",
+    "selection_curve",
+    "selection_order",
+)
 # Kept for as long as the owner lives, like whatever was concluded without these tables.
 _lost: WeakKeyDictionary[Run | Sweep, dict[str, str]] = WeakKeyDictionary()
 _tried: WeakKeyDictionary[Run | Sweep, set[str]] = WeakKeyDictionary()
@@ -115,11 +126,44 @@ class Predictions:
 
 
 def predictions(run: Run, part: Part) -> Predictions | None:
-    frame = read(run, "predictions") if f"{part}_error" in run.metrics else None
+    frame = _every_row(run) if part == "all" else read(run, "predictions") if f"{part}_error" in run.metrics else None
     if frame is None:
         return None
-    chosen = np.flatnonzero(np.asarray(frame["part"].array == part))
+    chosen = np.arange(len(frame)) if part == "all" else np.flatnonzero(np.asarray(frame["part"].array == part))
     return Predictions(frame, chosen, run.sweep.profile.classes) if chosen.size else None
+
+
+@per_run
+def _every_row(run: Run) -> pd.DataFrame | None:
+    """The rows of the sweep's folds, and those of the test in as many repeats."""
+    folds = read(run.sweep, "folds") if "folds" in run.sweep.tables else None
+    folds = None if folds is None else folds[folds["position"] == run.position]
+    if folds is None or folds.empty or (own := read(run, "predictions")) is None:
+        return None
+    test = own[(own["part"] == "test") & (own["repeat"] <= folds["repeat"].max())]
+    return pd.concat([folds.drop(columns="position"), test], ignore_index=True)
+
+
+@per_run
+def scores(run: Run, part: Part) -> dict[str, float]:
+    """By metric, its mean over repeats, and `_sd` beside it. Empty where the part was not scored."""
+    if part != "all":
+        prefix = f"{part}_"
+        return {name.removeprefix(prefix): value for name, value in run.metrics.items() if name.startswith(prefix)}
+    scored = predictions(run, part)
+    if scored is None:
+        return {}
+    truth, repeat, label = scored.outcome("truth"), scored.column("repeat"), run.sweep.details.positive
+    output = np.column_stack(list(scored.probabilities()) or [scored.column("prediction")])
+    positive = None if label is None else scored.classes.index(label)
+    each = pd.DataFrame(score(truth[repeat == r], output[repeat == r], positive=positive) for r in np.unique(repeat))
+    return {str(name): value for name, value in pd.concat([each.mean(), each.std().add_suffix("_sd")]).dropna().items()}
+
+
+def judged_part(*runs: Run) -> Part:
+    """The rows to judge these runs on: every row where folds held them all out, else the test rows, else the rest."""
+    shared: tuple[Part, ...] = ("all", "test")
+    return next((part for part in shared if all("error" in scores(run, part) for run in runs)), held_out_part(runs[0]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,7 +234,7 @@ def worth(run: Run, part: Part, loss: Loss = "error") -> tuple[float, float]:
         return 1.0, found.n - 1 if found else math.inf
     variance, df = mean_variance(found.by_row, found.units)
     independent = mean_variance(found.by_row)[0]
-    wider = losses(run, held_out_part(run), loss)
+    wider = found if part == "all" else losses(run, held_out_part(run), loss)
     alike = 1.0 if wider is None or wider.units is None else likeness(wider.by_row, wider.units)
     foreseen = 1 + (typical_size(found.units) - 1) * alike
     return (1 if part == "test" else 0.5) / max(foreseen, variance / independent if independent else 1), df

@@ -1,20 +1,19 @@
 """Which runs may be compared, and whether two differ by more than the luck of the rows and the seeds."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 import numpy as np
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Losses, Part, held_out_part, losses
+from forestlab.conclusions.held_out import Losses, Part, held_out_part, losses, scores
 from forestlab.conclusions.stats import ALPHA, mcnemar, mean_variance, pool, t_above, t_quantile
 from forestlab.parameters import Task
 from forestlab.records import Run, Sweep
 
 T = TypeVar("T")
-Method = Literal["paired t over rows and seeds", "paired t", "exact McNemar", "Nadeau–Bengio corrected t"]
-ONE_REPEAT = "with one repeat this compares these fits only, and other seeds may disagree"
+Method = Literal["paired t", "corrected paired t", "exact McNemar", "Nadeau–Bengio corrected t"]
 
 
 def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
@@ -78,9 +77,9 @@ class Difference:
         return self.value - half, self.value + half
 
     @property
-    def fits_only(self) -> bool:
-        """True when one repeat left the seeds' share of the noise unknown."""
-        return self.method in ("paired t", "exact McNemar")
+    def largest(self) -> float:
+        """The largest difference, either way, that the interval still allows."""
+        return max(map(abs, self.interval))
 
 
 def _t_test(value: float, terms: list[tuple[float, float]], method: Method) -> Difference:
@@ -93,7 +92,8 @@ def difference(
 ) -> Difference | None:
     """The paired test that suits how the sweep split its rows. None with under two rows, groups or times in common.
 
-    `seeds` replaces the two (variance, df) terms that the runs' own repeats give.
+    It is about the two kinds of model, so it allows for the luck of the training rows too. With `seeds`, the runs'
+    (variance, df) terms, it is about fits to these very rows, which is what tuning asks.
     """
     if np.array_equal(a.rows, b.rows):
         by_row, units = a.by_row - b.by_row, a.units
@@ -109,14 +109,17 @@ def difference(
         variance, df = mean_variance(by_split)
         if part != "test":
             splits = variance, seeds[0][1] if seeds else df
-            return _t_test(float(by_split.mean()), [rows, splits], "paired t over rows and seeds")
+            return _t_test(float(by_split.mean()), [rows, splits], "paired t")
         corrected = variance * (1 + repeats * details.n_test / details.n_train)
         if corrected > 0:
             return _t_test(float(by_split.mean()), [(corrected, df)], "Nadeau–Bengio corrected t")
         # Error counts can differ by the same amount on every split by chance, which is no proof of a difference.
-    seeds = seeds or [mean_variance(side.by_repeat) for side in (a, b) if side.by_repeat.size > 1]
-    if repeats > 1:
-        return _t_test(value, [rows, *seeds], "paired t over rows and seeds")
+    if seeds is None:
+        # Nadeau and Bengio's allowance. It covers the seeds as well, whose noise also shrinks with the training rows.
+        luck = rows[0] * min(a.n, b.n) / details.n_train
+        shown = [mean_variance(side.by_repeat) for side in (a, b) if side.by_repeat.size > 1]
+        by_seeds = sum(variance for variance, _ in shown) > luck
+        return _t_test(value, [rows, *shown] if by_seeds else [(rows[0] + luck, rows[1])], "corrected paired t")
     if not seeds and units is None and sweep.task == "classification" and np.isin(by_row, (-1, 0, 1)).all():
         p = mcnemar(int((by_row > 0).sum()), int((by_row < 0).sum()))
         return Difference(value=value, se=rows[0] ** 0.5, df=rows[1], p=p, method="exact McNemar")
@@ -134,7 +137,7 @@ class Comparison:
     task: Task | None
     part: Part
     difference: Difference | None = None  # a's error less b's
-    p: float | None = None  # allowing for the other pairs of the same verdict
+    p: float | None = None  # allowing for the verdict's other pairs of the same two kinds of model
     reason: str | None = None
 
     @property
@@ -159,24 +162,22 @@ class Comparison:
         gap = f"{error} is {wording.gap_text(abs(value), self.task)} lower" if value else f"{error} is the same"
         low_text, high_text = (wording.gap_text(end, self.task, unit=False) for end in (low, high))
         claim = "beats" if self.different else "cannot be told from"
-        scope = f"; {ONE_REPEAT}" if self.difference.fits_only else ""
         # Without this, an interval clear of zero beside a large p would look like a contradiction.
         allowing = " allowing for the other pairs" if self.difference.p < ALPHA <= self.p else ""
         evidence = f"95% interval {low_text} to {high_text}, {wording.p_text(self.p)}{allowing}"
-        return f"{ahead} {claim} {behind}: its {gap} ({evidence}){scope}."
+        return f"{ahead} {claim} {behind}: its {gap} ({evidence}){self._limit}."
+
+    @property
+    def _limit(self) -> str:
+        if self.difference is None or self.different:
+            return ""
+        return f"; any real difference is at most {wording.gap_text(self.difference.largest, self.task)}"
 
 
 def part_of(run: Run, part: Part) -> Part:
     """Bags and folds both hold out training rows at random, so a run that has the one meets another's other."""
     own = held_out_part(run)
     return own if {own, part} == {"oob", "cv"} else part
-
-
-def _errors(run: Run, part: Part) -> Losses | None:
-    """A rival's one fit stands for any number, since no seed would change it."""
-    found = losses(run, part_of(run, part), "error")
-    steady = run.kind.is_rival and not run.sweep.details.resplit
-    return replace(found, by_repeat=found.by_repeat.repeat(2)) if found and steady else found
 
 
 def _why_not(a: Run, b: Run, part: Part) -> str | None:
@@ -186,7 +187,7 @@ def _why_not(a: Run, b: Run, part: Part) -> str | None:
     for run in (a, b):
         if part == "oob" and run.kind.is_one_tree:
             return f"a {run.kind.label.lower()} has no OOB error, and they have no test results in common"
-        if f"{part_of(run, part)}_error" not in run.metrics:
+        if "error" not in scores(run, part_of(run, part)):
             return f"{run.name} has no {name} results"
         if part != "test" and run.sweep.rerun_kind == "top_features" and a.sweep.sweep_id != b.sweep.sweep_id:
             return f"choosing features flatters the {name} error, and they have no test results in common"
@@ -197,7 +198,7 @@ def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparis
     """Test two runs' errors on one part, with no allowance for other pairs."""
     found, reason = None, _why_not(a, b, part)
     if reason is None:
-        first, second = _errors(a, part), _errors(b, part)
+        first, second = (losses(run, part_of(run, part), "error") for run in (a, b))
         if first is None or second is None:
             reason = "their stored predictions are incomplete"
         elif (found := difference(first, second, a.sweep, part)) is None:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions.classes import class_rates, evidence
-from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions, worth
+from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions, scores, worth
 from forestlab.conclusions.stats import Floats, ratio, t_quantile, wilson
 from forestlab.metrics import METRICS
 from forestlab.records import Run
@@ -43,7 +43,7 @@ def _loss_span(run: Run, part: Part, loss: Loss, metric: str) -> Span:
     found = losses(run, part, loss)
     if found is None or not found.mean:
         return UNKNOWN
-    return _scaled(run.metrics.get(f"{part}_{metric}", math.nan), found.by_row / found.mean, run, part, loss)
+    return _scaled(scores(run, part).get(metric, math.nan), found.by_row / found.mean, run, part, loss)
 
 
 def _auc_span(auc: Floats, positives: Floats, negatives: Floats) -> tuple[Floats, Floats]:
@@ -57,9 +57,9 @@ def _class_spans(run: Run, part: Part) -> dict[str, Span]:
     if counts is None:
         return {}
     actual, classes = counts.sum(axis=1), details.report.classes
-    low, high = map(float, wilson(run.metrics[f"{part}_error"], actual.sum()))
+    low, high = map(float, wilson(scores(run, part)["error"], actual.sum()))
     spans = {"error": (low, high), "accuracy": (1 - high, 1 - low), "brier": _loss_span(run, part, "squared", "brier")}
-    auc = np.full(actual.size, run.metrics.get(f"{part}_auc", math.nan))
+    auc = np.full(actual.size, scores(run, part).get("auc", math.nan))
     rates = class_rates(counts) | {"auc": (auc, *_auc_span(auc, actual, actual.sum() - actual))}
     chosen = slice(None) if details.positive is None else [classes.index(details.positive)]
     for metric, by_class in rates.items():
@@ -67,7 +67,7 @@ def _class_spans(run: Run, part: Part) -> dict[str, Span]:
         if known := np.isfinite(lows).sum():
             # The classes' distances to their own limits add like independent errors.
             below, above = (math.sqrt(np.nansum(np.square(end - each))) / known for end in (lows, highs))
-            value = run.metrics.get(f"{part}_{metric}", math.nan)
+            value = scores(run, part).get(metric, math.nan)
             spans[metric] = max(0.0, value - below), min(1.0, value + above)
     return spans
 
@@ -75,13 +75,13 @@ def _class_spans(run: Run, part: Part) -> dict[str, Span]:
 def _regression_spans(run: Run, part: Part) -> dict[str, Span]:
     low, high = _loss_span(run, part, "error", "error")
     # The mean RMSE over repeats is a little below the root of their mean MSE.
-    rmse, stretch = run.metrics.get(f"{part}_rmse", math.nan), float(ratio(high, low)) ** 0.25
+    rmse, stretch = scores(run, part).get("rmse", math.nan), float(ratio(high, low)) ** 0.25
     spans = {"error": (low, high), "mse": (low, high), "rmse": (rmse / stretch, rmse * stretch)}
     spans["mae"] = _loss_span(run, part, "absolute", "mae")
     own, guess = losses(run, part, "error"), losses(run, part, "baseline")
     if own and guess and own.mean and guess.mean:
         # 1 − R² is a ratio of two means over the same rows, so their relative errors partly cancel.
-        unexplained = 1 - run.metrics.get(f"{part}_r2", math.nan)
+        unexplained = 1 - scores(run, part).get("r2", math.nan)
         low, high = _scaled(unexplained, own.by_row / own.mean - guess.by_row / guess.mean, run, part, "error")
         spans["r2"] = 1 - high, 1 - low
     return spans
@@ -91,10 +91,11 @@ def _regression_spans(run: Run, part: Part) -> dict[str, Span]:
 def estimates(run: Run, part: Part) -> dict[str, Estimate]:
     """By metric; empty where the part was not scored."""
     spans = _regression_spans(run, part) if run.sweep.task == "regression" else _class_spans(run, part)
+    found = scores(run, part)
     return {
-        metric: Estimate(run.metrics[key], *spans.get(metric, UNKNOWN), run.metrics.get(f"{key}_sd", math.nan))
+        metric: Estimate(found[metric], *spans.get(metric, UNKNOWN), found.get(f"{metric}_sd", math.nan))
         for metric in METRICS
-        if (key := f"{part}_{metric}") in run.metrics
+        if metric in found
     }
 
 

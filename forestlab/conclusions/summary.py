@@ -171,7 +171,8 @@ class Conclusions:
             **(self.needs.to_json() if self.needs else {}),
             "comparisons": [
                 {name: getattr(pair, name) for name in pair_fields}
-                | {"difference": pair.difference.value if pair.difference else None}
+                | {"difference": pair.difference and pair.difference.value}
+                | {"largest_difference": pair.difference and pair.difference.largest}
                 for pair in self.verdict.pairs
             ],
             "advice": advice and {"run_id": advice.run.run_id, "better": advice.better, "sentence": advice.sentence},

@@ -10,8 +10,8 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions.advice import Advice, advise, cut_short
-from forestlab.conclusions.held_out import Loss, Part, held_out_part, losses, worth
-from forestlab.conclusions.paired import ONE_REPEAT, Comparison, compare_pair, difference, group_by, part_of
+from forestlab.conclusions.held_out import Loss, Part, held_out_part, judged_part, losses, scores, worth
+from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, part_of
 from forestlab.conclusions.performance import estimates
 from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
 from forestlab.conclusions.tuning import lead_run
@@ -48,13 +48,16 @@ class OobCheck:
     sentence: str
 
 
-def _part(*runs: Run) -> Part:
-    return "test" if all("test_error" in run.metrics for run in runs) else held_out_part(runs[0])
+def _how_pooled(run: Run) -> str:
+    found, forward = losses(run, "all", "error"), run.sweep.profile.validation.kind == "time"
+    how = "by forward validation" if forward else "by cross-validation on the same folds"
+    test = f"the {run.sweep.details.n_test:,} test rows, and the others " if "test_error" in run.metrics else ""
+    return f"Held-out figures cover {found.rows.size if found else 0:,} rows: {test}{how}."
 
 
 def baseline(run: Run, naive: Loss = "baseline") -> Baseline | None:
     """By default the guess is the commonest training class or the training mean."""
-    part, task, details = _part(run), run.sweep.task, run.sweep.details
+    part, task, details = judged_part(run), run.sweep.task, run.sweep.details
     own, guess = losses(run, part, "error"), losses(run, part, naive)
     if own is None or guess is None:
         return None
@@ -100,7 +103,7 @@ def oob_check(run: Run) -> OobCheck | None:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Verdict:
-    """The lead run comes first. Pairs use the test rows where both runs have them, else held-out training rows."""
+    """The lead run comes first. Each pair is judged on the most rows that both runs have: see `judged_part`."""
 
     runs: tuple[Run, ...] = field(repr=False)
 
@@ -111,18 +114,24 @@ class Verdict:
     @property
     def part(self) -> Part:
         """The part that every run can be shown on."""
-        return _part(*self.runs)
+        return judged_part(*self.runs)
 
     @cached_property
     def pairs(self) -> tuple[Comparison, ...]:
-        """The lead against each, and every pair of a few runs or else of a few tree models, with Holm's correction."""
+        """The lead against each, and every pair of a few runs or else of a few tree models.
+
+        Two kinds of model are one question, so Holm's correction is over the pairs that ask it more than once.
+        """
         groups = self.runs, [run for run in self.runs if run.kind.has_trees], ()
         few = next(group for group in groups if len(group) <= ALL_PAIRS_UP_TO)
         chosen = [(self.runs[0], run) for run in self.runs[1:]]
         chosen += [(a, b) for a, b in combinations(few, 2) if a is not self.runs[0]]
-        pairs = [compare_pair(a, b, _part(a, b), self.labels) for a, b in chosen]
-        adjusted = iter(holm([pair.p for pair in pairs if pair.p is not None]).tolist())
-        return tuple(pair if pair.p is None else replace(pair, p=next(adjusted)) for pair in pairs)
+        pairs = {(a, b): compare_pair(a, b, judged_part(a, b), self.labels) for a, b in chosen}
+        tested = (key for key, pair in pairs.items() if pair.p is not None)
+        for family in group_by(tested, lambda key: frozenset(run.kind for run in key)):
+            for key, p in zip(family, holm([pairs[key].p or 0 for key in family]).tolist(), strict=True):
+                pairs[key] = replace(pairs[key], p=p)
+        return tuple(pairs.values())
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -141,7 +150,7 @@ class Verdict:
         rows = [
             (run.run_id, self.labels[run.run_id], part, metric, one.value, one.low, one.high, one.sd)
             for run in self.runs
-            for part in ("test", held_out_part(run))
+            for part in ("all", "test", held_out_part(run))
             for metric, one in estimates(run, part).items()
         ]
         return pd.DataFrame(rows, columns=["run_id", "name", "part", "metric", "value", "low", "high", "sd"])
@@ -187,7 +196,7 @@ class Verdict:
 
         def named(pair: Comparison) -> str:
             own = part_of(by_id[pair.b], pair.part)
-            error = wording.error_text(by_id[pair.b].metrics[f"{own}_error"], task)
+            error = wording.error_text(scores(by_id[pair.b], own)["error"], task)
             return f"{pair.b_name} ({error}{'' if own == part else ' ' + wording.PART_NAMES[own]})"
 
         outcomes = {
@@ -200,26 +209,26 @@ class Verdict:
             for claim, pairs in outcomes.items()
             if pairs
         ]
-        own = wording.error_text(lead.metrics[f"{part}_error"], task)
-        once = any(pair.difference and pair.difference.fits_only for pair in tested)
-        return (
-            f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {', and '.join(claims)}"
-            f"{'; ' + ONE_REPEAT if once else ''}."
-        )
+        own = wording.error_text(scores(lead, part)["error"], task)
+        sentence = f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {', and '.join(claims)}."
+        if gaps := [pair.difference.largest for pair in tested if pair.difference and not pair.different]:
+            sentence += f" A difference that was not shown is at most {wording.gap_text(max(gaps), task)}."
+        return sentence
 
     @property
     def notes(self) -> list[str]:
         """Sentences that qualify the verdict."""
         notes = []
+        if self.runs and self.part == "all":
+            notes.append(_how_pooled(self.runs[0]))
         if self.runs and all("test_error" not in run.metrics for run in self.runs):
             why = "The sweep is blind" if self.runs[0].sweep.blind else "There are no test rows"
-            part = wording.PART_NAMES[self.part]
-            notes.append(f"{why}, so comparisons use {part} data only, which slightly favours the run chosen on it.")
+            notes.append(f"{why}, so comparisons use the training rows, which slightly favours the run chosen on them.")
         undecided = [pair.difference for pair in self.pairs if pair.difference and not pair.different]
-        weak = any(not found.fits_only and found.df < ENOUGH_REPEATS - 1 for found in undecided)
+        weak = any(found.df < ENOUGH_REPEATS - 1 for found in undecided)
         if weak and (kind := self.runs[0].sweep.profile.validation.kind) != "rows":
             few = "So few groups" if kind == "groups" else "So short a stretch of time"
-            notes.append(f"{few}, with these repeats, can show only a large difference.")
+            notes.append(f"{few} can show only a large difference.")
         elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs if run.kind.has_trees):
             notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
         notes += filter(None, map(cut_short, self.runs))

@@ -223,9 +223,7 @@ def outlined(dataset: Dataset) -> Dataset:
 
 def with_outlines_of(old: Dataset, new: Dataset, *, same_test: bool) -> Dataset:
     """`new`, which was read from `old`, with the outlines of the columns that either has dropped."""
-    names = {
-        column.name for column in new.profile.columns if column.reason == BY_HAND and not column.identifier
-    }
+    names = {column.name for column in new.profile.columns if column.reason == BY_HAND and not column.identifier}
     fresh = {name: stored_values(old, name) for name in stored_names(old.profile) if name in names}
     both = {**old.dropped, **outlined(replace(old, dropped=fresh)).dropped}
     return replace(new, dropped={name: each if same_test else each[each.index >= 0] for name, each in both.items()})

@@ -1,6 +1,6 @@
 """scikit-learn's histogram gradient boosting, stopped early on rows that respect groups and time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -50,11 +50,14 @@ def _options(training: TrainingSet, rounds: int | None) -> dict[str, Any]:
     }
 
 
-def fit_boosting(training: TrainingSet, settings: Settings, seed: int, tick: Callable[[], None]) -> Rival:
+def fit_boosting(
+    training: TrainingSet, settings: Settings, seed: int, tick: Callable[[], None], settled: Mapping[str, float]
+) -> Rival:
     y, options = training.y, _options(training, settings.rounds)
     prepare, text = _preparation(training, options["max_bins"])
     X, weights = prepare.fit_transform(training.X), row_weights(training, settings)
     options |= {"categorical_features": text if text.any() else None, "random_state": seed}
+    options["learning_rate"] = settled.get("learning_rate", options["learning_rate"])
 
     def boost(rows: Rows, judged: Rows | None = None, **own: Any) -> Any:
         kind = HistGradientBoostingClassifier if training.n_classes else HistGradientBoostingRegressor
@@ -71,10 +74,10 @@ def fit_boosting(training: TrainingSet, settings: Settings, seed: int, tick: Cal
         del model._should_stop
         return model
 
-    folds = tuning_folds(training, seed, FOLDS)
+    folds = [] if settled else tuning_folds(training, seed, FOLDS)
     models = [boost(rest, judged) for rest, judged in folds]
     held_out, curve = np.full((len(y), training.outputs), np.nan), np.empty(0)
-    rounds = min(UNTUNED_ROUNDS, options["max_iter"])
+    rounds = int(settled.get("rounds_kept", min(UNTUNED_ROUNDS, options["max_iter"])))
     # A large table does not miss a tenth of its rows, unless they are the latest.
     keep = len(y) >= LARGE and len(folds) == 1 and training.times is None and len(folds[0][1]) < 0.15 * len(y)
     if folds:

@@ -1,6 +1,6 @@
 """Ridge or logistic regression on prepared columns, with the penalty chosen inside the training rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,22 +39,26 @@ class Solution(NamedTuple):
     start: Floats | None  # a fold's coefficients, which the final solve sets out from
 
 
-def fit_linear(training: TrainingSet, settings: Settings, seed: int, tick: Callable[[], None]) -> Rival:
-    folds, weights = tuning_folds(training, seed), row_weights(training, settings)
-    fences = _fences(training)
-    prepare = _preparation(training, fences)
+def fit_linear(
+    training: TrainingSet, settings: Settings, seed: int, tick: Callable[[], None], settled: Mapping[str, float]
+) -> Rival:
+    folds, weights = [] if settled else tuning_folds(training, seed), row_weights(training, settings)
+    fences, fenced = _fences(training), bool(settled.get("fenced", True))
+    none = np.full_like(fences, np.inf) * [[-1], [1]]
+    prepare = _preparation(training, fences if fenced else none)
     X = prepare.fit_transform(training.X)
     best = _tune(X, training, weights, folds, tick)
-    if not training.n_classes and ((fences[0] > training.X) | (fences[1] < training.X)).any():
+    if folds and not training.n_classes and ((fences[0] > training.X) | (fences[1] < training.X)).any():
         # A long tail may be no fault, and the very thing that the target follows.
-        unfenced = _preparation(training, np.full_like(fences, np.inf) * [[-1], [1]])
+        unfenced = _preparation(training, none)
         whole = unfenced.fit_transform(training.X)
         if (other := _tune(whole, training, weights, folds, tick)).loss < FENCES_STAY * best.loss:
-            prepare, X, best = unfenced, whole, other
+            prepare, X, best, fenced = unfenced, whole, other, False
+    penalty = settled.get("penalty", best.penalty)
     solve = _solver(X, training.y, weights, training.n_classes, FINAL_STEPS, tick)
-    model = _estimator(solve(best.penalty, best.start), best.penalty, training.n_classes, settings)
+    model = _estimator(solve(penalty, best.start), penalty, training.n_classes, settings)
     pipeline = Pipeline([("prepare", prepare), ("model", model)])
-    return Rival(pipeline=pipeline, held_out=best.held_out, chosen={"penalty": best.penalty})
+    return Rival(pipeline=pipeline, held_out=best.held_out, chosen={"penalty": penalty, "fenced": float(fenced)})
 
 
 def _sample(training: TrainingSet) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 import statistics
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -26,14 +26,19 @@ class Repeat(NamedTuple):
 
 
 def fit_predictor(
-    training: TrainingSet, settings: Settings, seed: int, threads: int = 1, tick: Callable[[], None] = lambda: None
+    training: TrainingSet,
+    settings: Settings,
+    seed: int,
+    threads: int = 1,
+    tick: Callable[[], None] = lambda: None,
+    settled: Mapping[str, float] | None = None,
 ) -> Predictor:
     """Any kind of model, unmeasured. `tick` is called often, and may raise to cancel.
 
     An ensemble's trees are grown anew at each call of the predictor, so give it all its rows at once.
     """
     if settings.kind.is_rival:
-        return fit_rival(training, settings, seed, tick)
+        return fit_rival(training, settings, seed, tick, settled)
     grower = grow(training, settings, seed, threads)
 
     def batches() -> Iterator[Batch]:

@@ -42,7 +42,7 @@ def fit_tables(fit: Fit, inputs: SweepInputs, split: Split, repeat: int) -> dict
     columns = {
         "curves": fit.curves,
         "importances": _importances(fit, inputs.features) if fit.importances else {},
-        "predictions": _predictions(parts, inputs),
+        "predictions": prediction_table(parts, inputs),
         "confusion": _confusion(parts, inputs) if inputs.n_classes else {},
     }
     numbered = {"repeat": np.int32(repeat)}
@@ -110,7 +110,7 @@ def _part_column(parts: list[PartOutput], sizes: list[int]) -> pd.Categorical:
     return pd.Categorical.from_codes(codes.repeat(sizes), dtype=PARTS, validate=False)
 
 
-def _predictions(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
+def prediction_table(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
     rows = np.concatenate([rows for _, rows, _ in parts])
     output = np.concatenate([output for _, _, output in parts])
     columns = {

@@ -122,6 +122,7 @@ def finish(
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
     # These load Numba too.
     from forestlab.sweeps.alternatives import other_validations
+    from forestlab.sweeps.cross_validation import cross_validate
     from forestlab.sweeps.executors import thread_count
     from forestlab.sweeps.needs import affordable_needs
     from forestlab.sweeps.outputs import correlations, points
@@ -131,6 +132,8 @@ def finish(
         writer.log_table("correlations", related := correlations(plan.inputs, runs))
         if len(needs := affordable_needs(plan.inputs, runs, related, thread_count(jobs))):
             writer.log_table("needs", needs)
+        if len(folds := cross_validate(plan.inputs, runs, thread_count(jobs), meter)):
+            writer.log_table("folds", folds)
     plan.inputs.release()
     if runs and len(others := other_validations(plan.inputs, runs, thread_count(jobs))):
         writer.log_table("validations", others)
