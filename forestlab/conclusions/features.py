@@ -92,7 +92,8 @@ class Ranking:
         """Holm-adjusted p-values against "this feature is noise". Only the `TESTED` methods have them."""
         if self.method not in TESTED or not np.isfinite(self.se).any():
             return None
-        return holm(t_above(self.value, NOISE_ALLOWANCE * self.se, self.df))
+        allowance = NOISE_ALLOWANCE if self.method == "oob_permutation" else 1  # a later row trains no earlier tree
+        return holm(t_above(self.value, allowance * self.se, self.df))
 
     def top(self, k: int) -> tuple[str, ...]:
         return tuple(self.features[i] for i in self.order[:k])
