@@ -82,7 +82,7 @@ def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
     for _ in each_page(page, site, samples, samples.plane):
         drawn.update(drawn_sections(page, store))
     two_targets = [f"{one.path}?runs={deep},{samples.regression}" for one in PAGES if one.compares]
-    dependent = [f"{one.path}?runs={samples.timed},{samples.grouped}" for one in PAGES if one.compares]
+    dependent = [f"{one.path}?runs={samples.timed},{samples.grouped}&by=colour" for one in PAGES if one.compares]
     for address in (*two_targets, *dependent, f"/?runs={warned}", "/learn?study=bootstrap"):
         visit(page, site + address)
         drawn.update(drawn_sections(page, store))
