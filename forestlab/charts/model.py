@@ -123,7 +123,7 @@ class Span:
         if len(self.levels) <= FEW_LEVELS:
             return " or ".join(names)
         rest = len(self.levels) - len(names)
-        return f"one of {', '.join(names)}" + (f" or {rest:,} more" if rest else "")
+        return f"one of ({', '.join(names)}" + (f" and {rest:,} more)" if rest else ")")
 
 
 class Words(NamedTuple):

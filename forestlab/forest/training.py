@@ -38,6 +38,9 @@ class TrainingSet:
         self.times = None if times is None else plain(times, np.float64)
         counts = np.zeros(self.X.shape[1], np.int64) if levels is None else plain(levels, np.int64)
         self.levels = np.where(counts > 2, counts, 0)  # two levels can be parted in one way only
+        codes = self.X[:, self.levels > 0]
+        if ((codes < 0) | (codes >= self.levels[self.levels > 0])).any():  # compiled code uses them as indices
+            raise ValueError("A column of levels holds a code that is not from 0 up to their number.")
         # Without this, each engine draws rows in its own way.
         self.bags: Bags | None = self.groups.draw_bags if self.groups else None
         self._ranked: dict[bool, RankedColumns] = {}

@@ -28,7 +28,7 @@ def meets(rows, condition):
     if levels in ("missing", "not missing"):
         return rows[name].isna() == (levels == "missing")
     return (
-        rows[name].isin(re.split(" or |, ", levels.removeprefix("one of ")))
+        rows[name].isin(re.split(" or |, ", levels.removeprefix("one of (").removesuffix(")")))
         if is_
         else rows.eval(condition.replace("≤", "<="))
     )

@@ -97,6 +97,11 @@ def test_a_code_of_no_level_counts_as_missing():
     assert all(np.array_equal(missing, other) for other in others)
 
 
+def test_training_rows_must_hold_codes_of_levels():
+    with pytest.raises(ValueError, match="column of levels"):
+        TrainingSet([[0], [3]], [0, 1], 2, levels=[3])
+
+
 def test_permutations_go_through_the_orders():
     training, X, y = shops(effect=2)
     found = fit(training, X, y, test_permutation=True).importances

@@ -112,7 +112,7 @@ def test_the_nodes_table_alone_predicts_as_the_tree_does(tmp_path):
 
     assert list(rows.apply(follow, axis=1)) == pytest.approx(list(fl.predict(result, rows)["prediction"]))
     root = unfold(nodes, result.sweep.profile, 1)
-    assert root.children[0].condition.short.endswith(("more", "more (or missing)"))
+    assert root.children[0].condition.short.removesuffix(" (or missing)").endswith(" more)")
     assert nodes["left_levels"][0] in rules_frame(list(root.ends()))["rule"][0]
 
 

@@ -104,7 +104,7 @@ def target(view: View, sweep: Draft) -> Any:
     targets = {"": "Choose a column…"} | {name: name for name in map(str, sweep.preview().columns)}
     if view.text("target", sweep.base.target or "") not in list(targets)[1:]:
         return panel(2, "Target", entries(view, sweep, ["target"], target=targets))
-    names = ["target", "task", *["na"] * isinstance(sweep, Stored)]
+    names = ["target", "task", *["na", "ordinal"] * isinstance(sweep, Stored)]
     chosen = view.text("target", sweep.base.target or "")
     # A snapshot keeps its groups and times, though not as columns.
     known = [column.name for column in sweep.sweep.profile.columns] if isinstance(sweep, Stored) else targets

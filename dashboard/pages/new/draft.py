@@ -141,7 +141,7 @@ class Stored:
         return Order(title, "rerun", {"id": self.item_id, **options})
 
     def _table(self) -> dict[str, Any]:
-        options, roles = _typed(self.view, ["target", "task", "na"], self.base), _roles(self.view)
+        options, roles = _typed(self.view, ["target", "task", "na", "ordinal"], self.base), _roles(self.view)
         options |= holding_out.options(self.view, self.base)
         if lost := [mark for mark in self.base.na if mark not in make_spec({"na": options.get("na", [mark])}).na]:
             raise ForestlabError(
