@@ -44,8 +44,10 @@ _NOUNS = {
 _MEANING = {word: noun for noun, words in _NOUNS.items() for word in words.split("|")}
 # Alone, these are as often a count, a kind or a measurement.
 _NEED_AN_ID = {"pat", "pt", "hh", "emp", "child", "household", "hogar", "haushalt", "family", "familia", "animal"}
-_ID_WORDS = ("id", "uid", "uuid", "guid", "key", "code", "number", "nummer", "num", "no", "nr", "nbr", "name", "#")
-_ID_WORDS += ("ref", "identifier", "identificador", "cve", "clave", "codigo", "folio", "numero", "nombre")
+_ID_WORDS = (
+    *("id", "uid", "uuid", "guid", "key", "code", "number", "num", "no", "nr", "nbr", "name", "#", "ref", "identifier"),
+    *("identificador", "cve", "clave", "codigo", "folio", "numero", "nombre", "nummer"),
+)
 _COUNTING = ("num", "no", "number", "numero", "nombre")  # before a noun, they count it
 
 MANY_GROUPS = 15  # with fewer, only a name tells an entity from a category
@@ -129,7 +131,7 @@ def _by_name(dataset: Dataset, keys: Keys, copies: Copies) -> Grouping | None:
 
 
 def _by_shape(dataset: Dataset, keys: Keys, copies: Copies) -> Grouping | None:
-    found = []
+    found: list[tuple[tuple[float, int, int], str, Likeness]] = []
     for name, codes in _repeating(dataset, keys, copies):
         likeness, groups = _likeness(dataset, name, codes, copies), codes.max() + 1
         # A town has a region and a population too, so constants alone count only for many small groups.
@@ -142,7 +144,7 @@ def _by_shape(dataset: Dataset, keys: Keys, copies: Copies) -> Grouping | None:
     labels = keys.labels(name)
     constant = f"{listed(likeness.constant, 3)} {'never change' if likeness.constant[1:] else 'never changes'}"
     why = f", within which {constant if likeness.constant else 'the rows are nearly alike'}"
-    return labels and grouping(name, labels, why)
+    return grouping(name, labels, why) if labels else None
 
 
 def _repeating(dataset: Dataset, keys: Keys, copies: Copies) -> Iterator[tuple[str, Codes]]:
@@ -194,7 +196,7 @@ def _likeness(dataset: Dataset, name: str, codes: Codes, copies: Copies) -> Like
     within, across = step == 0, step == 1
     features = dataset.profile.features
     others = sorted((c.name, index) for index, c in enumerate(features) if c.name != name)
-    witnesses = [index for _, index in others[:: len(others) // MOST_WITNESSES + 1]]
+    witnesses = np.array([index for _, index in others[:: len(others) // MOST_WITNESSES + 1]], np.intp)
     if not (within.any() and across.any()):
         return Likeness([], False, 0.0, False)
     table = pd.DataFrame(np.column_stack([dataset.X[np.ix_(rows, witnesses)], dataset.y[rows]]))

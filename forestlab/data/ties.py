@@ -42,7 +42,7 @@ class Ties(NamedTuple):
 
     @property
     def codes(self) -> NDArray[np.int32] | None:
-        return self.groups and _own_if_missing(self.groups.codes, len(self.groups.distinct))
+        return _own_if_missing(self.groups.codes, len(self.groups.distinct)) if self.groups else None
 
 
 def may_tie(column: Column, options: ReadOptions) -> bool:
@@ -231,7 +231,8 @@ def _warn(validation: Validation, findings: Findings) -> None:
         found, kind, remedy = f"{validation.reason.rpartition(', so')[0]}.", "duplicates", None
     else:
         option = "group" if validation.kind == "groups" else "time"
-        found, kind, remedy = validation.reason, "dependent_rows", Remedy(option=option, values=(validation.column,))
+        found, kind = validation.reason, "dependent_rows"
+        remedy = Remedy(option=option, values=(str(validation.column),))
     message = f"{found} Split at random, a row is tested on trees that saw its like, which flatters every error."
     findings.notice(kind, message, remedy=remedy)
 

@@ -63,8 +63,8 @@ def _found(dataset: Dataset, given: dict[str, Any], findings: Findings) -> Datas
         return dataset
     training = replace(with_profile(training, validation=ties.validation), groups=ties.codes, times=ties.times)
     rest = ties_of_test(training, ties, keys(test, "X_test"), int(test.sum()), findings) if test.any() else {}
-    arrays = {name: np.append(training.arrays[name], own) for name, own in rest.items()}
-    return replace(dataset, profile=training.profile, **{"groups": training.groups, "times": training.times} | arrays)
+    arrays = training.arrays | {name: np.append(training.arrays[name], own) for name, own in rest.items()}
+    return replace(dataset, profile=training.profile, groups=arrays.get("groups"), times=arrays.get("times"))
 
 
 def _by_row(values: Any, dataset: Dataset, option: str) -> "pd.Series[Any]":
