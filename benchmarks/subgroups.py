@@ -6,14 +6,17 @@ The first table draws losses directly, the second fits forests, and the third dr
 """
 
 import argparse
+from itertools import product
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from benchmarks.calibration import fit_forest
 from forestlab.conclusions.reliability import reliability_table
 from forestlab.conclusions.subgroups import by_subgroup, subgroup_table
 from forestlab.data.loading import load
+from forestlab.periods import blocks
 
 SHARES = {"2 (90:10)": [0.9, 0.1], "5 equal": [0.2] * 5, "20 unequal": 1 / np.arange(2, 22) / sum(1 / np.arange(2, 22))}
 NOISES = {
@@ -22,18 +25,28 @@ NOISES = {
     "lognormal": lambda rng, n: rng.lognormal(size=n) - np.exp(0.5),
 }
 RATES = {"5% wrong": 0.05, "25% wrong": 0.25}
-GROUP_ROWS = 10
+TIES = ("independent", "in groups", "along time")
+GROUP_ROWS, MEMORY = 10, 0.9
 
 
-def drawn(rng: np.random.Generator, kind: str, shares: str, grouped: bool, planted: bool, n: int = 600) -> pd.DataFrame:
-    """A table of subgroups. If `planted`, the second has 2.5 times the error. Groups differ, each in one subgroup."""
-    unit = np.arange(n) // (GROUP_ROWS if grouped else 1)
-    codes = rng.choice(len(SHARES[shares]), n, p=SHARES[shares])[unit]
-    scale = np.where(planted & (codes == 1), 2.5, 1) * (rng.gamma(4, 1 / 4, n)[unit] if grouped else 1)
+def drawn(rng: np.random.Generator, kind: str, shares: str, tie: str, planted: bool, n: int = 600) -> pd.DataFrame:
+    """A table of subgroups. If `planted`, the second has 2.5 times the error.
+
+    Groups differ in error, and each lies in one subgroup. Along time the error drifts, and subgroups are periods.
+    """
+    unit, luck = np.arange(n), np.ones(n)
+    codes = rng.choice(len(SHARES[shares]), n, p=SHARES[shares])
+    if tie == "in groups":
+        unit //= GROUP_ROWS
+        codes, luck = codes[unit], rng.gamma(4, 1 / 4, n)[unit]
+    elif tie == "along time":
+        drift = lfilter([np.sqrt(1 - MEMORY**2)], [1, -MEMORY], rng.normal(size=2 * n))[n:]
+        unit, codes, luck = blocks(unit.astype(float)), np.sort(codes), np.exp(drift / 2 - 1 / 8)
+    scale = np.where(planted & (codes == 1), 2.5, 1) * luck
     loss = rng.random(n) < RATES[kind] * scale if kind in RATES else np.square(NOISES[kind](rng, n) * scale)
     rows = pd.DataFrame({"loss": loss.astype(float), "baseline": 1.0, "trained": False})
     labels = pd.Series(pd.Categorical(codes))
-    return subgroup_table(rows.assign(unit=unit) if grouped else rows, labels, kind in RATES)
+    return subgroup_table(rows if tie == "independent" else rows.assign(unit=unit), labels, kind in RATES)
 
 
 def fitted(rng: np.random.Generator, kind: str, planted: bool, n: int = 600) -> pd.DataFrame:
@@ -58,11 +71,9 @@ def main() -> None:
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     print("| Losses | Subgroups | Rows | Flagged by chance | Planted one found |\n|---|---|---|---|---|")
-    for case in (
-        (kind, shares, grouped) for kind in (*RATES, *NOISES) for shares in SHARES for grouped in (False, True)
-    ):
+    for case in product((*RATES, *NOISES), SHARES, TIES):
         rates = _rates(lambda planted, case=case: drawn(rng, *case, planted), options.trials)
-        print(f"| {case[0]} | {case[1]} | {'in groups' if case[2] else 'independent'} | {rates}")
+        print(f"| {' | '.join(case)} | {rates}")
     print("\n| Forest | Flagged by chance | Planted one found |\n|---|---|---|")
     for kind in ("classes", "normal", "lognormal") if options.fits else ():
         print(f"| {kind} | {_rates(lambda planted, kind=kind: fitted(rng, kind, planted), options.fits)}")

@@ -50,11 +50,9 @@ def answer(view: View) -> list[Section]:
     def cells(row: dict[str, Any]) -> list[Cell]:
         error = interval_cell(scope, found.metric, [row["error"], row["low"], row["high"]], stacked=False)
         remark = Badge(text, "warning" if row["worse"] else "neutral") if (text := Subgroups.remark(row)) else ""
-        return [row["subgroup"], remark, f"{row['rows']:,}", error, found.text(row["baseline"])]
+        return [row["subgroup"], error, f"{row['rows']:,}", found.text(row["baseline"]), remark]
 
-    header = [found.column, "", "Rows", wording.capital(found.measure), "Baseline"]
+    header = [found.column, wording.capital(found.measure), "Rows", "Baseline", ""]
     rows, caption = list(map(cells, found.table.to_dict("records"))), found.baseline_note
-    table = Table(
-        "subgroup-table", "Each subgroup", header, rows, found.table.copy, caption=caption, text_columns=2, width="half"
-    )
+    table = Table("subgroup-table", "Each subgroup", header, rows, found.table.copy, caption=caption, width="half")
     return [Section([Text(found.sentence), subgroup_chart(scope, found), table])]

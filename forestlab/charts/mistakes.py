@@ -24,8 +24,8 @@ def subgroup_chart(scope: Scope, found: Subgroups) -> Chart:
     rows = table.rename(columns={"subgroup": "name", "error": "value"})
     rows = rows.assign(colour=np.where(table["worse"], WARNING, colour), solid=table["p"].notna())
     drawn = scores.intervals(rows, scope.unit_of(found.metric), [(found.overall, "all rows")])
-    # One tiny subgroup's interval must not squeeze the others into a corner.
-    reach = min(np.nanmax(table[["error", "high"]]), 2.5 * table["error"].max() or np.inf)
+    # The interval of a subgroup too small to test must not squeeze the others into a corner.
+    reach = np.nanmax([*table["error"], *table["high"][rows["solid"] | ~rows["solid"].any()]])
     drawn["layout"]["xaxis"]["range"] = [-0.02 * reach, 1.05 * reach or 1]
     caption = " ".join([*found.notes, *(["Orange is clearly worse."] if found.worse else [])])
     title = f"{wording.capital(found.measure)} by {found.column}"

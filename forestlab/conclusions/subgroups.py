@@ -17,7 +17,7 @@ from forestlab.errors import ForestlabError
 from forestlab.records import Run
 
 FEWEST = 5  # rows on either side of a test
-FEWEST_UNITS = 2.0
+FEWEST_UNITS = 1.5  # a period seldom ends where a block does
 MOST_NAMED = 3
 Mask = NDArray[np.bool_]
 
@@ -106,17 +106,20 @@ def _worse(loss: Floats, inside: Mask, ties: Dependence, classes: bool) -> float
         return 1.0
     weights, means = np.where(inside, 1 / own.size, -1 / rest.size), np.where(inside, own.mean(), rest.mean())
     residuals = loss - means if classes else np.divide(loss, means, out=np.ones_like(loss), where=means > 0) - 1
-    inflation = ties.inflation(weights, residuals)
+    # Taken about each side's own mean, so that a real gap does not pass for likeness within units.
+    inflation = Dependence.of(residuals, ties.units).inflation(weights, residuals)
+    # That floor rests on every unit, and not on the smaller side's alone.
+    df = units - 1 if ties.units is None else max(1.0, ties.count(np.ones_like(inside)) - 2)
     if classes:
         z = _rate_gap(np.array([own.sum(), rest.sum()]) / inflation, np.array([own.size, rest.size]) / inflation)
-        return float(t_above(z, 1, math.inf if ties.units is None else units - 1))
+        return float(t_above(z, 1, math.inf if ties.units is None else df))
     # Squared errors have a long tail. The worst row is set aside, so that one wild miss cannot condemn its subgroup,
     # and both sides are taken to vary as much as the more varied, since few rows seldom show their tail.
     own = np.delete(own, own.argmax())
     if not own.any() or not rest.any():
         return 0.0 if np.count_nonzero(own) >= FEWEST and own.size <= rest.size else 1.0
     variance = max(_variation(own), _variation(rest)) * (1 / own.size + 1 / rest.size) * inflation
-    return float(t_above(math.log(own.mean() / rest.mean()), math.sqrt(variance), units - 1))
+    return float(t_above(math.log(own.mean() / rest.mean()), math.sqrt(variance), df))
 
 
 def _rate_gap(wrong: Floats, rows: Floats) -> float:

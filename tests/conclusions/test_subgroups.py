@@ -36,11 +36,13 @@ def test_rates_get_wilsons_interval_and_a_row_counts_once(cancer):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind, grouped", [("25% wrong", False), ("25% wrong", True), ("t(3)", False)])
-def test_chance_is_seldom_flagged_and_a_planted_subgroup_is(kind, grouped):
+@pytest.mark.parametrize(
+    "kind, tie", [("25% wrong", "independent"), ("25% wrong", "in groups"), ("t(3)", "independent")]
+)
+def test_chance_is_seldom_flagged_and_a_planted_subgroup_is(kind, tie):
     rng = np.random.default_rng(1)
-    assert np.mean([drawn(rng, kind, "5 equal", grouped, False)["worse"].any() for _ in range(100)]) <= 0.07
-    assert np.mean([drawn(rng, kind, "5 equal", grouped, True)["worse"][1] for _ in range(30)]) >= 0.6
+    assert np.mean([drawn(rng, kind, "5 equal", tie, False)["worse"].any() for _ in range(100)]) <= 0.07
+    assert np.mean([drawn(rng, kind, "5 equal", tie, True)["worse"][1] for _ in range(30)]) >= 0.6
 
 
 def test_one_wild_miss_or_one_bad_group_condemns_no_subgroup():
