@@ -25,7 +25,7 @@ from forestlab.conclusions.features import Ranking
 from forestlab.conclusions.stats import ALPHA, holm, t_above
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
-from forestlab.kinds import TREE_MODELS
+from forestlab.kinds import KINDS, TREE_MODELS
 from forestlab.parameters import Grid
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.cross_validation import cross_validate
@@ -41,10 +41,7 @@ _IDS = itertools.count()
 def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[Run]:
     """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store.
 
-    Only a verdict needs the `folds`.
-
-
-    The rivals are fitted only if `models` names them.
+    Only a verdict needs the `folds`. The rivals are fitted only if `models` names them.
     """
     plan = prepare(make_spec({"models": TREE_MODELS} | options), dataset)
     inputs, spec = plan.inputs, plan.inputs.spec
@@ -102,32 +99,47 @@ def seed_only_verdicts(data: Callable[[int], Dataset], trials: int, **options: A
     called = []
     for trial in range(trials):
         dataset = data(trial)
-        pair = [fit_forest(dataset, seed=2 * trial + side, split_seed=trial, **options) for side in (0, 1)]
+        pair = [fit_forest(dataset, folds=True, seed=2 * trial + side, split_seed=trial, **options) for side in (0, 1)]
+        called.append(compare_runs(pair).pairs[0].different)
+    return called
+
+
+def halves_verdicts(seeds: range, rows: int, classes: int, **options: Any) -> list[bool]:
+    """Whether forests on two equally useful halves of the features are called different."""
+    called = []
+    for seed in seeds:
+        dataset = planted(seed, rows, 6, 6, classes=classes)
+        halves = "x0,x1,x2", "x3,x4,x5"
+        pair = [fit_forest(dataset, folds=True, features=half, seed=seed, **options) for half in halves]
         called.append(compare_runs(pair).pairs[0].different)
     return called
 
 
 def verdicts(public: dict[str, Dataset], trials: Callable[[int], int]) -> Iterator[Row]:
-    cancer = public["breast cancer"]
+    cancer, once = public["breast cancer"], {"trees": 30, "repeats": 1}
     large = {"test_size": 0.9, "trees": 30}
     cases: list[tuple[str, Callable[[int], Dataset], dict[str, Any]]] = [
-        ("breast cancer, 114 test rows", lambda _: cancer, {"trees": 50}),
-        ("breast cancer, blind (OOB)", lambda _: cancer, {"trees": 50, "blind": True}),
+        ("breast cancer", lambda _: cancer, {"trees": 30}),
+        ("breast cancer, 1 repeat", lambda _: cancer, once),
+        ("breast cancer, blind, 1 repeat", lambda _: cancer, once | {"blind": True}),
         ("breast cancer, 10 resplits", lambda _: cancer, {"trees": 20, "resplit": True, "repeats": 10}),
-        ("two classes, 4,500 test rows", lambda t: planted(t, 5000, 8, 3), large),
-        ("the same, 2 repeats", lambda t: planted(t, 5000, 8, 3), large | {"repeats": 2}),
-        ("the same, 1 repeat", lambda t: planted(t, 5000, 8, 3), large | {"repeats": 1}),
+        ("two classes, 4,500 test rows, 1 repeat", lambda t: planted(t, 5000, 8, 3), large | once),
         ("regression, 4,500 test rows", lambda t: planted(t, 5000, 8, 3, classes=0), large),
-        ("the same, 2 repeats", lambda t: planted(t, 5000, 8, 3, classes=0), large | {"repeats": 2}),
-        ("the same, 1 repeat", lambda t: planted(t, 5000, 8, 3, classes=0), large | {"repeats": 1}),
-        ("regression, 19,600 test rows", lambda t: planted(t, 20_000, 8, 3, classes=0), large | {"test_size": 0.98}),
+        ("the same, 1 repeat", lambda t: planted(t, 5000, 8, 3, classes=0), large | once),
     ]
     for name, data, options in cases:
-        yield {"Two seeds on": name, "Called different": share(seed_only_verdicts(data, trials(200), **options))}
-    if spam := public.get("spam"):
-        pairs = (fit_runs(spam, models="tree,bagging", trees=50, seed=seed) for seed in range(trials(10)))
-        wins = [(pair := compare_runs(runs).pairs[0]).winner == pair.a for runs in pairs]
-        yield {"Two seeds on": "(not seeds) bagging beats one full tree on spam", "Called different": share(wins)}
+        yield {"Case": f"Two seeds: {name}", "Different": share(seed_only_verdicts(data, trials(200), **options))}
+    fresh = range(1000, 1000 + trials(200))  # the correction was settled on lower seeds
+    for rows, classes, repeats in ((400, 2, 3), (400, 2, 1), (400, 0, 3), (400, 0, 1), (6000, 0, 1)):
+        called = halves_verdicts(fresh, rows, classes, trees=30 if rows < 1000 else 10, repeats=repeats)
+        yield {"Case": f"Two halves: {rows} rows, {classes} classes, {repeats} repeats", "Different": share(called)}
+    wins = []
+    for seed in fresh[: trials(20)]:
+        verdict = conclude(fit_runs(cancer, folds=True, models=tuple(KINDS), seed=seed, split_seed=seed)).verdict
+        wins += [
+            pair.winner == pair.a for pair in verdict.pairs[: len(verdict.runs) - 1] if pair.b_name == "tree pruned"
+        ]
+    yield {"Case": "The default sweep's forest beats the pruned tree on breast cancer", "Different": share(wins)}
 
 
 def noise_rankings(trials: int, rows: int, features: int, useful: int, trees: int, **kind: int) -> Iterator[Ranking]:

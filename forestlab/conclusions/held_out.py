@@ -138,10 +138,15 @@ def _every_row(run: Run) -> pd.DataFrame | None:
     """The rows of the sweep's folds, and those of the test in as many repeats."""
     folds = read(run.sweep, "folds") if "folds" in run.sweep.tables else None
     folds = None if folds is None else folds[folds["position"] == run.position]
-    if folds is None or folds.empty or (own := read(run, "predictions")) is None:
+    if folds is None or folds.empty:
+        return None
+    folds = folds.drop(columns="position")
+    if "test_error" not in run.metrics:
+        return folds
+    if (own := read(run, "predictions")) is None:
         return None
     test = own[(own["part"] == "test") & (own["repeat"] <= folds["repeat"].max())]
-    return pd.concat([folds.drop(columns="position"), test], ignore_index=True)
+    return pd.concat([folds, test], ignore_index=True)
 
 
 @per_run

@@ -20,26 +20,25 @@ def pair_of(runs, part="test"):
     return pair, *(loss_matrix(run, part) for run in verdict.runs)
 
 
-def test_the_standard_error_holds_rows_and_seeds(diabetes_runs):
-    pair, a, b = pair_of(diabetes_runs[1:3])
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_the_paired_t_is_widened_for_the_luck_of_the_training_rows(diabetes, repeats):
+    pair, a, b = pair_of(fit_runs(diabetes, models="forest", m="1,10", trees=60, repeats=repeats))
+    plain = stats.ttest_rel(a.mean(axis=1), b.mean(axis=1))
+    assert pair.p == pytest.approx(2 * stats.t.sf(abs(plain.statistic) / (1 + 89 / 353) ** 0.5, 88))
+    assert pair.difference.largest == pytest.approx(
+        abs(pair.difference.value) + stats.t.isf(0.025, 88) * pair.difference.se
+    )
+
+
+def test_seeds_that_disagree_more_than_that_count_instead(diabetes):
+    run = fit_forest(diabetes, trees=20)
+    frame = run.table("predictions")
+    shifted = replace(
+        with_tables(run, predictions=frame.assign(prediction=frame.prediction + 30 * frame.repeat)), run_id="b"
+    )
+    pair, a, b = pair_of([run, shifted])
     by_row = (a - b).mean(axis=1)
-    variance = by_row.var() / len(by_row) + a.mean().var() / 3 + b.mean().var() / 3
-    assert (pair.difference.value, pair.difference.se) == pytest.approx((by_row.mean(), variance**0.5))
-    assert not pair.difference.fits_only
-
-
-def test_one_repeat_of_classes_is_mcnemar(cancer):
-    pair, a, b = pair_of(fit_runs(cancer, models="tree,forest", m=5, trees=30, repeats=1))
-    only_a, only_b = int((a > b).sum().item()), int((a < b).sum().item())
-    assert pair.p == pytest.approx(stats.binomtest(only_a, only_a + only_b).pvalue)
-    assert "these fits only" in pair.sentence
-
-
-def test_one_repeat_of_regression_is_the_paired_t(diabetes):
-    pair, a, b = pair_of(fit_runs(diabetes, models="forest", m="1,3", trees=20, repeats=1))
-    expected = stats.ttest_rel(a[0], b[0])
-    assert (pair.p, *pair.difference.interval) == pytest.approx((expected.pvalue, *expected.confidence_interval()))
-    assert pair.difference.fits_only
+    assert pair.difference.se == pytest.approx((by_row.var() / 89 + a.mean().var() / 3 + b.mean().var() / 3) ** 0.5)
 
 
 def test_new_splits_get_the_nadeau_bengio_correction(diabetes):
@@ -65,6 +64,7 @@ def test_a_run_cannot_be_told_from_its_copy(forest):
     (pair,) = compare_runs([forest, replace(forest, run_id="copy")]).pairs
     assert (pair.p, pair.winner) == (1, None)
     assert "cannot be told from" in pair.sentence
+    assert "any real difference is at most" in pair.sentence
 
 
 def test_bagging_beats_one_full_tree():
@@ -81,9 +81,14 @@ def test_seeds_alone_are_not_called_different_on_many_test_rows(classes):
     assert sum(seed_only_verdicts(lambda _: data, 60, trees=10, test_size=0.95)) <= 5
 
 
-def test_several_pairs_get_holms_correction(diabetes_runs):
+def test_pairs_that_ask_one_question_get_holms_correction(diabetes_runs):
     verdict = compare_runs(diabetes_runs)
-    assert verdict.table.p.tolist() == pytest.approx(holm([pair.difference.p for pair in verdict.pairs]))
+    kinds = {run.run_id: run.kind.name for run in diabetes_runs}
+    table = verdict.table.assign(plain=[pair.difference.p for pair in verdict.pairs])
+    questions = table.groupby([str(sorted((kinds[a], kinds[b]))) for a, b in zip(table.a, table.b, strict=True)])
+    assert questions.size().max() > 1
+    for _, own in questions:
+        assert own.p.tolist() == pytest.approx(holm(own.plain))
     assert len(verdict.pairs) == 6
     assert "beats tree" in verdict.sentence
 
