@@ -51,7 +51,8 @@ def predict(
     opened, run = choose_run(id, store)
     profile = _asking_only_for_used(run)
     decision = decision_for(run, threshold, id)
-    X, carried, found = read_features(data, profile, spelling.names(with_columns), run.sweep.details.last_time)
+    last_time = run.sweep.details.last_time if run.kind.has_trees or run.kind.has_rounds else None  # a line goes on
+    X, carried, found = read_features(data, profile, spelling.names(with_columns), last_time)
     notices = [notice.message for notice in found]  # a remedy is an option of a sweep, which this cannot take
     if rule := decision_notice(run, decision, id):
         notices.append(rule)

@@ -9,6 +9,10 @@ import forestlab as fl
 from benchmarks.calibration import fit_runs
 from forestlab.cli.summary import print_result
 from forestlab.conclusions import conclude
+from forestlab.dashboard.components.content import page_sections
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.pages import verdict as verdict_page
+from forestlab.dashboard.report import render_report
 from forestlab.data.loading import load
 from forestlab.models.export import TRUSTED_TYPES
 from forestlab.models.regrowing import refit_rival
@@ -148,3 +152,10 @@ def test_a_rival_that_comes_back_otherwise_is_refused(prices):
     stored = run.table("predictions")
     with pytest.raises(fl.ForestlabError, match="100 of 100 test predictions differ"):
         refit_rival(prices.store, with_tables(run, predictions=stored.assign(prediction=stored.prediction + 0.01)))
+
+
+def test_the_verdict_page_and_the_report_say_how_to_use_the_winner(prices):
+    view, linear = View(prices.store, f"runs={prices.sweep_id}"), named(prices.runs, "linear")
+    headline, how, *_ = next(page_sections(verdict_page.PAGE, view)).blocks
+    assert headline.sentence.startswith("A linear model is better") and how.button.arguments == {"id": linear.run_id}
+    assert f"forestlab predict {linear.run_id[:8]} FILE" in render_report(view)
