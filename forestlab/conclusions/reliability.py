@@ -9,7 +9,7 @@ from scipy import special
 from forestlab import wording
 from forestlab.conclusions.classes import first_repeat
 from forestlab.conclusions.held_out import Part, per_run
-from forestlab.conclusions.stats import ALPHA, Floats, holm, wilson
+from forestlab.conclusions.stats import ALPHA, Floats, Units, holm, wilson
 from forestlab.conclusions.subgroups import Dependence, rows_text, scored_parts
 from forestlab.records import Run
 
@@ -57,7 +57,7 @@ def _bins(said: Floats) -> np.ndarray:
         bins[bins == small] = min((k for k in (small - 1, small + 1) if 0 <= k < sizes.size), key=sizes.__getitem__)
 
 
-def reliability_table(said: Floats, happened: Floats, units: np.ndarray | None = None) -> pd.DataFrame:
+def reliability_table(said: Floats, happened: Floats, units: Units | None = None) -> pd.DataFrame:
     """A bin is `off` if its gap is both large and, allowing for the number of bins, beyond chance."""
     bins, ties = _bins(said), Dependence.of(happened - said, units)
     rows = np.bincount(bins)
@@ -82,7 +82,8 @@ def reliability(run: Run, label: str | None, part: Part | None = None) -> Reliab
     parts = scored_parts(run, part)
     if not parts or run.sweep.task != "classification":
         return None
-    said, happened, units = [], [], []
+    said, happened = [], []
+    units: list[Units] = []
     for scored in (found for each in parts if (found := first_repeat(run, each))):
         chances = np.column_stack(list(scored.probabilities()))
         about = scored.outcome("prediction") if label is None else scored.classes.index(label)

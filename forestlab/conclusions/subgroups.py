@@ -38,7 +38,8 @@ def row_losses(run: Run, part: Part | None, test_file: bool) -> pd.DataFrame:
     for each in scored_parts(run, part):
         own, guess = losses(run, each, "error"), losses(run, each, "baseline")
         assert own is not None
-        columns = {"loss": own.by_row, "baseline": guess.by_row if guess else math.nan, "trained": each != "test"}
+        columns: dict[str, Any] = {"loss": own.by_row, "baseline": guess.by_row if guess else math.nan}
+        columns["trained"] = each != "test"
         if own.units is not None:
             columns["unit"], units = own.units + units, units + int(own.units.max()) + 1
         frames.append(pd.DataFrame(columns, index=~own.rows if test_file and each == "test" else own.rows))
