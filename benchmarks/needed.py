@@ -18,7 +18,6 @@ from benchmarks.dependence import CASES
 from forestlab.conclusions.needs import Needs
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
-from forestlab.profile import Validation
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.needs import MOST_TREES, Inquiry
 from forestlab.sweeps.outputs import correlations
@@ -73,26 +72,17 @@ def noise(seeds: Seeds) -> Iterator[Row]:
         yield {"Pure noise": name, "Anything needed": share([bool(own.needed or own.one_of) for own in found])}
 
 
-def tied(table: pd.DataFrame) -> Dataset:
-    """A table of `benchmarks.dependence`, held out by its first column."""
-    dataset, column = load(table.iloc[:, 1:], target="y"), table.columns[0]
-    codes, timed = pd.factorize(table[column])[0], column == "date"
-    validation = Validation(kind="time" if timed else "groups", column=column)
-    dataset = replace(dataset, profile=dataset.profile.model_copy(update={"validation": validation}))
-    return replace(dataset, times=codes.astype(float)) if timed else replace(dataset, groups=codes.astype(np.int32))
-
-
 def dependent(seeds: Seeds) -> Iterator[Row]:
     for name, make in CASES.items():
         tables = (make(np.random.default_rng(seed), classes=bool(seed % 2)) for seed in seeds(40))
-        found = [set(needs_of(tied(table)).features or ()) for table in tables]
+        found = [set(needs_of(load(table, target="y")).features or ()) for table in tables]
         false, true = ([bool(names & one) for one in found] for names in ({"noise_1", "noise_2"}, {"trait", "heat"}))
         yield {"Table": name, "Either noise feature": share(false), "The strongest feature": share(true)}
 
 
 def selection(seeds: Seeds) -> Iterator[Row]:
     for useful, classes in ((5, 0), (5, 2), (0, 0), (0, 2)):
-        tables = (planted(seed, 500, 100, useful, classes=classes) for seed in seeds(20))
+        tables = (planted(seed, 500, 100, useful, classes=classes) for seed in seeds(10))
         found = [needs_of(table, curve=True, trees=10).selection for table in tables]
         kept, wanted = [set(own.features) for own in found if own], {f"x{j}" for j in range(useful)}
         yield {

@@ -113,7 +113,7 @@ class Selection:
         loss, total = self.curve.set_index("features")["loss"], len(self.order)
         figure = f"cross-validated {self.measure} {wording.number(loss[self.size])}"
         if self.size == total:
-            return f"No smaller set is as good as the whole {wording.count(total, 'feature')} ({figure})."
+            return f"No smaller set is as good as all the features ({figure})."
         return (
             f"{self.size:,} of the {total:,} features {'is' if self.size == 1 else 'are'} as good as all "
             f"({figure}, against {wording.number(loss[total])}): {wording.listing(self.features, 10)}."
@@ -196,13 +196,21 @@ class Needs:
         return pd.DataFrame([vars(need) | {"features": ", ".join(need.features)} for need in self.tested])
 
     @property
+    def model(self) -> str:
+        """What was refitted: the run, or the ensemble whose settings come nearest to its own."""
+        if self._stored is None:
+            return ""
+        run, nearest = self._stored.iloc[0][["run", "nearest"]]
+        return f"the ensemble nearest to {run}" if nearest else run
+
+    @property
     def basis(self) -> str:
         """What the rises are measured against."""
         if self._stored is None:
             return ""
-        run, trees, loss = self._stored.iloc[0][["run", "trees", "loss"]]
+        trees, loss = self._stored.iloc[0][["trees", "loss"]]
         whole = f"with every feature its held-out {self.measure} is {wording.number(loss)}"
-        return f"Each is {run} with {trees} trees; {whole}."
+        return f"Each is {self.model} with {trees} trees; {whole}."
 
     @property
     def sentence(self) -> str:
@@ -224,10 +232,10 @@ class Needs:
     def notes(self) -> list[str]:
         if self._stored is None:
             return []
-        about, notes = self._stored.iloc[0], []
+        notes = []
         certain = (*self.needed, *self.one_of)
         shown = "; ".join(f"{' '.join(need.texts)} without {_spelled(need)}" for need in certain or self.tested[:1])
-        start = f"The held-out {self.measure} of {about['run']}, {wording.number(about['loss'])}, rises by"
+        start = f"The held-out {self.measure} of {self.model}, {wording.number(self._stored['loss'].iloc[0])}, rises by"
         notes.append(
             f"{start} {shown}{'' if certain else ', the most of any, which may be chance'}. Intervals are 95%."
         )
@@ -235,10 +243,7 @@ class Needs:
             notes.append(
                 f"Leaving out {wording.listing(spare, 4, 'or')} did no clear harm, one at a time. Dropping several may."
             )
-        notes += self.selection.notes if self.selection else []
-        if about["nearest"]:
-            notes.append(f"The refits are of the ensemble whose settings are nearest to those of {about['run']}.")
-        return notes
+        return notes + (self.selection.notes if self.selection else [])
 
     def to_json(self) -> dict[str, Any]:
         found = self.selection

@@ -84,4 +84,4 @@ def test_a_tracked_forest_is_refitted_by_its_nearest_settings(store):
     tracked = fl.track(ExtraTreesRegressor(10, random_state=0).fit(X, y), X, y, store=store, jobs=1)
     found = fl.needed(tracked, jobs=1).conclusions.needs
     assert found.features == ["x0", "x1"]
-    assert "nearest" in found.notes[-1]
+    assert "nearest" in found.notes[0]
