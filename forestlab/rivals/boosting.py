@@ -23,7 +23,7 @@ FOLDS = 3
 SMALL = 1_000  # rows
 BUDGET = 2.5e6  # microseconds by `_options`' reckoning, and more in proportion beyond `BUDGET_ROWS`
 BUDGET_ROWS = 50_000
-FEWEST_ROUNDS, MOST_ROUNDS = 25, 500
+FEWEST_ROUNDS, MOST_ROUNDS = 50, 500
 
 
 def _options(training: TrainingSet, rounds: int | None) -> dict[str, Any]:
