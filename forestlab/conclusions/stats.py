@@ -80,7 +80,7 @@ def likeness(values: Floats, units: Units) -> float:
 
 def _by_unit(values: Floats, units: Units) -> tuple[Floats, Floats]:
     sizes = np.bincount(units)
-    return sizes[sizes > 0].astype(float), np.bincount(units, values)[sizes > 0]
+    return sizes[sizes > 0].astype(float), np.bincount(units, values)[sizes > 0].astype(float)
 
 
 def pool(terms: Sequence[tuple[float, float]]) -> tuple[float, float]:

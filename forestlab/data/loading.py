@@ -75,7 +75,7 @@ def _completed(dataset: Dataset, ties: Ties, test: Source | None, findings: Find
         dataset = _with_test(dataset, ties, test, findings, stored)
     dataset = outlined(dataset)
     for name in dataset.dropped:
-        findings.step("Of the dropped {columns}, a sweep stores each row's broad subgroup and no more.", name)
+        findings.step("Of the dropped {columns}, a folder store keeps each row's broad subgroup and no more.", name)
     add_notices(dataset, ties, findings)
     _report_order(dataset.profile, findings)
     profile = dataset.profile.model_copy(update={"notices": findings.notices, "steps": findings.steps})

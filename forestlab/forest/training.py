@@ -66,8 +66,9 @@ class TrainingSet:
 
     def with_columns(self, columns: Rows | slice, X: ArrayLike | None = None) -> "TrainingSet":
         """The same rows with some of the columns. `X` holds other values for all of them, such as shuffled ones."""
-        own, *rest, levels = self._arguments(slice(None))
-        return TrainingSet((own if X is None else np.asarray(X))[:, columns], *rest, levels[columns])
+        own, y, n_classes, scale, groups, times, levels = self._arguments(slice(None))
+        values = (own if X is None else np.asarray(X))[:, columns]
+        return TrainingSet(values, y, n_classes, scale, groups, times, levels[columns])
 
     def folds(self, count: int, seed: int) -> list[tuple[Rows, Rows]]:
         """Rows to fit on and rows to hold out. Classes are stratified, groups stay whole, and time runs forward."""

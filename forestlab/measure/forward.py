@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.jit import Floats, Indices, Words
@@ -16,7 +17,7 @@ from forestlab.measure.curves import RunningVotes
 from forestlab.measure.importances import PermutationSums
 from forestlab.measure.measurement import Fit
 from forestlab.measure.permutation import OutOfBag, node_labels, row_groups, walk_out_of_bag
-from forestlab.periods import Rows, forward_folds
+from forestlab.periods import forward_folds
 
 
 def measure_forward(
@@ -55,7 +56,7 @@ def measure_forward(
 
 
 def _walk(
-    judged: TrainingSet, inside: Rows, groups: Indices, seeds: Words, work: tuple[int, Callable[[], Batch]]
+    judged: TrainingSet, inside: NDArray[np.bool_], groups: Indices, seeds: Words, work: tuple[int, Callable[[], Batch]]
 ) -> tuple[Batch, Floats, OutOfBag]:
     """A batch as if the rows `inside` the period were the ones out of its bags.
 

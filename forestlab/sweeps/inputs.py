@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -68,7 +68,7 @@ class SweepInputs:
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SweepInputs, (self.spec, self.dataset)
+        return SweepInputs, (self.spec, replace(self.dataset, dropped={}))
 
     @property
     def n_classes(self) -> int:
@@ -124,13 +124,15 @@ class SweepInputs:
                 if len(self._folds) * self.fold_bytes > FOLD_CACHE_BYTES:
                     self._folds.popitem()
                 rows = self.visible(key)
-                ties = (self.dataset.kept_together, self.dataset.time_order)
+                ties = self.dataset.kept_together, self.dataset.time_order
+                groups, times = (None if by_row is None else by_row[rows.train] for by_row in ties)
                 table = TrainingSet(
                     self.matrix(rows.train),
                     self.dataset.y[rows.train],
                     self.n_classes,
                     self.profile.target_column.scale,
-                    *(None if by_row is None else by_row[rows.train] for by_row in ties),
+                    groups,
+                    times,
                     levels=np.where(self.unordered, [len(column.levels) for column in self.columns], 0),
                 )
                 self._folds[key] = Fold(rows, table, self.matrix(rows.test))

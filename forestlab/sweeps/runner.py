@@ -55,7 +55,7 @@ class Runner:
                 **links,
             ) as writer:
                 meter.sweep_id = writer.sweep_id
-                if inputs.dataset.dropped:
+                if inputs.dataset.dropped and store.address.database:  # what was dropped stays on this machine
                     writer.log_table(DROPPED, dropped_table(inputs.dataset))
                 for key, document in (documents or {}).items():
                     writer.log_document(key, document)

@@ -19,7 +19,7 @@ def location(request, tmp_path):
 
 
 def test_it_opens_and_shows(store):
-    study, rerun, regression, classes = store.sweeps()
+    study, *dependent, rerun, regression, classes = store.sweeps()
     assert {sweep.status for sweep in store.sweeps()} == {"finished"}
     assert (study.metrics, store.document(study, "params"), len(study.table("rows"))) == (
         {"share": 0.632},
@@ -28,7 +28,7 @@ def test_it_opens_and_shows(store):
     )
     assert (classes.note, classes.details.features) == ("A note", ("größe (cm)", "colour"))
     assert (rerun.identical, store.find(rerun.rerun_of).sweep) == (True, classes)
-    for sweep in (classes, regression):
+    for sweep in (classes, regression, *dependent):
         shown = fl.show(sweep.sweep_id, store=store)
         assert len(shown.runs) == sweep.planned_runs
         assert shown.to_json()["conclusions"]["recommended_run_id"] in [run.run_id for run in shown.runs]
@@ -36,7 +36,7 @@ def test_it_opens_and_shows(store):
 
 
 def test_it_reruns_to_the_same_errors(store, location):
-    for sweep in store.sweeps()[2:]:
+    for sweep in (one for one in store.sweeps()[1:] if not one.rerun_of):
         again = fl.rerun(sweep.sweep_id, store=open_store(location))
         for old, new in zip(store.runs([sweep.sweep_id]), again.runs, strict=True):
             assert new.settings == old.settings

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from forestlab.forest.batch import Batch
-from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel
+from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel, signed
 from forestlab.forest.native.ordering import Rules
 from forestlab.forest.randomness import bell
 from forestlab.forest.ranking import MISSING, RankedColumns, TreeColumns
@@ -306,7 +306,7 @@ def rank_by_place(columns: TreeColumns, starts: Indices, places: Features, rows:
         for slot in range(len(place)):
             ahead[slot + 1] += ahead[slot]
         for rank in range(len(codes)):
-            slot = np.int64(moved[rank])
+            slot = signed(moved[rank])
             moved[rank] = ahead[slot]
             ahead[slot] += 1
             own.values[own.starts[at] + moved[rank]] = slot - 1 if slot else MISSING
