@@ -72,7 +72,7 @@ class Refits:
             if np.array_equal(values[firsts][groups.of_row], values, equal_nan=True):
                 moving, of_row = firsts, groups.of_row.astype(np.intp)
         if partners:
-            beside = [columns[0], *partners]
+            beside = np.array([columns[0], *partners])
             donors = shuffle_beside(X[np.ix_(moving, beside)], (self.training.levels[beside] > 0).tolist(), random)
         else:
             donors = random.permutation(len(moving))
