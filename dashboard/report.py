@@ -1,4 +1,4 @@
-"""The report: the four answers and their evidence in one HTML file that asks nothing of any server."""
+"""The report: the answers and their evidence in one HTML file that asks nothing of any server."""
 
 import base64
 import gzip

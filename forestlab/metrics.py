@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-# "error" is the error rate for classes, and the mean squared error in regression.
-Unit = Literal["error", "share", "target", "plain"]
+# "error" is the error rate for classes, and in regression the mean squared error, which is shown as its root.
+Unit = Literal["error", "share", "target", "squared", "plain"]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Metric:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("error", "Error", "The share of rows predicted wrongly; for a number, the MSE.", "error", listed=True),
+        Metric("error", "Error", "The share of rows predicted wrongly; for a number, the RMSE.", "error", listed=True),
         Metric("accuracy", "Accuracy", "The share of rows predicted rightly.", "share", True),
         Metric("precision", "Precision", "Of the rows predicted to be in a class, the share that are.", "share", True),
         Metric("recall", "Recall", "Of the rows in a class, the share that were found.", "share", True),
@@ -33,8 +33,8 @@ METRICS = {
             listed=True,
         ),
         Metric("brier", "Brier score", "The mean squared error of the predicted probabilities. Lower is better."),
-        Metric("mse", "MSE", "Mean squared error, in the target's units squared.", "error"),
-        Metric("rmse", "RMSE", "Root mean squared error, in the target's own units.", "target", listed=True),
+        Metric("rmse", "RMSE", "Root mean squared error: the typical miss, in the target's own units.", "target"),
+        Metric("mse", "MSE", "Mean squared error, in the target's units squared.", "squared"),
         Metric("mae", "MAE", "Mean absolute error, in the target's own units.", "target"),
         Metric(
             "r2",

@@ -7,7 +7,9 @@ import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self, TypeGuard
+
+import numpy as np
 
 from forestlab.errors import ForestlabError
 from forestlab.metrics import METRICS
@@ -27,57 +29,131 @@ METHOD_NAMES = {
 }
 PART_NAMES = {"oob": "OOB", "forward": "forward", "cv": "cross-validated", "test": "test", "all": "held-out"}
 NAMES_SHOWN = 12
+FULL_BELOW = 10  # the power of ten from which a number is written with an exponent
+NOISE = 1e-12  # a share, or a part of a figure, that only rounding can have left
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    """`digits` significant digits, but whole numbers in full: 0.0123, 3.10, 3,204, 925M, 1,260M, 1.20e+12."""
-    if value is None or not math.isfinite(value):
+class Said(str):
+    """An answer's text. Its `lead` is a short sentence to act on, and the statistics follow."""
+
+    lead: str
+
+    def __new__(cls, lead: str, *statistics: str) -> Self:
+        text = super().__new__(cls, " ".join(filter(None, [lead, *statistics])))
+        text.lead = lead
+        return text
+
+
+def lead_and_rest(text: str) -> tuple[str, str]:
+    """Text that was not `Said` is all lead."""
+    lead = text.lead if isinstance(text, Said) else text
+    return lead, text[len(lead) :].lstrip()
+
+
+def _known(value: float | None) -> TypeGuard[float]:
+    return value is not None and math.isfinite(value)
+
+
+def _exponent(value: float, digits: int) -> int:
+    return int(f"{value:.{digits - 1}e}".partition("e")[2])
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return f"{value:z,.{max(0, decimals)}f}".replace("-", "−")
+
+
+def number(value: float | None, digits: int = 3, *, like: float | None = None) -> str:
+    """`digits` significant digits, but whole numbers in full: 0.0123, 3.10, 3,204, 1.20e+12.
+
+    A spread or an interval's end takes the notation and the decimals of the value that it is `like`.
+    """
+    if not _known(value):
         return ABSENT
-    if value == 0:
+    size = like if _known(like) and like else value
+    if size == 0:
         return "0"
-    scientific = f"{abs(value):.{digits - 1}e}"
-    exponent = int(scientific.partition("e")[2])
-    if 7 <= exponent < 12:  # squared prices end up here, and one unit keeps a column of them comparable
-        return number(value / 1e6, digits) + "M"
-    text = f"{abs(value):,.{max(0, digits - 1 - exponent)}f}" if -5 < exponent < 7 else scientific
-    return f"−{text}" if value < 0 else text
+    exponent = _exponent(size, digits)
+    if -5 < exponent < FULL_BELOW:
+        return _fixed(value, digits - 1 - exponent)
+    return f"{_fixed(value / 10.0**exponent, digits - 1)}e{exponent:+03d}"
 
 
-def _hundredths(share: float) -> str:
+def _hundredths(share: float, like: float | None = None) -> str:
+    size = like if _known(like) and abs(like) > NOISE else share
+    if abs(size) <= NOISE:
+        return "0"
     # Below 1%, one decimal would hide the difference between 0.04% and none.
-    return number(100 * share, 2) if abs(share) < 0.01 else f"{100 * share:.1f}".replace("-", "−")
+    return _fixed(100 * share, max(1, 1 - _exponent(100 * size, 2)))
 
 
-def percent(share: float | None) -> str:
-    return ABSENT if share is None or not math.isfinite(share) else f"{_hundredths(share)}%"
+def percent(share: float | None, *, like: float | None = None) -> str:
+    return f"{_hundredths(share, like)}%" if _known(share) else ABSENT
+
+
+def shown(error: Any, task: Task | None) -> Any:
+    """Stored errors as people read them: a rate as it is, and a mean squared error as its root."""
+    return np.sqrt(np.maximum(error, 0)) if task == "regression" and error is not None else error
+
+
+def shown_gap(gap: Any, one: Any, other: Any, task: Task | None) -> Any:
+    """A gap or a spread among stored errors near `one` and `other`, in the unit of `shown`.
+
+    a − b = (√a − √b)(√a + √b), so the gap between two MSEs becomes exactly that between their RMSEs.
+    """
+    if task != "regression" or gap is None:
+        return gap
+    return gap / np.maximum(shown(one, task) + shown(other, task), np.finfo(float).tiny)
+
+
+def error_texts(value: float | None, task: Task | None, sd: float | None = None) -> tuple[str, str]:
+    """A stored error as a percentage or an RMSE, and "± SD" to match it, if there is one."""
+    if not _known(value):
+        return ABSENT, ""
+    write, size = number if task == "regression" else percent, shown(value, task)
+    return write(size), f"± {write(shown_gap(sd, value, value, task), like=size)}" if _known(sd) else ""
 
 
 def error_text(value: float | None, task: Task | None, sd: float | None = None) -> str:
-    """An error rate as a percentage, or a mean squared error; with `sd`, as mean ± SD."""
-    write = number if task == "regression" else percent
-    return write(value) if sd is None or not math.isfinite(sd) else f"{write(value)} ± {write(sd)}"
+    return " ".join(error_texts(value, task, sd)).strip()
 
 
-def gap_text(value: float | None, task: Task | None, *, unit: bool = True) -> str:
-    """A difference between two errors: percentage points for classes."""
-    if task == "regression" or value is None or not math.isfinite(value):
-        return number(value)
-    return f"{_hundredths(value)} points" if unit else _hundredths(value)
+def gap_text(value: float | None, task: Task | None, *, unit: bool = True, like: float | None = None) -> str:
+    """A difference between two `shown` errors: percentage points for classes."""
+    if task == "regression" or not _known(value):
+        return number(value, like=like)
+    return _hundredths(value, like) + (" points" if unit else "")
 
 
 def metric_text(metric: str, value: float | None, task: Task | None) -> str:
     """Any of METRICS, with or without a prefix such as `oob_`."""
+    return estimate_texts(metric, [value], task)[0]
+
+
+def estimate_texts(metric: str, values: Sequence[float | None], task: Task | None) -> list[str]:
+    """A metric's value and then the ends of its interval, all to the value's precision."""
     unit = METRICS[metric.rpartition("_")[2]].unit
-    return error_text(value, task) if unit == "error" else percent(value) if unit == "share" else number(value)
+    values = [shown(value, task) for value in values] if unit == "error" else values
+    if unit == "share" or (unit == "error" and task != "regression"):
+        return [percent(value, like=values[0]) for value in values]
+    # A score runs up to 1, so one that is near zero warrants no more decimals than any other.
+    like = max(0.1, abs(values[0] or 0)) if metric.endswith(("r2", "auc")) else values[0]
+    return [number(value, like=like) for value in values]
 
 
 def tolerance_text(tolerance: float, task: Task | None) -> str:
-    return f"{100 * tolerance:g}%" if task == "regression" else count(100 * tolerance, "point")
+    """In regression the tolerance is a share of the MSE, and this is the share of the RMSE that it comes to."""
+    if task == "regression":
+        return f"{float(f'{100 * (math.sqrt(1 + tolerance) - 1):.2g}'):g}%"
+    return count(100 * tolerance, "point")
+
+
+def error_word(task: Task | None) -> str:
+    return "RMSE" if task == "regression" else "error"
 
 
 def error_name(task: Task | None, part: str) -> str:
-    """Such as "OOB error" or "test MSE"."""
-    return f"{PART_NAMES[part]} {'MSE' if task == 'regression' else 'error'}"
+    """Such as "OOB error" or "test RMSE"."""
+    return f"{PART_NAMES[part]} {error_word(task)}"
 
 
 def capital(text: str) -> str:
@@ -87,7 +163,7 @@ def capital(text: str) -> str:
 
 def error_axis(sweep: Sweep) -> str:
     """An axis title that carries the unit."""
-    return f"Mean squared error ({sweep.target}²)" if sweep.task == "regression" else "Error rate"
+    return f"RMSE ({sweep.target})" if sweep.task == "regression" else "Error rate"
 
 
 def p_text(p: float) -> str:

@@ -87,9 +87,9 @@
   }
 
   function figure(value, like = value) {
-    const size = Math.abs(like);
-    if (size && (size < 1e-3 || size >= 1e9)) return value.toExponential(2);
-    const decimals = size < 1 ? 3 : Math.max(0, 3 - Math.floor(Math.log10(size)));
+    const exponent = Number((like || 1).toExponential(2).split("e")[1]);
+    if (exponent <= -5 || exponent >= 10) return `${(value / 10 ** exponent).toFixed(2)}e${exponent}`;
+    const decimals = Math.max(0, 2 - exponent);
     return value.toLocaleString("en", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
   }
 
@@ -114,9 +114,9 @@
     Metric({ value, data, colDef }) {
       if (value == null) return h("span", { className: "muted" }, "–");
       const percent = data.percent && colDef.field.endsWith("_error");
-      const text = (number) => (percent ? number.toFixed(2) : figure(number, value));
+      const text = (number) => (percent ? number.toFixed(value && value < 1 ? 2 : 1) + "%" : figure(number, value));
       const sd = data[`${colDef.field}_sd`];
-      return h("span", null, text(value), percent ? "%" : "", sd == null ? null : h("small", null, ` ± ${text(sd)}`));
+      return h("span", null, text(value), sd == null ? null : h("small", null, ` ± ${text(sd)}`));
     },
     Note: ({ value }) => h("span", value ? { title: value } : { className: "add-note" }, value || "Add a note"),
     Mlflow: ({ data }) => h("a", { href: `/mlflow/${data.id}`, target: "_blank", rel: "noopener", tabIndex: -1 }, "Open ↗"),

@@ -87,6 +87,7 @@ class Note:
     caption: str = ""
     width: Width = "full"
     link: tuple[str, str] | None = None
+    prominent: bool = False  # its lead is as large as a page's headline
 
 
 @dataclass(frozen=True)

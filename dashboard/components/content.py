@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from forestlab.charts.theme import Figure, in_theme
+from forestlab.wording import lead_and_rest
 
 from ..frame.markup import Rendered, WhenSeen
 from ..frame.view import Page, View
@@ -48,7 +49,11 @@ def _spread_widths(table: Table) -> list[int]:
     ]
 
 
-templates.filters |= {"spread_widths": _spread_widths, "kind": lambda value: type(value).__name__}
+templates.filters |= {
+    "spread_widths": _spread_widths,
+    "lead_and_rest": lead_and_rest,
+    "kind": lambda value: type(value).__name__,
+}
 
 
 @dataclass(frozen=True)

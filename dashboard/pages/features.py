@@ -149,16 +149,18 @@ def _table(choice: Choice) -> Table:
         return Badge("above noise", "good") if name in signal else Badge("may be noise")
 
     def cells(row: dict[str, Any], *other_ranks: float) -> list[Cell]:
-        spread = f"± {unit.text(row['se'])} SE" if np.isfinite(row["se"]) else ""
-        if not spread and np.isfinite(row["sd"]):
-            spread = f"± {unit.text(row['sd'])} SD"
+        value, se, sd = (unit.shown(row[name]) for name in ("value", "se", "sd"))
+        size, name = (se, "SE") if np.isfinite(se) else (sd, "SD")
+        like = np.fmax(abs(value), size)
+        spread = f"± {unit.text(size, like)} {name}" if np.isfinite(size) else ""
         span = f"({row['best_rank']:,} to {row['worst_rank']:,})" if row["best_rank"] != row["worst_rank"] else ""
-        own = [Estimate(f"{row['rank']:,}", span), Estimate(unit.text(row["value"]), spread)]
+        own = [Estimate(f"{row['rank']:,}", span), Estimate(unit.text(value, like), spread)]
         return [row["feature"], finding(row["feature"]), *own, *(f"{rank:,}" for rank in other_ranks)]
 
     header = ["Feature", "Finding", "Rank", method_name(lead.method)]
     header += [f"Rank by {wording.METHOD_NAMES[one.method]}" for one in others]
     caption = (
+        f"{unit.title}. "
         f"{len(rows):,} of {wording.count(len(lead.features), 'feature')} in {choice.scope.names[lead.run_id]}, "
         "with each rank's range over repeats. SE is across rows and SD across trees. The CSV has every feature."
     )

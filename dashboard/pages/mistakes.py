@@ -67,7 +67,7 @@ def sections(view: View, rivals: Sequence[Run]) -> list[Section]:
 
 
 def interval_cell(scope: Scope, metric: str, value_and_ends: Sequence[float], stacked: bool = True) -> Cell:
-    value, low, high = (wording.metric_text(metric, one, scope.task) for one in value_and_ends)
+    value, low, high = wording.estimate_texts(metric, list(value_and_ends), scope.task)
     return Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked)
 
 

@@ -1,4 +1,4 @@
-"""The home page: the chosen runs' four answers at a glance, what to be wary of, and the latest sweeps."""
+"""The home page: the chosen runs' answers at a glance, what to be wary of, and the latest sweeps."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,11 +7,15 @@ from typing import Any
 from dash import html
 
 from forestlab.charts.rankings import ranking_chart
+from forestlab.charts.scope import Width
 from forestlab.conclusions import enough_trees
+from forestlab.conclusions.needs import QUESTION as NEEDED
+from forestlab.conclusions.quality import HOW_GOOD, quality
+from forestlab.parameters import SETTINGS
 from forestlab.profile import Notice
 from forestlab.records import Sweep
 from forestlab.sweeps.result import data_notices
-from forestlab.wording import count
+from forestlab.wording import Said, count, lead_and_rest
 
 from ..components.blocks import Block, Callout, Chart, Note, Section
 from ..components.content import content
@@ -64,15 +68,16 @@ GLANCES: dict[str, tuple[str, Callable[[Scope, View], Glance]]] = {
 
 
 def answer_cards(view: View) -> list[Block]:
-    """Four cards for each group of runs that may share an axis, after any damage that bears on them."""
+    """The cards of each group of runs that may share an axis, after any damage that bears on them."""
     found = scopes(view)
     faults = [" ".join(scope.conclusions.damage) for scope in found]
     cards: list[Block] = [Callout(text, "warning") for text in faults if text]
     for index, scope in enumerate(found):
+        caption = scope.title if len(found) > 1 else ""
+        cards.append(Note(HOW_GOOD, quality(scope.lead), caption=caption, prominent=True))
         for page, (question, glance) in GLANCES.items():
             sentence, chart = glance(scope, view)
             link = page.capitalize(), view.link(f"/{page}", None, **({GROUP: index} if index else {}))
-            caption = scope.title if len(found) > 1 else ""
             if chart is None:
                 cards.append(Note(question, sentence, caption=caption, link=link, width="half"))
             else:
@@ -80,7 +85,28 @@ def answer_cards(view: View) -> list[Block]:
                 cards.append(
                     replace(chart, key=key, title=question, lead=sentence, caption=caption, link=link, width="half")
                 )
+        cards += _further(scope, view, index)
     return cards
+
+
+def _further(scope: Scope, view: View, index: int) -> list[Block]:
+    """The answers that only some sweeps have, each by its lead alone."""
+    found, group = scope.conclusions, {GROUP: index} if index else {}
+    said = [
+        (f"Which {SETTINGS[name].term}?", one.sentence, "tuning") for name, one in found.tuning.items() if name != "m"
+    ]
+    if found.needs and found.needs.measured:
+        said.append((NEEDED, found.needs.sentence, "features"))
+    width: Width = "full" if len(said) == 1 else "half" if len(said) % 3 else "third"
+    return [
+        Note(
+            question,
+            Said(lead_and_rest(text)[0]),
+            link=(page.capitalize(), view.link(f"/{page}", None, **group)),
+            width=width,
+        )
+        for question, text, page in said
+    ]
 
 
 def heading(view: View) -> html.Div:

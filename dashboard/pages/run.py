@@ -14,7 +14,18 @@ from forestlab.parameters import SETTINGS, Parameter
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import data_notices
-from forestlab.wording import capital, count, error_name, error_text, listing, number, seconds_text, setting_text
+from forestlab.wording import (
+    capital,
+    count,
+    error_name,
+    error_text,
+    error_texts,
+    error_word,
+    listing,
+    number,
+    seconds_text,
+    setting_text,
+)
 
 from ..components.blocks import Badge, Block, Callout, Cell, Chart, Headline, Section, Stat, Stats, Table, Text, Width
 from ..components.content import content
@@ -54,9 +65,8 @@ def shown_run(view: View) -> Run | None:
 
 def summary_section(run: Run) -> Section:
     task, metrics = run.sweep.task, run.metrics
-    error = "MSE" if task == "regression" else "error"
     errors = {f"{part}_error": capital(error_name(task, part)) for part in (held_out_part(run), "test")}
-    errors["train_error"] = f"Training {error}"
+    errors["train_error"] = f"Training {error_word(task)}"
     stats = [
         Stat(label, error_text(metrics[name], task), _spread(run, name))
         for name, label in errors.items()
@@ -157,7 +167,7 @@ def _sentence(run: Run) -> str:
     ]
     if not results:
         return f"{subject} predicts {run.sweep.target}. It has no result on rows that it did not see."
-    error = "an error" if task == "classification" else "a mean squared error"
+    error = "an error" if task == "classification" else "an RMSE"
     return f"{subject} predicts {run.sweep.target} with {error} of {' and '.join(results)}."
 
 
@@ -166,8 +176,8 @@ def _setting(parameter: Parameter, value: object) -> str:
 
 
 def _spread(run: Run, name: str) -> str:
-    sd = run.metrics.get(f"{name}_sd")
-    return "one repeat" if sd is None else f"± {error_text(sd, run.sweep.task)} over {run.repeats} repeats"
+    _, spread = error_texts(run.metrics[name], run.sweep.task, run.metrics.get(f"{name}_sd"))
+    return f"{spread} over {run.repeats} repeats" if spread else "one repeat"
 
 
 def _pairs(key: str, title: str, heading: str, rows: list[tuple[str, str]]) -> Table:

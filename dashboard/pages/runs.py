@@ -16,7 +16,7 @@ from forestlab.metrics import METRICS
 from forestlab.parameters import SETTINGS
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
-from forestlab.wording import count, setting_text
+from forestlab.wording import count, error_word, setting_text, shown, shown_gap
 
 from .. import workspace
 from ..components.glossary import TERMS
@@ -59,7 +59,9 @@ def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
         {"field": "runs", "headerName": "Runs", "width": 72, **NUMBER},
         *_held_out(sweeps),
         *(
-            _metric(name, title, "The recommended run's. A percentage for classes, else the MSE.", 122)
+            _metric(
+                name, _titled(title, sweeps), "The recommended run's. A percentage for classes, else the RMSE.", 122
+            )
             for name, title, _, _ in HELD_OUT
             if any(f"recommended_{name}" in sweep.metrics for sweep in sweeps)
         ),
@@ -85,15 +87,21 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
         title = SETTINGS[name].symbol or SETTINGS[name].title
         heading = {"field": name, "headerName": title, "width": 52 + 7 * len(title)}
         columns.append(heading | (NUMBER if numeric else {}))
-    for name, title, about, _ in metrics:
-        long = any(run.metrics.get(name, 0) >= 10_000 for run in runs)
+    colours = run_colours(runs)
+    rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
+    for name, plain, about, _ in metrics:
+        title, long = _titled(plain, [run.sweep for run in runs]), any(row.get(name, 0) >= 10_000 for row in rows)
         width = 84 if name == "fit_seconds" else 164 if long else 122
         columns.append(_metric(name, title, f"{about} Mean ± SD over repeats.".strip(), width))
         if name != "fit_seconds":
             columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
-    colours = run_colours(runs)
-    rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
     return GridTable([*columns, *_curation(view)], rows)
+
+
+def _titled(title: str, sweeps: Sequence[Sweep]) -> str:
+    """An error's heading says RMSE where every row's is one."""
+    tasks = {sweep.task for sweep in sweeps if sweep.kind == "sweep"}
+    return title.replace("error", error_word(*tasks)) if len(tasks) == 1 else title
 
 
 def _held_out(sweeps: Sequence[Sweep]) -> list[Column]:
@@ -140,7 +148,10 @@ def _sweep_row(sweep: Sweep) -> dict[str, Any]:
         "target": sweep.target,
         "runs": sweep.planned_runs if sweep.kind == "sweep" else None,
         "held_out": sweep.split or ("random rows" if sweep.kind == "sweep" else ""),
-        **{name: error * 100 if error is not None and percent else error for name, error in errors.items()},
+        **{
+            name: error * 100 if error is not None and percent else error and float(shown(error, sweep.task))
+            for name, error in errors.items()
+        },
         "percent": percent,
         "started": f"{sweep.started.astimezone():%Y-%m-%d %H:%M}",
         "note": sweep.note,
@@ -170,6 +181,10 @@ def _run_row(run: Run, settings: Sequence[str]) -> dict[str, Any]:
         scale = 100 if is_error and percent else 1
         keys = [name] if name == "fit_seconds" else [name, f"{name}_sd"]
         row |= {key: run.metrics[key] * scale for key in keys if key in run.metrics}
+        if is_error and not percent and name in row:
+            error, task = row[name], run.sweep.task
+            row |= {key: float(shown_gap(row[key], error, error, task)) for key in keys[1:] if key in row}
+            row[name] = float(shown(error, task))
     return row
 
 

@@ -92,7 +92,7 @@ def curves(view: View) -> list[Section]:
     spread, tolerance = view.choice("spread", SPREADS, usual_spread(scope)), tolerance_of(view)
     if layout == "overlaid":
         return [Section([*blocks, draw.curves_chart(scope, scope.runs, errors, spread, log, tolerance)])]
-    shared = scope.unit.axis(range=draw.error_range(by_run.values(), errors, log))
+    shared = scope.unit.axis(range=draw.error_range(by_run.values(), errors, log, scope.unit))
 
     def panel(key: str, title: str, runs: Sequence[Run], shown: Sequence[str], width: Width) -> Chart:
         chart = draw.curves_chart(scope, runs, shown, spread, log, tolerance, 440 if width == "full" else 300)
@@ -101,7 +101,7 @@ def curves(view: View) -> list[Section]:
 
     if layout == "errors":
         width: Width = ("full", "half", "third")[len(errors) - 1]
-        blocks += [panel(one, f"{LINE_NAMES[one]} error", scope.runs, [one], width) for one in errors]
+        blocks += [panel(one, f"{LINE_NAMES[one]} {scope.error_word}", scope.runs, [one], width) for one in errors]
     else:
         width = "third" if len(ensembles) > 4 else "half" if len(ensembles) > 1 else "full"
         for run in ensembles:
@@ -124,8 +124,10 @@ def returns(view: View) -> list[Section]:
     card = partial(Chart, legend=legend)
     if fitted:
         series = list(fitted.values())
-        saved = Unit("Error saved", True) if scope.unit.percent else Unit(f"MSE saved ({scope.target}²)")
-        figure = draw.against_trees(series, "doubling_gain", saved, log=True)
+        saved = Unit("Error saved", True) if scope.unit.percent else Unit(f"RMSE saved ({scope.target})")
+        figure = draw.against_trees(
+            series, "rmse_doubling_gain" if scope.unit.root else "doubling_gain", saved, log=True
+        )
         caption = "The marginal gain: what doubling B would save, from the fit."
         charts.append(card("gain", "Gain from doubling", figure, partial(stacked, series), caption=caption))
     if timed := [series for run, series in fitted.items() if found[run].predict_seconds]:
@@ -137,7 +139,7 @@ def returns(view: View) -> list[Section]:
 
 
 def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
-    error = f"{LINE_NAMES[scope.held_out]} error"
+    error = f"{LINE_NAMES[scope.held_out]} {scope.error_word}"
     header = ["Run", "Enough trees", "Stable from", "Grown", error, "Gain from doubling", "Time per 1,000 rows"]
     rows: list[list[Cell]] = [
         [
@@ -146,7 +148,7 @@ def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
             _whole(one.stable),
             Estimate(_whole(one.grown), "too few" if one.needs_more else ""),
             wording.error_text(run.metrics.get(f"{one.part}_error"), scope.task),
-            wording.gap_text(one.doubling_gain, scope.task),
+            one.gain_text,
             wording.seconds_text(one.predict_seconds),
         ]
         for run, one in found.items()

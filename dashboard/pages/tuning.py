@@ -27,18 +27,18 @@ EFFECTS = {"oob_error": "The ensemble", "tree_error": "One tree", "bound": "Brei
 
 
 def _evidence(scope: Scope, tuning: Tuning) -> list[Block]:
-    """The error beside the loss that the choice was made on, where they differ."""
-    error = setting_chart(scope, tuning)
+    """The loss that the choice was made on, and the error rate beside it where they differ."""
+    deciding = setting_chart(scope, tuning)
     if tuning.best_run is None or scope.task == "regression":
-        return [error]
-    caption = "Ties are judged on the Brier score, which is less noisy than the error rate."
-    return [replace(error, width="half"), replace(setting_chart(scope, tuning, "brier"), caption=caption, width="half")]
+        return [deciding]
+    caption = "The Brier score decides, as it is less noisy. The error rate only rules out what is clearly worse."
+    error = replace(setting_chart(scope, tuning, "error"), caption=caption, width="half")
+    return [replace(deciding, width="half"), error]
 
 
 def _table(scope: Scope, tuning: Tuning) -> Table:
     def error(row: dict[str, Any], name: str) -> Cell:
-        sd = row[f"{name}_sd"]
-        return Estimate(scope.unit.text(row[name]), f"± {scope.unit.text(sd)}" if math.isfinite(sd) else "")
+        return Estimate(*wording.error_texts(row[name], scope.task, row[f"{name}_sd"]))
 
     def standing(row: dict[str, Any]) -> Cell:
         if row["recommended"]:
@@ -47,8 +47,8 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
 
     part, brier = wording.capital(wording.PART_NAMES[scope.held_out]), f"{scope.held_out}_brier"
     columns: dict[str, Any] = {
-        f"{part} error": lambda row: error(row, f"{scope.held_out}_error"),
-        "Test error": lambda row: error(row, "test_error"),
+        f"{part} {scope.error_word}": lambda row: error(row, f"{scope.held_out}_error"),
+        f"Test {scope.error_word}": lambda row: error(row, "test_error"),
         f"{part} Brier score": lambda row: wording.number(row[brier]),
         "p-value against the best": lambda row: wording.ABSENT if row["best"] else p_value(row["p"]),
         "Fit time": lambda row: wording.seconds_text(row["fit_seconds"]),
@@ -128,7 +128,7 @@ def other_settings(view: View) -> list[Section]:
         Section(
             [*_evidence(scope, tuning), _table(scope, tuning)],
             f"Which {PARAMETERS[setting].term}?",
-            " ".join([tuning.sentence, *_notes(tuning)]),
+            wording.Said(*wording.lead_and_rest(tuning.sentence), *_notes(tuning)),
         )
         for setting, tuning in scope.conclusions.tuning.items()
         if setting != "m"

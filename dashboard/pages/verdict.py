@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+import pandas as pd
+
 from forestlab import wording
 from forestlab.charts import scores as draw
 from forestlab.charts.marks import Unit
@@ -75,18 +77,21 @@ def toolbar(view: View) -> Any:
 
 
 def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
-    table = verdict.table[verdict.table["difference"].notna()]
-    if table.empty:
+    gaps = [(pair, pair.gap) for pair in verdict.pairs if pair.gap]
+    if not gaps:
         return None
-    names = [f"{scope.names[a]} − {scope.names[b]}" for a, b in zip(table["a"], table["b"], strict=True)]
-    scale, unit = (100, "points") if scope.unit.percent else (1, f"{scope.target}²")
-    rows = (table[["difference", "low", "high"]] * scale).rename(columns={"difference": "value"})
-    rows = rows.assign(name=names, colour=[scope.colours[b] for b in table["b"]], solid=table["different"])
+    scale, unit = (100, "points") if scope.unit.percent else (1, scope.target)
+    rows = scale * pd.DataFrame([(gap.value, *gap.interval) for _, gap in gaps], columns=["value", "low", "high"])
+    rows = rows.assign(
+        name=[f"{scope.names[pair.a]} − {scope.names[pair.b]}" for pair, _ in gaps],
+        colour=[scope.colours[pair.b] for pair, _ in gaps],
+        solid=[pair.different for pair, _ in gaps],
+    )
     crowded = len(rows) > MOST_ROWS
     if crowded:
         rows = rows.loc[rows["value"].abs().nlargest(MOST_ROWS).index]
-    figure = draw.intervals(rows, Unit(f"Difference in error ({unit})"), [(0, "no difference")])
-    rows_used = wording.listing(wording.PART_NAMES[part] for part in table["part"].unique())
+    figure = draw.intervals(rows, Unit(f"Difference in {scope.error_word} ({unit})"), [(0, "no difference")])
+    rows_used = wording.listing(dict.fromkeys(wording.PART_NAMES[pair.part] for pair, _ in gaps))
     caption = f"On the {rows_used} rows. Left of zero favours the first run. A hollow dot is a difference within noise."
     caption += f" The {MOST_ROWS} largest are drawn." if crowded else ""
     return Chart("differences", "Paired differences", figure, lambda: verdict.table, caption=caption, width="half")
@@ -115,15 +120,15 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
     by_id = {run.run_id: run for run in verdict.runs}
 
     def cells(pair: Comparison) -> Sequence[Cell]:
-        runs, found = [scope.swatch(by_id[pair.a]), scope.swatch(by_id[pair.b])], pair.difference
+        runs, found = [scope.swatch(by_id[pair.a]), scope.swatch(by_id[pair.b])], pair.gap
         if found is None or pair.p is None:
             return [*runs, Badge("not paired", "warning"), pair.reason or "", wording.ABSENT, wording.ABSENT]
         outcome = Badge(f"{scope.names[pair.winner]} is better", "good") if pair.winner else Badge("within noise")
-        low, high = (wording.gap_text(end, scope.task, unit=False) for end in found.interval)
-        gap = Estimate(wording.gap_text(found.value, scope.task), f"({low} to {high})")
+        low, high = (pair.gap_text(end, unit=False) for end in found.interval)
+        gap = Estimate(pair.gap_text(found.value), f"({low} to {high})")
         return [*runs, outcome, f"{found.method}, {wording.PART_NAMES[pair.part]} rows", gap, p_value(pair.p)]
 
-    header = ["Run", "Against", "Verdict", "Test", "Difference in error", "p-value"]
+    header = ["Run", "Against", "Verdict", "Test", f"Difference in {scope.error_word}", "p-value"]
     rows = list(map(cells, verdict.pairs))
     caption = f"With 95% intervals.{counted(scope.lead.sweep)}"
     return Table("pairs", "Paired verdicts", header, rows, lambda: verdict.table, caption=caption, text_columns=4)

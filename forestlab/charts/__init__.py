@@ -40,7 +40,7 @@ def _trajectories(
     return curves.curves_chart(scope, scope.runs, shown or usual, spread, log, scope.conclusions.tolerance)
 
 
-def _tuning(scope: Scope, setting: str = "m", metric: str = "error") -> Chart:
+def _tuning(scope: Scope, setting: str = "m", metric: str | None = None) -> Chart:
     found = scope.conclusions.tuning[_choose("swept setting", setting, scope.conclusions.tuning)]
     if setting == "m" and not tuning.m_tuning(scope):
         raise ForestlabError(found.sentence)

@@ -83,14 +83,14 @@ def _trees_axis(largest: float, log: bool, smallest: float = 1) -> dict[str, Any
     return axis(TREES, range=[0, largest], tickformat=",~g")
 
 
-def error_range(curves: Iterable[Series], errors: Sequence[str], log: bool) -> list[float] | None:
+def error_range(curves: Iterable[Series], errors: Sequence[str], log: bool, unit: Unit) -> list[float] | None:
     """A range that leaves out the first few trees' errors, which would flatten the rest. A log axis keeps them."""
     shown = []
     for series in curves:
         start = 0 if log else series.settled or min(len(series.table) // 25, 9)
         shown += [series.table[f"{error}_error"].to_numpy()[start:] for error in _drawn(series, errors)]
     values = np.concatenate(shown or [np.empty(0)])
-    values = values[np.isfinite(values)]
+    values = unit.shown(values[np.isfinite(values)])
     if not values.size or values.min() == values.max():
         return None
     margin = 0.08 * (values.max() - values.min())
@@ -107,21 +107,22 @@ def low_coverage(curves: Sequence[Series]) -> int:
     return int(last)
 
 
-def _repeat_lines(run: Run, column: str, series: Series, kept: NDArray[np.intp]) -> Trace:
+def _repeat_lines(run: Run, column: str, series: Series, kept: NDArray[np.intp], unit: Unit) -> Trace:
     """Every repeat in one trace, with a gap between them."""
     grid = np.pad(by_repeat(run.table("curves"), column), ((0, 0), (0, 1)), constant_values=np.nan)
     places = np.append(kept, grid.shape[1] - 1)
-    trace = line(np.tile(places + 1, len(grid)), grid[:, places].ravel(), series, width=0.8, dash="solid")
+    trace = line(np.tile(places + 1, len(grid)), unit.shown(grid[:, places].ravel()), series, width=0.8, dash="solid")
     del trace["name"]
     return trace | {"opacity": 0.45}
 
 
-def _enough_mark(series: Series, answer: EnoughTrees) -> list[Trace]:
+def _enough_mark(series: Series, answer: EnoughTrees, unit: Unit) -> list[Trace]:
     size = answer.enough
     if not size or size > len(series.table):
         return []
     hover, edge = f"<b>{label(series.name, 60)}</b><br>About {size:,} trees are enough", {"color": "#fff", "width": 1.2}
-    mark = dots([size], [series.table[f"{answer.part}_error"].iloc[size - 1]], [hover], color=series.colour, line=edge)
+    level = unit.shown(series.table[f"{answer.part}_error"].iloc[size - 1])
+    mark = dots([size], [level], [hover], color=series.colour, line=edge)
     return [mark | {"legendgroup": series.name, "cliponaxis": True, "name": "Enough trees"}]
 
 
@@ -129,6 +130,7 @@ def _error_lines(scope: Scope, by_run: Mapping[Run, Series], errors: Sequence[st
     """The curves over their spreads. The lead run's is bolder and on top, and a table of one row is a level line."""
     largest = max(len(series.table) for series in by_run.values())
     points = int(np.clip(POINT_BUDGET // (len(by_run) * len(errors) * (1 if spread == "none" else 3)), 40, 500))
+    shown = scope.unit.shown
     under: list[Trace] = []
     over: list[Trace] = []
     for run in sorted(by_run, key=lambda each: each is scope.lead):
@@ -139,18 +141,18 @@ def _error_lines(scope: Scope, by_run: Mapping[Run, Series], errors: Sequence[st
             column = f"{error}_error"
             mean = series.table[column].to_numpy()[kept]
             dash = ERROR_DASHES[error] if len(errors) > 1 else series.dash
-            value = f"{LINE_NAMES[error]} error %{{y:{scope.unit.format}}}"
+            value = f"{LINE_NAMES[error]} {scope.error_word} %{{y:{scope.unit.format}}}"
             name = {"name": f"{label(series.name, 60)}, {LINE_NAMES[error]}"}
             if len(trees) == 1:
                 across = _thinned(largest, 40) + 1
-                over.append(line(across, np.full(across.size, mean[0]), series, value, dash=dash) | name)
+                over.append(line(across, np.full(across.size, shown(mean[0])), series, value, dash=dash) | name)
                 continue
             hover = f"{value} at %{{x:,}} {'rounds' if run.kind.has_rounds else 'trees'}"
-            over.append(line(trees[kept], mean, series, hover, dash=dash, width=width) | name)
+            over.append(line(trees[kept], shown(mean), series, hover, dash=dash, width=width) | name)
             if spread == "repeats":
-                under.append(_repeat_lines(run, column, series, kept))
+                under.append(_repeat_lines(run, column, series, kept, scope.unit))
             elif spread == "band" and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
-                around = band(trees[kept], (mean - sd).clip(0), mean + sd, series.colour, 0.1)
+                around = band(trees[kept], shown((mean - sd).clip(0)), shown(mean + sd), series.colour, 0.1)
                 under.append(around | {"legendgroup": series.name})
     return [*under, *over]
 
@@ -170,10 +172,13 @@ def curves_chart(
     series, traces = list(by_run.values()), _error_lines(scope, by_run, errors, spread)
     for run in by_run:
         if scope.held_out in errors and (len(by_run) <= MARKED or run is scope.lead):
-            traces += _enough_mark(by_run[run], enough_trees(run, tolerance))
+            traces += _enough_mark(by_run[run], enough_trees(run, tolerance), scope.unit)
     thin = "oob" in errors and low_coverage(series)
     shapes = [shade(1, thin) | {"name": "Low OOB coverage", "showlegend": True}] if thin else []
-    across, span = _trees_axis(max(len(each.table) for each in series), log), error_range(series, errors, log)
+    across, span = (
+        _trees_axis(max(len(each.table) for each in series), log),
+        error_range(series, errors, log, scope.unit),
+    )
     drawn = figure(traces, height=height, shapes=shapes, xaxis=across, yaxis=scope.unit.axis(range=span))
 
     legend = line_legend(each for each in series if _drawn(each, errors))
@@ -185,7 +190,7 @@ def curves_chart(
     legend += [Swatch("Low OOB coverage", MUTED, "band")] if thin else []
 
     text = wording.listing(wording.PART_NAMES.get(error, "training") for error in errors)
-    caption = f"{wording.capital(text)} error"
+    caption = f"{wording.capital(text)} {scope.error_word}"
     if any(run.repeats > 1 for run in by_run):
         extra = {"band": ", with a band of ± 1 SD", "repeats": ", with each repeat as a thin line", "none": ""}
         caption += f", averaged over repeats{extra[spread]}"
@@ -205,22 +210,18 @@ def fit_chart(scope: Scope, answer: EnoughTrees, height: int = 280) -> Chart:
     if curve is None or answer.enough is None:
         raise ValueError(f"{answer.name} has no fitted curve.")
     series = Series(answer.name, colour, answer.table)
-    kept, name = _thinned(curve.trees.size, 300), f"{ERROR_NAMES[answer.part]} error"
+    kept, name = _thinned(curve.trees.size, 300), f"{ERROR_NAMES[answer.part]} {scope.error_word}"
     largest = max(answer.grown, answer.enough * 1.15)
     sizes = np.geomspace(FIT_FROM, largest, 60)
-    fit = curve.floor + curve.c / sizes
+    error, fit = unit.shown(curve.error), unit.shown(curve.floor + curve.c / sizes)
+    floor, limit = unit.shown(np.array([curve.floor, curve.floor + curve.c / answer.enough]))
     hover = f"%{{y:{unit.format}}} at %{{x:,.0f}} trees"
     traces = {
-        "Tolerance": band([0, largest], [curve.floor] * 2, [curve.floor + curve.c / answer.enough] * 2, MUTED, 0.16),
-        name: line(curve.trees[kept], curve.error[kept], series, f"{name} {hover}"),
-        "Fit a + c/B": line(sizes, fit, series, f"Fitted {hover}", color=MUTED, dash="dash", width=1.4),
+        "Tolerance": band([0, largest], [floor] * 2, [limit] * 2, MUTED, 0.16),
+        name: line(curve.trees[kept], error[kept], series, f"{name} {hover}"),
+        "Fitted curve": line(sizes, fit, series, f"Fitted {hover}", color=MUTED, dash="dash", width=1.4),
     }
-    if answer.stable is not None:
-        level = curve.error[np.searchsorted(curve.trees, answer.stable)]
-        hover = f"No B after {answer.stable:,} is better by more than the tolerance"
-        stable = dots([answer.stable], [level], [hover], color=colour, symbol="diamond")
-        traces["Stable from here"] = stable | {"cliponaxis": True}
-    settled = np.append(curve.error[curve.trees >= FIT_FROM], [curve.floor, fit[0]])
+    settled = np.append(error[curve.trees >= FIT_FROM], [floor, fit[0]])
     margin = 0.1 * np.ptp(settled)
     drawn = figure(
         [trace | {"name": name, "legendgroup": ""} for name, trace in traces.items()],
@@ -230,8 +231,8 @@ def fit_chart(scope: Scope, answer: EnoughTrees, height: int = 280) -> Chart:
         shapes=[rule(x=answer.enough, colour=colour, dash="solid")],
         annotations=[top_note(answer.enough, f"enough: {answer.enough:,}")],
     )
-    legend = [Swatch(name, colour, "solid"), Swatch("Fit a + c/B", MUTED, "dash")]
-    legend += [Swatch("Tolerance", MUTED, "band"), Swatch("Stable from here", colour, "diamond")]
+    legend = [Swatch(name, colour, "solid"), Swatch("Fitted curve", MUTED, "dash")]
+    legend.append(Swatch("Tolerance", MUTED, "band"))
     title, caption = "Where the curve levels off", f"For {scope.names[answer.run_id]}."
     return Chart("enough-trees", title, drawn, lambda: answer.table, caption=caption, legend=legend)
 

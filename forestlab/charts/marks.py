@@ -28,20 +28,33 @@ class Series:
 
 @dataclass(frozen=True)
 class Unit:
-    """What an axis measures. `title` is plain text."""
+    """What an axis measures. `title` is plain text. Stored figures go through `shown` to be drawn or written."""
 
     title: str
     percent: bool = False
+    root: bool = False  # mean squared errors are shown as RMSEs
+    scale: float = 1
+
+    def shown(self, stored: Any) -> Any:
+        return wording.shown(stored, "regression") if self.root else stored * self.scale
 
     @property
     def format(self) -> str:
-        return ".2%" if self.percent else ",.6~g"
+        return ".2%" if self.percent else ",.5~r"
 
     def axis(self, **options: Any) -> dict[str, Any]:
-        return axis(label(self.title, 48), tickformat=".3~%" if self.percent else ",.9~g", **options)
+        # Without a tickformat, Plotly gives all of an axis's ticks one exponent, or none.
+        numbers = {"exponentformat": "e", "minexponent": wording.FULL_BELOW - 1, "separatethousands": True}
+        return axis(label(self.title, 48), **({"tickformat": ".3~%"} if self.percent else numbers), **options)
 
-    def text(self, value: float) -> str:
-        return wording.percent(value) if self.percent else wording.number(value)
+    def text(self, value: float, like: float | None = None) -> str:
+        return wording.percent(value, like=like) if self.percent else wording.number(value, like=like)
+
+    def interval_text(self, value: float, low: float, high: float) -> str:
+        if not np.isfinite(low + high):
+            return self.text(value)
+        like = max(abs(value), min(abs(low), abs(high)))
+        return f"{self.text(value, like)} (95%: {self.text(low, like)} to {self.text(high, like)})"
 
 
 def compact(values: ArrayLike) -> NDArray[np.float32]:

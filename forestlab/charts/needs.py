@@ -26,7 +26,7 @@ SYMBOLS = {"point": "circle", "ring": "circle-open", "diamond": "diamond"}
 
 
 def _loss_name(scope: Scope, needs: Needs) -> str:
-    return needs.measure + (f" ({scope.target}²)" if scope.task == "regression" else "")
+    return needs.measure + (f" ({scope.target})" if scope.task == "regression" else "")
 
 
 def _intervals(
@@ -36,7 +36,7 @@ def _intervals(
     traces = []
     for row, (need, (value, lower, upper), look) in enumerate(zip(tested, figures, looks, strict=True)):
         names = "<br>".join(label(name, 60) for name in need.features[: wording.NAMES_SHOWN])
-        hover = f"<b>{names}</b><br>{unit.text(value)} (95%: {unit.text(lower)} to {unit.text(upper)})"
+        hover = f"<b>{names}</b><br>{unit.interval_text(value, lower, upper)}"
         dot = marks.dots([value], [row], [hover], color=look.colour, symbol=SYMBOLS[look.shape])
         traces.append(
             dot
@@ -59,7 +59,7 @@ def _intervals(
 
 
 def needs_chart(scope: Scope, needs: Needs) -> Chart:
-    figures = [(need.rise, need.lower, need.upper) for need in needs.tested]
+    figures = list(map(needs.shown_rise, needs.tested))
     looks = [FINDINGS[need.finding] for need in needs.tested]
     drawn = _intervals(needs.tested, figures, looks, Unit(f"Rise in {_loss_name(scope, needs)}"))
     caption = (
@@ -72,8 +72,9 @@ def needs_chart(scope: Scope, needs: Needs) -> Chart:
 
 def groups_chart(scope: Scope, needs: Needs) -> Chart:
     groups = sorted(needs.groups, key=lambda need: -need.permutation)
+    unit = importance_unit(scope, "permutation")
     figures = [(need.permutation, need.permutation_lower, need.permutation_upper) for need in groups]
-    drawn = _intervals(groups, figures, [FINDINGS["needed"]] * len(groups), importance_unit(scope, "permutation"))
+    drawn = _intervals(groups, unit.shown(np.array(figures)).tolist(), [FINDINGS["needed"]] * len(groups), unit)
     caption = (
         "Correlated or one-hot columns, shuffled as one with no refit, on the scale of permutation importance. "
         "Whiskers are 95% intervals for the luck of the rows."
@@ -85,6 +86,9 @@ def selection_chart(scope: Scope, needs: Needs, found: Selection) -> Chart:
     guess, curve, unit = found.curve["loss"].iloc[0], found.curve.iloc[1:], Unit(_loss_name(scope, needs))
     sizes, loss = floats(curve, "features"), floats(curve, "loss")
     half = half_width(floats(curve, "se"), floats(curve, "df"))
+    guess, loss, low, high = (
+        wording.shown(one, scope.task) for one in (guess, loss, (loss - half).clip(0), loss + half)
+    )
     hover = [
         f"<b>{wording.count(size, 'feature')}</b><br>{needs.measure} {unit.text(own)}"
         + (f"<br>Error rate {wording.percent(error)}" if scope.task == "classification" else "")
@@ -92,13 +96,13 @@ def selection_chart(scope: Scope, needs: Needs, found: Selection) -> Chart:
     ]
     chosen, named = sizes == found.size, {"name": SMALLEST.text, "legendgroup": SMALLEST.text}
     traces = [
-        marks.band(sizes, (loss - half).clip(min=0), loss + half, ACCENT),
+        marks.band(sizes, low, high, ACCENT),
         marks.line(sizes, loss, Series("Cross-validated", ACCENT, curve)),
         marks.dots(sizes, loss, hover, color=ACCENT, size=6),
         marks.dots(sizes[chosen], loss[chosen], color=ACCENT, size=16, symbol="circle-open") | named,
     ]
     legend = [SMALLEST] if found.size else []
-    near = guess < 1.25 * np.max(loss + half)  # a guess that is far worse would flatten the curve
+    near = guess < 1.25 * np.max(high)  # a guess that is far worse would flatten the curve
     drawn = figure(
         traces,
         height=marks.rows_height(max(10, len(needs.tested))),

@@ -12,6 +12,7 @@ from forestlab.charts.marks import CELLS_WITH_TEXT, Series, Unit
 from forestlab.charts.scope import Chart, Scope, line_legend, stacked
 from forestlab.charts.theme import CATEGORY_COLOURS, DASHES, Figure, axis, figure, label, translucent
 from forestlab.conclusions.features import METHODS, Ranking, rankings
+from forestlab.conclusions.held_out import losses
 from forestlab.records import Run
 
 LINEAR_RANKS = 40
@@ -26,8 +27,15 @@ def method_name(method: str) -> str:
 
 def importance_unit(scope: Scope, method: str) -> Unit:
     if method.endswith("permutation"):
-        regression = scope.task == "regression"
-        return Unit(f"Rise in MSE ({scope.target}²)") if regression else Unit("Rise in error rate", True)
+        if not scope.unit.root:
+            return Unit(
+                "Rise in error rate" if scope.unit.percent else f"Rise in {scope.unit.title}", scope.unit.percent
+            )
+        # A tree's rise is no gap between two of the model's RMSEs, and squared units cannot be read.
+        guess = losses(scope.lead, scope.held_out, "baseline") or losses(scope.lead, "test", "baseline")
+        if guess and guess.mean:
+            return Unit("Rise in MSE, as a share of the variance", True, scale=1 / guess.mean)
+        return Unit(f"Rise in MSE ({scope.target}²)")
     units = {"mdi": Unit("Impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
     return units.get(method, Unit("OOB impurity decrease"))
 
@@ -40,13 +48,11 @@ def method_choices(runs: Sequence[Run]) -> dict[str, str]:
 
 def _bars(table: pd.DataFrame, colour: str, unit: Unit, height: int | None = None) -> Figure:
     """Rows of a `Ranking.table`. Whiskers are intervals over rows, and a feature that may be noise is pale."""
-    names, value = list(table["feature"]), table["value"].to_numpy()
-    lower, upper = table["lower"].to_numpy(), table["upper"].to_numpy()
+    names = list(table["feature"])
+    value, lower, upper = (unit.shown(table[name].to_numpy()) for name in ("value", "lower", "upper"))
     ranks = zip(names, value, lower, upper, table["rank"], table["best_rank"], table["worst_rank"], strict=True)
     hover = [
-        f"<b>{label(name, 80)}</b><br>{unit.text(size)}"
-        + (f" (95%: {unit.text(low)} to {unit.text(high)})" if np.isfinite(low) else "")
-        + f"<br>Rank {rank:,}"
+        f"<b>{label(name, 80)}</b><br>{unit.interval_text(size, low, high)}<br>Rank {rank:,}"
         + (f" ({best:,} to {worst:,} over repeats)" if best != worst else "")
         for name, size, low, high, rank, best, worst in ranks
     ]

@@ -43,13 +43,17 @@ def subject(sweep: Sweep) -> str:
 
 
 class Scope:
-    """The runs of some conclusions, whose errors may share an axis."""
+    """The runs of some conclusions, whose errors may share an axis. `squared` keeps the textbook's MSE."""
 
-    def __init__(self, conclusions: Conclusions) -> None:
+    def __init__(self, conclusions: Conclusions, *, squared: bool = False) -> None:
         self.conclusions, self.runs = conclusions, conclusions.runs
         sweep = self.runs[0].sweep
         self.task, self.target, self.title = sweep.task, sweep.target, subject(sweep)
-        self.unit = Unit(wording.error_axis(sweep), percent=sweep.task == "classification")
+        regression = sweep.task == "regression"
+        self.unit = Unit(wording.error_axis(sweep), percent=not regression, root=regression)
+        self.error_word = wording.error_word(sweep.task)
+        if squared and regression:
+            self.unit, self.error_word = self.unit_of("mse"), "MSE"
 
     @property
     def lead(self) -> Run:
@@ -90,7 +94,11 @@ class Scope:
         metric = METRICS[name]
         if metric.unit == "error":
             return self.unit
-        return Unit(metric.label + (f" ({self.target})" if metric.unit == "target" else ""), metric.unit == "share")
+        within = {"target": f" ({self.target})", "squared": f" ({self.target}²)"}.get(metric.unit, "")
+        return Unit(metric.label + within, metric.unit == "share")
+
+    def label_of(self, name: str) -> str:
+        return wording.capital(self.error_word) if name == "error" else METRICS[name].label
 
 
 def part_names(*parts: str, suffix: str = "") -> dict[str, str]:

@@ -33,7 +33,7 @@ def verdict_parts(verdict: Verdict) -> dict[str, str]:
 
 
 def metric_choices(runs: Sequence[Run]) -> dict[str, str]:
-    """The metrics that some run has. In regression, the error is the MSE, which has its own entry."""
+    """The metrics that some run has. In regression, the error is the RMSE, which has its own entry."""
     known = {name for run in runs for name in run.metrics}
     names = {name: metric.label for name, metric in METRICS.items() if {f"{part}_{name}" for part in PARTS} & known}
     return {name: text for name, text in names.items() if name != "error" or "mse" not in names}
@@ -47,8 +47,7 @@ def intervals(
     for rows in group_by(table.assign(place=range(len(table))).to_dict("records"), lambda row: row["colour"]):
         value, low, high, place = ([row[name] for row in rows] for name in ("value", "low", "high", "place"))
         hover = [
-            f"<b>{label(row['name'], 80)}</b><br>{unit.text(row['value'])} "
-            f"(95%: {unit.text(row['low'])} to {unit.text(row['high'])})"
+            f"<b>{label(row['name'], 80)}</b><br>{unit.interval_text(row['value'], row['low'], row['high'])}"
             for row in rows
         ]
         colour = rows[0]["colour"]
@@ -70,6 +69,8 @@ def intervals(
 
 
 def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, height: int | None = None) -> Chart | None:
+    metric = scope.error_word.lower() if metric == "error" else metric
+    unit = scope.unit_of(metric)
     rows = [
         {"name": scope.names[run.run_id], "colour": scope.colours[run.run_id], "solid": True, **vars(found)}
         for run in elaborate_first(verdict.runs)
@@ -82,16 +83,17 @@ def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, heig
     caption = f"{'Higher' if higher else 'Lower'} is better. With 95% intervals.{counted(scope.lead.sweep)}"
     caption += " Overlap does not mean a tie: the paired test decides."
     for loss, name in GUESSES.items():
-        if METRICS[metric].unit == "error" and (guess := losses(verdict.runs[0], part, loss)):
+        if metric in ("error", "rmse", "mse") and (guess := losses(verdict.runs[0], part, loss)):
+            level = guess.mean if metric == "mse" else wording.shown(guess.mean, scope.task)
             # A distant baseline would squeeze the intervals into a corner.
-            if guess.mean <= 2 * table[["value", "high"]].max(axis=None):
-                references.append((guess.mean, name))
-            caption += f" The {name} scores {scope.unit.text(guess.mean)}."
+            if level <= 2 * table[["value", "high"]].max(axis=None):
+                references.append((level, name))
+            caption += f" The {name} scores {unit.text(level)}."
     shown = table
     if len(table) > MOST_ROWS:
         shown = table.sort_values("value", ascending=not higher, kind="stable").head(MOST_ROWS)
         caption += f" The best {MOST_ROWS} runs are drawn."
-    drawn, data = intervals(shown, scope.unit_of(metric), references, height), table.drop(columns=["colour", "solid"])
+    drawn, data = intervals(shown, unit, references, height), table.drop(columns=["colour", "solid"])
     title = f"{METRICS[metric].label} on the {wording.PART_NAMES[part]} rows"
     return Chart("intervals", title, drawn, data.copy, caption=caption, width="half")
 
@@ -183,7 +185,7 @@ def _cloud(points: pd.DataFrame, y: str, colour: str, hover: str) -> dict[str, o
         "y": points[y].to_numpy(copy=True),
         "customdata": points["row"].to_numpy(copy=True),
         "marker": {"size": 4 if crowded else 6, "color": translucent(colour, 0.35 if crowded else 0.6)},
-        "hovertemplate": f"Row %{{customdata}}<br>Predicted %{{x:,.6~g}}<br>{hover} %{{y:,.6~g}}<extra></extra>",
+        "hovertemplate": f"Row %{{customdata}}<br>Predicted %{{x:,.5~r}}<br>{hover} %{{y:,.5~r}}<extra></extra>",
     }
 
 
@@ -203,12 +205,12 @@ def residual_charts(found: Residuals, target: str, colour: str, subject: str) ->
 
     legend = [Swatch("Mean", MUTED, "solid"), Swatch("Nine rows in ten", MUTED, "band")]
     most = marks.band(bands["prediction"], bands["low"], bands["high"], MUTED, 0.18) | {"name": "Nine rows in ten"}
-    middle = marks.line(bands["prediction"], bands["residual"], Series("Mean", MUTED, bands), "%{y:,.4~g}", width=2.2)
+    middle = marks.line(bands["prediction"], bands["residual"], Series("Mean", MUTED, bands), "%{y:,.5~r}", width=2.2)
     drawn = scatter([most, _cloud(points, "residual", colour, "Residual"), middle], yaxis=residual.axis(zeroline=True))
     caption = "A residual above zero is a prediction that was too low."
     yield card("residuals", "Residuals against predictions", drawn, bands.copy, caption=caption, legend=legend)
 
     middles, zero = (counts["left"] + counts["right"]) / 2, marks.rule(x=0)
-    heights = marks.bars(middles, counts["rows"], colour, "%{y:,} rows near %{x:,.4~g}", 0.85)
+    heights = marks.bars(middles, counts["rows"], colour, "%{y:,} rows near %{x:,.5~r}", 0.85)
     drawn = figure([heights], height=240, xaxis=residual.axis(), yaxis=axis("Rows"), shapes=[zero], bargap=0.08)
     yield Chart("residual-counts", "Distribution of residuals", drawn, counts.copy)

@@ -52,7 +52,9 @@ def value_axis(title: str, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _joined(series: Series, column: str, unit: Unit, text: str, **style: Any) -> Trace:
-    trace = marks.line(series.table["x"], series.table[column], series, f"{text} %{{y:{unit.format}}}", **style)
+    trace = marks.line(
+        series.table["x"], unit.shown(series.table[column]), series, f"{text} %{{y:{unit.format}}}", **style
+    )
     return trace | {"mode": "lines+markers", "marker": {"size": 5}}
 
 
@@ -70,32 +72,37 @@ def _metrics(scope: Scope, runs: Sequence[Run], metric: str, place: Callable[[Ru
     return pd.DataFrame({"x": list(map(place, runs)), **looks, **columns})
 
 
-def _compared(table: pd.DataFrame, column: str, part: str, unit: Unit) -> list[Trace]:
-    """The held-out path through the runs, a dot for each, and a ring around the recommended one."""
+def _compared(table: pd.DataFrame, column: str, part: str, unit: Unit, decides: bool) -> list[Trace]:
+    """The held-out path, a dot for each run and a ring around the recommended one. Only what `decides` shows ties."""
     scored = table[table[column].notna()]
     if scored.empty:
         return []
-    value, sd = scored[column], scored[f"{column}_sd"]
-    path = marks.line(scored["x"], value, Series(part, FAINT, scored))
+    mean, sd = scored[column], scored[f"{column}_sd"]
+    value, low, high = map(unit.shown, (mean, (mean - sd).clip(mean.clip(upper=0)), mean + sd))
+    path, filled = marks.line(scored["x"], value, Series(part, FAINT, scored)), scored["tied"] | (not decides)
     hover = [
-        f"<b>{label(name, 60)}</b><br>{part} {unit.text(mean)}<br>{'Tied with' if tied else 'Worse than'} the best"
-        for name, mean, tied in zip(scored["name"], value, scored["tied"], strict=True)
+        f"<b>{label(name, 60)}</b><br>{part} {unit.text(size)}"
+        + (f"<br>{'Tied with' if tied else 'Worse than'} the best" if decides else "")
+        for name, size, tied in zip(scored["name"], value, filled, strict=True)
     ]
-    symbols = ["circle" if tied else "circle-open" for tied in scored["tied"]]
+    symbols = ["circle" if tied else "circle-open" for tied in filled]
     points = marks.dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
-    points["marker"]["line"] = {"width": [0 if tied else 2 for tied in scored["tied"]]}
+    points["marker"]["line"] = {"width": [0 if tied else 2 for tied in filled]}
     chosen = scored[scored["recommended"]]
-    ring = marks.dots(chosen["x"], chosen[column], color=list(chosen["colour"]), symbol="circle-open", size=20)
+    ring = marks.dots(chosen["x"], value[chosen.index], color=list(chosen["colour"]), symbol="circle-open", size=20)
     ring["marker"]["line"] = {"width": 1.5}
     return [
-        path | {"error_y": marks.whiskers(value, (value - sd).clip(value.clip(upper=0)), value + sd)},
-        points | {"name": "Filled: tied with the best", "legendgroup": part},
+        path | {"error_y": marks.whiskers(value, low, high)},
+        points | {"name": "Filled: tied with the best" if decides else "Runs", "legendgroup": part},
         ring | {"name": "Recommended", "legendgroup": part},
     ]
 
 
-def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: int = 340) -> Chart:
-    """A metric against one setting. Runs that are outside the comparison stay in the background."""
+def setting_chart(scope: Scope, tuning: Tuning, metric: str | None = None, height: int = 340) -> Chart:
+    """A metric against one setting, by default the one that decides. Runs outside the comparison stay faint."""
+    deciding = "brier" if scope.task == "classification" and tuning.best_run else "error"
+    metric = "error" if metric == "rmse" else metric or deciding
+    decides = tuning.best_run is not None and metric in (deciding, "mse")
     setting, name, unit = tuning.setting, PARAMETERS[tuning.setting].term, scope.unit_of(metric)
     column, part = f"{scope.held_out}_{metric}", wording.PART_NAMES[scope.held_out]
     held_out = wording.capital(part)
@@ -121,12 +128,14 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: i
     table = _metrics(scope, tuning.runs, metric, place).join(tuning.table[["tied", "recommended"]])
     if tested := table[f"test_{metric}"].notna().any():
         traces.append(_joined(Series("Test", MUTED, table, "dash"), f"test_{metric}", unit, "Test", width=1.4))
-    drawn = figure([*traces, *_compared(table, column, held_out, unit)], height=height, yaxis=unit.axis(), **across)
+    drawn = figure(
+        [*traces, *_compared(table, column, held_out, unit, decides)], height=height, yaxis=unit.axis(), **across
+    )
     colour = scope.colours[(tuning.recommended_run or tuning.runs[0]).run_id]
     entries = [
         (tuning.best_run, Swatch(held_out, MUTED, "solid")),
-        (tuning.best_run, Swatch("Tied with the best", colour)),
-        (tuning.best_run and not table["tied"].all(), Swatch("Worse", colour, "ring")),
+        (decides, Swatch("Tied with the best", colour)),
+        (decides and not table["tied"].all(), Swatch("Worse", colour, "ring")),
         (tuning.recommended_run, Swatch("Recommended", colour, "target")),
         (tested, Swatch("Test", MUTED, "dash")),
         (rest, Swatch("Other runs", translucent(MUTED, 0.45), "solid")),
@@ -140,7 +149,8 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str = "error", height: i
     spread = " Whiskers are ± 1 SD over repeats." if any(run.repeats > 1 for run in tuning.runs) else ""
     caption = f"The choice uses {part} rows only.{spread}" if tuning.best_run else ""
     caption += " Higher is better." if METRICS[metric].higher_is_better else ""
-    title, legend = f"{METRICS[metric].label} against {name}", [entry for shown, entry in entries if shown]
+    caption += " A low dot is hollow if its error rate is clearly worse." if decides and tuning.overruled else ""
+    title, legend = f"{scope.label_of(metric)} against {name}", [entry for shown, entry in entries if shown]
     return Chart(f"{metric}-by-{setting}", title, drawn, data, caption=caption, legend=legend)
 
 
@@ -158,7 +168,7 @@ def reason_chart(tuning: Tuning, key: str, title: str, caption: str, names: Mapp
 
 def heat_chart(by_run: Mapping[Run, Series], part: str, unit: Unit) -> Chart:
     """A row for each run and a column for each of a few B, closer together where the error falls fastest."""
-    curves = {series.name: series.table[f"{part}_error"].to_numpy() for series in by_run.values()}
+    curves = {series.name: unit.shown(series.table[f"{part}_error"].to_numpy()) for series in by_run.values()}
     largest = max(map(len, curves.values()))
     smallest = 5 if largest >= 50 else 1
     round_sizes = np.outer(10 ** np.arange(6), [1, 2, 3, 5, 7.5] if largest <= 300 else [1, 2, 5]).ravel()
@@ -191,20 +201,20 @@ def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
     lines = {"impurity": Series("Training impurity", MUTED, path, "dot")}
     lines |= {"cv_error": Series("Cross-validated error", run.kind.colour, path)} if "cv_error" in path else {}
     title = "Impurity, and error rate" if "cv_error" in path else "Impurity"
-    title = title if run.sweep.task == "classification" else "Mean squared error"
-    traces, legend = [_by_leaves(series, column) for column, series in lines.items()], line_legend(lines.values())
+    unit = Unit(title) if run.sweep.task == "classification" else Unit(wording.error_axis(run.sweep), root=True)
+    traces, legend = [_by_leaves(series, column, unit) for column, series in lines.items()], line_legend(lines.values())
     if "cv_error" in path:
         # The last of equals is the smallest tree, which is the one that pruning keeps.
         best = path[path["cv_error"] == path["cv_error"].min()].tail(1)
         kept = Series("The tree that was kept", run.kind.colour, best)
         ring = {"size": 13, "symbol": "circle-open", "line": {"width": 2}, "color": kept.colour}
-        traces.append(_by_leaves(kept, "cv_error") | {"mode": "markers", "marker": ring})
+        traces.append(_by_leaves(kept, "cv_error", unit) | {"mode": "markers", "marker": ring})
         legend.append(Swatch(kept.name, kept.colour, "ring"))
     leaves = axis("Leaves (log scale)", type="log", tickvals=marks.log_ticks(1, path["leaves"].max()))
-    return figure(traces, height=420, xaxis=leaves, yaxis=axis(title, rangemode="tozero")), legend
+    return figure(traces, height=420, xaxis=leaves, yaxis=unit.axis(rangemode="tozero")), legend
 
 
-def _by_leaves(series: Series, column: str) -> Trace:
-    path, hover = series.table, "%{y:.4g} with %{x} leaves, at ccp_alpha %{customdata:.3g}"
-    trace = marks.line(path["leaves"], path[column], series, hover, width=2)
+def _by_leaves(series: Series, column: str, unit: Unit) -> Trace:
+    path, hover = series.table, f"%{{y:{unit.format}}} with %{{x}} leaves, at ccp_alpha %{{customdata:.3g}}"
+    trace = marks.line(path["leaves"], unit.shown(path[column]), series, hover, width=2)
     return trace | {"mode": "lines+markers", "marker": {"size": 5}, "customdata": path["ccp_alpha"].tolist()}

@@ -7,12 +7,12 @@ from rich.table import Column
 from rich.text import Text
 
 from forestlab.cli.terminal import out, print_json, print_notices, store_flag, table, text, with_flag
-from forestlab.conclusions import Conclusions
+from forestlab.conclusions import Answer, Conclusions
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import RECOMMENDED, SweepResult, cells, title
 from forestlab.sweeps.subgroups import table_cells
-from forestlab.wording import count
+from forestlab.wording import count, lead_and_rest
 
 _STATUS_STYLES = {"running": "cyan", "interrupted": "yellow", "failed": "red"}
 
@@ -33,6 +33,9 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
         out.print()
         out.print(text(with_flag(each)))
     print_notices(result.notices)
+    above, below = result.answers_around_table
+    for answer in above:
+        _print_answer(answer, store, notes=not brief)
     if result.runs:
         out.print()
         print_runs(result.runs, result.conclusions)
@@ -40,20 +43,31 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
         out.print()
         _indented(sentence)
     asked = ["needed"] if result.sweep.needed else []
-    for answer in result.answers:
-        out.print()
-        out.print(text(answer.question, "bold green"))
-        _indented(answer.sentence)
-        if answer.use:
-            how = f"forestlab predict {answer.use[:8]} FILE{store_flag(store)}"
-            out.print(text("  To use it: ", "dim") + text(how), soft_wrap=True)
-        for note in answer.notes if not brief or answer.topic in ("selection", "rerun", *asked) else ():
-            _indented(note, "dim")
+    for answer in below:
+        _print_answer(answer, store, notes=not brief or answer.topic in ("selection", "rerun", *asked))
     for found in result.by_subgroup:
         _print_subgroups(found)
     out.print()
     for label, command in _next_steps(result.sweep, brief):
         out.print(text(f"{label:<11}", "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
+
+
+def _print_answer(answer: Answer, store: str | None, *, notes: bool) -> None:
+    _print_said(answer.question, answer.sentence)
+    if answer.use:
+        how = f"forestlab predict {answer.use[:8]} FILE{store_flag(store)}"
+        out.print(text("  To use it: ", "dim") + text(how), soft_wrap=True)
+    for note in answer.notes if notes else ():
+        _indented(note, "dim")
+
+
+def _print_said(question: str, sentence: str) -> None:
+    lead, rest = lead_and_rest(sentence)
+    out.print()
+    out.print(text(question, "bold green"))
+    _indented(lead, "bold" if rest else "")
+    if rest:
+        _indented(rest)
 
 
 def _print_subgroups(found: Subgroups) -> None:
@@ -62,9 +76,7 @@ def _print_subgroups(found: Subgroups) -> None:
     grid = table(Column(text(header[0]), overflow="fold"), *figures, "")
     for row, worse in zip(rows, found.table["worse"], strict=True):
         grid.add_row(*map(text, row), style="bold yellow" if worse else None)
-    out.print()
-    out.print(text(found.question, "bold green"))
-    _indented(found.sentence)
+    _print_said(found.question, found.sentence)
     out.print()
     out.print(Padding(grid, (0, 0, 0, 2), expand=False))
     _indented(" ".join([*found.notes, found.baseline_note]), "dim")

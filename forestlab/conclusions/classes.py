@@ -12,6 +12,7 @@ from forestlab.conclusions.held_out import Part, Predictions, held_out_part, per
 from forestlab.conclusions.stats import Floats, Z, ratio, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
+from forestlab.wording import Said
 
 USUAL = 0.5
 
@@ -242,19 +243,20 @@ class Threshold:
         part: Part = "test" if self.outcome("test") else held_out_part(self.run)
         chosen, usual = self.outcome(part), self.outcome(part, usual=True)
         if self.threshold is None or chosen is None or usual is None:
-            return f"No threshold is chosen for {self.run.name}: {self.reason}."
+            return Said("No threshold is chosen.", f"For {self.run.name}, {self.reason}.")
         advice = rule_in_words(self.positive, self.threshold)
-        where = "on the test rows" if part == "test" else "on those same rows, which flatters it,"
+        where = "On the test rows" if part == "test" else "On those same rows, which flatters it,"
         doubt = (
             ""
             if chosen.cost == usual.cost or _clearly_differ(chosen, usual, self.cost_ratio, worth(self.run, part)[0])
             else ", a gap within noise"
         )
-        return (
-            f"If missing a case of {self.positive} costs {wording.count(self.cost_ratio, 'false alarm')}, {advice} "
-            f"(chosen on the {wording.PART_NAMES[held_out_part(self.run)]} rows of {self.run.name}): "
-            f"{where} that costs {wording.number(100 * chosen.cost)} "
-            f"per 100 rows, against {wording.number(100 * usual.cost)} for the usual 0.5{doubt}."
+        return Said(
+            f"{wording.capital(advice)}.",
+            f"That is cheapest on the {wording.PART_NAMES[held_out_part(self.run)]} rows of {self.run.name}, "
+            f"if missing a case of {self.positive} costs {wording.count(self.cost_ratio, 'false alarm')}.",
+            f"{where} it costs {wording.number(100 * chosen.cost)} "
+            f"per 100 rows, against {wording.number(100 * usual.cost)} for the usual 0.5{doubt}.",
         )
 
 

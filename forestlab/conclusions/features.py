@@ -16,6 +16,7 @@ from forestlab.conclusions.stats import ALPHA, Floats, holm, rank_span, ratio, t
 from forestlab.conclusions.tuning import lead_run
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
+from forestlab.wording import Said
 
 # Rows are not independent: when two rows agree by chance, each is predicted by trees that saw the other, so the
 # same piece of luck is counted in both. On pure noise, this factor brings tables with a false flag down to ALPHA.
@@ -315,19 +316,23 @@ class Features:
         source = f"{wording.METHOD_NAMES[lead.method]} in {self.lead_run.name}"
         total = len(lead.features)
         if total > 1 and (lead.scores == lead.scores[0]).all():
-            return f"No feature stands out: all have the same importance by {source}."
+            return Said("No feature stands out.", f"All have the same importance by {source}.")
         names = [lead.features[i] for i in lead.order[:3] if lead.method == "minimal_depth" or lead.value[i] > 0]
         if self.signal and lead is self.tested:
             names = [name for name in names if name in self.signal] or names
         if not names:
-            return f"No feature stands out: none has an importance above zero by {source}."
+            return Said("No feature stands out.", f"None has an importance above zero by {source}.")
         if self.signal == ():
-            doubt = f"the lead of {wording.listing(names)} by {source} may be chance"
-            return f"No single feature can be told from noise, so {doubt}."
-        leaders = f"{wording.listing(names)} {'leads' if len(names) == 1 else 'lead'} by {source}"
+            doubt = f"The lead of {wording.listing(names)} by {source} may be chance."
+            return Said("No single feature can be told from noise.", doubt)
+        leaders = f"{wording.listing(names)} {'matters' if len(names) == 1 else 'matter'} most."
         if self.signal is None:
-            return f"{leaders}; without OOB permutation, none can be tested against noise."
-        return f"{leaders}; {len(self.signal):,} of {wording.count(total, 'feature')} can be told from noise."
+            return Said(leaders, f"That is by {source}; without OOB permutation, none can be tested against noise.")
+        real = f"{len(self.signal):,} of {wording.count(total, 'feature')}"
+        others = (
+            f", though they rank lower: {wording.listing(self.signal, 3)}" if set(names).isdisjoint(self.signal) else ""
+        )
+        return Said(leaders, f"By {source}, {real} can be told from noise{others}.")
 
     @property
     def notes(self) -> list[str]:

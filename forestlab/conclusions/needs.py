@@ -1,6 +1,5 @@
 """Needed, or only related? What the model loses without a feature, and how few features will do."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +14,9 @@ from forestlab import wording
 from forestlab.conclusions.features import NOISE_ALLOWANCE, half_width
 from forestlab.conclusions.held_out import floats, read
 from forestlab.conclusions.stats import ALPHA, holm, t_above
+from forestlab.parameters import Task
 from forestlab.records import Sweep
+from forestlab.wording import Said
 
 QUESTION = "Which features are needed?"
 HOW_TO_START = "with forestlab needed ID, fl.needed(result) or the button on the Features page"
@@ -53,17 +54,6 @@ class Need:
             return self.name
         return f"{first} + {len(others)} more" if others[1:] else f"{first} + {others[0]}"
 
-    @property
-    def texts(self) -> tuple[str, str]:
-        """The rise and its interval, to the decimals that the interval's width warrants."""
-        width = self.upper - self.lower
-        decimals = 1 - math.floor(math.log10(width)) if 1e-6 < width < 10 else None
-        rise, lower, upper = (
-            wording.number(value) if decimals is None else f"{value:z,.{decimals}f}".replace("-", "−")
-            for value in (self.rise, self.lower, self.upper)
-        )
-        return rise, f"({lower} to {upper})"
-
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -71,7 +61,7 @@ class Selection:
 
     curve: pd.DataFrame
     order: tuple[str, ...]
-    measure: str
+    task: Task | None
 
     @cached_property
     def size(self) -> int:
@@ -101,9 +91,10 @@ class Selection:
         at = int(np.argmax(loss[0] - loss >= MOST_OF_THE_GAIN * (loss[0] - loss.min())))
         if not 0 < (size := int(self.curve["features"].iloc[at])) < self.size:
             return []
+        own, guess = (_loss_text(one, self.task) for one in (loss[at], loss[0]))
         return [
-            f"With only {wording.listing(self.order[:size])}, the {self.measure} is {wording.number(loss[at])}, "
-            f"which keeps at least {MOST_OF_THE_GAIN:.0%} of the gain over a guess ({wording.number(loss[0])})."
+            f"With only {wording.listing(self.order[:size])}, the {_measure(self.task)} is {own}, "
+            f"which keeps most of the gain over a guess ({guess})."
         ]
 
     @property
@@ -111,12 +102,12 @@ class Selection:
         if not self.size:
             return "No set of features is shown to predict better than a guess that uses none."
         loss, total = self.curve.set_index("features")["loss"], len(self.order)
-        figure = f"cross-validated {self.measure} {wording.number(loss[self.size])}"
+        figure = f"cross-validated {_measure(self.task)} {_loss_text(loss[self.size], self.task)}"
         if self.size == total:
             return f"No smaller set is as good as all the features ({figure})."
         return (
             f"{self.size:,} of the {total:,} features {'is' if self.size == 1 else 'are'} as good as all "
-            f"({figure}, against {wording.number(loss[total])}): {wording.listing(self.features, 10)}."
+            f"({figure}, against {_loss_text(loss[total], self.task)}): {wording.listing(self.features, 10)}."
         )
 
 
@@ -141,7 +132,21 @@ class Needs:
 
     @property
     def measure(self) -> str:
-        return "MSE" if self.sweep.task == "regression" else "Brier score"
+        return _measure(self.sweep.task)
+
+    def shown_rise(self, need: Need) -> tuple[float, float, float]:
+        """The rise and its limits, in the Brier score or the RMSE."""
+        loss, task = 0.0 if self._stored is None else self._stored["loss"].iloc[0], self.sweep.task
+        rise, lower, upper = (
+            float(wording.shown_gap(one, loss, loss + need.rise, task)) for one in (need.rise, need.lower, need.upper)
+        )
+        return rise, lower, upper
+
+    def texts(self, need: Need) -> tuple[str, str]:
+        """The rise and its interval, to the decimals that the interval's width warrants."""
+        figures = self.shown_rise(need)
+        rise, lower, upper = (wording.number(one, 2, like=figures[2] - figures[1]) for one in figures)
+        return rise, f"({lower} to {upper})"
 
     @cached_property
     def tested(self) -> tuple[Need, ...]:
@@ -189,7 +194,7 @@ class Needs:
     @cached_property
     def selection(self) -> Selection | None:
         curve, order = self._read("selection_curve"), self._read("selection_order")
-        return None if curve is None or order is None else Selection(curve, tuple(order["feature"]), self.measure)
+        return None if curve is None or order is None else Selection(curve, tuple(order["feature"]), self.sweep.task)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -209,24 +214,25 @@ class Needs:
         if self._stored is None:
             return ""
         trees, loss = self._stored.iloc[0][["trees", "loss"]]
-        whole = f"with every feature its held-out {self.measure} is {wording.number(loss)}"
+        whole = f"with every feature its held-out {self.measure} is {_loss_text(loss, self.sweep.task)}"
         return f"Each is {self.model} with {trees} trees; {whole}."
 
     @property
     def sentence(self) -> str:
         if not self.measured:
-            return f"This has not been measured, as it takes refits of its own. Start them {HOW_TO_START}."
+            return Said("This is not measured yet.", f"It takes refits of its own. Start them {HOW_TO_START}.")
         parts = []
         if names := [_spelled(need) for need in self.needed]:
-            parts.append(
-                f"The model needs {wording.listing(names)}, and is worse without {'each' if names[1:] else 'it'}."
-            )
+            parts += [
+                f"The model needs {wording.listing(names)}.",
+                f"It is worse without {'each' if names[1:] else 'it'}.",
+            ]
         for need in self.one_of:
             who, which = "it" if parts else "the model", "any" if need.features[2:] else "either"
             parts.append(f"Of {wording.listing(need.features, 5)} {who} needs {which}, but one of them.")
         fewer = [self.selection.sentence] if self.selection else []
-        none = "No one feature is shown to be needed: the others may make up for each, or the rows are too few."
-        return " ".join([*parts, *fewer] if parts else [*fewer, none])
+        none = "No one feature is shown to be needed.", "The others may make up for each, or the rows are too few."
+        return Said(*(parts or none), *fewer)
 
     @property
     def notes(self) -> list[str]:
@@ -234,8 +240,11 @@ class Needs:
             return []
         notes = []
         certain = (*self.needed, *self.one_of)
-        shown = "; ".join(f"{' '.join(need.texts)} without {_spelled(need)}" for need in certain or self.tested[:1])
-        start = f"The held-out {self.measure} of {self.model}, {wording.number(self._stored['loss'].iloc[0])}, rises by"
+        shown = "; ".join(
+            f"{' '.join(self.texts(need))} without {_spelled(need)}" for need in certain or self.tested[:1]
+        )
+        loss = _loss_text(self._stored["loss"].iloc[0], self.sweep.task)
+        start = f"The held-out {self.measure} of {self.model}, {loss}, rises by"
         notes.append(
             f"{start} {shown}{'' if certain else ', the most of any, which may be chance'}. Intervals are 95%."
         )
@@ -254,6 +263,14 @@ class Needs:
             "feature_needs": tested if self.measured else None,
             "smallest_set": curve,
         }
+
+
+def _measure(task: Task | None) -> str:
+    return "RMSE" if task == "regression" else "Brier score"
+
+
+def _loss_text(loss: float, task: Task | None) -> str:
+    return wording.number(wording.shown(loss, task))
 
 
 def _findings(members: Sequence[tuple[str, ...]], kinds: Sequence[str], missed: Sequence[bool]) -> list[Finding]:

@@ -1,7 +1,7 @@
 """Which runs may be compared, and whether two differ by more than the luck of the rows and the seeds."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -137,6 +137,7 @@ class Comparison:
     task: Task | None
     part: Part
     difference: Difference | None = None  # a's error less b's
+    gap: Difference | None = None  # the same as it is shown: in regression, a's RMSE less b's
     p: float | None = None  # allowing for the verdict's other pairs of the same two kinds of model
     reason: str | None = None
 
@@ -153,25 +154,32 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
-        if self.difference is None or self.p is None:
+        if self.gap is None or self.p is None:
             return f"{self.a_name} and {self.b_name} get no paired verdict: {self.reason}."
-        value, (low, high) = self.difference.value, self.difference.interval
+        value, (low, high) = self.gap.value, self.gap.interval
         ahead, behind = (self.b_name, self.a_name) if value > 0 else (self.a_name, self.b_name)
         low, high = (low, high) if value > 0 else (-high, -low)
-        error = wording.error_name(self.task, self.part)
-        gap = f"{error} is {wording.gap_text(abs(value), self.task)} lower" if value else f"{error} is the same"
-        low_text, high_text = (wording.gap_text(end, self.task, unit=False) for end in (low, high))
+        error, write = wording.error_name(self.task, self.part), self.gap_text
+        gap = f"{error} is the same" if write(abs(value)) == write(0) else f"{error} is {write(abs(value))} lower"
         claim = "beats" if self.different else "cannot be told from"
         # Without this, an interval clear of zero beside a large p would look like a contradiction.
-        allowing = " allowing for the other pairs" if self.difference.p < ALPHA <= self.p else ""
-        evidence = f"95% interval {low_text} to {high_text}, {wording.p_text(self.p)}{allowing}"
-        return f"{ahead} {claim} {behind}: its {gap} ({evidence}){self._limit}."
+        allowing = " allowing for the other pairs" if self.gap.p < ALPHA <= self.p else ""
+        evidence = f"95% interval {write(low, unit=False)} to {write(high, unit=False)}, {wording.p_text(self.p)}"
+        limit = "" if self.different else f"; any real difference is at most {write(self.gap.largest)}"
+        return f"{ahead} {claim} {behind}: its {gap} ({evidence}{allowing}){limit}."
 
-    @property
-    def _limit(self) -> str:
-        if self.difference is None or self.different:
-            return ""
-        return f"; any real difference is at most {wording.gap_text(self.difference.largest, self.task)}"
+    def gap_text(self, value: float, *, unit: bool = True) -> str:
+        """The gap or an end of its interval, all to one precision."""
+        return wording.gap_text(value, self.task, unit=unit, like=self.gap.largest if self.gap else None)
+
+
+def _as_shown(found: Difference, a: Losses, b: Losses, task: Task | None) -> Difference:
+    noise = wording.NOISE * max(a.mean, b.mean)
+    value, se = (
+        float(wording.shown_gap(size, a.mean, b.mean, task)) if abs(size) > noise else 0.0
+        for size in (found.value, found.se)
+    )
+    return replace(found, value=value, se=se)
 
 
 def part_of(run: Run, part: Part) -> Part:
@@ -196,13 +204,15 @@ def _why_not(a: Run, b: Run, part: Part) -> str | None:
 
 def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparison:
     """Test two runs' errors on one part, with no allowance for other pairs."""
-    found, reason = None, _why_not(a, b, part)
+    found, gap, reason = None, None, _why_not(a, b, part)
     if reason is None:
         first, second = (losses(run, part_of(run, part), "error") for run in (a, b))
         if first is None or second is None:
             reason = "their stored predictions are incomplete"
         elif (found := difference(first, second, a.sweep, part)) is None:
             reason = "they have fewer than two independent scored rows in common"
+        else:
+            gap = _as_shown(found, first, second, a.sweep.task)
     return Comparison(
         a=a.run_id,
         b=b.run_id,
@@ -211,6 +221,7 @@ def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparis
         task=a.sweep.task,
         part=part,
         difference=found,
+        gap=gap,
         p=found.p if found else None,
         reason=reason,
     )

@@ -62,8 +62,9 @@ def _class_spans(run: Run, part: Part) -> dict[str, Span]:
     auc = np.full(actual.size, scores(run, part).get("auc", math.nan))
     rates = class_rates(counts) | {"auc": (auc, *_auc_span(auc, actual, actual.sum() - actual))}
     chosen = slice(None) if details.positive is None else [classes.index(details.positive)]
+    one = [0] if len(classes) == 2 else chosen  # two classes have one AUC between them, not two to average
     for metric, by_class in rates.items():
-        each, lows, highs = (column[chosen] for column in by_class)
+        each, lows, highs = (column[one if metric == "auc" else chosen] for column in by_class)
         if known := np.isfinite(lows).sum():
             # The classes' distances to their own limits add like independent errors.
             below, above = (math.sqrt(np.nansum(np.square(end - each))) / known for end in (lows, highs))
@@ -74,9 +75,7 @@ def _class_spans(run: Run, part: Part) -> dict[str, Span]:
 
 def _regression_spans(run: Run, part: Part) -> dict[str, Span]:
     low, high = _loss_span(run, part, "error", "error")
-    # The mean RMSE over repeats is a little below the root of their mean MSE.
-    rmse, stretch = scores(run, part).get("rmse", math.nan), float(ratio(high, low)) ** 0.25
-    spans = {"error": (low, high), "mse": (low, high), "rmse": (rmse / stretch, rmse * stretch)}
+    spans = {"error": (low, high), "mse": (low, high), "rmse": (low**0.5, high**0.5)}
     spans["mae"] = _loss_span(run, part, "absolute", "mae")
     own, guess = losses(run, part, "error"), losses(run, part, "baseline")
     if own and guess and own.mean and guess.mean:
@@ -92,11 +91,19 @@ def estimates(run: Run, part: Part) -> dict[str, Estimate]:
     """By metric; empty where the part was not scored."""
     spans = _regression_spans(run, part) if run.sweep.task == "regression" else _class_spans(run, part)
     found = scores(run, part)
+    if "rmse" in found:  # The mean RMSE over repeats is a little below the root of their mean MSE, which is shown.
+        found = found | {"rmse": found["error"] ** 0.5}
     return {
         metric: Estimate(found[metric], *spans.get(metric, UNKNOWN), found.get(f"{metric}_sd", math.nan))
         for metric in METRICS
         if metric in found
     }
+
+
+def ranks_better_than_chance(run: Run, part: Part) -> bool:
+    """With a rare class a model can do so, and yet err as often as a guess."""
+    auc = estimates(run, part).get("auc")
+    return auc is not None and auc.low > 0.5
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

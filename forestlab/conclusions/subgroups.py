@@ -15,6 +15,7 @@ from forestlab.conclusions.held_out import Part, held_out_part, losses
 from forestlab.conclusions.stats import ALPHA, Floats, Units, Z, holm, likeness, t_above, t_quantile, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
+from forestlab.wording import Said
 
 FEWEST = 5  # rows on either side of a test
 FEWEST_UNITS = 1.5  # a period seldom ends where a block does
@@ -195,20 +196,22 @@ class Subgroups:
         table, text = self.table.set_index("subgroup"), self.text
         if worse := self.worse:
             first = table.loc[worse[0]]
-            return (
-                f"Trust the model less where {self.column} is {_either(worse)}. For “{worse[0]}” the {self.measure} is "
+            return Said(
+                f"Trust the model less where {self.column} is {_either(worse)}.",
+                f"For “{worse[0]}” the {self.measure} is "
                 f"{text(first['error'])}, against {text(first['rest'])} for the other rows "
-                f"({wording.p_text(first['p'])})."
+                f"({wording.p_text(first['p'])}).",
             )
         tested = table[table["p"].notna()]
         if tested.empty:
             why = "forms only one subgroup" if len(table) == 1 else f"has too few {self._units} in its subgroups"
             return f"This cannot be told: {self.column} {why}."
         highest = tested["error"].idxmax()
-        return (
-            f"No subgroup of {self.column} does clearly worse. The highest {self.measure} is "
+        return Said(
+            f"No subgroup of {self.column} does clearly worse.",
+            f"The highest {self.measure} is "
             f"{text(tested['error'].max())}, for “{highest}”, and it could be up to {text(tested['high'][highest])}. "
-            f"Over all rows it is {text(self.overall)}."
+            f"Over all rows it is {text(self.overall)}.",
         )
 
     @property

@@ -1,15 +1,17 @@
-"""The four answers together."""
+"""The answers together."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
+from forestlab import wording
 from forestlab.conclusions.classes import Threshold, choose_threshold
 from forestlab.conclusions.features import METHODS, Features
 from forestlab.conclusions.held_out import damage
 from forestlab.conclusions.needs import QUESTION, Needs
 from forestlab.conclusions.paired import group_by
+from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.conclusions.trees import EnoughTrees, enough_trees
 from forestlab.conclusions.tuning import Tuning, lead_run, tune
 from forestlab.conclusions.verdict import Verdict, compare_runs, contenders
@@ -22,13 +24,18 @@ MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Answer:
-    """`topic` is trees, features, needed, verdict, threshold or a setting's name. `notes` qualify the sentence."""
+    """`topic` is quality, trees, features, needed, verdict, threshold or a setting. `notes` qualify the sentence."""
 
     topic: str
     question: str
     sentence: str
     notes: tuple[str, ...] = ()
     use: str | None = None  # the ID of a run that the sentence prefers to the recommended one
+
+    @property
+    def lead(self) -> str:
+        """The short start of the sentence, without the statistics."""
+        return wording.lead_and_rest(self.sentence)[0]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -128,7 +135,10 @@ class Conclusions:
         """Every answer with its notes, in the order of the questions."""
         if self.lead_run is None:
             return ()
-        answers = [Answer("trees", "How many trees?", enough_trees(self.lead_run, self.tolerance).sentence)]
+        answers = [
+            Answer("quality", HOW_GOOD, quality(self.lead_run)),
+            Answer("trees", "How many trees?", enough_trees(self.lead_run, self.tolerance).sentence),
+        ]
         for setting, tuning in self.tuning.items():
             notes = filter(None, [tuning.gain.sentence if tuning.gain else None, tuning.explanation])
             answers.append(Answer(setting, f"Which {SETTINGS[setting].term}?", tuning.sentence, tuple(notes)))
@@ -177,14 +187,14 @@ class Conclusions:
             ],
             "advice": advice and {"run_id": advice.run.run_id, "better": advice.better, "sentence": advice.sentence},
             "threshold": self.threshold.threshold if self.threshold else None,
-            "answers": [vars(answer) | {"notes": list(answer.notes)} for answer in self.details],
+            "answers": [vars(answer) | {"lead": answer.lead, "notes": list(answer.notes)} for answer in self.details],
         }
 
 
 def conclude(
     runs: Sequence[Run], *, tolerance: float | None = None, costs: float | None = None, picked: Iterable[str] = ()
 ) -> Conclusions:
-    """Answer the four questions. `costs` is a false negative's cost in false positives.
+    """Answer the questions. `costs` is a false negative's cost in false positives.
 
     It and `tolerance` default to the sweep's own. `picked` holds the IDs of runs that were chosen one by one.
     """

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from forestlab.errors import ForestlabError
 from forestlab.kinds import EXTRA_TREES
 from forestlab.parameters import Task
 from forestlab.records import Run
+from forestlab.wording import Said
 
 ERRORS = ("oob_error", "forward_error", "cv_error", "test_error", "train_error")
 COVERAGES = ("oob_coverage", "oob_class_coverage")
@@ -153,7 +155,10 @@ class EnoughTrees:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """By B: the error, fitted_error, gain and fitted_gain (of the B-th tree), doubling_gain, predict_seconds."""
+        """By B: the error, fitted_error, gain and fitted_gain (of the B-th tree), doubling_gain, predict_seconds.
+
+        In regression these are of the MSE, and `rmse_doubling_gain` stands beside them.
+        """
         curve = self.curve or Curve(np.empty(0), np.empty(0))
         trees = curve.trees
         c = np.where(trees >= FIT_FROM, curve.c, np.nan)
@@ -165,29 +170,37 @@ class EnoughTrees:
                 "gain": -np.diff(curve.error, prepend=np.nan),
                 "fitted_gain": ratio(c, trees * (trees - 1)),
                 "doubling_gain": c / (2 * trees),
+                **({"rmse_doubling_gain": self.shown_gain(trees, c)} if self.task == "regression" else {}),
                 "predict_seconds": (self.predict_seconds or np.nan) * trees / self.grown,
             }
         )
 
+    def shown_gain(self, trees: Any, c: Any) -> Any:
+        """What doubling `trees` saves, in error rate or RMSE."""
+        floor, excess = self.curve.floor if self.curve else math.nan, c / trees
+        return wording.shown_gap(excess / 2, floor + excess, floor + excess / 2, self.task)
+
+    @property
+    def gain_text(self) -> str:
+        """Of doubling the trees that were grown."""
+        return wording.gap_text(self.shown_gain(self.grown, self.curve.c) if self.curve else None, self.task)
+
     @property
     def sentence(self) -> str:
         if self.enough is None:
-            return f"There is no estimate of enough trees for {self.name}: {self.reason}."
+            return Said("There is no estimate of enough trees.", f"For {self.name}, {self.reason}.")
         within = wording.tolerance_text(self.tolerance, self.task)
-        goal = f"to come within {within} of an endless {self.whole}'s {wording.error_name(self.task, self.part)}"
+        goal = f"comes within {within} of an endless {self.whole}'s {wording.error_name(self.task, self.part)}"
         if self.spread and self.spread[0] != self.spread[1]:
-            goal += f" (single repeats give {self.spread[0]:,} to {self.spread[1]:,})"
+            goal += f" (single repeats give {self.spread[0]:,} to {self.spread[1]:,} trees)"
         if self.needs_more:
-            return (
-                f"{self.name} needs about {self.enough:,} trees {goal}; rerun with more than the {self.grown:,} grown."
-            )
+            lead = f"Use about {self.enough:,} trees, more than the {self.grown:,} grown."
+            return Said(lead, f"With that many, {self.name} {goal}.")
+        lead = f"About {self.enough:,} trees are enough."
         if not self.doubling_gain:
-            return f"{self.name} shows no gain from more than {self.enough} trees, of the {self.grown:,} grown."
-        gain = wording.gap_text(self.doubling_gain, self.task)
-        return (
-            f"About {self.enough:,} trees are enough for {self.name} {goal}; "
-            f"doubling the {self.grown:,} grown would gain about {gain}."
-        )
+            return Said(lead, f"{self.name} shows no gain from more, of the {self.grown:,} grown.")
+        doubling = f"Doubling the {self.grown:,} grown would gain about {self.gain_text}."
+        return Said(lead, f"With that many, {self.name} {goal}.", doubling)
 
 
 def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:

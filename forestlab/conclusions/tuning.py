@@ -16,6 +16,7 @@ from forestlab.conclusions.paired import Comparison, compare_pair, difference, g
 from forestlab.conclusions.stats import ALPHA, mean_variance
 from forestlab.parameters import SETTINGS, TUNABLE, USUAL
 from forestlab.records import Run
+from forestlab.wording import Said
 
 FIGURES = (
     "oob_error",
@@ -145,25 +146,25 @@ class Tuning:
     @property
     def sentence(self) -> str:
         name, run = SETTINGS[self.setting].term, self.recommended_run
+        none = f"No {name} is recommended."
         if not any(one.kind.has_trees for one in self.runs):
-            return f"No {name} is recommended: there is no forest among these runs."
+            return Said(none, "There is no forest among these runs.")
         if run is None:
             if any(one.kind.is_one_tree for one in self.runs):
-                return f"No {name} is recommended: a single tree has no OOB error to choose by."
-            return f"No {name} is recommended: there are no OOB predictions to choose by."
+                return Said(none, "A single tree has no OOB error to choose by.")
+            return Said(none, "There are no OOB predictions to choose by.")
         choice = f"{name} = {wording.value_text(self.recommended)}"
         tried = {self.value(one) for one in self.runs if one.run_id in self.p_values}
         if len(tried) == 1:
-            return f"Only {choice} was tried; sweep more values to compare them."
+            return Said(f"Only {choice} was tried.", "Sweep more values to compare them.")
         held = wording.listing(f"{SETTINGS[k].term} = {wording.value_text(v)}" for k, v in self.held.items())
-        where = f" (compared at {held})" if held else ""
+        lead, where = f"Use {choice}.", held and f"The values were compared at {held}."
         part = wording.PART_NAMES[held_out_part(run)]
-        loss = f"{part} {'MSE' if run.sweep.task == 'regression' else 'Brier score'}"
-        overruled = min(self.runs, key=held_out_loss) is not self.best_run
+        loss = f"{part} {'RMSE' if run.sweep.task == 'regression' else 'Brier score'}"
         if len(self.tied) == 1 and run.sweep.task == "classification":
-            return f"Use {choice}{where}: every other value tried has a clearly higher {part} error or Brier score."
+            return Said(lead, f"Every other value tried has a clearly higher {part} error or Brier score.", where)
         if len(self.tied) == 1:
-            return f"Use {choice}{where}: its {loss} is clearly the lowest of the {len(tried)} values tried."
+            return Said(lead, f"Its {loss} is clearly the lowest of the {len(tried)} values tried.", where)
         if self.recommended == self.default:
             why = "the textbook default" if self.setting == "m" else "the default"
         else:
@@ -172,8 +173,14 @@ class Tuning:
         if len(self.tied) == len(tried):
             tied = f"all {len(tried)} values tried" if len(tried) > 2 else "both values tried"
         best = f"{name} = {wording.value_text(self.best)}"
-        goal = f"the best on {part} error and Brier score, {best}" if overruled else f"the lowest {loss}, at {best}"
-        return f"Use {choice}, {why}{where}: {tied} are within noise of {goal}."
+        measure = f"{part} error and Brier score" if self.overruled else loss
+        ties = f"{wording.capital(tied)} do about equally well; the best {measure} is at {best}."
+        return Said(lead, f"It is {why}.", ties, where)
+
+    @property
+    def overruled(self) -> bool:
+        """Whether the lowest Brier score was passed over for its error rate."""
+        return self.best_run is not None and min(self.runs, key=held_out_loss) is not self.best_run
 
     @property
     def explanation(self) -> str | None:
@@ -187,10 +194,14 @@ class Tuning:
         first, last = runs[0], runs[-1]
 
         def change(metric: str) -> str:
-            digits = 3 if metric == "tree_error" else 2
-            return "from " + " to ".join(wording.number(run.metrics[metric], digits) for run in (first, last))
+            ends = [run.metrics[metric] for run in (first, last)]
+            texts = (
+                wording.error_text(end, "regression") if metric == "tree_error" else wording.number(end, 2)
+                for end in ends
+            )
+            return "from " + " to ".join(texts)
 
-        subject = "a single tree's MSE" if quality == "tree_error" else "the trees' strength"
+        subject = "a single tree's RMSE" if quality == "tree_error" else "the trees' strength"
         return (
             f"From m = {first.settings.m} to {last.settings.m}, {subject} goes {change(quality)} and the correlation "
             f"between trees {change('correlation')}; a forest gains from better trees and loses from more alike ones."

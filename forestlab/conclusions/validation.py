@@ -22,10 +22,12 @@ def grounds(sweep: Sweep) -> list[str]:
     return list(filter(None, sentences))
 
 
-def footing(sweep: Sweep) -> Notice:
-    """The `grounds`, and how to choose another split."""
+def footing(sweep: Sweep, *, brief: bool = False) -> Notice:
+    """The `grounds`, and how to choose another split. With `brief`, a plain split that was not asked for is a line."""
     validation, sentences = sweep.profile.validation, grounds(sweep)
-    if validation.kind == "rows" and not validation.copies:
+    if brief and not sweep.split and not sweep.details.spec.get("independent") and not sentences[2:]:
+        sentences = ["Rows are taken as independent. If some belong together, say so."]
+    elif validation.kind == "rows" and not validation.copies:
         sentences.append(_PLAIN)
     elif validation.chosen:
         sentences.append("If the rows are in fact independent, ask for that split.")
@@ -40,12 +42,10 @@ def _other(validation: Validation) -> Remedy | None:
 
 
 def _claim(sweep: Sweep, kind: str, column: str, error: float) -> str:
-    def size(value: float) -> str:
-        return wording.number(value**0.5) if sweep.task == "regression" else wording.percent(value)
-
-    figure = f"an RMSE of {size(error)}" if sweep.task == "regression" else f"{size(error)} error"
+    size = wording.error_text(error, sweep.task)
+    figure = f"an RMSE of {size}" if sweep.task == "regression" else f"{size} error"
     if (own := sweep.metrics.get("recommended_test_error")) is not None:
-        figure += f", against {size(own)} here"
+        figure += f", against {wording.error_text(own, sweep.task)} here"
     if kind == "rows":
         return f"A random split of the rows would have claimed {figure}."
     held_out = f"whole values of {column}" if kind == "groups" else f"the latest rows by {column}"

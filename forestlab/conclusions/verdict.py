@@ -12,11 +12,12 @@ from forestlab import wording
 from forestlab.conclusions.advice import Advice, advise, cut_short
 from forestlab.conclusions.held_out import Loss, Part, held_out_part, judged_part, losses, scores, worth
 from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, part_of
-from forestlab.conclusions.performance import estimates
+from forestlab.conclusions.performance import estimates, ranks_better_than_chance
 from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
 from forestlab.conclusions.tuning import lead_run
 from forestlab.parameters import TUNABLE
 from forestlab.records import Run
+from forestlab.wording import Said
 
 ALL_PAIRS_UP_TO = 4
 ENOUGH_REPEATS = 10
@@ -31,9 +32,11 @@ class Baseline:
     """The error of a guess that takes no model, against a run's."""
 
     guess: Loss
+    rule: str  # the guess in words
     part: Part
     error: float
     p: float | None
+    clear: bool  # the two errors differ, either way
     beaten: bool
     sentence: str
 
@@ -55,9 +58,9 @@ def _how_pooled(run: Run) -> str:
     return f"Held-out figures cover {found.rows.size if found else 0:,} rows: {test}{how}."
 
 
-def baseline(run: Run, naive: Loss = "baseline") -> Baseline | None:
+def baseline(run: Run, naive: Loss = "baseline", part: Part | None = None) -> Baseline | None:
     """By default the guess is the commonest training class or the training mean."""
-    part, task, details = judged_part(run), run.sweep.task, run.sweep.details
+    part, task, details = part or judged_part(run), run.sweep.task, run.sweep.details
     own, guess = losses(run, part, "error"), losses(run, part, naive)
     if own is None or guess is None:
         return None
@@ -69,8 +72,16 @@ def baseline(run: Run, naive: Loss = "baseline") -> Baseline | None:
     errors = " against ".join(wording.error_text(side.mean, task) for side in (own, guess))
     rule = NAIVE.get(naive, f"always guessing {answer}")
     sentence = f"{run.name} {claim} {rule}: its {wording.error_name(task, part)} is {errors}."
+    if naive == "baseline" and not beaten and ranks_better_than_chance(run, part):
+        auc = wording.metric_text("auc", scores(run, part)["auc"], task)
+        sentence = (
+            f"{run.name} ranks rows better than chance (AUC {auc}), though at the usual threshold it errs no less "
+            f"than {rule}: its {wording.error_name(task, part)} is {errors}."
+        )
     p = found.p if found else None
-    return Baseline(guess=naive, part=part, error=guess.mean, p=p, beaten=beaten, sentence=sentence)
+    return Baseline(
+        guess=naive, rule=rule, clear=clear, part=part, error=guess.mean, p=p, beaten=beaten, sentence=sentence
+    )
 
 
 def oob_check(run: Run) -> OobCheck | None:
@@ -175,7 +186,22 @@ class Verdict:
 
     @property
     def sentence(self) -> str:
-        return f"{self.advice.sentence} {self._evidence}" if self.advice else self._evidence
+        return Said(self._lead, self._evidence) if self.runs else self._evidence
+
+    @property
+    def _lead(self) -> str:
+        if self.advice:
+            return self.advice.sentence
+        lead = self.runs[0].run_id
+        name, tested = self.labels[lead], [pair for pair in self.pairs if pair.a == lead and pair.difference]
+        if not tested:
+            return "These runs cannot be compared." if self.pairs else "There is no other model to compare with."
+        if ahead := [pair.b_name for pair in tested if pair.winner == pair.b]:
+            return f"Yes: {wording.listing(ahead, 2)} did better than {name}."
+        behind = [pair.b_name for pair in tested if pair.winner == lead]
+        if len(behind) == len(tested):
+            return f"Yes: {name} is better than {'the other models' if behind[1:] else behind[0]}."
+        return f"Keep {name}: no other model is clearly better."
 
     @property
     def _evidence(self) -> str:
@@ -210,8 +236,9 @@ class Verdict:
             if pairs
         ]
         own = wording.error_text(scores(lead, part)["error"], task)
-        sentence = f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {', and '.join(claims)}."
-        if gaps := [pair.difference.largest for pair in tested if pair.difference and not pair.different]:
+        standing = ", and ".join(filter(None, [", ".join(claims[:-1]), claims[-1]]))
+        sentence = f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {standing}."
+        if gaps := [pair.gap.largest for pair in tested if pair.gap and not pair.different]:
             sentence += f" A difference that was not shown is at most {wording.gap_text(max(gaps), task)}."
         return sentence
 

@@ -80,7 +80,8 @@ def answers(store: Store, sweep: Sweep, lead: Run | None) -> list[Answer]:
         found.append(Answer("reveal", "What was recommended blind?", sentence))
     if sweep.identical is not None and sweep.rerun_of and (sweep.rerun_kind == "repeat" or not sweep.identical):
         relation = "are identical to" if sweep.identical else "differ from"
-        sentence = f"The numbers {relation} those of {sweep.rerun_of[:8]}, timings aside."
+        numbers = f"The numbers {relation} those of {sweep.rerun_of[:8]}, timings aside."
+        sentence = wording.Said("Yes." if sweep.identical else "No.", numbers)
         found.append(Answer("rerun", "The same as before?", sentence, sweep.differences))
     return found
 
@@ -111,15 +112,21 @@ def _selection(store: Store, sweep: Sweep, small: Run | None) -> dict[str, Any] 
         remedy = (
             "Reveal this sweep and its original to see it." if sweep.blind or small.sweep.rerun_kind == "reveal" else ""
         )
-        sentence = f"The cost is measured on test rows, and there are no test results to compare. {remedy}".strip()
+        sentence = wording.Said(
+            "This cannot be told yet.",
+            "The cost is measured on test rows, and there are no test results to compare.",
+            remedy,
+        )
         return record | {"test_cost": None, "sentence": sentence, "notes": tuple(notes)}
 
     pair = compare_pair(small, full, "test", {small.run_id: "the refit", full.run_id: "the original"})
     after, before = small.metrics["test_error"], full.metrics["test_error"]
-    sentence = (
+    outcome = "do about as well" if not pair.different else "do worse" if after > before else "do better"
+    sentence = wording.Said(
+        f"Fewer features {outcome}.",
         f"With {len(features):,} of {wording.count(len(full.sweep.details.features), 'feature')}, {small.name} has "
         f"{wording.error_name(sweep.task, 'test')} {wording.error_text(after, sweep.task)}, against "
-        f"{wording.error_text(before, sweep.task)} for {full.name} with all of them."
+        f"{wording.error_text(before, sweep.task)} for {full.name} with all of them.",
     )
     measured = {"test_error": after, "original_test_error": before, "test_cost": after - before}
     paired = {"p": pair.p, "different": pair.different}

@@ -45,6 +45,7 @@ _SWEEP_FIELDS = (
 MOST_ROWS = 24
 RECOMMENDED = "*"
 WIDTH = 80
+QUIET = 'style="opacity:.7"'
 
 
 @dataclass(eq=False, repr=False)
@@ -90,6 +91,12 @@ class SweepResult:
         """The conclusions in words, after what a rerun found out about its original."""
         about_rerun = [] if self._is_comparison else lineage.answers(self.store, self.sweep, self.conclusions.lead_run)
         return [*self.conclusions.details, *about_rerun]
+
+    @property
+    def answers_around_table(self) -> tuple[list[Answer], list[Answer]]:
+        """How good the model is stands above the table of runs, and the other answers below it."""
+        first = [answer for answer in self.answers if answer.topic == "quality"]
+        return first, self.answers[len(first) :]
 
     @property
     def notices(self) -> list[Notice]:
@@ -193,20 +200,20 @@ class SweepResult:
         lines = [f"{sweep.sweep_id[:8]} {title(sweep)} ({sweep.status})" for sweep in self.sweeps]
         lines += [textwrap.fill(str(each), WIDTH) for each in self.footings]
         lines += [textwrap.fill(f"! {notice}", WIDTH, subsequent_indent="  ") for notice in self.notices]
+        above, below = self.answers_around_table
+        lines += map(_plain_answer, above)
         if self.runs:
             header, rows, footnote = cells(self.runs, self.conclusions)
             lines += ["", *_aligned(header, rows), footnote]
-        for answer in self.answers:
-            lines += ["", textwrap.fill(f"{answer.question} {_in_python(answer)}", WIDTH)]
+        lines += map(_plain_answer, below)
         for found in self.by_subgroup:
             lines += ["", textwrap.fill(f"{found.question} {found.sentence}", WIDTH), *_aligned(*table_cells(found))]
         return "\n".join([*lines, *(textwrap.fill(line, WIDTH) for line in self.study_summary)])
 
     def _repr_html_(self) -> str:
         """Colours are left to the notebook's theme."""
-        quiet = 'style="opacity:.7"'
         parts = [
-            f"<p><b>{escape(title(sweep))}</b> <span {quiet}>{sweep.sweep_id[:8]} · {sweep.status}</span></p>"
+            f"<p><b>{escape(title(sweep))}</b> <span {QUIET}>{sweep.sweep_id[:8]} · {sweep.status}</span></p>"
             for sweep in self.sweeps
         ]
         parts += [f"<p>{escape(str(each))}</p>" for each in self.footings]
@@ -214,21 +221,19 @@ class SweepResult:
             f'<p style="border-left:3px solid #d9a400;padding-left:.6em">{escape(str(notice))}</p>'
             for notice in self.notices
         ]
+        above, below = self.answers_around_table
+        parts += map(_html_answer, above)
         if self.runs:
             header, rows, footnote = cells(self.runs, self.conclusions)
             parts.append(_html_table(header, rows))
-            parts.append(f"<p {quiet}><small>{footnote}</small></p>")
-        parts += [
-            f"<p><b>{escape(answer.question)}</b><br>{escape(_in_python(answer))} "
-            f"<span {quiet}>{escape(' '.join(answer.notes))}</span></p>"
-            for answer in self.answers
-        ]
+            parts.append(f"<p {QUIET}><small>{footnote}</small></p>")
+        parts += map(_html_answer, below)
         for found in self.by_subgroup:
             parts += [
                 f"<p><b>{escape(found.question)}</b><br>{escape(found.sentence)}</p>",
                 _html_table(*table_cells(found)),
             ]
-            parts.append(f"<p {quiet}><small>{escape(' '.join(found.notes))}</small></p>")
+            parts.append(f"<p {QUIET}><small>{escape(' '.join(found.notes))}</small></p>")
         parts += [f"<p>{escape(sentence)}</p>" for sentence in self.study_summary]
         # The classes keep MathJax from reading dollar signs in column names as formulas.
         return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">{"".join(parts)}</div>'
@@ -237,6 +242,15 @@ class SweepResult:
 def _in_python(answer: Answer) -> str:
     how = f' To use it: forestlab.predict("{answer.use[:8]}", rows).' if answer.use else ""
     return answer.sentence + how
+
+
+def _plain_answer(answer: Answer) -> str:
+    return "\n" + textwrap.fill(f"{answer.question} {_in_python(answer)}", WIDTH)
+
+
+def _html_answer(answer: Answer) -> str:
+    notes = f"<span {QUIET}>{escape(' '.join(answer.notes))}</span>"
+    return f"<p><b>{escape(answer.question)}</b><br>{escape(_in_python(answer))} {notes}</p>"
 
 
 def sweep_fields(sweep: Sweep) -> dict[str, Any]:
@@ -279,7 +293,11 @@ def title(sweep: Sweep) -> str:
 
 
 def footings(sweeps: Iterable[Sweep]) -> list[Notice]:
-    return list({each.message: each for each in (footing(sweep) for sweep in sweeps if sweep.kind == "sweep")}.values())
+    return list(
+        {
+            each.message: each for each in (footing(sweep, brief=True) for sweep in sweeps if sweep.kind == "sweep")
+        }.values()
+    )
 
 
 def data_notices(sweeps: Iterable[Sweep]) -> list[Notice]:

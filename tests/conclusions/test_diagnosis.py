@@ -111,7 +111,7 @@ def test_dearer_misses_lower_the_threshold(forest):
     assert dear.outcome("test").recall > dear.outcome("test", usual=True).recall
     assert even.outcome("test", usual=True).cost == pytest.approx(forest.metrics["test_error"])
     assert len(dear.outcomes) == 4
-    assert "on the test rows" in dear.sentence
+    assert "On the test rows" in dear.sentence
 
 
 def test_a_saving_is_told_from_noise(forest):

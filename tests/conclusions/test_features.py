@@ -21,7 +21,10 @@ def test_ranks_come_with_their_range_over_repeats(forest):
     assert (table.best_rank.tolist(), table.worst_rank.tolist()) == ([1, 1, 3, 3], [2, 2, 3, 3])
     assert table.loc[0, ["low", "value", "high"]].tolist() == [0.3, 0.4, 0.5]
     assert (found.signal, found.noise) == (("b", "a"), ("c", "d"))
-    assert found.sentence == "b and a lead by OOB permutation in forest m=5; 2 of 4 features can be told from noise."
+    assert (
+        found.sentence
+        == "b and a matter most. By OOB permutation in forest m=5, 2 of 4 features can be told from noise."
+    )
 
 
 def test_a_lower_minimal_depth_is_more_important(forest):

@@ -50,7 +50,7 @@ def choices(runs):
 def test_the_four_questions(cancer_runs, forest):
     found = conclude(cancer_runs)
     questions = ["How many trees?", "Which m?", "Which features?", "Which features are needed?"]
-    assert [question for question, _ in found.answers()] == [*questions, "Is the difference real?"]
+    assert [question for question, _ in found.answers()] == ["How good is it?", *questions, "Is the difference real?"]
     document = everything(cancer_runs)
     assert (document["recommended_run_id"], len(document["top_features"])) == (forest.run_id, 10)
     assert 5 in document["tied_m"]

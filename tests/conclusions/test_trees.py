@@ -15,13 +15,13 @@ def test_enough_is_c_over_the_tolerance(forest):
     assert (found.enough, found.spread, found.needs_more) == (61, (41, 81), False)
     assert found.doubling_gain == pytest.approx(0.301 / 400)
     assert enough_trees(run, 0.01).enough == 31
-    assert found.sentence.startswith("About 61 trees are enough for forest m=5 to come within 0.5 points")
+    assert found.sentence.startswith("About 61 trees are enough. With that many, forest m=5 comes within 0.5 points")
 
 
 def test_more_trees_than_were_grown(forest):
     found = enough_trees(with_curve(forest, 0.1 + 2.001 / B))
     assert (found.enough, found.needs_more, found.spread) == (401, True, None)
-    assert "needs about 401 trees" in found.sentence
+    assert "Use about 401 trees" in found.sentence
     assert "rerun with more" in found.sentence
 
 

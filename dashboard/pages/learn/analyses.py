@@ -39,7 +39,7 @@ def _regression(result: StudyResult, _: Chosen) -> Iterator[Block]:
     )
     scope = scope_of(result, "friedman")
     rivals = [run_named(scope, name) for name in ("tree", "bagging", "forest m=3")]
-    yield curves_chart(scope, rivals, ["test"], "Tree, bagging and forest", "Test error on Friedman's function.")
+    yield curves_chart(scope, rivals, ["test"], "Tree, bagging and forest", "Test MSE on Friedman's function.")
     scores = result.table("ridge")
     for problem, own in scores.groupby("problem", sort=False):
         shown = [
@@ -66,7 +66,7 @@ def _breast_cancer(result: StudyResult, _: Chosen) -> Iterator[Block]:
     trees, m, features, _verdict, _oob, threshold, five, _peek = result.sentences
     chart = curves_chart(blind, rivals, ["oob"], "1. How many trees?", "OOB error. The test rows are still sealed.")
     yield replace(chart, lead=trees)
-    yield replace(m_chart(blind, "2. Which m?", "Bagging is the point at m = p."), lead=m)
+    yield replace(m_chart(blind, "Bagging is the point at m = p.", "2. Which m?"), lead=m)
     yield Note("3. Which features?", f"{features} {five}")
     for run, method in dict.fromkeys([(bagging, "mdi"), (chosen, "mdi"), (chosen, "oob_permutation")]):
         yield ranking_chart(blind, run, method, width="third")

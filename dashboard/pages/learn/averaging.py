@@ -156,8 +156,8 @@ def _decorrelation(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     rivals = list(dict.fromkeys([run_named(scope, "bagging"), run_with(scope, chosen["m"])]))
     caption = "Test error, averaged over three seeds."
     yield draw.curves_chart(scope, rivals, ["test"], f"Bagging against m = {m}", caption)
-    caption = "Ties are judged on the OOB Brier score, so they can differ from this."
-    yield draw.m_chart(scope, "Error against m", caption)
+    caption = "m is chosen on the OOB Brier score, which is less noisy than the error rate."
+    yield draw.m_chart(scope, caption)
 
 
 LESSONS = {

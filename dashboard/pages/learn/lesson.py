@@ -108,7 +108,7 @@ def unbroken(sentence: str) -> str:
 def scope_of(result: StudyResult, part: str) -> Scope:
     if not (runs := result.part(part).runs):
         raise ForestlabError(f"The runs of the sweep {part!r} were deleted.")
-    return groups(tuple(runs))[0]
+    return Scope(groups(tuple(runs))[0].conclusions, squared=True)  # as in the textbook
 
 
 def run_named(scope: Scope, name: str) -> Run:
@@ -149,9 +149,9 @@ def curves_chart(scope: Scope, runs: Sequence[Run], errors: Sequence[str], title
     return replace(chart, title=title, caption=caption, width="half")
 
 
-def m_chart(scope: Scope, title: str, caption: str) -> Chart:
+def m_chart(scope: Scope, caption: str, title: str = "") -> Chart:
     chart = setting_chart(scope, scope.conclusions.tuning["m"], height=HEIGHT)
-    return replace(chart, title=title, caption=caption, width="half")
+    return replace(chart, title=title or chart.title, caption=caption, width="half")
 
 
 def ranking_chart(scope: Scope, run: Run, method: str, caption: str = "", width: Width = "half") -> Chart:

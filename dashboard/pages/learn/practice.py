@@ -28,7 +28,7 @@ def _noise(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     scope, at = scope_of(result, "each m"), result.table("by_m").set_index("m").loc[int(chosen["m"])]
     names = {"useful_offered": "Splits offered a useful feature", "oob_error": "OOB error", "test_error": "Test error"}
     yield Stats([Stat(name, percent(at[column])) for column, name in names.items()])
-    yield draw.m_chart(scope, "Error against m", "The usual √p is too small for this table.")
+    yield draw.m_chart(scope, "The usual √p is too small for this table.")
     caption = "Only x1, x2 and x3 matter. Watch them stand out as m grows."
     yield draw.ranking_chart(scope, run_with(scope, chosen["m"]), "oob_permutation", caption)
 
