@@ -98,7 +98,7 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
 
 
 def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
-    metrics = {key: name for key, name in metric_choices(scope.runs).items() if key != "accuracy"}
+    metrics = {key: name for key, name in metric_choices(scope.runs).items() if key not in ("accuracy", "mse")}
 
     def cell(found: Any, metric: str) -> Cell:
         return mistakes.interval_cell(scope, metric, (found.value, found.low, found.high)) if found else wording.ABSENT

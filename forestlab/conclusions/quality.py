@@ -33,7 +33,7 @@ def quality(run: Run) -> Said:
     else:
         lead, more = f"The model is wrong for about {wording.percent(error.value)} of rows.", _rare_class(run, part)
     if ranks_better_than_chance(run, part) and (more or (unbeaten and unbeaten.guess == "baseline")):
-        lead = _finding(run, part)
+        lead = _finding(run, part, beaten=unbeaten is None)
     elif unbeaten and error.value < PROMISING * unbeaten.error:
         lead += f" There is too little data to be sure that this beats {_rule(unbeaten)}."
     elif unbeaten:
@@ -71,9 +71,10 @@ def _rare(run: Run, part: Part) -> tuple[str, float] | None:
     return (run.sweep.profile.classes[k], counts[k, k] / rows[k]) if 0 < rows[k] < RARE * rows.sum() else None
 
 
-def _finding(run: Run, part: Part) -> str:
+def _finding(run: Run, part: Part, *, beaten: bool) -> str:
     if rare := _rare(run, part):
-        return f"The model finds the rare class, {run.sweep.target} = {rare[0]}, better than chance."
+        name = f"the rare class “{rare[0]}”"
+        return f"The model finds {rare[1]:.0%} of {name}." if beaten else f"The model finds {name} better than chance."
     return "The model ranks rows better than chance, but its labels are no better than guessing."
 
 

@@ -50,7 +50,7 @@ def sweep(table, tmp_path, **options):
 @pytest.mark.parametrize("blind", [False, True])
 @pytest.mark.parametrize(
     ("lift", "lead"),
-    [(0.2, "The model finds the rare class, y = yes, better than chance."), (0, "The model is no better than guess")],
+    [(0.2, "The model finds the rare class “yes” better than chance."), (0, "The model is no better than guess")],
 )
 def test_a_rare_class(tmp_path, lift, lead, blind):
     rng = np.random.default_rng(0)

@@ -168,7 +168,8 @@ def test_stored_runs_give_the_same_answers(tmp_path):
     result = fl.sweep("wine", store=tmp_path / "store", **options)
     stored = open_store(tmp_path / "store").runs([result.sweep_id])
     found, fresh = (dict(conclude(runs).answers()) for runs in (stored, fit_runs(load("wine"), **options)))
-    assert found.pop("Which features are needed?") != fresh.pop("Which features are needed?")  # only a sweep refits
+    for question in ("How good is it?", "Which features are needed?", "Is the difference real?"):
+        assert found.pop(question) != fresh.pop(question)  # only a sweep refits, and cross-validates
     assert found == fresh
 
 

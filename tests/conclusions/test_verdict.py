@@ -71,7 +71,7 @@ def test_bagging_beats_one_full_tree():
     runs = fit_runs(planted(0, 2000, 8, 4), models="tree,bagging", trees=30, test_size=0.5)
     verdict = compare_runs(runs)
     assert verdict.pairs[0].winner == named(runs, "bagging").run_id
-    assert verdict.sentence.startswith("bagging beats tree: its test error is")
+    assert verdict.sentence.startswith("Yes: bagging is better than tree. bagging beats tree: its test error is")
 
 
 @pytest.mark.parametrize("classes", [2, 0])
@@ -120,7 +120,7 @@ def test_a_blind_sweep_compares_on_oob_and_says_so(cancer):
     verdict = compare_runs(fit_runs(cancer, m=5, trees=30, blind=True))
     assert verdict.part == "oob"
     assert set(verdict.metrics.part) == {"oob"}
-    assert verdict.sentence.startswith("On OOB error")
+    assert verdict.sentence.startswith("Keep forest m=5: no other model is clearly better. On OOB error")
     assert "blind" in verdict.notes[0]
     assert "single tree has no OOB error" in verdict.notes[1]
 

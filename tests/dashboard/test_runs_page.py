@@ -25,7 +25,7 @@ def test_errors_are_numbers_in_the_unit_that_is_shown(store, samples):
     classes, numbers = run_table(View(store), runs).rows
     assert classes["oob_error"] == pytest.approx(100 * runs[0].metrics["oob_error"])
     assert classes["oob_error_sd"] == pytest.approx(100 * runs[0].metrics["oob_error_sd"])
-    assert numbers["oob_error"] == runs[1].metrics["oob_error"]
+    assert numbers["oob_error"] ** 2 == pytest.approx(runs[1].metrics["oob_error"])
 
 
 @pytest.mark.slow

@@ -101,7 +101,7 @@ def test_a_model_that_errs_as_seldom_but_ranks_worse_is_not_as_good(sales):
 def test_a_blind_sweep_compares_on_training_rows_and_its_reveal_matches(blind):
     for run in blind.runs:
         assert not [name for name in run.metrics if name.startswith("test")] and scored(run, "test").empty
-    assert blind.conclusions.verdict.sentence.startswith("A linear model is better than the forest here. On OOB MSE")
+    assert blind.conclusions.verdict.sentence.startswith("A linear model is better than the forest here. On OOB RMSE")
     assert fl.reveal(blind, jobs=1).identical
 
 

@@ -32,7 +32,7 @@ def test_costly_refits_wait_for_the_job_whose_results_show_on_the_sweep(store, m
     monkeypatch.setattr(needs, "SMALL_WORK", 0)
     sweep = fl.sweep(numbers(), "y", store=store, jobs=1, blind=True, **ONE_FOREST)
     assert sweep.conclusions.needed_features is None
-    assert "has not been measured" in sweep.conclusions.needs.sentence
+    assert "is not measured yet" in sweep.conclusions.needs.sentence
 
     fl.needed(sweep, jobs=1)
     shown = fl.show(sweep.sweep_id, store=store.location)

@@ -11,6 +11,7 @@ from forestlab.dashboard.cli import app
 from forestlab.dashboard.components.blocks import Headline
 from forestlab.dashboard.report import render_report
 from forestlab.errors import ForestlabError
+from forestlab.wording import lead_and_rest
 from tests.dashboard.answers.samples import FORMULA, NO, PAGES
 
 
@@ -50,7 +51,8 @@ def test_the_report_has_the_pages_sentences_and_charts_and_no_button_that_needs_
     document = web.get(f"/report?{lab.query('blind', layout='overlaid')}").text
     content = content_of(document)
     for path in PAGES:
-        assert escape(lab.blocks(Headline, path, "blind")[0].sentence) in document
+        for part in lead_and_rest(lab.blocks(Headline, path, "blind")[0].sentence):
+            assert escape(part) in document
         assert lab.cards(path, "blind").keys() <= content["tables"].keys()
     main = document[document.index("<main>") : document.index("</main>")]
     assert "data-action" not in main and "href=" not in main

@@ -73,7 +73,7 @@ def test_the_tolerance_is_typed_in_points_and_can_ask_for_more_trees(lab):
 
 def test_long_curves_are_thinned_but_keep_their_ends(lab, monkeypatch):
     trees = np.arange(1, 100_001)
-    table = pd.DataFrame({"trees": trees, "test_error": 1 / trees})
+    table = pd.DataFrame({"trees": trees, **dict.fromkeys(curves.ERRORS, np.nan), "test_error": 1 / trees})
     monkeypatch.setattr(curves, "mean_curves", lambda _: table)
     runs = [replace(lab.runs("classes")["bagging"], run_id=f"{k:08}") for k in range(50)]
     figure = curves.curves_chart(Scope(conclude(runs)), runs, ["test"]).figure
@@ -203,4 +203,4 @@ def test_a_refit_uses_the_features_shown_and_then_tells_its_cost(tmp_path):
     assert set(refit.sweep.details.features) == set(shown)
     lab.ids["refit"] = refit.sweep_id
     cost = lab.blocks(Callout, "/features", "refit")[0]
-    assert cost.title == "What do fewer features cost?" and "test MSE" in cost.text
+    assert cost.title == "What do fewer features cost?" and "test RMSE" in cost.text
