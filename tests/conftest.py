@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 
@@ -8,6 +10,12 @@ def _own_home(tmp_path_factory):
         patch.setenv("FORESTLAB_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("MLFLOW_TRACKING_URI", raising=False)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _plain_sigterm():
+    """Importing Dash takes SIGTERM over, for every test in the process."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):

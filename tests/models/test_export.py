@@ -169,7 +169,7 @@ def test_a_sweep_stands_for_its_recommended_run(swept, store):
     ],
 )
 def test_trees_that_differ_from_the_stored_ones_are_refused(swept, store, monkeypatch, target, options, part):
-    result = swept(target, **options)
+    result = swept(target, independent=True, **options)
     (run,) = result.runs
     assert Regrown(store, run).check.part == part
     assert len(fl.predict(result, new_rows())) == 60
