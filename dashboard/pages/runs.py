@@ -88,7 +88,9 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
         heading = {"field": name, "headerName": title, "width": 52 + 7 * len(title)}
         columns.append(heading | (NUMBER if numeric else {}))
     colours = run_colours(runs)
-    rows = [_run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)]
+    rows: list[dict[str, Any]] = [
+        _run_row(run, settings) | {"colour": colour} for run, colour in zip(runs, colours, strict=True)
+    ]
     for name, plain, about, _ in metrics:
         title, long = _titled(plain, [run.sweep for run in runs]), any(row.get(name, 0) >= 10_000 for row in rows)
         width = 84 if name == "fit_seconds" else 164 if long else 122

@@ -13,7 +13,7 @@ from forestlab.charts.marks import Series, Unit
 from forestlab.charts.scope import Chart, Scope, elaborate_first, line_legend, part_names, scored, stacked
 from forestlab.charts.theme import DASHES, MUTED, Figure, Swatch, axis, figure, label, translucent
 from forestlab.conclusions import Part, Verdict, estimates, roc_curve
-from forestlab.conclusions.held_out import Loss, losses
+from forestlab.conclusions.held_out import Loss, held_out_part, losses, scores
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.performance import Residuals
 from forestlab.conclusions.validation import counted
@@ -34,8 +34,9 @@ def verdict_parts(verdict: Verdict) -> dict[str, str]:
 
 def metric_choices(runs: Sequence[Run]) -> dict[str, str]:
     """The metrics that some run has. In regression, the error is the RMSE, which has its own entry."""
-    known = {name for run in runs for name in run.metrics}
-    names = {name: metric.label for name, metric in METRICS.items() if {f"{part}_{name}" for part in PARTS} & known}
+    known = {name for run in runs for part in ("test", held_out_part(run)) for name in scores(run, part)}
+    known = known or {name for run in runs for name in scores(run, "all")}  # a tree that only folds have scored
+    names = {name: metric.label for name, metric in METRICS.items() if name in known}
     return {name: text for name, text in names.items() if name != "error" or "mse" not in names}
 
 

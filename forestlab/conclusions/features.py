@@ -325,13 +325,15 @@ class Features:
         if self.signal == ():
             doubt = f"The lead of {wording.listing(names)} by {source} may be chance."
             return Said("No single feature can be told from noise.", doubt)
-        leaders = f"{wording.listing(names)} {'matters' if len(names) == 1 else 'matter'} most."
+        doubtful = self.signal is not None and set(names).isdisjoint(self.signal)
+        verb = (
+            ("seem to matter" if doubtful else "matter") if names[1:] else "seems to matter" if doubtful else "matters"
+        )
+        leaders = f"{wording.listing(names)} {verb} most."
         if self.signal is None:
             return Said(leaders, f"That is by {source}; without OOB permutation, none can be tested against noise.")
         real = f"{len(self.signal):,} of {wording.count(total, 'feature')}"
-        others = (
-            f", though they rank lower: {wording.listing(self.signal, 3)}" if set(names).isdisjoint(self.signal) else ""
-        )
+        others = f", though they rank lower: {wording.listing(self.signal, 3)}" if doubtful else ""
         return Said(leaders, f"By {source}, {real} can be told from noise{others}.")
 
     @property

@@ -232,6 +232,8 @@ class Needs:
             parts.append(f"Of {wording.listing(need.features, 5)} {who} needs {which}, but one of them.")
         fewer = [self.selection.sentence] if self.selection else []
         none = "No one feature is shown to be needed.", "The others may make up for each, or the rows are too few."
+        if not parts and self.selection and 0 < self.selection.size < len(self.selection.order):
+            return Said(f"You can keep just {wording.count(self.selection.size, 'feature')}.", *fewer, *none)
         return Said(*(parts or none), *fewer)
 
     @property

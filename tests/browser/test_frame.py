@@ -77,7 +77,7 @@ def test_runs_sort_and_filter_as_numbers(page, site, samples):
     visit(page, f"{site}/runs?runs={samples.classification},{samples.regression}")
     header = page.locator("#runs-grid .ag-header-cell[col-id=oob_error]")
     header.click()
-    expect(page.locator("#runs-grid [row-index='2'] [col-id=oob_error]")).to_contain_text(f"{100 * worst:.2f}% ±")
+    expect(page.locator("#runs-grid [row-index='2'] [col-id=oob_error]")).to_contain_text(f"{100 * worst:.1f}% ±")
     expect(page.locator("#runs-grid [row-index='7'] [col-id=oob_error]")).to_have_text("–")
     header.locator(".ag-header-cell-filter-button").click()
     page.get_by_role("combobox", name="Filtering operator").click()

@@ -25,11 +25,12 @@ CORRELATIONS = (0, 0.05, 0.2, 0.5, 0.9)
 def _convergence(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     table, size, scope = result.table("errors"), int(chosen["B"]), scope_of(result, "bagging")
     at, end = table.set_index("trees").loc[size], table.iloc[-1]
-    notes = {error: f"{percent(end[f'{error}_error'])} with {len(table)} trees" for error in ERROR_NAMES}
-    yield Stats([Stat(f"{name} error", percent(at[f"{key}_error"]), notes[key]) for key, name in ERROR_NAMES.items()])
+    names = {error: name for error, name in ERROR_NAMES.items() if f"{error}_error" in table}
+    notes = {error: f"{percent(end[f'{error}_error'])} with {len(table)} trees" for error in names}
+    yield Stats([Stat(f"{name} error", percent(at[f"{key}_error"]), notes[key]) for key, name in names.items()])
     mark = draw.marked(size, f"B = {size}")
     caption = "Means over five seeds. This split's test rows happen to be easy, which puts them well below OOB."
-    curves = draw.curves_chart(scope, scope.runs, list(ERROR_NAMES), "Error against B", caption)
+    curves = draw.curves_chart(scope, scope.runs, list(names), "Error against B", caption)
     curves.figure["layout"]["shapes"] += mark["shapes"]
     curves.figure["layout"]["annotations"] = mark["annotations"]
     yield curves

@@ -100,7 +100,7 @@ LESSONS = {
     "noise-features": Lesson(
         "Bury three useful features among a hundred, and try every m.",
         _noise,
-        "error-by-m",
+        "brier-by-m",
         lambda result: m_knob(result, 10),
     ),
     "importance": Lesson(

@@ -11,7 +11,7 @@ import pytest
 from forestlab.charts.theme import TEMPLATES
 from forestlab.dashboard.components.blocks import Callout, Chart, Headline, Section, Table, cards
 from forestlab.dashboard.components.content import sections_figures, sections_html
-from forestlab.dashboard.pages.overview import answer_cards
+from forestlab.dashboard.pages.overview import GLANCES, answer_cards
 from forestlab.dashboard.report import render_report
 from forestlab.io.writing import to_csv
 from tests.dashboard.answers.samples import PAGES, Lab, sweeps
@@ -74,7 +74,10 @@ def test_pages(lab, names, values):
 @pytest.mark.parametrize("names", SELECTIONS)
 def test_overview_cards(lab, names):
     found = answer_cards(lab.view(names))
-    assert [card.link[1].partition("?")[0] for card in found] == list(PAGES) * (2 if names == "numbers,classes" else 1)
+    groups = 2 if names == "numbers,classes" else 1
+    assert [card.title for card in found].count("How good is it?") == groups and found[0].prominent
+    first = [card for card in found if card.title in {question for question, _ in GLANCES.values()}]
+    assert [card.link[1].partition("?")[0] for card in first] == list(PAGES) * groups
     check([Section(found)])
 
 

@@ -185,7 +185,7 @@ def test_runs_on_different_splits_get_no_paired_verdict(lab):
 @pytest.mark.slow
 def test_a_blind_sweep_offers_reveal_and_then_links_to_its_results(tmp_path):
     lab = Lab.build(tmp_path / "store", ["blind"])
-    assert "OOB rows" in lab.cards("/verdict", "blind", rows="test")["intervals"].title
+    assert "held-out rows" in lab.cards("/verdict", "blind", rows="test")["intervals"].title
     button = lab.blocks(Callout, "/verdict", "blind")[0].button
     assert button.order == "reveal"
     revealed = fl.reveal(button.arguments["id"], store=lab.folder, jobs=1)

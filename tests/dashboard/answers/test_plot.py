@@ -15,7 +15,7 @@ from forestlab.dashboard.components.blocks import Chart, Headline, cards
 from forestlab.dashboard.components.content import page_sections
 from forestlab.dashboard.frame.view import View
 from forestlab.errors import ForestlabError, MissingArtifactError
-from forestlab.kinds import KINDS, Kind
+from forestlab.kinds import KINDS
 from forestlab.store import open_store
 from tests.dashboard.answers.samples import PAGES, Lab, traces
 from tests.dashboard.answers.test_every_shape import CHANGED, check
@@ -72,16 +72,36 @@ def test_options_do_what_the_controls_do(lab, name, names, options, address, key
         ("classes", "features", {"top": 0}, "from 1"),
         ("classes", "features", {"run": "tree", "method": "oob_permutation"}, "Choose from 'mdi'"),
         ("numbers", "verdict", {"metric": "auc"}, "'rmse', 'mse'"),
-        ("blind", "verdict", {"rows": "test"}, "Choose from 'oob'"),
+        ("blind", "verdict", {"rows": "test"}, "Choose from 'all', 'oob'"),
         ("trees", "trajectories", {}, "No run has a curve"),
         ("trees", "tuning", {}, "no OOB error"),
-        ("unscored", "verdict", {}, "no predictions for rows"),
+        ("unscored", "verdict", {"rows": "test"}, "Choose from 'all'"),
         ("numbers,classes", "verdict", {}, "different things .progression in diabetes and"),
     ],
 )
 def test_what_cannot_be_drawn_says_why(lab, names, name, options, reason):
     with pytest.raises(ForestlabError, match=reason):
         plot(concluded(lab, names), name, **options)
+
+
+def test_a_tree_that_only_folds_have_scored_has_a_verdict_chart(lab):
+    assert plot(concluded(lab, "unscored"), "verdict").layout.title.text == "Error on the held-out rows"
+
+
+def test_regression_is_drawn_as_rmse(lab):
+    found = concluded(lab, "numbers")
+    figure = plot(found, "tuning")
+    ring = next(trace for trace in figure.data if trace.name == "Recommended")
+    assert ring.y[0] ** 2 == pytest.approx(found.lead_run.metrics["oob_error"])
+    assert figure.layout.yaxis.title.text == "RMSE (progression)"
+
+
+def test_only_the_score_that_decides_marks_a_value_as_worse(lab):
+    def names(**options):
+        return {trace.name for trace in plot(concluded(lab, "classes"), "tuning", **options).data}
+
+    assert names() == names(metric="brier")
+    assert "Filled: tied with the best" in names() - names(metric="error")
 
 
 def test_plotly_waits_for_the_first_plot():
@@ -127,8 +147,7 @@ def without_trees(run):
 @pytest.mark.parametrize("alone", [False, True])
 @pytest.mark.parametrize("values", [{}, CHANGED, {"layout": "runs", "run": "f" * 8}], ids=["usual", "changed", "own"])
 @pytest.mark.parametrize("names", ["classes", "numbers"])
-def test_a_model_without_trees_is_drawn_beside_the_others(lab, monkeypatch, names, values, alone):
-    monkeypatch.setitem(KINDS, "linear", Kind("linear", "Linear", "A linear model", "#123456"))
+def test_a_model_without_trees_is_drawn_beside_the_others(lab, names, values, alone):
     view, linear = View(lab.store, lab.query(names, **values)), without_trees(lab.runs(names)["tree"])
     view._selection = replace(view.selection, runs=(linear,) if alone else (*view.runs, linear))
     found = {}
@@ -143,5 +162,5 @@ def test_a_model_without_trees_is_drawn_beside_the_others(lab, monkeypatch, name
         assert "linear" in found["intervals"].figure["layout"]["yaxis"]["ticktext"]
     if not values and not alone:
         level = traces(found["curves"], "linear")[0]
-        assert level["line"]["color"] == "#123456"
-        assert level["y"] == pytest.approx(linear.metrics["test_error"])
+        assert level["line"]["color"] == KINDS["linear"].colour
+        assert level["y"] ** (2 if names == "numbers" else 1) == pytest.approx(linear.metrics["test_error"])
