@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from forestlab.api import sweep as sweep
     from forestlab.cli.study import main as main
     from forestlab.errors import ForestlabError as ForestlabError
+    from forestlab.estimators import ForestClassifier as ForestClassifier
+    from forestlab.estimators import ForestRegressor as ForestRegressor
+    from forestlab.models.estimator import estimator as estimator
     from forestlab.models.export import Export as Export
     from forestlab.models.export import export as export
     from forestlab.models.outside import SplitRows as SplitRows
@@ -47,6 +50,8 @@ _NAMES = {
     "api": ("compare", "inspect", "needed", "purge", "resume", "reveal", "runs", "show", "sweep"),
     "cli.study": ("main",),
     "errors": ("ForestlabError",),
+    "estimators": ("ForestClassifier", "ForestRegressor"),
+    "models.estimator": ("estimator",),
     "models.export": ("Export", "export"),
     "models.outside": ("SplitRows", "split"),
     "models.predict": ("predict",),

@@ -31,7 +31,7 @@ def _tidy(text: str) -> str:
     return " ".join(visible(text).split())
 
 
-def _order(label: str) -> tuple[object, ...]:
+def level_order(label: str) -> tuple[object, ...]:
     """Numbers by value, then text with its runs of digits by value, so that 9 comes before 10."""
     if (number := plain_number(label)) is not None:
         return (0, number, label)
@@ -77,7 +77,7 @@ def find_levels(text: Text, name: str, findings: Findings, *, as_written: bool) 
     if apart:
         message = f"In {name!r}, {_some(apart)} differ only in letter case, but each is common, so they stay apart."
         findings.notice("similar_labels", message, name)
-    return tuple(sorted(levels, key=_order))
+    return tuple(sorted(levels, key=level_order))
 
 
 def _some(groups: list[list[str]]) -> str:

@@ -1,9 +1,10 @@
 """Growing trees: two engines, one flat record. Arrays in, arrays out."""
 
-from forestlab.forest.batch import Batch, Grower, predict
+from forestlab.forest.batch import Batch, Grower
 from forestlab.forest.native.grower import grow_native
 from forestlab.forest.single_tree import grow_tree
 from forestlab.forest.training import TrainingSet
+from forestlab.forest.voting import predict
 from forestlab.parameters import Settings
 
 __all__ = ["Batch", "Grower", "TrainingSet", "grow", "predict"]

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forestlab.forest.jit import Counts, Indices, Words, kernel
+from forestlab.forest.jit import Counts, Floats, Indices, Words, kernel
 from forestlab.forest.randomness import below, draw_next
 from forestlab.parameters import Settings
 
 # From a random stream for each tree to (trees, rows): how often each row is in each bag. No bag may be empty.
 # It may advance the streams in place, and the native engine then picks features from where they stand.
 Bags = Callable[[Settings, Words], Counts]
+MOST_EXPECTED_DRAWS = 150  # a count is one byte, which then has eight standard deviations to spare
 
 
 def bag_size(units: int, settings: Settings) -> int:
@@ -24,6 +25,18 @@ def draw_bags(units: int, settings: Settings, streams: Words) -> Counts:
     in_bag = np.zeros((len(streams), units), np.uint8)
     _draw(streams, bag_size(units, settings), settings.replace, np.empty(units, np.uint32), in_bag)
     return in_bag
+
+
+def draw_weighted_bags(weights: Floats, settings: Settings, streams: Words) -> Counts:
+    """Bootstrap samples in which a row's chance follows its weight."""
+    size, chances = bag_size(len(weights), settings), weights / weights.sum()
+    if size * chances.max() > MOST_EXPECTED_DRAWS:
+        raise ValueError(
+            f"These weights would draw one row over {MOST_EXPECTED_DRAWS} times for each tree. Bring them closer, "
+            "lower max_samples, or use class_weight='balanced'."
+        )
+    drawn = [np.random.default_rng(seed).multinomial(size, chances) for seed in streams]
+    return np.array(drawn, np.uint8).reshape(len(streams), len(weights))
 
 
 class Groups(NamedTuple):

@@ -4,7 +4,7 @@ Rows travel in blocks, one level at a time. The steps of different rows do not d
 branch, so the processor overlaps them.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -55,6 +55,10 @@ class Batch(NamedTuple):
     @property
     def trees(self) -> int:
         return len(self.in_bag)
+
+    def copy(self) -> "Batch":
+        """In plain arrays of its own, which have no room to spare."""
+        return Batch._make(map(np.array, self))
 
     def keeping(self, nodes: slice | NDArray[np.bool_]) -> "Batch":
         """This batch with only some entries of its per-node arrays."""
@@ -174,14 +178,3 @@ def goes_left(batch: Batch, t: int, node: int, values: ArrayLike) -> NDArray[np.
     children = np.empty(len(given), np.uint32)
     _send(batch, t, node, given, children)
     return children == batch.nodes["left"][batch.starts[t] + node]
-
-
-def predict(batches: Iterable[Batch], X: Features) -> Floats:
-    """The mean leaf value over all trees, as (rows, outputs)."""
-    total: Any = 0.0
-    trees = 0
-    for batch in batches:
-        for first, leaves in zip(batch.starts, find_leaves(batch, X), strict=False):
-            total += batch.value[first:].take(leaves, axis=0)
-        trees += batch.trees
-    return total / trees

@@ -221,6 +221,15 @@ def _unique_names(written: Sequence[str], request: Request) -> list[str]:
     return list(names)
 
 
+def _title(name: str | None) -> str:
+    return "" if name is None or _NO_NAME.fullmatch(name) else name
+
+
+def column_names(header: Sequence[str], request: Request) -> list[str]:
+    """What a sheet with this header calls its columns."""
+    return _unique_names([_title(visible(name)) for name in header], request)
+
+
 def make_sheet(
     header: Sequence[str] | None,
     columns: Sequence[pa.ChunkedArray],
@@ -235,7 +244,7 @@ def make_sheet(
     require_shape(rows, len(columns), request.name)
     nothing = pa.chunked_array([pa.nulls(rows)])
     pairs = list(itertools.zip_longest(map(visible, header or ()), columns))
-    titles = ["" if _NO_NAME.fullmatch(name or "") else name for name, _ in pairs]
+    titles = [_title(name) for name, _ in pairs]
     names = _unique_names(titles, request)
     tidy = [nothing if column is None else trimmed(column) if is_text(column) else column for _, column in pairs]
     table = pa.table(tidy, names=names)

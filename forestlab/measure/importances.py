@@ -1,5 +1,6 @@
 """Importances averaged over trees, in memory that does not grow with their number."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +26,14 @@ class Structure(NamedTuple):
 
 def read_structure(training: TrainingSet, batch: Batch) -> Structure:
     """`batch.leaf` must already hold the leaves of the OOB rows."""
-    shape = (batch.trees, training.X.shape[1])
+    return _structure(batch, training.y, training.X.shape[1])
+
+
+def _structure(batch: Batch, y: Floats, features: int) -> Structure:
+    shape = (batch.trees, features)
     result = Structure(np.zeros(shape), np.zeros(shape), np.full(shape, np.inf), np.empty(batch.trees))
     most_nodes = np.diff(batch.starts).max()
-    _read_trees(batch, training.y, np.empty(most_nodes, np.uint32), np.empty((most_nodes, training.outputs)), result)
+    _read_trees(batch, y, np.empty(most_nodes, np.uint32), np.empty((most_nodes, batch.value.shape[1])), result)
     np.minimum(result.minimal_depth, result.depth[:, None], out=result.minimal_depth)
     return result
 
@@ -102,6 +107,20 @@ class _Moments:
         return Importance(mean, np.sqrt((self.squares / max(self.count, 1) - mean**2).clip(min=0)))
 
 
+def _shares(decrease: Floats) -> Floats:
+    """Of each tree that lowers the impurity at all."""
+    total = decrease.sum(axis=1, keepdims=True)
+    return decrease[total[:, 0] > 0] / total[total[:, 0] > 0]
+
+
+def mean_decrease(batches: Iterable[Batch], features: int) -> Floats:
+    """MDI alone, which needs no rows."""
+    moments = _Moments(features)
+    for batch in batches:
+        moments.add(_shares(_structure(batch, np.empty(0), features).decrease))
+    return moments.importance().value
+
+
 class PermutationSums:
     def __init__(self, features: int) -> None:
         self.by_tree = _Moments(features)
@@ -139,11 +158,9 @@ class Importances(Measurement):
     def add(self, measured: tuple[Structure, OutOfBag]) -> None:
         structure, oob = measured
         self._tree_depths.append(structure.depth)
-        total = structure.decrease.sum(axis=1, keepdims=True)
-        gained, has_oob = total[:, 0] > 0, ~np.isnan(oob.error)
-        self._mdi.add(structure.decrease[gained] / total[gained])
+        self._mdi.add(_shares(structure.decrease))
         self._depth.add(structure.minimal_depth[structure.depth > 0])
-        self._mdi_oob.add(structure.mdi_oob[has_oob])
+        self._mdi_oob.add(structure.mdi_oob[~np.isnan(oob.error)])
         self._permutation.add(oob)
 
     def report(self, fit: Fit) -> None:

@@ -1,7 +1,6 @@
 """A run's trees and encoding as a plain scikit-learn pipeline, logged to MLflow."""
 
 from collections.abc import Collection, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -186,8 +185,7 @@ def export(
         pipeline = rival_pipeline(run, rival, decision, misread)
     else:
         regrown = Regrown(opened, run)
-        with ThreadPoolExecutor(threads) as pool:
-            pipeline, check = build_pipeline(run, regrown.batches(pool, threads), decision, misread), regrown.check
+        pipeline, check = build_pipeline(run, regrown.batches(threads), decision, misread), regrown.check
 
     inputs = {column.origin.name: input_type(column.origin) for column in used_columns(run)}
     output = LABEL_TYPES[label_values(profile.classes).dtype.kind] if profile.classes else "double"

@@ -3,12 +3,11 @@
 import logging
 import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 
-from forestlab import spelling
+from forestlab import forest, spelling
 from forestlab.data.loading import read_features
 from forestlab.errors import ForestlabError
 from forestlab.forest.jit import Features, Floats
@@ -16,7 +15,7 @@ from forestlab.io.sources import Source
 from forestlab.io.writing import check_output, save_csv
 from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
-from forestlab.models.regrowing import Regrown, Votes, choose_run, refit_rival
+from forestlab.models.regrowing import Regrown, asking_only_for_used, choose_run, refit_rival
 from forestlab.profile import DataProfile
 from forestlab.records import Run
 from forestlab.store import Store
@@ -49,7 +48,7 @@ def predict(
     threads = thread_count(jobs)
     path = None if output is None else check_output(output, data)
     opened, run = choose_run(id, store)
-    profile = _asking_only_for_used(run)
+    profile = asking_only_for_used(run)
     decision = decision_for(run, threshold, id)
     last_time = run.sweep.details.last_time if run.kind.has_trees or run.kind.has_rounds else None  # a line goes on
     X, carried, found = read_features(data, profile, spelling.names(with_columns), last_time)
@@ -61,7 +60,7 @@ def predict(
 
     outputs = max(len(profile.classes), 1)
     require_memory(BYTES_PER_OUTPUT * len(X) * outputs, f"Predicting {len(X):,} rows")
-    frame = _beside(carried, _answers(_output(opened, run, X, outputs, threads), profile, decision))
+    frame = _beside(carried, _answers(_output(opened, run, X, threads), profile, decision))
     if isinstance(data, pd.DataFrame):
         frame.index = data.index  # so that the result joins back to it
     if path:
@@ -76,23 +75,10 @@ def predict(
     return frame
 
 
-def _output(store: Store, run: Run, X: Features, outputs: int, threads: int) -> Floats:
+def _output(store: Store, run: Run, X: Features, threads: int) -> Floats:
     if run.kind.is_rival:
         return refit_rival(store, run)[0](X)
-    votes = Votes(X, outputs)
-    with ThreadPoolExecutor(threads) as pool:
-        for batch in Regrown(store, run).batches(pool, threads):
-            votes.add(batch, pool)
-    return votes.means()
-
-
-def _asking_only_for_used(run: Run) -> DataProfile:
-    """New rows need not have the features that the run left out."""
-    profile = run.sweep.profile
-    unused = profile.unused_by(run.sweep.details.features)
-    columns = (c.model_copy(update={"role": "ignored"}) if c.name in unused else c for c in profile.columns)
-    derived = (column for column in profile.derived if column.name not in unused)
-    return profile.model_copy(update={"columns": tuple(columns), "derived": tuple(derived)})
+    return forest.predict(Regrown(store, run).batches(threads), X, threads)
 
 
 def _answers(output: Floats, profile: DataProfile, decision: Decision | None) -> pd.DataFrame:

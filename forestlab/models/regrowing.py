@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
-from functools import partial
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from forestlab import wording
 from forestlab.conclusions.held_out import Part, damage, held_out_part
@@ -16,9 +13,9 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
 from forestlab.forest import Batch, grow
-from forestlab.forest.batch import find_leaves
-from forestlab.forest.jit import Features, Floats
-from forestlab.profile import Column
+from forestlab.forest.jit import Floats
+from forestlab.forest.voting import Votes
+from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.rivals import Rival, fit_rival
 from forestlab.store import Store
@@ -28,7 +25,6 @@ from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, refuse_outs
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.result import SweepResult
 
-ROWS_AT_ONCE = 16_384
 MOST_ROWS = 10_000
 TOLERANCE = 1e-9  # in probability, or in standard deviations of the target
 ROUNDING = 1e-14  # of a value that was stored with its offset added
@@ -64,31 +60,6 @@ def _recommended(result: SweepResult) -> Run:
     return result.recommended
 
 
-class Votes:
-    """Sums are taken tree by tree, as scikit-learn takes them, so that even tied classes come out the same."""
-
-    def __init__(self, X: Features, outputs: int) -> None:
-        self._X = X
-        self._sums = np.zeros((len(X), outputs))
-        self._voters = np.zeros((len(X), 1))
-
-    def add(self, batch: Batch, pool: Executor, voting: NDArray[np.bool_] | None = None) -> None:
-        """`voting` is (trees, rows). Without it every tree votes on every row."""
-        stretches = [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(self._X), ROWS_AT_ONCE)]
-        list(pool.map(partial(self._add_stretch, batch, voting), stretches))
-
-    def means(self) -> Floats:
-        """NaN for a row that has no vote."""
-        return self._sums / np.where(self._voters, self._voters, np.nan)
-
-    def _add_stretch(self, batch: Batch, voting: NDArray[np.bool_] | None, rows: slice) -> None:
-        sums = self._sums[rows]
-        for t, leaves in enumerate(find_leaves(batch, self._X[rows])):
-            values = batch.value[batch.starts[t] :].take(leaves, axis=0)
-            sums += values if voting is None else values * voting[t, rows, None]
-        self._voters[rows, 0] += batch.trees if voting is None else voting[:, rows].sum(axis=0)
-
-
 class GrowthCheck:
     """Compares with the stored test predictions, else the held-out ones, else the training error and size."""
 
@@ -101,15 +72,15 @@ class GrowthCheck:
         self._chosen = slice(None, None, 1 if self.part == "train" else -(-len(rows) // MOST_ROWS))
         self._rows = rows[self._chosen]
         self._X = dataset.select(run.sweep.details.features)[self._rows]
-        self._votes = Votes(self._X, max(len(dataset.profile.classes), 1))
+        self._votes = Votes(self._X)
         self._nodes = 0
         # Read now, so that a lost table is reported before the trees are grown and not after.
         stored = run.table("repeats" if self.part == "train" else "predictions")
         self._stored = stored[stored["repeat"] == 0]
         self.rows = 0  # how many were compared
 
-    def add(self, batch: Batch, pool: Executor) -> None:
-        self._votes.add(batch, pool, batch.in_bag[:, self._chosen] == 0 if self.part == "oob" else None)
+    def add(self, batch: Batch, threads: int) -> None:
+        self._votes.add(batch, threads, batch.in_bag[:, self._chosen] == 0 if self.part == "oob" else None)
         self._nodes += len(batch.nodes)
 
     def require_match(self, rival: Rival | None = None) -> None:
@@ -166,6 +137,15 @@ def used_columns(run: Run) -> list[Column]:
     return [column for column in details.report.features if column.name in used]
 
 
+def asking_only_for_used(run: Run) -> DataProfile:
+    """New rows need not have the features that the run left out."""
+    profile = run.sweep.profile
+    unused = profile.unused_by(run.sweep.details.features)
+    columns = (c.model_copy(update={"role": "ignored"}) if c.name in unused else c for c in profile.columns)
+    derived = (column for column in profile.derived if column.name not in unused)
+    return profile.model_copy(update={"columns": tuple(columns), "derived": tuple(derived)})
+
+
 def refit_rival(store: Store, run: Run) -> tuple[Rival, GrowthCheck]:
     """The run's first repeat. It is refused unless it predicts what the run stored."""
     inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
@@ -189,9 +169,9 @@ class Regrown:
             self._grower = grow(inputs.fold(0).training, run.settings, inputs.spec.seed, thread_count(None))
         self.check = GrowthCheck(run, dataset, split)
 
-    def batches(self, pool: Executor, threads: int) -> Iterator[Batch]:
+    def batches(self, threads: int) -> Iterator[Batch]:
         """The trees in order. After the last it refuses, unless they predict what the run stored."""
         for batch in self._grower.grown(threads):
-            self.check.add(batch, pool)
+            self.check.add(batch, threads)
             yield batch
         self.check.require_match()

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from forestlab import forest
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable
 from forestlab.errors import ForestlabError
-from forestlab.forest.batch import find_leaves
+from forestlab.estimators import ForestClassifier, ForestRegressor
 from forestlab.io.layout import Request
 from forestlab.io.sources import Source, open_source, source_name
 from forestlab.kinds import KINDS
 from forestlab.parameters import SETTINGS, Settings, usual_share
 from forestlab.profile import Findings
+from forestlab.spelling import m_values
 from forestlab.sweeps.outputs import GRID_STEPS, MARGIN
 from forestlab.sweeps.spec import make_spec
 from forestlab.wording import find_column, listed
@@ -26,20 +26,27 @@ from forestlab.wording import find_column, listed
 class Trees:
     """A grown model. `trees=B` asks its first B trees, which are the model that B would have grown."""
 
-    settings: Settings
-    classes: NDArray[Any] | None  # None in regression
-    features: int
-    batches: list[forest.Batch]
-    offset: float = 0.0
-    scale: float = 1.0
+    estimator: ForestClassifier | ForestRegressor
+
+    @property
+    def settings(self) -> Settings:
+        return self.estimator.settings_
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """None in regression."""
+        return getattr(self.estimator, "classes_", None)
+
+    @property
+    def features(self) -> int:
+        return self.estimator.n_features_in_
 
     def by_tree(self, X: ArrayLike) -> NDArray[np.float64]:
         """Every tree's answer: (trees, rows) values, or (trees, rows, classes) probabilities."""
         rows = _matrix(X)
         if rows.shape[1] != self.features:
             raise ForestlabError(f"The trees were grown on {self.features} features, and X has {rows.shape[1]}.")
-        values = np.concatenate([one.value[find_leaves(one, rows) + one.starts[:-1, None]] for one in self.batches])
-        return values[..., 0] * self.scale + self.offset if self.classes is None else values
+        return self.estimator.predict_by_tree(rows)
 
     def average(self, X: ArrayLike, trees: int | None = None) -> NDArray[np.float64]:
         """The mean over trees: (rows,) values, or (rows, classes) probabilities."""
@@ -55,7 +62,8 @@ class Trees:
         """For two features, the predictions on a grid that covers X, with the columns of a run's `regions`."""
         if self.features != 2:
             raise ForestlabError(f"Regions are drawn over two features, and these trees have {self.features}.")
-        low, high = np.nanmin(_matrix(X), axis=0), np.nanmax(_matrix(X), axis=0)
+        rows = _matrix(X).astype(np.float32)  # as a run holds them
+        low, high = np.nanmin(rows, axis=0), np.nanmax(rows, axis=0)
         axes = np.linspace(low - MARGIN * (high - low), high + MARGIN * (high - low), GRID_STEPS).T
         grid = pd.DataFrame({name: values.ravel() for name, values in zip("xy", np.meshgrid(*axes), strict=True)})
         mean = self.average(grid, trees)
@@ -75,17 +83,15 @@ def grow(X: ArrayLike, y: ArrayLike, model: str = "forest", *, seed: int = 42, *
     n, p = rows.shape
     if target.shape != (n,):
         raise ForestlabError(f"y must hold one value for each of the {n} rows of X; its shape is {target.shape}.")
-    classes, offset, scale = None, 0.0, 1.0
-    if target.dtype.kind != "f":
-        classes, target = np.unique(target, return_inverse=True)
-    elif not np.isfinite(target).all():
+    regression = target.dtype.kind == "f"
+    if regression and not np.isfinite(target).all():
         raise ForestlabError("y holds missing or infinite values. Leave those rows out.")
-    elif 0 < target.std() < 1e-3 * max(1, abs(target.mean())):  # scikit-learn's tolerances are absolute
-        offset, scale = float(target.mean()), float(target.std())
-    chosen = _settings(model, seed, settings, p, regression=classes is None)
-    training = forest.TrainingSet(rows, (target - offset) / scale, 0 if classes is None else len(classes), scale)
-    batches = [batch() for batch in forest.grow(training, chosen, seed).batches]
-    return Trees(chosen, classes, p, batches, offset, scale)
+    chosen = _settings(model, seed, settings, p, regression)
+    estimator = (ForestRegressor if regression else ForestClassifier).like(chosen, seed)
+    try:
+        return Trees(estimator.fit_as(chosen, rows, target))
+    except ValueError as error:
+        raise ForestlabError(str(error)) from None
 
 
 def _settings(model: str, seed: int, given: dict[str, Any], p: int, regression: bool) -> Settings:
@@ -97,8 +103,9 @@ def _settings(model: str, seed: int, given: dict[str, Any], p: int, regression: 
     if m is not None and (not kind.draws_features or m not in range(1, p + 1)):
         raise ForestlabError(f"m applies to a forest, and runs from 1 to the {p} features; got {m} for {model}.")
     spec = make_spec({"models": model, "seed": seed, **given})
-    usual_m, criterion = (max(1, p // 3), "squared_error") if regression else (int(p**0.5), "gini")
-    values: dict[str, Any] = {"m": (m or usual_m) if kind.draws_features else p, "criterion": criterion}
+    usual = ForestRegressor() if regression else ForestClassifier()
+    m = m or m_values(usual.max_features, p)[0]
+    values: dict[str, Any] = {"m": m if kind.draws_features else p, "criterion": usual.criterion}
     if kind.has_oob:
         values["max_samples"] = usual_share(spec.replace)
     for name, parameter in SETTINGS.items():
@@ -113,9 +120,9 @@ def _settings(model: str, seed: int, given: dict[str, Any], p: int, regression: 
     return Settings(model=model, **values)
 
 
-def _matrix(X: ArrayLike) -> NDArray[np.float32]:
+def _matrix(X: ArrayLike) -> NDArray[np.float64]:
     try:
-        rows = np.ascontiguousarray(X, dtype=np.float32)
+        rows = np.ascontiguousarray(X, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ForestlabError(f"X must hold numbers ({error}). For a table with text, use sweep.") from None
     if rows.ndim != 2 or not rows.size or np.isinf(rows).any():

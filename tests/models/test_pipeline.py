@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,8 +19,7 @@ ALL_MODELS = {"models": "tree,bagging,forest", "ccp_alpha": "0,cv"}
 
 
 def pipeline_of(store, run):
-    with ThreadPoolExecutor(1) as pool:
-        return build_pipeline(run, Regrown(store, run).batches(pool, 1))
+    return build_pipeline(run, Regrown(store, run).batches(1))
 
 
 def test_a_tree_comes_back_from_the_flat_record_as_scikit_learn_made_it():

@@ -13,8 +13,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import forestlab as fl
+from forestlab.forest import voting
 from forestlab.io import writing
-from forestlab.models import regrowing
 from tests.models.samples import SMALL, new_rows, probabilities, training
 
 
@@ -64,7 +64,7 @@ def test_an_identifier_cannot_hide_the_prediction(store):
 def test_cores_and_stretches_of_rows_change_nothing(swept, monkeypatch):
     result = swept("tiny", trees=120, blind=True)
     expected = fl.predict(result, new_rows(), jobs=1)
-    monkeypatch.setattr(regrowing, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(voting, "ROWS_AT_ONCE", 7)
     pd.testing.assert_frame_equal(fl.predict(result, new_rows(), jobs=3), expected, check_exact=True)
 
 
