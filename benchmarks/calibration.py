@@ -27,6 +27,7 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
 from forestlab.kinds import KINDS, TREE_MODELS
 from forestlab.parameters import Grid
+from forestlab.profile import ReadOptions
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.cross_validation import cross_validate
 from forestlab.sweeps.fitting import fit_repeat, join_repeats
@@ -309,7 +310,12 @@ def main() -> None:
     public = {"breast cancer": load("breast_cancer")}
     if folder := arguments.data:
         public["sonar"] = load(folder / "sonar.csv", target="Class")
-        public["spam"] = load(folder / "spam_esl_train.csv", target="type", test=folder / "spam_esl_test.csv")
+        public["spam"] = load(
+            folder / "spam_esl_train.csv",
+            target="type",
+            test=folder / "spam_esl_test.csv",
+            options=ReadOptions(independent=True),
+        )
     for name in arguments.checks or checks:
         print_table(name, checks[name](public, lambda full: max(2, round(full * arguments.share))))
 

@@ -1,6 +1,6 @@
 """Are errors honest when rows are not independent? Seeded simulations under default options, as Markdown tables.
 
-    python -m benchmarks.dependence [--share 0.1] [--seed 1000] [groups series noise verdicts]
+    python -m benchmarks.dependence [--share 0.1] [--seed 1000] [rows groups series noise verdicts]
 
 A trial makes a table, sweeps one forest on it, and scores that same forest on many more groups or later rows.
 """
@@ -30,12 +30,14 @@ FOREST = {"trees": 40, "repeats": 1}
 FUTURE = 6000
 
 
-def visits(random: Random, groups: int, *, classes: bool, unequal: bool = False, useful: bool = True) -> pd.DataFrame:
+def visits(
+    random: Random, groups: int, *, classes: bool, size: int = 8, unequal: bool = False, useful: bool = True
+) -> pd.DataFrame:
     """A patient's `trait` and a visit's `dose` move the target, and so does the patient's own unmeasured level.
 
     `noise_1` and `noise_2` are constant within a patient too, and say nothing. A class belongs mostly to the patient.
     """
-    sizes = np.ceil(random.lognormal(1.7, 1.2, groups)).clip(max=300).astype(int) if unequal else np.full(groups, 8)
+    sizes = np.ceil(random.lognormal(1.7, 1.2, groups)).clip(max=300).astype(int) if unequal else np.full(groups, size)
     patient = np.arange(groups).repeat(sizes)
     trait, level, noise_1, noise_2 = random.normal(size=(4, groups))[:, patient]
     dose, noise_3, luck = random.normal(size=(3, len(patient)))
@@ -66,22 +68,31 @@ def true_error(run: Run, dataset: Dataset, more: pd.DataFrame) -> float:
 
 def coverage(tables: Iterator[tuple[pd.DataFrame, pd.DataFrame]], kind: str) -> Row:
     """Each pair is a table and the rows that give its model's true error."""
-    found, test, held_out, widths = [], [], [], []
+    found, parts = [], {"Test": "test", "OOB or forward": "forward" if kind == "time" else "oob", "All rows": "all"}
+    covered: dict[str, list[bool]] = {name: [] for name in parts}
     for table, more in tables:
         dataset = load(table, target="y")
-        run = fit_forest(dataset, **FOREST)
+        run = fit_forest(dataset, folds=True, **FOREST)
         truth = true_error(run, dataset, more)
-        on_test, on_training = (estimates(run, part) for part in ("test", "forward" if kind == "time" else "oob"))
         found.append(dataset.profile.validation.kind == kind)
-        for outcomes, one in ((test, on_test.get("error")), (held_out, on_training.get("error"))):
-            outcomes.append(one is not None and one.low <= truth <= one.high)
-        widths.append((on_test["error"].high - on_test["error"].low) / truth)
-    covered = {"Test": f"{np.mean(test):.0%}", "Training rows": f"{np.mean(held_out):.0%}"}
-    return {"Trials": len(test), "Recognised": f"{np.mean(found):.0%}", **covered, "Width": f"{np.median(widths):.1f}"}
+        for name, part in parts.items():
+            one = estimates(run, part).get("error")
+            covered[name].append(one is not None and one.low <= truth <= one.high)
+    return {name: f"{np.mean(outcomes):.0%}" for name, outcomes in ({"Recognised": found} | covered).items()}
 
 
 def _task(classes: bool) -> str:
     return "Two classes" if classes else "Regression"
+
+
+def rows(seeds: Seeds) -> Iterator[Row]:
+    """For comparison: one visit for each patient."""
+    for classes in (True, False):
+        make = partial(visits, classes=classes, size=1)
+        found = coverage(
+            ((make(random, 300), make(random, FUTURE)) for random in map(np.random.default_rng, seeds(200))), "rows"
+        )
+        yield {"Table": f"{_task(classes)}, 300 independent rows"} | found
 
 
 def groups(seeds: Seeds) -> Iterator[Row]:
@@ -94,11 +105,13 @@ def groups(seeds: Seeds) -> Iterator[Row]:
 
 
 def series(seeds: Seeds) -> Iterator[Row]:
-    for rows, memory in ((500, 0.5), (500, 0.9), (2000, 0.95)):
+    for length, memory in ((500, 0.5), (500, 0.9), (2000, 0.95)):
         for classes in (True, False):
-            whole = (days(np.random.default_rng(s), rows + FUTURE, classes=classes, memory=memory) for s in seeds(200))
-            found = coverage(((table[:rows], table[rows:]) for table in whole), "time")
-            yield {"Table": f"{_task(classes)}, {rows:,} days, autocorrelation {memory}"} | found
+            whole = (
+                days(np.random.default_rng(s), length + FUTURE, classes=classes, memory=memory) for s in seeds(200)
+            )
+            found = coverage(((table[:length], table[length:]) for table in whole), "time")
+            yield {"Table": f"{_task(classes)}, {length:,} days, autocorrelation {memory}"} | found
 
 
 CASES: dict[str, Callable[..., pd.DataFrame]] = {
@@ -135,7 +148,7 @@ def verdicts(seeds: Seeds) -> Iterator[Row]:
 
 
 def main() -> None:
-    checks = {check.__name__: check for check in (groups, series, noise, verdicts)}
+    checks = {check.__name__: check for check in (rows, groups, series, noise, verdicts)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
     parser.add_argument("--share", type=float, default=1.0, help="run this share of the trials")

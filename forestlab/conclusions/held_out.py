@@ -230,16 +230,15 @@ def losses(run: Run, part: Part, loss: Loss) -> Losses | None:
 def worth(run: Run, part: Part, loss: Loss = "error") -> tuple[float, float]:
     """What a row of this part is worth in independent rows, from 0 to 1, and the degrees of freedom behind that.
 
-    A few test groups can all go well by luck, and then show no likeness within a group. The training rows, which hold
-    more groups, therefore set a floor. Their own groups both train the model and score it, so each one's luck counts
-    twice.
+    A training row both trains models and scores them, so its luck counts twice. A few test groups can all go well by
+    luck, and then show no likeness within a group, so the training rows, which hold more groups, set a floor.
     """
-    found = losses(run, part, loss)
+    found, alone = losses(run, part, loss), 1.0 if part == "test" else 0.5
     if found is None or found.units is None or found.by_row.size < 2:
-        return 1.0, found.n - 1 if found else math.inf
+        return alone, found.n - 1 if found else math.inf
     variance, df = mean_variance(found.by_row, found.units)
     independent = mean_variance(found.by_row)[0]
     wider = found if part == "all" else losses(run, held_out_part(run), loss)
     alike = 1.0 if wider is None or wider.units is None else likeness(wider.by_row, wider.units)
     foreseen = 1 + (typical_size(found.units) - 1) * alike
-    return (1 if part == "test" else 0.5) / max(foreseen, variance / independent if independent else 1), df
+    return alone / max(foreseen, variance / independent if independent else 1), df

@@ -12,7 +12,7 @@ from forestlab.wording import Said
 
 HOW_GOOD = "How good is it?"
 RARE = 0.2  # of the rows: below it, an error rate says little about a class
-PROMISING = 0.8  # of a guess's error: below it, a gain that is not shown is still no ground for "no better"
+PROMISING = 0.9  # of a guess's error: below it, a gain that is not shown is still no ground for "no better"
 TOP = 0.1  # of the rows: those that a user would look at first
 
 

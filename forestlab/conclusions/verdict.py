@@ -182,7 +182,15 @@ class Verdict:
     @cached_property
     def advice(self) -> Advice | None:
         """The model to prefer to the lead run, if there is one."""
-        return advise(self.runs, self.pairs)
+        return None if self._in_vain else advise(self.runs, self.pairs)
+
+    @cached_property
+    def _in_vain(self) -> bool:
+        """No run is shown to know more than a guess, so there is nothing to choose between."""
+        guesses = ((run, baseline(run)) for run in self.runs)
+        return all(
+            guess and not guess.beaten and not ranks_better_than_chance(run, guess.part) for run, guess in guesses
+        )
 
     @property
     def sentence(self) -> str:
@@ -196,6 +204,8 @@ class Verdict:
         name, tested = self.labels[lead], [pair for pair in self.pairs if pair.a == lead and pair.difference]
         if not tested:
             return "These runs cannot be compared." if self.pairs else "There is no other model to compare with."
+        if self._in_vain:
+            return "No model is clearly better than guessing."
         if ahead := [pair.b_name for pair in tested if pair.winner == pair.b]:
             return f"Yes: {wording.listing(ahead, 2)} did better than {name}."
         behind = [pair.b_name for pair in tested if pair.winner == lead]

@@ -22,7 +22,7 @@ def test_more_trees_than_were_grown(forest):
     found = enough_trees(with_curve(forest, 0.1 + 2.001 / B))
     assert (found.enough, found.needs_more, found.spread) == (401, True, None)
     assert "Use about 401 trees" in found.sentence
-    assert "rerun with more" in found.sentence
+    assert "more than the 200 grown" in found.sentence
 
 
 @pytest.mark.parametrize("unit", [1e-16, 1, 1e18])

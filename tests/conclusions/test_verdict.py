@@ -158,3 +158,8 @@ def test_only_like_errors_share_an_axis(cancer_runs, diabetes_runs):
     unrelated = with_sweep(cancer_runs[:1], data_name="other", fingerprint="other")
     groups = comparable_groups([*cancer_runs, *diabetes_runs, *renamed, *edited, *unrelated])
     assert groups == [cancer_runs + renamed + edited, diabetes_runs, unrelated]
+
+
+def test_on_pure_noise_no_model_is_advised():
+    verdict = compare_runs(fit_runs(planted(1, 200, 4, 0), models="forest,linear", m=2, trees=20, folds=True))
+    assert (verdict.advice, verdict.sentence.lead) == (None, "No model is clearly better than guessing.")

@@ -17,10 +17,15 @@ from forestlab.data.loading import load
 from forestlab.models.export import TRUSTED_TYPES
 from forestlab.models.regrowing import refit_rival
 from forestlab.profile import Validation
-from tests.conclusions.made import named, scored, with_tables
+from tests.conclusions.made import named, scored, with_sweep, with_tables
 
 pytestmark = pytest.mark.slow
 both = pytest.mark.parametrize("model", ["linear", "boosting"])
+
+
+def on_test_rows(result):
+    """The forest and the linear model, as if their table were too large for folds."""
+    return with_sweep([named(result.runs, name) for name in ("forest m=2", "linear")], tables=())
 
 
 def test_a_rival_is_fitted_once_and_reruns_identically_on_other_threads(prices):
@@ -59,7 +64,7 @@ def test_boostings_curve_ends_on_its_errors_and_is_drawn(prices):
         rows = scored(run, part)
         assert curves[f"{part}_error"].iloc[-1] == pytest.approx(np.mean((rows.truth - rows.prediction) ** 2))
     (trace,) = (one for one in prices.plot("trajectories", errors="test").data if "boosting" in (one.name or ""))
-    np.testing.assert_allclose([trace.y[0], trace.y[-1]], curves["test_error"].iloc[[0, -1]], rtol=1e-3)
+    np.testing.assert_allclose([trace.y[0], trace.y[-1]], curves["test_error"].iloc[[0, -1]] ** 0.5, rtol=1e-3)
 
 
 def test_the_verdict_opens_with_a_winning_rival_and_each_interface_says_how_to_use_it(prices, capsys):
@@ -78,7 +83,7 @@ def test_the_verdict_opens_with_a_winning_rival_and_each_interface_says_how_to_u
     ("scale", "noise", "said"), [(1, 0, True), (1.001, 0, True), (1.03, 0.5, False), (2, 0, False)]
 )
 def test_as_good_takes_more_than_too_few_rows_to_tell(prices, scale, noise, said):
-    forest, linear = named(prices.runs, "forest m=2"), named(prices.runs, "linear")
+    forest, linear = on_test_rows(prices)
     own = scored(forest, "test", 0)
     forest = with_tables(forest, predictions=pd.concat([scored(forest, "oob"), own, own.assign(repeat=1)]))
     miss = (own.prediction - own.truth) * scale
@@ -91,7 +96,7 @@ def test_as_good_takes_more_than_too_few_rows_to_tell(prices, scale, noise, said
 
 
 def test_a_model_that_errs_as_seldom_but_ranks_worse_is_not_as_good(sales):
-    forest, linear = named(sales.runs, "forest m=2"), named(sales.runs, "linear")
+    forest, linear = on_test_rows(sales)
     own = scored(forest, "test", 0)
     forest = with_tables(forest, predictions=pd.concat([scored(forest, "oob"), own, own.assign(repeat=1)]))
     assert conclude([forest, with_tables(linear, predictions=own)]).verdict.advice
@@ -101,7 +106,7 @@ def test_a_model_that_errs_as_seldom_but_ranks_worse_is_not_as_good(sales):
 def test_a_blind_sweep_compares_on_training_rows_and_its_reveal_matches(blind):
     for run in blind.runs:
         assert not [name for name in run.metrics if name.startswith("test")] and scored(run, "test").empty
-    assert blind.conclusions.verdict.sentence.startswith("A linear model is better than the forest here. On OOB RMSE")
+    assert blind.conclusions.verdict.sentence.startswith("A linear model is better than the forest here. On held-out")
     assert fl.reveal(blind, jobs=1).identical
 
 
