@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import difflib
 import math
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeGuard
-
-import numpy as np
 
 from forestlab.errors import ForestlabError
 from forestlab.metrics import METRICS
@@ -92,6 +91,8 @@ def percent(share: float | None, *, like: float | None = None) -> str:
 
 def shown(error: Any, task: Task | None) -> Any:
     """Stored errors as people read them: a rate as it is, and a mean squared error as its root."""
+    import numpy as np  # which --help does without
+
     return np.sqrt(np.maximum(error, 0)) if task == "regression" and error is not None else error
 
 
@@ -102,7 +103,7 @@ def shown_gap(gap: Any, one: Any, other: Any, task: Task | None) -> Any:
     """
     if task != "regression" or gap is None:
         return gap
-    return gap / np.maximum(shown(one, task) + shown(other, task), np.finfo(float).tiny)
+    return gap / (shown(one, task) + shown(other, task) + sys.float_info.min)
 
 
 def error_texts(value: float | None, task: Task | None, sd: float | None = None) -> tuple[str, str]:
