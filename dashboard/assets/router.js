@@ -115,6 +115,8 @@
       main.dataset.turn = drawn.turn;
       if (drawn.turn !== turn) return;
       main.setAttribute("aria-busy", "false");
+      // Styles go by this. A :has() on the whole page would restyle it for each element that a chart adds.
+      document.body.dataset.path = location.pathname;
       document.title = `${drawn.title} · forestlab`;
       // Naming the default selection keeps a pasted link, and this page, on it when a newer sweep arrives.
       if (drawn.runs && drawn.runs !== new URLSearchParams(location.search).get("runs")) {

@@ -199,7 +199,9 @@ def depth_control(view: View) -> Any:
     if not _single_tree(view):
         return None
     head = html.Div([html.H2("The tree"), html.P("As grown in the first repeat.")], className="page-head")
-    return html.Div([head, controls.segmented(view, "depth", "Depth shown", DEPTHS, DEFAULT_DEPTH)], className="spread")
+    return html.Div(
+        [head, controls.segmented(view, "depth", "Depth shown", DEPTHS, DEFAULT_DEPTH)], className="spread titled"
+    )
 
 
 def drawing(view: View) -> Any:

@@ -62,7 +62,7 @@ def readable_curves(scope: Scope, runs: Sequence[Run]) -> dict[Run, Series]:
 
 def _drawn(series: Series, errors: Sequence[str]) -> list[str]:
     """For a model with no OOB error, its test error or else its cross-validated one stands beside the OOB curves."""
-    known = [error for error in LINE_NAMES if not np.isnan(series.table[f"{error}_error"].to_numpy()).all()]
+    known = [error for error in LINE_NAMES if f"{error}_error" in series.filled]
     bagged = len(series.table) > 1 and series.settled is None
     stand_in = "oob" if bagged else "test" if "test" in known else "cv"
     return [error for error in dict.fromkeys(stand_in if one == "oob" else one for one in errors) if error in known]

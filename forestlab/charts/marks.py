@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,11 @@ class Series:
     table: pd.DataFrame
     dash: str = "solid"
     settled: int | None = None  # of a curve: the points before this one are too high to set the range by
+
+    @cached_property
+    def filled(self) -> frozenset[str]:
+        """The columns of a numeric table that hold any value."""
+        return frozenset(self.table.columns[~np.isnan(self.table.to_numpy(float)).all(axis=0)])
 
 
 @dataclass(frozen=True)
