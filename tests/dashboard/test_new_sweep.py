@@ -18,6 +18,7 @@ from tests.dashboard.samples import table
 from tests.data.tables import faulty_table
 
 FLAG = re.compile(rf"--(no-)?({'|'.join(PARAMETERS).replace('_', '-')})(?![\w:-])")
+pytestmark = pytest.mark.slow
 
 
 def csv(frame):
@@ -63,7 +64,6 @@ def test_a_file_that_is_no_table_is_explained(client, content):
     assert "could not be drawn" not in text
 
 
-@pytest.mark.slow
 def test_reading_options_and_roles_reach_the_sweep(connect, own_store, tmp_path):
     frame = table("regression").fillna(-200).assign(code=np.arange(120) % 4, **{"a, b": np.arange(120) % 7})
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
@@ -168,7 +168,6 @@ def test_the_form_offers_each_remedy_and_shows_no_flag(client):
         assert json.dumps(json.dumps(change)) in text
 
 
-@pytest.mark.slow
 def test_pages_and_report_show_no_flag_and_only_the_notices_that_apply(connect, own_store):
     options = {"models": "tree,forest", "m": 1, "trees": 5, "repeats": 1, "drop": "spare", "na": "?"}
     whole = fl.sweep(faulty_table(), "outcome", store=own_store, **options)

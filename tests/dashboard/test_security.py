@@ -6,6 +6,7 @@ from forestlab.dashboard.security import Access
 from tests.dashboard.driving import draw, order, upload
 
 PATHS = ("/", "/api/pulse", "/assets/base.css", "/_dash-layout", "/report", "/api/picker/0")
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("path", PATHS)

@@ -25,6 +25,7 @@ from tests.models.samples import SMALL, probabilities
 
 B = 40
 LABELS = np.array(["pear", "Apple", "fig"])
+pytestmark = pytest.mark.slow
 
 
 def rows_for(model):
@@ -66,7 +67,6 @@ def named(frame):
     ],
     ids=lambda model: type(model).__name__,
 )
-@pytest.mark.slow
 def test_a_tracked_model_has_scikit_learns_own_figures_and_grows_back(store, model):
     X, y, X_test, y_test = rows_for(model)
     model.set_params(oob_score=True, random_state=np.random.RandomState(0)).fit(X, y)
@@ -90,7 +90,6 @@ def test_a_tracked_model_has_scikit_learns_own_figures_and_grows_back(store, mod
     np.testing.assert_allclose(found, output(model, X_test), rtol=1e-13)
 
 
-@pytest.mark.slow
 def test_export_and_rerun_need_no_random_state(store):
     model = sk.ExtraTreesClassifier(60, bootstrap=True)
     X, y, X_test, y_test = rows_for(model)
@@ -141,7 +140,6 @@ def rare_class():
         (sk.BaggingClassifier(n_estimators=5, bootstrap=False), "without a bootstrap"),
     ],
 )
-@pytest.mark.slow
 def test_misleading_oob_figures_are_withheld_with_the_reason(store, model, reason):
     X, y = rare_class()
     result = fl.track(model.set_params(random_state=0).fit(X, y), X, y, X[::2] + 0.1, y[::2], store=store)

@@ -14,6 +14,8 @@ from forestlab.dashboard.pages.learn import LESSONS, PAGE
 from forestlab.store import open_store
 from forestlab.studies import STUDIES
 
+pytestmark = pytest.mark.slow
+
 
 def sections(store, **query):
     return list(page_sections(PAGE, View(store, urlencode(query))))
@@ -33,7 +35,6 @@ def test_an_empty_store_offers_to_run_each_study(tmp_path):
     assert place(store, "studies", {}).arguments == {"names": list(STUDIES)}
 
 
-@pytest.mark.slow
 def test_the_contents_show_a_figure_and_a_logged_sentence_for_each_study(on_native):
     results = {name: on_native(name) for name in STUDIES}
     charts = blocks(Chart, results["bootstrap"].store)
@@ -43,7 +44,6 @@ def test_the_contents_show_a_figure_and_a_logged_sentence_for_each_study(on_nati
 
 
 @pytest.mark.parametrize("name", STUDIES)
-@pytest.mark.slow
 def test_every_value_of_every_control_draws_something_else(on_native, name):
     result = on_native(name)
     assert not blocks(Callout, result.store, study=name)
@@ -75,7 +75,6 @@ def test_a_users_bootstrap_stays_text_and_earlier_runs_stay_reachable(tmp_path):
     assert "income" in blocks(Headline, store, study="bootstrap", result=first.sweep_id[:8])[0].sentence
 
 
-@pytest.mark.slow
 def test_a_deleted_sweep_offers_to_run_the_study_again(tmp_path):
     result = fl.run_study("convergence", store=tmp_path)
     result.store.delete(result.main.sweep_id)

@@ -19,6 +19,8 @@ from forestlab.store import open_store
 from forestlab.studies import STUDIES
 from forestlab.studies.study import missing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def store(tmp_path_factory):
@@ -63,14 +65,12 @@ def test_a_study_without_sweeps_has_the_same_fields_and_prints_its_sentences(sto
 
 
 @pytest.mark.parametrize("name", ["tree-variance", "bootstrap", "variance-floor", "importance"])
-@pytest.mark.slow
 def test_a_rerun_is_identical(store, name):
     first = fl.run_study(name, store=store)
     again = fl.rerun(first.sweep_id, store=store.location)
     assert (again.identical, again.differences, again.sweep.rerun_of) == (True, (), first.sweep_id)
 
 
-@pytest.mark.slow
 def test_a_rerun_keeps_the_engine_and_says_what_differs(store, monkeypatch):
     monkeypatch.setattr(tree_variance, "RESAMPLES", 2)
     first = fl.run_study("tree-variance", store=store, engine="sklearn")
@@ -91,7 +91,6 @@ def test_a_rerun_keeps_the_engine_and_says_what_differs(store, monkeypatch):
         ("correlation", "pay,rent", lambda x, y: np.corrcoef(x, y)[0, 1]),
     ],
 )
-@pytest.mark.slow
 def test_bootstrap_of_a_users_columns_outlives_the_file(store, file, statistic, columns, oracle):
     path, table = file
     arguments = ["--data", str(path), "--columns", columns, "--statistic", statistic, "--decimal", ",", "--json"]
@@ -154,7 +153,6 @@ def test_a_study_is_missing_again_once_its_sweep_is_deleted(tmp_path):
     assert missing(store, ["convergence"]) == ["convergence"]
 
 
-@pytest.mark.slow
 def test_a_script_runs_as_a_module_and_as_a_copy(store, tmp_path):
     def run(*start):
         arguments = [sys.executable, *start, "--store", store.location, "--resamples", "50", "--json"]
@@ -167,7 +165,6 @@ def test_a_script_runs_as_a_module_and_as_a_copy(store, tmp_path):
         fl.rerun(copy["sweep_id"], store=store)
 
 
-@pytest.mark.slow
 def test_reading_results_and_studies_loads_nothing_that_fits():
     code = "import sys, forestlab.studies.study; print(sorted({'numba', 'sklearn'} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -7,6 +7,8 @@ from forestlab.sweeps import fitting, plan
 from forestlab.sweeps.lookup import stored_spec
 from tests.sweeps.samples import ONE_FOREST, QUICK, assert_same_numbers, classes, numbers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def original(store, tmp_path_factory):
@@ -64,7 +66,6 @@ def test_a_run_becomes_another_model(original, store):
     assert [run.name for run in fl.rerun(forest, store=store, replace=False).runs] == ["forest m=3 no-replace"]
 
 
-@pytest.mark.slow
 def test_roles_change_without_the_file(original):
     dropped = fl.rerun(original, drop="X0", **ONE_FOREST)
     assert "x0" not in set(dropped.table("importances")["feature"])
@@ -80,7 +81,6 @@ def test_roles_change_without_the_file(original):
     assert list(predictions["truth"]) == pytest.approx(list(classes().x0[predictions["row"]]), abs=1e-6)
 
 
-@pytest.mark.slow
 def test_test_rows_change_without_the_file(original, tmp_path):
     classes(30, seed=5).assign(grade=0).to_csv(tmp_path / "test.csv", index=False)
     held = fl.rerun(original, test_file=tmp_path / "test.csv", **ONE_FOREST)
@@ -108,7 +108,6 @@ def test_dataframes_take_the_place_of_files(original):
 
 
 @pytest.mark.parametrize(("option", "value"), [("na", "-1"), ("drop", "x1"), ("categorical", "grade")])
-@pytest.mark.slow
 def test_clearing_a_list_takes_the_file(store, option, value):
     frame = classes().assign(grade=lambda f: f.x2.round())
     marked = fl.sweep(frame, "y", store=store, **ONE_FOREST, **{option: value})
@@ -117,7 +116,6 @@ def test_clearing_a_list_takes_the_file(store, option, value):
     assert_same_numbers(fl.rerun(marked, data=frame, **{option: []}), fl.sweep(frame, "y", store=store, **ONE_FOREST))
 
 
-@pytest.mark.slow
 def test_another_target_keeps_the_options_that_still_apply(store):
     frame = classes().assign(other=lambda f: f.x2 > 0)
     first = fl.sweep(frame, "y", store=store, criterion="entropy", class_weight="balanced", **ONE_FOREST)
@@ -135,7 +133,6 @@ def test_a_metric_of_the_users_own_is_no_difference(store):
     assert fl.rerun(first).identical
 
 
-@pytest.mark.slow
 def test_top_features_reports_the_cost_on_the_same_test_rows(store):
     full = fl.sweep(numbers(400, p=8), "y", store=store, m="4,6", **QUICK | {"models": "bagging,forest"})
     two = fl.rerun(full, top_features=2)
@@ -155,7 +152,6 @@ def blind(store):
     return fl.sweep(classes(p=2), "y", store=store, blind=True, test_permutation=True, **QUICK)
 
 
-@pytest.mark.slow
 def test_a_blind_sweep_holds_no_test_result(blind):
     for result in (blind, fl.rerun(blind, seed=1), fl.rerun(blind, top_features=1)):
         assert result.sweep.blind
@@ -168,7 +164,6 @@ def test_a_blind_sweep_holds_no_test_result(blind):
         fl.rerun(blind, blind=False)
 
 
-@pytest.mark.slow
 def test_a_blind_sweep_does_not_depend_on_its_test_rows(store):
     options = {"store": store, "blind": True, "m": 2} | QUICK
     assert_same_numbers(*(fl.sweep(classes(), "y", test_file=classes(40, seed=seed), **options) for seed in (1, 2)))
@@ -185,7 +180,6 @@ def test_reveal_records_the_recommendation_and_grows_the_same_trees(blind):
         fl.reveal(shown)
 
 
-@pytest.mark.slow
 def test_a_second_reveal_keeps_what_was_recommended_blind(store):
     hidden = fl.sweep(classes(), "y", store=store, blind=True, m=2, **QUICK)
     first = fl.reveal(hidden)
@@ -195,7 +189,6 @@ def test_a_second_reveal_keeps_what_was_recommended_blind(store):
     assert fl.reveal(hidden).to_json()["reveal"] == record
 
 
-@pytest.mark.slow
 def test_a_blind_refit_shows_its_cost_once_both_are_revealed(store):
     full = fl.sweep(classes(), "y", store=store, blind=True, **ONE_FOREST)
     small = fl.reveal(fl.rerun(full, top_features=2))
@@ -213,7 +206,6 @@ def stop_at(name, error):
 
 
 @pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, "interrupted"), (RuntimeError, "failed")])
-@pytest.mark.slow
 def test_resume_fits_only_what_is_missing(original, store, error, status):
     with pytest.raises(error) as stopped:
         fl.rerun(original, progress=stop_at("forest m=3", error))

@@ -24,6 +24,8 @@ from forestlab.sweeps.lookup import stored_spec
 from forestlab.sweeps.plan import prepare
 from tests.sweeps.samples import ONE_FOREST, QUICK, assert_same_numbers, classes, numbers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def result(store):
@@ -57,7 +59,6 @@ def test_metrics_and_confusion_follow_from_the_predictions(result):
 
 
 @pytest.mark.parametrize("jobs", [2, 3, 16])
-@pytest.mark.slow
 def test_jobs_change_nothing(result, store, jobs):
     assert_same_numbers(result, fl.sweep(classes(), "y", store=store, m="1,2", positive="yes", jobs=jobs, **QUICK))
 
@@ -177,7 +178,6 @@ def test_a_test_frame_and_test_permutation(store):
     ],
     ids=["one feature", "no test rows", "one tree", "nothing to choose by", "tiny", "rare class", "text with gaps"],
 )
-@pytest.mark.slow
 def test_corners_finish_and_print(store, frame, options):
     swept = fl.sweep(frame, "y", store=store, **QUICK | options)
     assert len(swept.summary) == swept.sweep.planned_runs

@@ -9,6 +9,8 @@ import pytest
 import forestlab as fl
 from tests.sweeps.samples import classes, numbers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["native", "sklearn"])
 def sweep(request, store):
@@ -41,7 +43,6 @@ def test_a_rare_class_goes_out_of_bag_under_balanced_weights(sweep):
 
 
 @pytest.mark.parametrize(("offset", "scale"), [(1e9, 1), (0, 1e-8)])
-@pytest.mark.slow
 def test_a_target_far_from_unit_scale_does_as_well_in_its_own_units(sweep, offset, scale):
     frame = numbers(400)
     plain, moved = sweep(frame), sweep(frame.assign(y=frame.y * scale + offset))
@@ -54,7 +55,6 @@ def test_a_target_far_from_unit_scale_does_as_well_in_its_own_units(sweep, offse
 
 
 @pytest.mark.parametrize("options", [{}, {"ccp_alpha": "0.01,cv"}])
-@pytest.mark.slow
 def test_no_model_merges_tiny_p_values(store, options):
     random = np.random.default_rng(0)
     exponent = random.choice([-14, -9, -1], 200) + random.random(200)
@@ -65,7 +65,6 @@ def test_no_model_merges_tiny_p_values(store, options):
     assert fl.rerun(result, models="tree", tree_engine="sklearn").runs[0].metrics["test_error"] > 0
 
 
-@pytest.mark.slow
 def test_an_extreme_target_gets_the_usual_verdict_or_a_refusal(store):
     frame = numbers(150, p=3)
 
@@ -88,7 +87,6 @@ def test_consecutive_timestamps_keep_their_order(sweep):
     assert error(sweep(frame, keep="when")) < 0.15
 
 
-@pytest.mark.slow
 def test_an_order_keeping_renaming_of_labels_changes_nothing(sweep):
     plain, renamed = sweep(classes(labels=(0, 1))), sweep(classes(labels=("ant", "zebra")))
     pd.testing.assert_frame_equal(*(r.table("curves").drop(columns="run_id") for r in (plain, renamed)))

@@ -14,6 +14,8 @@ from forestlab.errors import ForestlabError
 from forestlab.wording import lead_and_rest
 from tests.dashboard.answers.samples import FORMULA, NO, PAGES
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def web(lab, connect):

@@ -18,6 +18,8 @@ from forestlab.kinds import KINDS
 from forestlab.store import open_store
 from tests.dashboard.answers.samples import Lab, traces
 
+pytestmark = pytest.mark.slow
+
 
 def lead(lab, name):
     return conclude(list(lab.runs(name).values())).lead_run
@@ -125,7 +127,6 @@ def test_bars_show_the_top_k_and_search_looks_at_all_features(lab):
     assert "No feature" in lab.blocks(Callout, "/features", "classes", search="(")[0].text
 
 
-@pytest.mark.slow
 def test_an_exact_name_is_found_among_stronger_features_that_contain_it(tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 3)), columns=["x10", "x11", "x1"])
     sweep = fl.sweep(frame.assign(y=frame["x10"] + frame["x11"]), "y", store=tmp_path, trees=20, jobs=1)
@@ -182,7 +183,6 @@ def test_runs_on_different_splits_get_no_paired_verdict(lab):
     assert unpaired and all("different splits" in row[3] for row in unpaired)
 
 
-@pytest.mark.slow
 def test_a_blind_sweep_offers_reveal_and_then_links_to_its_results(tmp_path):
     lab = Lab.build(tmp_path / "store", ["blind"])
     assert "held-out rows" in lab.cards("/verdict", "blind", rows="test")["intervals"].title
@@ -194,7 +194,6 @@ def test_a_blind_sweep_offers_reveal_and_then_links_to_its_results(tmp_path):
     assert lead(lab, "blind").name in lab.blocks(Callout, "/verdict", "revealed")[0].text
 
 
-@pytest.mark.slow
 def test_a_refit_uses_the_features_shown_and_then_tells_its_cost(tmp_path):
     lab = Lab.build(tmp_path / "store", ["numbers"])
     shown = [row[0] for row in lab.cards("/features", "numbers", top=3)["features"].rows]
