@@ -17,7 +17,7 @@ from forestlab.errors import ForestlabError
 from forestlab.io.cells import MISSING_MARKS
 from forestlab.io.layout import BODY_SAMPLE, EDGE_COLUMNS, HEAD_ROWS, Request, find_layout
 from forestlab.io.sheet import SUMMARY_PHRASE, Sheet, Written, make_sheet
-from forestlab.io.unpacking import Bytes, as_utf8, count_lines
+from forestlab.io.unpacking import as_utf8, count_lines
 from forestlab.limits import require_memory, require_shape, room_for_threads
 from forestlab.numerals import DecimalMark, marks_shown, number_form, plain_number
 from forestlab.profile import Findings
@@ -44,14 +44,14 @@ NOT_TABLES = {r"%PDF": "a PDF", r"<(\?xml|!doctype|html|table)": "HTML or XML", 
 csv.field_size_limit(2**31 - 1)
 
 
-def lines_of(data: Bytes, start: int = 0) -> Iterator[str]:
+def lines_of(data: bytes, start: int = 0) -> Iterator[str]:
     """The lines from a byte on, each with its own line end."""
     stream = io.BytesIO(data)
     stream.seek(start)
     return io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
 
 
-def head_lines(data: Bytes, skip: int) -> list[str]:
+def head_lines(data: bytes, skip: int) -> list[str]:
     """Enough lines to judge the layout by, after the first `skip`."""
     size = HEAD_BYTES
     while len(lines := list(lines_of(data[:size].decode(errors="ignore").encode()))) <= skip + FEWEST_LINES:
@@ -171,7 +171,7 @@ class BodyParser:
 
 
 def evened(
-    data: Bytes, offset: int, first_line: int, separator: str, width: int, request: Request
+    data: bytes, offset: int, first_line: int, separator: str, width: int, request: Request
 ) -> tuple[bytes, list[int]]:
     """The body written again with `width` cells in every row, and each row's line. What cannot be mended is refused."""
     out = io.StringIO()
@@ -229,7 +229,7 @@ def evened(
     return out.getvalue().encode(), lines
 
 
-def read_delimited(raw: Bytes, request: Request) -> Sheet:
+def read_delimited(raw: bytes, request: Request) -> Sheet:
     n_lines = count_lines(raw)
     require_shape(n_lines - 1, 0, request.name)
     data = as_utf8(raw, request)

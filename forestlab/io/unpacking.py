@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 from collections.abc import Callable, Iterator
 from typing import IO, Any
@@ -11,8 +12,6 @@ import chardet
 from forestlab.errors import ForestlabError
 from forestlab.io.layout import Request
 from forestlab.limits import MAX_EXPANSION, MAX_FILE_BYTES, require_memory, require_shape, size_text
-
-Bytes = bytes | bytearray
 
 CHUNK = 2**24
 FREE_EXPANSION = 2**28  # up to this size, how well a file was packed does not matter
@@ -41,23 +40,23 @@ def chunks(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(CHUNK), b"")
 
 
-def count_lines(data: Bytes) -> int:
+def count_lines(data: bytes) -> int:
     return data.count(b"\n") or data.count(b"\r")
 
 
-def unpacked(stream: IO[bytes], packed: int, name: str) -> bytearray:
+def unpacked(stream: IO[bytes], packed: int, name: str) -> bytes:
     """All that a stream holds. Limits are checked on the way, so that a refusal comes early."""
-    data, lines = bytearray(), 0
+    data, lines = io.BytesIO(), 0
     for chunk in chunks(stream):
-        data += chunk
+        data.write(chunk)
         lines += count_lines(chunk)
-        require_size(len(data), packed, name)
+        require_size(data.tell(), packed, name)
         require_shape(lines - 1, 0, name)
-        require_memory((TEXT_COPIES - 1) * len(data), f"Reading just the first {size_text(len(data))} of {name}")
-    return data
+        require_memory((TEXT_COPIES - 1) * data.tell(), f"Reading just the first {size_text(data.tell())} of {name}")
+    return data.getvalue()
 
 
-def as_utf8(data: Bytes, request: Request) -> bytes:
+def as_utf8(data: bytes, request: Request) -> bytes:
     given = request.options.encoding
     encoding = given or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
