@@ -4,9 +4,9 @@ import numpy as np
 
 from forestlab import wording
 from forestlab.conclusions.classes import confusion_counts, cuts
-from forestlab.conclusions.held_out import Part, judged_part, losses, scores
+from forestlab.conclusions.held_out import Part, losses
 from forestlab.conclusions.performance import Estimate, estimates, ranks_better_than_chance
-from forestlab.conclusions.verdict import Baseline, baseline
+from forestlab.conclusions.verdict import Baseline, baseline, telling_part
 from forestlab.records import Run
 from forestlab.wording import Said
 
@@ -17,13 +17,11 @@ TOP = 0.1  # of the rows: those that a user would look at first
 
 
 def quality(run: Run) -> Said:
-    """Along time the test rows are the latest, and so the best guide to what comes next."""
-    along_time = run.sweep.profile.validation.kind == "time"
-    part: Part = "test" if along_time and "error" in scores(run, "test") else judged_part(run)
+    part = telling_part(run)
     own = losses(run, part, "error")
     if own is None or "error" not in (found := estimates(run, part)):
         return Said("This cannot be told.", f"{run.name} has no predictions for rows that it did not see.")
-    guesses = list(filter(None, [baseline(run, "baseline", part), baseline(run, "last_known", part)]))
+    guesses = list(filter(None, [baseline(run), baseline(run, "last_known")]))
     unbeaten = next((guess for guess in guesses if not guess.beaten), None)
     task, error = run.sweep.task, found["error"]
     if task == "regression":

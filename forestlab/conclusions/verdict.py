@@ -58,9 +58,15 @@ def _how_pooled(run: Run) -> str:
     return f"Held-out figures cover {found.rows.size if found else 0:,} rows: {test}{how}."
 
 
-def baseline(run: Run, naive: Loss = "baseline", part: Part | None = None) -> Baseline | None:
+def telling_part(run: Run) -> Part:
+    """The rows that say how good one run is. Along time the latest are the best guide, and no guess has seen them."""
+    along_time = run.sweep.profile.validation.kind == "time"
+    return "test" if along_time and "error" in scores(run, "test") else judged_part(run)
+
+
+def baseline(run: Run, naive: Loss = "baseline") -> Baseline | None:
     """By default the guess is the commonest training class or the training mean."""
-    part, task, details = part or judged_part(run), run.sweep.task, run.sweep.details
+    part, task, details = telling_part(run), run.sweep.task, run.sweep.details
     own, guess = losses(run, part, "error"), losses(run, part, naive)
     if own is None or guess is None:
         return None
