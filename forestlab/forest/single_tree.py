@@ -10,11 +10,9 @@ from forestlab.forest.jit import Floats
 from forestlab.forest.native.grower import grow_native
 from forestlab.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
 from forestlab.forest.threads import cpu_timed, ordered_map
-from forestlab.forest.training import TrainingSet
+from forestlab.forest.training import FOLDS, TrainingSet
 from forestlab.parameters import Settings
 from forestlab.periods import Rows
-
-FOLDS = 5
 
 
 def grow_tree(training: TrainingSet, settings: Settings, seed: int, threads: int) -> Grower:
@@ -57,9 +55,5 @@ def _fold_losses(
 ) -> tuple[Floats, float]:
     rest, held_out = fold
     tree, seconds = _fit(training.take(rest), settings, seed)
-    weights = np.ones(len(held_out))
-    if settings.class_weight:
-        codes = training.y.astype(np.int64)
-        counts = np.bincount(codes)
-        weights = len(codes) / (np.count_nonzero(counts) * counts[codes[held_out]])
+    weights = training.row_weights(settings)[held_out]
     return held_out_losses(tree, alphas, training.X[held_out], training.y[held_out], weights), seconds

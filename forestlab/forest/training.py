@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from forestlab.forest.bags import Bags, Groups
-from forestlab.forest.jit import plain
+from forestlab.forest.jit import Floats, plain
 from forestlab.forest.ranking import RankedColumns, rank_columns
+from forestlab.parameters import Settings
 from forestlab.periods import Rows, forward_folds
+
+FOLDS = 5  # stored pruned trees and rivals are grown again on this many
 
 
 class TrainingSet:
@@ -69,6 +72,14 @@ class TrainingSet:
         own, y, n_classes, scale, groups, times, levels = self._arguments(slice(None))
         values = (own if X is None else np.asarray(X))[:, columns]
         return TrainingSet(values, y, n_classes, scale, groups, times, levels[columns])
+
+    def row_weights(self, settings: Settings) -> Floats:
+        """All 1, or with a class weight such that every class weighs the same."""
+        if not settings.class_weight:
+            return np.ones(len(self.y))
+        codes = self.y.astype(np.intp)
+        counts = np.bincount(codes)
+        return len(codes) / (np.count_nonzero(counts) * counts[codes])
 
     def folds(self, count: int, seed: int) -> list[tuple[Rows, Rows]]:
         """Rows to fit on and rows to hold out. Classes are stratified, groups stay whole, and time runs forward."""

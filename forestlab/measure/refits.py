@@ -11,6 +11,7 @@ from forestlab.forest import Batch, TrainingSet, grow
 from forestlab.forest.batch import find_leaves
 from forestlab.forest.jit import Features, Floats
 from forestlab.forest.threads import ordered_map
+from forestlab.forest.training import FOLDS
 from forestlab.measure.association import shuffle_beside
 from forestlab.measure.fit import measure_grower
 from forestlab.measure.forward import measure_forward
@@ -18,7 +19,6 @@ from forestlab.measure.permutation import node_labels
 from forestlab.parameters import Settings, m_for_fewer
 from forestlab.periods import Rows, blocks, forward_folds
 
-FOLDS = 5
 SMALL_SIZES = (50, 30, 20, 15, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1)
 Columns = tuple[int, ...]
 

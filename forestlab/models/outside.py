@@ -10,6 +10,7 @@ import pandas as pd
 from forestlab.data.dataset import decode
 from forestlab.errors import ForestlabError
 from forestlab.forest.jit import Floats
+from forestlab.forest.training import FOLDS
 from forestlab.kinds import OUTSIDE
 from forestlab.measure.measurement import Fit
 from forestlab.models.decision import label_text, label_values
@@ -27,7 +28,6 @@ from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import log_single_run
 from forestlab.wording import count, listed
 
-FOLDS = 5
 SUM_TOLERANCE = 0.01  # probabilities may have been rounded
 UNNAMED = "your model"
 

@@ -13,13 +13,13 @@ from forestlab.forest import TrainingSet
 from forestlab.forest.jit import Floats
 from forestlab.parameters import Settings
 from forestlab.periods import Rows
-from forestlab.rivals.fitted import LARGE, Rival, outputs, row_weights, staged_errors, tuning_folds
+from forestlab.rivals.fitted import LARGE, Rival, outputs, staged_errors, tuning_folds
 
 MOST_LEVELS = 255  # scikit-learn's limit; the rarer levels share one category
 RARE_LEVEL = 5
 SPARSEST = 1e-4  # scikit-learn fails on a column with no value in the sample that it bins
 UNTUNED_ROUNDS = 30  # when no rows can be held out
-FOLDS = 3
+MOST_FOLDS = 3
 SMALL = 1_000  # rows
 BUDGET = 2.5e6  # microseconds by `_options`' reckoning, and more in proportion beyond `BUDGET_ROWS`
 BUDGET_ROWS = 50_000
@@ -34,7 +34,7 @@ def _options(training: TrainingSet, rounds: int | None) -> dict[str, Any]:
     rate = 0.3 if classes and rows < SMALL else 0.1
     if rounds is None:
         a_tree = leaves * (60 + p * (0.3 + 0.01 * bins)) + 0.003 * rows * (p + 15)
-        a_round = a_tree * (classes if classes > 2 else 1) * (1 if rows >= LARGE else FOLDS + 1)
+        a_round = a_tree * (classes if classes > 2 else 1) * (1 if rows >= LARGE else MOST_FOLDS + 1)
         rounds = int(np.clip(BUDGET * max(1, rows / BUDGET_ROWS) / a_round, FEWEST_ROUNDS, MOST_ROUNDS))
     rate = float(np.clip(round(15 / rounds, 2), rate, 0.5))
     return {
@@ -55,7 +55,7 @@ def fit_boosting(
 ) -> Rival:
     y, options = training.y, _options(training, settings.rounds)
     prepare, text = _preparation(training, options["max_bins"])
-    X, weights = prepare.fit_transform(training.X), row_weights(training, settings)
+    X, weights = prepare.fit_transform(training.X), training.row_weights(settings)
     options |= {"categorical_features": text if text.any() else None, "random_state": seed}
     options["learning_rate"] = settled.get("learning_rate", options["learning_rate"])
 
@@ -74,7 +74,7 @@ def fit_boosting(
         del model._should_stop
         return model
 
-    folds = [] if settled else tuning_folds(training, seed, FOLDS)
+    folds = [] if settled else tuning_folds(training, seed, MOST_FOLDS)
     models = [boost(rest, judged) for rest, judged in folds]
     held_out, curve = np.full((len(y), training.outputs), np.nan), np.empty(0)
     rounds = int(settled.get("rounds_kept", min(UNTUNED_ROUNDS, options["max_iter"])))

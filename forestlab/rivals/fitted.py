@@ -11,11 +11,10 @@ from threadpoolctl import ThreadpoolController
 
 from forestlab.forest import TrainingSet
 from forestlab.forest.jit import Features, Floats
-from forestlab.parameters import Settings
+from forestlab.forest.training import FOLDS
 from forestlab.periods import Rows
 
 Fold = tuple[Rows, Rows]
-FOLDS = 5
 LARGE = 10_000  # rows, of which a tenth is enough to tune on
 ENOUGH_ROWS = 1_000
 ENOUGH_OF_A_CLASS = 30
@@ -54,14 +53,6 @@ def error(predicted: Floats, y: Floats, n_classes: int) -> float:
 
 def staged_errors(model: Any, X: Any, y: Floats) -> Floats:
     return np.array([error(stage, y, len(getattr(model, "classes_", ()))) for stage in model.staged_predict(X)])
-
-
-def row_weights(training: TrainingSet, settings: Settings) -> Floats:
-    if not settings.class_weight:
-        return np.ones(len(training.y))
-    codes = training.y.astype(np.intp)
-    counts = np.bincount(codes)
-    return len(codes) / (np.count_nonzero(counts) * counts[codes])
 
 
 def tuning_folds(training: TrainingSet, seed: int, most: int = FOLDS) -> list[Fold]:

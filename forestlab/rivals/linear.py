@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from forestlab.forest import TrainingSet
 from forestlab.forest.jit import Floats
 from forestlab.parameters import Settings
-from forestlab.rivals.fitted import Fold, Rival, row_weights, tuning_folds
+from forestlab.rivals.fitted import Fold, Rival, tuning_folds
 
 # From the strongest. Ridge's alpha costs little to try; 1 / C takes a solve each, and longer with many classes.
 ALPHAS, FOR_TWO_CLASSES = 10.0 ** np.arange(5, -3.5, -0.5), 10.0 ** np.arange(3, -3.5, -0.5)
@@ -42,7 +42,7 @@ class Solution(NamedTuple):
 def fit_linear(
     training: TrainingSet, settings: Settings, seed: int, tick: Callable[[], None], settled: Mapping[str, float]
 ) -> Rival:
-    folds, weights = [] if settled else tuning_folds(training, seed), row_weights(training, settings)
+    folds, weights = [] if settled else tuning_folds(training, seed), training.row_weights(settings)
     fences, fenced = _fences(training), bool(settled.get("fenced", True))
     none = np.full_like(fences, np.inf) * [[-1], [1]]
     prepare = _preparation(training, fences if fenced else none)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from forestlab.conclusions import contenders
 from forestlab.forest.threads import ordered_map
+from forestlab.forest.training import FOLDS
 from forestlab.kinds import OUTSIDE
 from forestlab.records import Run
 from forestlab.sweeps.fitting import fit_predictor
@@ -15,7 +16,6 @@ from forestlab.sweeps.inputs import SweepInputs, repeat_seed
 from forestlab.sweeps.outputs import prediction_table
 from forestlab.sweeps.progress import Meter
 
-FOLDS = 5
 MOST_ROUNDS = 3
 ROWS_OF_ALL_ROUNDS = 2_400  # another round only averages out the folds' luck, which a larger table does by itself
 FEW_UNITS = 5_000  # rows or groups, of which the usual test share is 1,000

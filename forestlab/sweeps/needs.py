@@ -11,8 +11,9 @@ from forestlab.conclusions.features import LEADERS, correlated_groups, rank_feat
 from forestlab.conclusions.stats import Floats, Units, mean_variance
 from forestlab.conclusions.tuning import lead_run
 from forestlab.forest import TrainingSet
+from forestlab.forest.training import FOLDS
 from forestlab.measure.association import one_hot_sets
-from forestlab.measure.refits import FOLDS, Columns, Refits, kept_sizes
+from forestlab.measure.refits import Columns, Refits, kept_sizes
 from forestlab.parameters import Settings
 from forestlab.periods import forward_folds
 from forestlab.records import Run
