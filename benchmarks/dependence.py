@@ -147,9 +147,10 @@ def verdicts(seeds: Seeds) -> Iterator[Row]:
         yield {"Table": name, "Called different": share(called)}
 
 
-def main() -> None:
-    checks = {check.__name__: check for check in (rows, groups, series, noise, verdicts)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def run_checks(description: str | None, *known: Callable[[Seeds], Iterator[Row]]) -> None:
+    """Print the table of each check that the command line names."""
+    checks = {check.__name__: check for check in known}
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
     parser.add_argument("--share", type=float, default=1.0, help="run this share of the trials")
     parser.add_argument("--seed", type=int, default=1000, help="the first trial's; the methods were chosen below 1000")
@@ -159,4 +160,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    run_checks(__doc__, rows, groups, series, noise, verdicts)

@@ -5,7 +5,6 @@
 The tests run the same simulations with fewer trials.
 """
 
-import argparse
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,8 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import Row, fit_forest, planted, print_table, share
-from benchmarks.dependence import CASES
+from benchmarks.calibration import Row, fit_forest, planted, share
+from benchmarks.dependence import CASES, Seeds, run_checks
 from forestlab.conclusions.needs import Needs
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
@@ -22,8 +21,6 @@ from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.needs import MOST_TREES, Inquiry
 from forestlab.sweeps.outputs import correlations
 from forestlab.sweeps.spec import make_spec
-
-Seeds = Callable[[int], range]
 
 
 def bystander_table(seed: int, noise: int = 1, rows: int = 800, *, copy: bool = False) -> pd.DataFrame:
@@ -93,16 +90,5 @@ def selection(seeds: Seeds) -> Iterator[Row]:
         }
 
 
-def main() -> None:
-    checks = {check.__name__: check for check in (causes, copies, noise, dependent, selection)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
-    parser.add_argument("--share", type=float, default=1.0, help="run this share of the trials")
-    parser.add_argument("--seed", type=int, default=1000, help="the first trial's; the methods were chosen below 1000")
-    given = parser.parse_args()
-    for name in given.checks or checks:
-        print_table(name, checks[name](lambda full: range(given.seed, given.seed + max(2, round(full * given.share)))))
-
-
 if __name__ == "__main__":
-    main()
+    run_checks(__doc__, causes, copies, noise, dependent, selection)
