@@ -23,14 +23,17 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 from forestlab import forest
 from forestlab.data.encoding import encoded, level_order, target_transform
 from forestlab.data.given import Encoding, Table, group_codes, learn_encoding
+from forestlab.errors import ForestlabError
+from forestlab.explain.intervals import USUAL_LEVEL, Calibration
 from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.bags import draw_weighted_bags
 from forestlab.forest.batch import find_leaves
 from forestlab.forest.jit import Features, Floats
 from forestlab.io.frames import cell_text
 from forestlab.limits import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS, MAX_TREES, require_memory
-from forestlab.measure.fit import measure_grower
+from forestlab.measure.fit import Fit, measure_grower
 from forestlab.measure.importances import mean_decrease
+from forestlab.measure.spread import mean_and_spread
 from forestlab.parameters import Settings
 from forestlab.profile import Column
 from forestlab.spelling import m_values
@@ -180,7 +183,7 @@ class _Forest(BaseEstimator):
             self._measure_out_of_bag(training, batches, seed, threads)
         return self.holding(settings, self.encoding_, batches)
 
-    def _measure_out_of_bag(self, training: TrainingSet, batches: list[Batch], seed: int, threads: int) -> None:
+    def _measure_out_of_bag(self, training: TrainingSet, batches: list[Batch], seed: int, threads: int) -> Fit:
         grower = Grower([partial(batches.__getitem__, index) for index in range(len(batches))])
         fit = measure_grower(training, grower, seed, X_test=training.X[:0], y_test=training.y[:0], threads=threads)
         if fit.oob is None:
@@ -193,6 +196,7 @@ class _Forest(BaseEstimator):
         self.oob_importances_ = fit.importances["oob_permutation"].value
         self.oob_importances_se_ = np.full(training.X.shape[1], fit.importances["oob_permutation"].se)
         setattr(self, self._oob_name, output)
+        return fit
 
     def _mean(self, X: Any) -> Floats:
         rows = self.encode(X)
@@ -323,7 +327,7 @@ class ForestRegressor(RegressorMixin, _Forest):
     X may be a DataFrame with text, categories, booleans, dates and missing cells. A split chooses among a third of
     the columns by default, and not among all.
     `oob_score=True` gives `oob_score_`, `oob_prediction_`, and `oob_importances_` with `oob_importances_se_`: the
-    rise in a tree's OOB squared error when a column is permuted.
+    rise in a tree's OOB squared error when a column is permuted. It also makes `predict_interval` available.
     """
 
     _parameter_constraints: ClassVar = _Forest._parameter_constraints | {"criterion": [StrOptions({"squared_error"})]}
@@ -345,6 +349,25 @@ class ForestRegressor(RegressorMixin, _Forest):
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
+
+    def predict_interval(self, X: Any, level: float = USUAL_LEVEL) -> Floats:
+        """(rows, 2): the ends of intervals that hold this share of new targets, wider where the trees disagree."""
+        rows = self.encode(X)
+        if not hasattr(self, "calibration_"):
+            raise ValueError("Intervals are calibrated on the OOB errors. Fit with oob_score=True.")
+        mean, spread = mean_and_spread(self.batches_, rows, effective_n_jobs(self.n_jobs))
+        scale = self.encoding_.profile.target_column.scale
+        try:
+            return np.column_stack(self.calibration_.bounds(self._decoded(mean), spread * scale, level))
+        except ForestlabError as error:
+            raise ValueError(str(error)) from None
+
+    def _measure_out_of_bag(self, training: TrainingSet, batches: list[Batch], seed: int, threads: int) -> Fit:
+        fit = super()._measure_out_of_bag(training, batches, seed, threads)
+        spread = fit.spread["oob"] * training.target_scale if fit.spread else None
+        groups = training.groups.of_row if training.groups else None
+        self.calibration_ = Calibration.of(self._decoded(training.y[:, None]), self.oob_prediction_, spread, groups)
+        return fit
 
     def _read_target(self, y: Any) -> tuple[Column, Floats]:
         values = column_or_1d(check_array(y, ensure_2d=False, dtype=float, input_name="y"), warn=True)

@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forestlab.conclusions.stats import Floats, Units, likeness, mean_variance, typical_size
+from forestlab.conclusions.stats import Floats, Units, mean_variance
 from forestlab.errors import MissingArtifactError
 from forestlab.measure.scores import score
 from forestlab.periods import blocks
 from forestlab.records import Run, Sweep
+from forestlab.units import likeness, typical_size
 
 # Training rows are held out by a bag, by a later period or by a fold. Choices are made on those, never on "test".
 # "all" is the test rows with the training rows that folds or later periods held out, for a small table's verdict.

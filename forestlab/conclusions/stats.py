@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from forestlab import units as tied
+
 Floats = NDArray[np.float64]
-Units = NDArray[np.intp]  # for each value, the group or the block of time that it belongs to
+Units = tied.Units
 
 ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))
@@ -56,31 +58,11 @@ def mean_variance(values: Floats, units: Units | None = None) -> tuple[float, fl
     """
     if units is None:
         return float(values.var(ddof=1)) / values.size, values.size - 1
-    sizes, sums = _by_unit(values - values.mean(), units)
+    sizes, sums = tied.by_unit(values - values.mean(), units)
     if sizes.size < 2:
         return math.inf, 1
     variance = np.square(sums / (values.size - sizes)).sum() * (sizes.size - 1) / sizes.size
-    return float(variance), max(1.0, values.size / typical_size(units) - 1)
-
-
-def typical_size(units: Units) -> float:
-    """The size of the unit that a value picked at random is in."""
-    return float(np.square(np.bincount(units), dtype=float).sum() / units.size)
-
-
-def likeness(values: Floats, units: Units) -> float:
-    """The correlation between two values of one unit. It is 1 where nothing speaks against that."""
-    centred = values - values.mean()
-    (sizes, sums), squares = _by_unit(centred, units), float(centred @ centred)
-    if not squares or sizes.size in (1, values.size):
-        return 1.0
-    within = (squares - float((sums * sums / sizes).sum())) / (values.size - sizes.size)
-    return float(np.clip(1 - within / values.var(ddof=1), 0, 1))
-
-
-def _by_unit(values: Floats, units: Units) -> tuple[Floats, Floats]:
-    sizes = np.bincount(units)
-    return sizes[sizes > 0].astype(float), np.bincount(units, values)[sizes > 0].astype(float)
+    return float(variance), max(1.0, values.size / tied.typical_size(units) - 1)
 
 
 def pool(terms: Sequence[tuple[float, float]]) -> tuple[float, float]:

@@ -12,9 +12,10 @@ from scipy import special
 
 from forestlab import wording
 from forestlab.conclusions.held_out import Part, held_out_part, losses
-from forestlab.conclusions.stats import ALPHA, Floats, Units, Z, holm, likeness, t_above, t_quantile, wilson
+from forestlab.conclusions.stats import ALPHA, Floats, Units, Z, holm, t_above, t_quantile, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
+from forestlab.units import likeness
 from forestlab.wording import Said
 
 FEWEST = 5  # rows on either side of a test

@@ -15,6 +15,7 @@ from forestlab.measure.diversity import MOST_ROWS, Diversity
 from forestlab.measure.importances import Importances, PermutedTestRows
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 from forestlab.measure.permutation import ROW_GROUPS, node_labels, row_groups, walk_out_of_bag
+from forestlab.measure.spread import TreeSpread
 from forestlab.parameters import Settings
 
 __all__ = ["MEASUREMENTS", "Fit", "fit_bytes", "measure_grower"]
@@ -43,7 +44,15 @@ class SingleTree(Measurement):
             fit.tree, fit.pruning = grower.batches[0](), grower.pruning
 
 
-MEASUREMENTS: list[type[Measurement]] = [ErrorCurves, Cost, Importances, SingleTree, Diversity, PermutedTestRows]
+MEASUREMENTS: list[type[Measurement]] = [
+    ErrorCurves,
+    Cost,
+    Importances,
+    SingleTree,
+    Diversity,
+    PermutedTestRows,
+    TreeSpread,
+]
 
 
 def measure_grower(

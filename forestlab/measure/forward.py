@@ -17,6 +17,7 @@ from forestlab.measure.curves import RunningVotes
 from forestlab.measure.importances import PermutationSums
 from forestlab.measure.measurement import Fit
 from forestlab.measure.permutation import OutOfBag, node_labels, row_groups, walk_out_of_bag
+from forestlab.measure.spread import RunningSpread
 from forestlab.periods import forward_folds
 
 
@@ -36,6 +37,7 @@ def measure_forward(
     seeds, groups = tree_seeds(seed, PERMUTING, trees), row_groups(judged)
     predictions, curves = np.full((len(training.y), training.outputs), np.nan), np.zeros((2, trees))
     permutation = PermutationSums(training.X.shape[1])
+    spread = RunningSpread(len(scored), out_of_bag=True)
     for earlier, later in folds:
         inside = np.isin(scored, later)
         votes = RunningVotes(judged.y, training.outputs, out_of_bag=True)
@@ -43,6 +45,8 @@ def measure_forward(
         for batch, labels, walked in ordered_map(walk, enumerate(grow(training.take(earlier)).batches), threads):
             votes.add(batch, labels, batch.leaf)
             permutation.add(walked)
+            if fit.spread:
+                spread.add(batch, batch.leaf)
             if on_trees:
                 on_trees(0)
         predictions[later] = votes.predictions()[inside]
@@ -50,6 +54,9 @@ def measure_forward(
 
     fit = fit.without_oob()
     fit.forward = predictions
+    if fit.spread:
+        fit.spread["forward"] = np.full(len(training.y), np.nan)
+        fit.spread["forward"][scored] = spread.sd()
     fit.curves |= {"forward_error": curves[0], "forward_loss": curves[1]}
     fit.importances["forward_permutation"] = permutation.importance().scaled(training.loss_scale)
     return fit

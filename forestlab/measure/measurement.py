@@ -34,6 +34,7 @@ class Fit:
     oob: Floats | None = None  # (training rows, outputs); NaN for a row with no vote
     forward: Floats | None = None  # likewise, from forward validation
     cv: Floats | None = None  # likewise, from folds
+    spread: dict[str, Floats] = field(default_factory=dict)  # by part: the SD of the trees' votes on each row
     curves: dict[str, NDArray[Any]] = field(default_factory=dict)  # at each B; NaN where absent
     importances: dict[str, Importance] = field(default_factory=dict)
     scalars: dict[str, float] = field(default_factory=dict)

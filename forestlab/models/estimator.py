@@ -10,6 +10,7 @@ from forestlab.estimators import ForestClassifier, ForestRegressor
 from forestlab.forest import Batch
 from forestlab.limits import require_memory
 from forestlab.models.decision import label_values
+from forestlab.models.intervals import calibration_for
 from forestlab.models.regrowing import Regrown, asking_only_for_used, choose_run
 from forestlab.records import Run
 from forestlab.store import Store
@@ -33,6 +34,8 @@ def estimator(id: Id, *, store: StoreLike = None, jobs: int | None = None) -> Fo
     model.feature_names_in_ = np.array(encoding.inputs, object)
     if isinstance(model, ForestClassifier):
         model.name_classes(label_values(classes))
+    else:
+        model.calibration_ = calibration_for(opened, run, threads)
     return model.holding(run.settings, encoding, _within_memory(opened, run, threads))
 
 

@@ -238,6 +238,14 @@ def grow_recipe(recipe: Recipe, training: TrainingSet) -> Grower:
     return Grower([partial(grow_batch, trees) for trees in ranges])
 
 
+def on_rows(recipe: Recipe, rows: Any, fitted_on: int) -> Recipe:
+    """The recipe for some of the training rows. A bag that was given as a count keeps its share."""
+    weights, params = recipe["weights"], dict(recipe["params"])
+    if isinstance(params.get("max_samples"), int):
+        params["max_samples"] = min(params["max_samples"] / fitted_on, 1.0)
+    return {**recipe, "params": params, "weights": weights and np.array(weights)[rows].tolist()}
+
+
 def regrow_tracked(store: Store, run: Run) -> tuple[Dataset, Split, Grower]:
     recipe = stored_recipe(store, run.sweep)
     inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))

@@ -42,7 +42,7 @@ def fit_tables(fit: Fit, inputs: SweepInputs, split: Split, repeat: int) -> dict
     columns = {
         "curves": fit.curves,
         "importances": _importances(fit, inputs.features) if fit.importances else {},
-        "predictions": prediction_table(parts, inputs),
+        "predictions": prediction_table(parts, inputs) | _spread(fit, parts, inputs),
         "confusion": _confusion(parts, inputs) if inputs.n_classes else {},
     }
     numbered = {"repeat": np.int32(repeat)}
@@ -121,6 +121,13 @@ def prediction_table(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
     }
     shares = {f"p_{label}": output[:, k] for k, label in enumerate(inputs.profile.classes)}
     return columns | shares | _ties(rows, inputs)
+
+
+def _spread(fit: Fit, parts: list[PartOutput], inputs: SweepInputs) -> Columns:
+    if not fit.spread:
+        return {}
+    spread = np.concatenate([fit.spread[part][~np.isnan(getattr(fit, part)[:, 0])] for part, _, _ in parts])
+    return {"spread": spread * inputs.profile.target_column.scale}
 
 
 def _ties(rows: Rows, inputs: SweepInputs) -> Columns:

@@ -7,9 +7,10 @@ import pytest
 from benchmarks import dependence
 from benchmarks.calibration import fit_forest
 from forestlab.conclusions import along_time, compare_runs, estimates, rank_features
-from forestlab.conclusions.stats import likeness, mean_variance
+from forestlab.conclusions.stats import mean_variance
 from forestlab.data.loading import load
 from forestlab.profile import ReadOptions
+from forestlab.units import likeness
 
 
 def test_copies_of_an_observation_add_no_certainty():

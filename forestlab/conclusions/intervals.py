@@ -1,0 +1,86 @@
+"""How sure is each prediction? How often a run's prediction intervals hold the test rows' targets."""
+
+import numpy as np
+import pandas as pd
+
+from forestlab import wording
+from forestlab.conclusions.classes import first_repeat
+from forestlab.conclusions.held_out import Predictions, held_out_part, per_run
+from forestlab.conclusions.stats import Floats, mean_variance, wilson
+from forestlab.explain.intervals import USUAL_LEVEL, Calibration
+from forestlab.records import Run
+from forestlab.units import design_effect
+from forestlab.wording import Said
+
+QUESTION = "How sure is each prediction?"
+LEVELS = (0.5, 0.8, USUAL_LEVEL, 0.95)
+QUARTERS = 4
+
+
+def _spread(scored: Predictions) -> Floats | None:
+    return scored.column("spread") if "spread" in scored.frame else None
+
+
+@per_run
+def stored_calibration(run: Run) -> Calibration | None:
+    """None if the run has no held-out predictions, or is an ensemble that did not store its trees' spread."""
+    held = None if run.sweep.profile.classes else first_repeat(run, held_out_part(run))
+    if held is None or (run.kind.has_oob and run.settings.trees > 1 and "spread" not in held.frame):
+        return None
+    return Calibration.of(held.column("truth"), held.column("prediction"), _spread(held), held.units())
+
+
+def tested_intervals(run: Run, level: float = USUAL_LEVEL) -> pd.DataFrame:
+    """`row`, `truth`, `prediction`, `lower`, `upper` and `covered` for the test rows; empty if that cannot be told."""
+    calibration = stored_calibration(run)
+    if calibration is None or not calibration.reaches(level) or (test := first_repeat(run, "test")) is None:
+        return pd.DataFrame()
+    frame = pd.DataFrame({name: test.column(name) for name in ("row", "truth", "prediction")})
+    frame["lower"], frame["upper"] = calibration.bounds(test.column("prediction"), _spread(test), level)
+    noise = wording.NOISE * frame["truth"].abs()
+    return frame.assign(covered=frame["truth"].between(frame["lower"] - noise, frame["upper"] + noise))
+
+
+@per_run
+def coverage(run: Run) -> pd.DataFrame:
+    """For each `level`: `coverage` with `low` and `high` (95%), that of the `worst_quarter` by prediction, `width`."""
+    found = []
+    for level in LEVELS:
+        if len(rows := tested_intervals(run, level)):
+            covered = rows["covered"].to_numpy(float)
+            quarter = (rows["prediction"].rank(method="first") - 1) * QUARTERS // len(rows)
+            low, high = wilson(covered.mean(), len(rows) / _likeness_cost(run, covered))
+            worst, width = rows["covered"].groupby(quarter).mean().min(), (rows["upper"] - rows["lower"]).mean()
+            found.append((level, len(rows), covered.mean(), float(low), float(high), worst, width))
+    return pd.DataFrame(found, columns=["level", "rows", "coverage", "low", "high", "worst_quarter", "width"])
+
+
+def _likeness_cost(run: Run, covered: Floats) -> float:
+    """How many test rows tell as much as one independent row."""
+    test = first_repeat(run, "test")
+    if test is None or (units := test.units()) is None or covered.size < 2:
+        return 1.0
+    independent = mean_variance(covered)[0]
+    measured = mean_variance(covered, units)[0] / independent if independent else 1.0
+    return float(np.clip(measured, design_effect(covered, units), covered.size))
+
+
+def coverage_sentence(run: Run) -> Said | None:
+    """At the usual level, or the highest below it that the held-out rows bear out."""
+    table = coverage(run)
+    if not len(table := table[table["level"] <= USUAL_LEVEL]):
+        return None
+    found, calibration = table.iloc[-1], stored_calibration(run)
+    level, width = f"{found['level']:.0%}", wording.number(float(f"{found['width']:.3g}"))
+    held, low, high = (wording.percent(found[name]) for name in ("coverage", "low", "high"))
+    if found["high"] < found["level"]:
+        lead = f"Do not rely on the {level} prediction intervals: they hold the truth for only {held} of test rows."
+    else:
+        lead = f"A {level} prediction interval is about {width} wide, and holds the truth for {held} of test rows."
+    scaled = calibration is not None and calibration.scale.floor is not None
+    return Said(
+        lead,
+        f"That is for {run.name} on {run.sweep.details.tested_on} ({wording.count(found['rows'], 'row')}, 95% "
+        f"interval {low} to {high}). The intervals come from its {wording.PART_NAMES[held_out_part(run)]} errors, and "
+        + ("are wider where its trees disagree." if scaled else "have the same width for every row."),
+    )

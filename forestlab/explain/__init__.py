@@ -1,0 +1,1 @@
+"""Trees → what they say about rows: effects, reasons and intervals."""
