@@ -10,12 +10,13 @@ from pydantic import BaseModel, ConfigDict, field_validator
 
 from forestlab.numerals import DecimalMark
 from forestlab.parameters import PARAMETERS, DateOrder, Reading, Task
-from forestlab.wording import find_columns, listed
+from forestlab.wording import count, find_columns, listed
 
 Role = Literal["numeric", "categorical", "date", "target", "ignored"]
 NOTICES_OF_A_KIND = 5
 SPANS_SHOWN = 50
 VALUES_SHOWN = 12
+COLUMNS_SHOWN = 100
 BY_HAND = "dropped by hand"
 COLUMN_OPTIONS = ("drop", "keep", "categorical")
 TIE_OPTIONS = ("group", "time", "independent")
@@ -58,6 +59,7 @@ class Column(BaseModel):
     unit: str = ""
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    limits: tuple[tuple[str, float], ...] = ()  # its cells such as <0.5, and the numbers that stand for them
     # A derived feature is this calendar part of that column of dates.
     part: str | None = None
     source: str | None = None
@@ -148,6 +150,8 @@ class DataProfile(BaseModel):
     steps: tuple[str, ...] = ()  # what the reader did, a short sentence each
     options: ReadOptions = ReadOptions()
     validation: Validation = Validation()
+    # Version 0.1.0 read the table, so new rows are read as it did: its trees never saw <0.5 or a merged cell's label.
+    legacy: bool = False
 
     @field_validator("notices", mode="before")
     @classmethod
@@ -183,14 +187,50 @@ class DataProfile(BaseModel):
         found = (notice for notice in self.notices if not (notice.columns and unused.issuperset(notice.columns)))
         return sorted(found, key=lambda notice: notice.kind != "leak")
 
+    @property
+    def gist(self) -> str:
+        return f"{count(self.rows, 'row')} · {count(len(self.features), 'feature')} · {self.task} of {self.target}"
+
+    @property
+    def account(self) -> list[str]:
+        return [*self.steps, f"Read as {self.task}: {self.task_reason}."]
+
+    @property
+    def class_sizes(self) -> str:
+        sizes = [f"{label} ({rows:,})" for label, rows in zip(self.classes, self.class_counts, strict=False)]
+        return ", ".join(sizes[:COLUMNS_SHOWN])
+
+    def column_rows(self) -> tuple[list[tuple[str, str, str, str]], str]:
+        """Each column's name, role, missing cells and a note; and a line for the columns that there is no room for."""
+        # In a wide table, the columns that were treated specially are the ones worth the space.
+        shown = {c.name for c in sorted(self.all_columns, key=lambda c: c.role == "numeric")[:COLUMNS_SHOWN]}
+        rows: list[tuple[str, str, str, str]] = []
+        for column in (column for column in self.all_columns if column.name in shown):
+            note = column.reason or (listed(column.levels, 3) if column.role == "categorical" else "")
+            rows.append((column.name, column.role, f"{column.missing:,}" if column.missing else "", note))
+        hidden = len(self.all_columns) - len(shown)
+        return rows, f"and {count(hidden, 'more column')}" if hidden else ""
+
+    def _lines(self) -> list[str]:
+        lines = [f"{self.name} · {self.gist}", *(f"· {step}" for step in self.account), str(self.validation)]
+        return [*lines, f"Classes: {self.class_sizes}"] if self.classes else lines
+
+    def __str__(self) -> str:
+        """What `forestlab inspect` prints, with remedies as keywords."""
+        body, more = self.column_rows()
+        rows = [("column", "role", "missing", ""), *body]
+        width = max(len(row[0]) for row in rows)
+        table = [f"{name:<{width}}  {role:<11}  {missing:>7}  {note}".rstrip() for name, role, missing, note in rows]
+        parts = (self._lines(), [*table, more], [f"! {notice}" for notice in self.notices])
+        return "\n\n".join("\n".join(filter(None, part)) for part in parts if part)
+
     def _repr_html_(self) -> str:
         """What a notebook shows: the gist and the notices, then a row for each column."""
         import pandas as pd
 
-        gist = f"{self.name}: {self.rows:,} rows, {len(self.features):,} features, {self.task} of {self.target}."
-        lines = [gist, str(self.validation), *self.steps, *map(str, self.notices)]
-        rows = [(column.name, column.role, column.missing, column.reason or "") for column in self.all_columns]
-        table = pd.DataFrame(rows, columns=["column", "role", "missing", "reason"]).to_html(index=False, max_rows=100)
+        rows, more = self.column_rows()
+        lines = [*self._lines(), *map(str, self.notices)]
+        table = pd.DataFrame(rows, columns=["column", "role", "missing", ""]).to_html(index=False) + more
         paragraphs = "".join(f"<p>{escape(line)}</p>" for line in lines)
         return f'<div class="tex2jax_ignore mathjax_ignore">{paragraphs}{table}</div>'
 
@@ -224,7 +264,7 @@ class Findings:
     def __init__(self) -> None:
         self._steps: dict[str, list[str]] = {}
         self._notices: dict[str, list[Notice]] = defaultdict(list)
-        self._skipped: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+        self._skipped: dict[tuple[str, str, str | None], dict[int, str]] = defaultdict(dict)
 
     def step(self, sentence: str, column: str | None = None) -> None:
         """Record what was done. With a column, "{columns}" in the sentence stands for all that it was said of."""
@@ -242,9 +282,9 @@ class Findings:
         for sentence in [sentence for sentence, columns in self._steps.items() if columns == [column]]:
             del self._steps[sentence]
 
-    def skipped(self, file: str, what: str, line: int, text: str = "") -> None:
+    def skipped(self, file: str, what: str, line: int, text: str = "", option: str | None = None) -> None:
         """Record a line, counted from 1, that is not data. Those of one kind share a notice."""
-        self._skipped[file, what][line] = text.strip()[:40]
+        self._skipped[file, what, option][line] = text.strip()[:40]
 
     @property
     def steps(self) -> tuple[str, ...]:
@@ -256,13 +296,14 @@ class Findings:
     @property
     def notices(self) -> tuple[Notice, ...]:
         shown = []
-        for (file, what), lines in self._skipped.items():
+        for (file, what, option), lines in self._skipped.items():
             texts = listed(dict.fromkeys(filter(None, lines.values())), 2)
             message = f"Skipped {_lines_text(list(lines))} of {file} ({what}){texts and ': '}{texts}."
-            shown.append(Notice(kind="skipped_rows", message=message))
+            shown.append(Notice(kind="skipped_rows", message=message, remedy=Remedy(option=option) if option else None))
         for kind, notices in self._notices.items():
             shown += notices[:NOTICES_OF_A_KIND]
             rest = notices[NOTICES_OF_A_KIND:]
+            shown += (notice for notice in rest if not notice.columns)
             if columns := tuple(column for notice in rest for column in notice.columns):
                 values = tuple(value for notice in rest if notice.remedy for value in notice.remedy.values)
                 remedy = rest[0].remedy and Remedy(option=rest[0].remedy.option, values=values)

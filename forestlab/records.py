@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from forestlab.kinds import EXTRA_TREES, Kind
 from forestlab.parameters import Settings, Task
@@ -38,6 +38,11 @@ class SweepDetails(BaseModel):
     last_time: float | None = None  # that of the latest training row, in a sweep along time
     versions: dict[str, str] = {}
     estimator: dict[str, Any] | None = None  # how to refit an analyst's own model, if the sweep tracks one
+
+    @field_validator("report", mode="before")
+    @classmethod
+    def _upgrade(cls, report: Any) -> Any:
+        return {"legacy": True} | report if isinstance(report, dict) else report
 
     @property
     def split_text(self) -> str:
