@@ -52,6 +52,11 @@ def _top_features(store: Store, /, *, id: str, top_features: int) -> Order:
     return Order(f"Refit {name} on the top {top_features}", "rerun", {"id": full_id, "top_features": top_features})
 
 
+def _export(store: Store, /, *, id: str, threshold: float | None = None) -> Order:
+    full_id, name = _identify(store, id)
+    return Order(f"Export the model of {name}", "export", {"id": full_id, "threshold": threshold})
+
+
 def _study(_: Store, /, *, name: str) -> Order:
     if name not in STUDIES:
         raise ForestlabError(f"There is no study {name!r}.")
@@ -69,7 +74,7 @@ ORDERS: Mapping[str, Callable[..., Order]] = {
     "rerun": _on_stored("Rerun", "rerun"),
     "reveal": _on_stored("Reveal", "reveal"),
     "resume": _on_stored("Resume", "resume"),
-    "export": _on_stored("Export the model of", "export"),
+    "export": _export,
     "needed": _on_stored("Find the needed features of", "needed"),
     "top-features": _top_features,
     "study": _study,

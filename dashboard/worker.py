@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
@@ -40,13 +41,13 @@ def _needed(*, id: str, progress: OnProgress) -> Any:
     return fl.show(job.sweep_id if job else id)
 
 
-def _export(*, id: str, progress: OnProgress) -> Download:
-    import skops.io
-
+def _export(*, id: str, progress: OnProgress, **options: Any) -> Download:
     progress(Progress(None, 0, 0, None, "Growing the trees again"))
-    model = fl.export(id)
-    message = " ".join([f"Logged {model.run_name} as {model.model_uri}.", *model.notices])
-    return Download(f"forestlab-{model.run_id[:8]}.skops", skops.io.dumps(model.pipeline), message)
+    with tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
+        path = Path(scratch, "model.zip")
+        model = fl.export(id, path, **options)
+        message = f"The zip holds {model.run_name} and its card. It is also logged as {model.model_uri}."
+        return Download(f"forestlab-{model.run_id[:8]}.zip", path.read_bytes(), " ".join([message, *model.notices]))
 
 
 WORK: dict[str, Callable[..., Any]] = {

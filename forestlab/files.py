@@ -8,12 +8,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 
+def draft_beside(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex[:12]}.part")
+
+
 @contextmanager
 def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
     """Yield a name to write to, which then becomes `path`. `durable` also waits until the disk has it all."""
     created = [folder for folder in path.parents if not folder.exists()]
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part")
+    draft = draft_beside(path)
     try:
         yield draft
         if durable:

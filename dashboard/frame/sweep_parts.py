@@ -64,12 +64,18 @@ def tags(sweep: Sweep) -> list[html.Span]:
     return [html.Span(text, className=f"tag tag-{tone}") for text, tone in marks(sweep)]
 
 
+def export_button(item_id: str, *, primary: bool = False, **options: Any) -> Any:
+    """The tray then offers what `export -o` writes, as a zip. `options` are those of the export order."""
+    title = "A zip with the model, its requirements and a one-page card. For a sweep, the recommended run's"
+    return job_button("Export model", "export", primary=primary, title=title, id=item_id, **options)
+
+
 def rerun_buttons(view: View, item: Sweep | Run) -> list[Any]:
     item_id = item.sweep_id if isinstance(item, Sweep) else item.run_id
     buttons = [
         job_button("Rerun", "rerun", title="Repeat from the stored data, and check that the numbers match", id=item_id),
         link_button("Rerun with changes", f"/new?data=stored:{item_id}"),
-        job_button("Export model", "export", title="For a sweep, that of the recommended run", id=item_id),
+        export_button(item_id),
     ]
     if address := view.mlflow_link(item):
         buttons.append(link_button("MLflow ↗", address, target="_blank", rel="noopener"))

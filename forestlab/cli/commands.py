@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -47,6 +48,10 @@ TableOption = Annotated[
 ]
 RegisterOption = Annotated[
     str | None, typer.Option("--register", metavar="NAME", help="Also add it to the model registry under this name.")
+]
+FolderOption = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="DIR", help="Also write it, with its card, to this new folder or .zip."),
 ]
 RowsArgument = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, Excel or Parquet file with the new rows.")]
 OutputOption = Annotated[
@@ -236,15 +241,16 @@ def resume(id: IdArgument, store: StoreOption = None, as_json: JsonOption = Fals
 
 def export(
     id: RunArgument,
+    output: FolderOption = None,
     register: RegisterOption = None,
     threshold: ThresholdOption = None,
     jobs: JobsOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Log a run's model to MLflow as a plain scikit-learn pipeline."""
+    """Log a run's model to MLflow as a plain scikit-learn pipeline, and hand it over as a folder."""
     with err.status("Growing, checking and logging the model", spinner_style="green"):
-        done = fl.export(id, register=register, threshold=threshold, store=store, jobs=jobs)
+        done = fl.export(id, output, register=register, threshold=threshold, store=store, jobs=jobs)
     if as_json:
         print_json(done.to_json())
         return
@@ -256,15 +262,17 @@ def export(
         "Decision": " ".join(done.notices),
         "Model": done.model_uri,
         "Registered": done.registered_uri,
+        "Written": done.output and f"{done.output}, where card.html says what it does and how to use it",
     }
     for label, fact in facts.items():
         if fact:
             out.print(text(f"{label:<11}", "dim") + text(fact), soft_wrap=True)
     out.print("\nTo load it, with or without forestlab:\n", style="dim")
+    folder = done.output if done.output and Path(done.output).is_dir() else None
     for line in (
         "import mlflow",
-        f"mlflow.set_tracking_uri({done.tracking_uri!r})",
-        f"model = mlflow.sklearn.load_model({done.registered_uri or done.model_uri!r})",
+        *([] if folder else [f"mlflow.set_tracking_uri({done.tracking_uri!r})"]),
+        f"model = mlflow.sklearn.load_model({folder or done.registered_uri or done.model_uri!r})",
     ):
         out.print(text(line), soft_wrap=True)
 

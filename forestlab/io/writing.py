@@ -36,21 +36,25 @@ def _as_text(cell: object) -> object:
 def check_output(output: str | os.PathLike[str], data: Source) -> Path:
     """Refuse a bad name before any tree is grown."""
     path = Path(output).expanduser()
-    with _explained(path):
+    with explained(path):
         source = None if isinstance(data, pd.DataFrame) else Path(data).expanduser()
         if source and source.exists() and path.exists() and path.samefile(source):
             raise ForestlabError(f"{path} is the input, which is never overwritten. Give the output another name.")
         if path.is_dir():
             raise ForestlabError(f"{path} is a folder. Name a file, such as {path / 'predictions.csv'}.")
-        if not path.parent.is_dir():
-            raise ForestlabError(f"There is no folder {path.parent} to write {path.name} in. Create it first.")
+        require_parent(path)
     if path.suffix.lower() in OTHER_FORMATS:
         raise ForestlabError(f"Predictions are written as CSV, not as {path.suffix}. Use {path.with_suffix('.csv')}.")
     return path
 
 
+def require_parent(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise ForestlabError(f"There is no folder {path.parent} to write {path.name} in. Create it first.")
+
+
 def save_csv(frame: pd.DataFrame, path: Path) -> None:
-    with _explained(path), _draft(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with explained(path), _draft(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         write_csv(frame, file)
 
 
@@ -71,7 +75,7 @@ def _draft(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,10 +1,13 @@
 """A run's trees and encoding as a plain scikit-learn pipeline, logged to MLflow."""
 
+import os
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.model_selection import FixedThresholdClassifier
@@ -17,8 +20,12 @@ from forestlab.forest.batch import LEAF
 from forestlab.forest.jit import Integers
 from forestlab.forest.sklearn_engine import shared_options
 from forestlab.limits import require_memory
+from forestlab.models import card
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
+from forestlab.models.destination import check_destination, staging
 from forestlab.models.encoder import build_encoder, input_type, name_columns, refuse_shifted, thousands_points
+from forestlab.models.example import example_row
+from forestlab.models.lean import lean
 from forestlab.models.level_orders import LevelOrders
 from forestlab.models.regrowing import CheckedPart, Regrown, choose_run, refit_rival, used_columns
 from forestlab.models.rivals import rival_steps
@@ -26,7 +33,7 @@ from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.rivals import Rival
 from forestlab.stopping import unwinding_on_signals
-from forestlab.store import check_name, log_model, register_model
+from forestlab.store import check_name, log_model, register_model, save_model
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Id, StoreLike
 
@@ -50,7 +57,7 @@ TRUSTED_TYPES = (
     "sklearn.utils.validation.check_array",
     "unicodedata.normalize",
 )
-COPIES = 4  # the trees, the file that skops builds in memory, and MLflow's trial load of it
+COPIES = 4  # the trees, and the three copies that skops makes in a trial load
 LABEL_TYPES = {"i": "long", "b": "boolean", "O": "string"}
 
 
@@ -139,6 +146,16 @@ def _assembled(
     return Pipeline([*naming, ("encode", encode), *between, ("model", model)])
 
 
+def _save(folder: Path, run: Run, pipeline: Pipeline, example: pd.DataFrame) -> None:
+    profile = run.sweep.profile
+    inputs = ({profile.columns[-1].name: False} if profile.spare_cell else {}) | dict.fromkeys(example.columns, True)
+    outputs: dict[str | None, str] = {None: "double"}
+    if profile.classes:
+        outputs = {"prediction": LABEL_TYPES[label_values(profile.classes).dtype.kind]}
+        outputs |= {f"p_{label}": "double" for label in profile.classes}
+    save_model(folder, lean(pipeline), inputs=inputs, outputs=outputs, example=example, trusted_types=TRUSTED_TYPES)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Export:
     """A logged model. MLflow loads `model_uri`, or `registered_uri`, once it is pointed at `tracking_uri`."""
@@ -148,6 +165,7 @@ class Export:
     model_uri: str
     registered_uri: str | None
     tracking_uri: str  # without credentials
+    output: str | None  # the folder or zip file that it was also written to
     checked_part: CheckedPart
     checked_rows: int
     positive: str | None  # the class that is predicted from `threshold` up; None for the most probable class
@@ -162,6 +180,7 @@ class Export:
 
 def export(
     id: Id,
+    output: str | os.PathLike[str] | None = None,
     *,
     register: str | None = None,
     threshold: float | None = None,
@@ -171,15 +190,19 @@ def export(
     """Grow a run's model again, check it against the stored predictions, and log it as a scikit-learn pipeline.
 
     A sweep stands for its recommended run. `register` adds the model to the registry under that name.
+    `output` names a new or empty folder, or a new .zip file, that gets the same files: the model, its requirements,
+    a made-up input example and a one-page card.
     The model decides as `predict` does: at `threshold`, else at the one that the sweep's cost ratio calls for.
     """
     threads = thread_count(jobs)
     if register is not None:
         check_name(register)
+    path = None if output is None else check_destination(output)
     opened, run = choose_run(id, store)
     decision = decision_for(run, threshold, id)
-    profile = run.sweep.profile
-    misread = thousands_points(opened.dataset(run.sweep)) if any(c.decimal == "," for c in profile.columns) else ()
+    dataset = opened.dataset(run.sweep)
+    misread, example = thousands_points(dataset), example_row(dataset, used_columns(run))
+    del dataset  # growing reads its own
     if run.kind.is_rival:
         rival, check = refit_rival(opened, run)
         pipeline = rival_pipeline(run, rival, decision, misread)
@@ -187,22 +210,22 @@ def export(
         regrown = Regrown(opened, run)
         pipeline, check = build_pipeline(run, regrown.batches(threads), decision, misread), regrown.check
 
-    inputs = {column.origin.name: input_type(column.origin) for column in used_columns(run)}
-    output = LABEL_TYPES[label_values(profile.classes).dtype.kind] if profile.classes else "double"
-    required = ({profile.columns[-1].name: False} if profile.spare_cell else {}) | dict.fromkeys(inputs, True)
-    with unwinding_on_signals():
-        logged = log_model(opened, run, pipeline, inputs=required, output=output, trusted_types=TRUSTED_TYPES)
+    with unwinding_on_signals(), staging(path) as folder:
+        _save(folder, run, pipeline, example)
+        (folder / card.FILE).write_text(card.card(run, decision, example), encoding="utf-8")
+        logged = log_model(opened, run, folder)
     return Export(
         run_id=run.run_id,
         run_name=run.name,
         model_uri=logged.uri,
         registered_uri=None if register is None else register_model(opened, logged, register),
         tracking_uri=opened.address.uri if opened.address.database else opened.location,
+        output=str(path) if path else None,
         checked_part=check.part,
         checked_rows=check.rows,
         positive=decision.positive if decision else None,
         threshold=decision.threshold if decision else None,
         notices=(notice,) if (notice := decision_notice(run, decision, id)) else (),
-        inputs=inputs,
+        inputs={column.origin.name: input_type(column.origin) for column in used_columns(run)},
         pipeline=pipeline,
     )

@@ -3,6 +3,7 @@
 from forestlab.errors import MissingArtifactError, StoreUnavailableError
 from forestlab.store.interface import Store, open_store
 from forestlab.store.logged_models import check_name, log_model, register_model
+from forestlab.store.model_files import save_model
 from forestlab.store.purging import Purge, purge
 from forestlab.store.ui import MlflowUi, experiment_url, run_url
 from forestlab.store.writer import SweepWriter
@@ -21,4 +22,5 @@ __all__ = [
     "purge",
     "register_model",
     "run_url",
+    "save_model",
 ]

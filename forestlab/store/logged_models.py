@@ -8,15 +8,13 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import os
 import shutil
-import tempfile
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
@@ -24,9 +22,9 @@ from forestlab.store import conversion, tracking
 from forestlab.store.artifacts import Artifacts
 from forestlab.store.interface import Store
 from forestlab.store.mlflow_internals import load_mlflow
+from forestlab.store.model_files import link_model
 
 NAME = "model"  # so that runs:/RUN_ID/model finds it too
-REQUIREMENTS = ("scikit-learn", "skops", "numpy", "scipy", "pandas")
 
 
 class Logged(NamedTuple):
@@ -47,23 +45,14 @@ def check_name(name: str) -> None:
         )
 
 
-def log_model(
-    store: Store, run: Run, model: Any, *, inputs: Mapping[str, bool], output: str, trusted_types: Sequence[str]
-) -> Logged:
-    """`inputs` says of each column whether it is required, and `output` is an MLflow type. It is marked ready last."""
+def log_model(store: Store, run: Run, saved: Path) -> Logged:
+    """Log the folder that `save_model` wrote. The model is marked ready last."""
     load_mlflow()
-    import mlflow.sklearn
     from mlflow.entities import LoggedModelOutput
     from mlflow.exceptions import MlflowException
-    from mlflow.models import Model, ModelSignature
-    from mlflow.types import ColSpec, Schema
-    from mlflow.types.schema import AnyType
 
-    # Under any other type MLflow refuses some of what pandas makes of a column, such as integers for a double.
-    columns: list[Any] = [ColSpec(AnyType(), name, required) for name, required in inputs.items()]
-    signature = ModelSignature(Schema(columns), Schema([ColSpec(output)]))
     params = conversion.params_of(dataclasses.asdict(run.settings))
-    with store.connection.api() as client, tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
+    with store.connection.api() as client:
         try:
             entry = client.create_logged_model(run.sweep.experiment_id, NAME, run.run_id, params=params)
         except MlflowException as error:
@@ -74,17 +63,10 @@ def log_model(
                 "run the sweep in a local store and export from there. forestlab predict works as it is."
             ) from None
         try:
-            mlflow.sklearn.save_model(
-                model,
-                scratch,
-                mlflow_model=Model(run_id=run.run_id, model_id=entry.model_id, model_uuid=entry.model_id),
-                serialization_format="skops",
-                skops_trusted_types=list(trusted_types),
-                signature=signature,
-                pip_requirements=[f"{package}=={version(package)}" for package in REQUIREMENTS],
-            )
-            files = {file.name: partial(shutil.copyfile, file) for file in Path(scratch).iterdir()}
-            Artifacts(store.connection).put(entry.artifact_location, files)
+            link_model(saved, run.run_id, entry.model_id)
+            for place, _, names in os.walk(saved):
+                uri = "/".join([entry.artifact_location, *Path(place).relative_to(saved).parts])
+                Artifacts(store.connection).put(uri, {n: partial(shutil.copyfile, Path(place, n)) for n in names})
             client.log_outputs(run.run_id, [LoggedModelOutput(entry.model_id, step=run.settings.trees)])
             client.finalize_logged_model(entry.model_id, "READY")
         except BaseException:

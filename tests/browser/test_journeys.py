@@ -1,6 +1,7 @@
 """The product from end to end, as an analyst with only a browser would use it."""
 
 import re
+import shutil
 
 import pytest
 import skops.io
@@ -62,8 +63,10 @@ def test_an_exported_model_is_downloaded_from_the_tray(page, serve, tmp_path):
     press(page, "Export model")
     with page.expect_download() as download:
         newest_job(page).get_by_role("link", name="Download").click()
-    assert download.value.suggested_filename == f"forestlab-{result.recommended.run_id[:8]}.skops"
-    file = download.value.path()
+    assert download.value.suggested_filename == f"forestlab-{result.recommended.run_id[:8]}.zip"
+    shutil.unpack_archive(download.value.path(), tmp_path, "zip")
+    assert "Predicting outcome" in (tmp_path / "model/card.html").read_text()
+    file = tmp_path / "model/model.skops"
     model = skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file))
     assert model.predict(rows) == pytest.approx(fl.predict(result, rows)["prediction"].to_numpy())
 

@@ -18,10 +18,11 @@ rows = pd.read_parquet(folder / "rows.parquet")
 found = []
 for uri in sys.argv[3:]:
     model = mlflow.sklearn.load_model(uri)
+    served = mlflow.pyfunc.load_model(uri).predict(rows)
     found.append(
         {
             "sklearn": model.predict(rows).tolist(),
-            "pyfunc": mlflow.pyfunc.load_model(uri).predict(rows).tolist(),
+            "pyfunc": served.to_dict("list") if isinstance(served, pd.DataFrame) else served.tolist(),
             "probabilities": model.predict_proba(rows).tolist() if hasattr(model, "predict_proba") else None,
         }
     )

@@ -38,7 +38,8 @@ def loaded_alone(folder, export, *uris):
 
 
 def assert_same_classes(found, ours):
-    assert found["sklearn"] == found["pyfunc"] == ours["prediction"].tolist()
+    assert found["sklearn"] == ours["prediction"].tolist()
+    assert found["pyfunc"] == ours.loc[:, "prediction":].to_dict("list")
     np.testing.assert_array_equal(found["probabilities"], probabilities(ours))
 
 
@@ -64,13 +65,13 @@ def stop_after_upload(monkeypatch, number):
 def test_models_load_and_predict_where_forestlab_cannot_be_imported(swept, tmp_path):
     forest, tree = swept("kind"), swept("code", models="tree", m=None)
     regression = swept("amount", engine="sklearn")
-    first = fl.export(forest, register="churn model")
-    uris = first.model_uri, first.registered_uri, f"runs:/{first.run_id}/model"
+    first = fl.export(forest, tmp_path / "handed over", register="churn model")
+    uris = first.model_uri, first.registered_uri, f"runs:/{first.run_id}/model", first.output
     *same, coded, amounts = loaded_alone(tmp_path, first, *uris, *(fl.export(r).model_uri for r in (tree, regression)))
     for found in same:
         assert_same_classes(found, fl.predict(forest, new_rows()))
     assert_same_classes(coded, fl.predict(tree, new_rows()))
-    assert set(coded["pyfunc"]) == {-2, 10}
+    assert set(coded["pyfunc"]["prediction"]) == {-2, 10}
     np.testing.assert_allclose(amounts["pyfunc"], fl.predict(regression, new_rows())["prediction"], rtol=1e-14)
 
 
@@ -87,7 +88,7 @@ def test_the_files_hold_a_signature_pinned_requirements_and_no_pickle(swept, sto
     assert json.loads(described["signature"]["outputs"])[0]["type"] == "string"
     pinned = {line.split("==")[0] for line in (folder / "requirements.txt").read_text().split()}
     assert pinned == {"mlflow", "scikit-learn", "skops", "numpy", "scipy", "pandas"}
-    assert {file.suffix for file in folder.iterdir()} == {"", ".skops", ".txt", ".yaml"}
+    assert {file.suffix for file in folder.iterdir()} == {"", ".skops", ".txt", ".yaml", ".json", ".html"}
     with zipfile.ZipFile(folder / "model.skops") as archive:
         assert b'"forestlab' not in archive.read("schema.json")  # as a module's name; a message may say it
         for name in set(archive.namelist()) - {"schema.json"}:
@@ -220,12 +221,13 @@ def test_the_scoring_server_takes_what_pandas_makes_of_the_training_file(store, 
     frame["shop"] = frame["visits"].add(frame["size"].gt(0)).replace(0, None)
     frame.to_csv(path, index=False, na_rep="")
     result = fl.sweep(path, "kind", categorical="shop", store=store, models="forest", m=2, **SMALL)
-    export, rows = fl.export(result), pd.read_csv(path)
+    folder, rows = fl.export(result, tmp_path / "model").output, pd.read_csv(path)
     assert [rows[name].dtype.kind for name in ("visits", "member", "shop")] == ["i", "b", "f"]
 
     # The application that `mlflow models serve` starts.
     command = [sys.executable, "-m", "uvicorn", "--port", str(port), "mlflow.pyfunc.scoring_server.app:app"]
-    model = {"__pyfunc_model_path__": str(path_of(logged(store, export).artifact_location))}
+    model = {"__pyfunc_model_path__": folder}
+    expected = fl.predict(result, path).to_dict("records")
     with subprocess.Popen(command, cwd=tmp_path, env=os.environ | model) as server:
         try:
             wait_for(lambda: answers(port) or server.poll() is not None, "the scoring server")
@@ -235,7 +237,10 @@ def test_the_scoring_server_takes_what_pandas_makes_of_the_training_file(store, 
                 {"json": {"dataframe_records": json.loads(rows.to_json(orient="records"))}},
             ):
                 answer = requests.post(f"http://127.0.0.1:{port}/invocations", **body, timeout=120)
-                assert answer.json() == {"predictions": fl.predict(result, path)["prediction"].tolist()}
+                assert answer.json() == {"predictions": expected}
+            example = json.loads(Path(folder, "serving_input_example.json").read_text())
+            answer = requests.post(f"http://127.0.0.1:{port}/invocations", json=example, timeout=120)
+            assert [list(row) for row in answer.json()["predictions"]] == [list(expected[0])]
         finally:
             server.kill()
 
@@ -268,7 +273,8 @@ def test_columns_that_pandas_shifted_are_refused(store, tmp_path):
     for model in (export.pipeline, mlflow.pyfunc.load_model(logged(store, export).artifact_location)):
         with pytest.raises(Exception, match=r"index_col=False.*'y'"):
             model.predict(pd.read_csv(file))
-        assert model.predict(rows).tolist() == model.predict(rows[["a", "b"]]).tolist() == expected
+        for given in (rows, rows[["a", "b"]]):
+            assert pd.DataFrame(model.predict(given)).iloc[:, 0].tolist() == expected
 
 
 def test_timedeltas_read_as_levels_agree(store):

@@ -130,6 +130,7 @@ def test_an_export_equals_predict_on_unseen_and_missing_levels(tmp_path, classes
         model, served = mlflow.sklearn.load_model(export.model_uri), mlflow.pyfunc.load_model(export.model_uri)
     finally:
         mlflow.set_tracking_uri(None)
-    assert list(model.predict(rows)) == list(served.predict(rows)) == list(expected["prediction"])
+    answers = served.predict(rows)["prediction"] if classes else served.predict(rows)
+    assert list(model.predict(rows)) == list(answers) == list(expected["prediction"])
     if classes:
         assert np.array_equal(model.predict_proba(rows), expected.filter(like="p_"))
