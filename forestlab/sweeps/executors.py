@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 from itertools import islice
 from typing import Protocol
@@ -97,6 +97,9 @@ class Threads:
         """Import scikit-learn on the calling thread: two threads that import one package can deadlock."""
         if self._needs_sklearn:
             import_module("sklearn.ensemble")
+            # MLflow is about to import it, and a fit that finds it half imported fails.
+            with suppress(ImportError):
+                import_module("polars")
         self._imported.set()
 
     def check(self) -> None:
