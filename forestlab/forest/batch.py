@@ -121,14 +121,26 @@ def tree_at(batch: Batch, t: int) -> Tree:
 
 
 @inlined
-def child(tree: Tree, node: Any, value: Any) -> np.uint32:
-    """Where a split sends this value of its feature. A code that is no level's counts as missing."""
+def placed(tree: Tree, feature: Any, value: Any) -> Any:
+    """What this tree's thresholds on a feature are compared with. A code that is no level's counts as missing."""
     if len(tree.places):
-        first, last = tree.level_starts[np.uint32(node.feature)], tree.level_starts[np.uint32(node.feature + 1)]
+        first, last = tree.level_starts[np.uint32(feature)], tree.level_starts[np.uint32(feature + 1)]
         is_level = (value >= 0) & (value < last - first)
         place = tree.places[np.uint32(first + np.uint32(value)) if is_level else np.uint32(0)]
         value = place if is_level else np.float32(np.nan) if last > first else value
-    return np.uint32(node.left + ((value > node.threshold) | (np.isnan(value) & (node.missing_right != 0))))
+    return value
+
+
+@inlined
+def goes_right(node: Any, place: Any) -> bool:
+    """For a value that is `placed` already, which pays where one row meets many splits."""
+    return (place > node.threshold) | (np.isnan(place) & (node.missing_right != 0))
+
+
+@inlined
+def child(tree: Tree, node: Any, value: Any) -> np.uint32:
+    """Where a split sends this value of its feature."""
+    return np.uint32(node.left + goes_right(node, placed(tree, node.feature, value)))
 
 
 @inlined
