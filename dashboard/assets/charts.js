@@ -1,4 +1,4 @@
-// The legends and CSV buttons of cards, in the dashboard and in the report.
+// The legends and download buttons of cards, in the dashboard and in the report.
 (() => {
   "use strict";
 
@@ -21,9 +21,11 @@
   }
 
   document.addEventListener("click", async ({ target }) => {
-    const { csv, series } = target.closest(".fl-card button")?.dataset ?? {};
+    const { csv, png, series } = target.closest(".fl-card button")?.dataset ?? {};
     const plot = target.closest(".fl-card")?.querySelector(".js-plotly-plot");
-    if (csv) Object.assign(document.createElement("a"), { href: await forestlab.csvAddress(csv), download: `${csv}.csv` }).click();
+    const save = (href, download) => Object.assign(document.createElement("a"), { href, download }).click();
+    if (csv) save(await forestlab.csvAddress(csv), `${csv}.csv`);
+    else if (png && plot) save(await forestlab.pictureAddress(plot), `${png}.png`);
     else if (series && plot) toggleSeries(plot, series);
   });
 

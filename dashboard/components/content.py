@@ -28,8 +28,7 @@ PLOT_CONFIG = {
     "showSendToCloud": False,
     "showTips": False,
     "responsive": True,
-    "modeBarButtons": [["resetScale2d", "toImage"]],
-    "toImageButtonOptions": {"scale": 2},
+    "modeBarButtons": [["resetScale2d"]],
 }
 templates = Environment(
     loader=PackageLoader("forestlab.dashboard.components"),

@@ -10,7 +10,7 @@ import pandas as pd
 from forestlab import wording
 from forestlab.charts import rankings as draw
 from forestlab.charts.marks import Unit
-from forestlab.charts.rankings import USUAL_TOP, importance_unit, method_choices, method_name
+from forestlab.charts.rankings import USUAL_TOP, importance_unit, method_choices, method_name, ranking_table
 from forestlab.charts.scope import Scope, elaborate_first
 from forestlab.conclusions import METHODS, Features, Ranking
 from forestlab.conclusions.features import agreement, rankings
@@ -165,7 +165,11 @@ def _table(choice: Choice) -> Table:
         "with each rank's range over repeats. SE is across rows and SD across trees. The CSV has every feature."
     )
     body = [cells(*each) for each in zip(rows, *ranks, strict=True)]
-    return Table("features", "Each feature", header, body, lambda: findings.table, caption=caption, text_columns=2)
+
+    def data() -> pd.DataFrame:
+        return pd.concat([ranking_table(choice.scope, one) for one in findings.rankings], ignore_index=True)
+
+    return Table("features", "Each feature", header, body, data, caption=caption, text_columns=2)
 
 
 def _refit(choice: Choice) -> list[Block]:

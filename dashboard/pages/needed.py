@@ -1,6 +1,7 @@
 """The part of the Features page that asks which features are needed, and how few will do."""
 
 from dataclasses import replace
+from functools import partial
 
 from forestlab import wording
 from forestlab.charts import needs as draw
@@ -9,7 +10,7 @@ from forestlab.conclusions.needs import QUESTION, Need, Needs
 from ..components.blocks import Badge, Block, Button, Callout, Cell, Estimate, Section, Table, Text, Tone
 from ..components.content import content
 from ..frame.view import View
-from .scope import scope_of
+from .scope import Scope, scope_of
 
 TONES: dict[str, Tone] = {"needed": "good", "one of them": "good"}
 
@@ -24,7 +25,7 @@ def needed(view: View) -> list[Section]:
     charts += [draw.selection_chart(scope, needs, needs.selection)] if needs.selection else []
     blocks: list[Block] = [replace(chart, width="half" if len(charts) == 2 else "full") for chart in charts]
     blocks += _invitation(view, needs)
-    blocks += [_table(needs)] if needs.measured else []
+    blocks += [_table(scope, needs)] if needs.measured else []
     blocks += [draw.groups_chart(scope, needs)] if needs.groups else []
     notes = [Text(" ".join(needs.notes[1:]))] if needs.notes[1:] else []
     return [Section([*notes, *blocks], QUESTION, needs.sentence)]
@@ -46,7 +47,7 @@ def _invitation(view: View, needs: Needs) -> list[Block]:
     return [Callout(text, title="How few will do?", button=button, in_report=False)]
 
 
-def _table(needs: Needs) -> Table:
+def _table(scope: Scope, needs: Needs) -> Table:
     def cells(need: Need) -> list[Cell]:
         finding = Badge(draw.FINDINGS[need.finding].text.lower(), TONES.get(need.finding, "neutral"))
         return [need.label, finding, Estimate(*needs.texts(need)), wording.p_text(need.p).lstrip("p =")]
@@ -56,4 +57,5 @@ def _table(needs: Needs) -> Table:
     for need in (need for need in needs.groups if need.features[2:]):
         caption += f" “{need.label}” is {wording.listing(need.features, 12)}."
     rows = [cells(need) for need in needs.tested]
-    return Table("needs", "Each refit", header, rows, needs.table.copy, caption=caption, text_columns=2)
+    data = partial(draw.needs_table, scope, needs)
+    return Table("needs", "Each refit", header, rows, data, caption=caption, text_columns=2)

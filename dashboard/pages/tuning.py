@@ -56,6 +56,8 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
     table = tuning.table.assign(**{brier: [run.metrics.get(brier, math.nan) for run in tuning.runs]})
     records = table.to_dict("records")
     table = table.rename(columns={"oob_loss": f"{scope.held_out}_loss"}).dropna(axis="columns", how="all")
+    if scope.unit.root:  # the loss is then the error itself
+        table = scope.unit.errors(table.drop(columns=[f"{scope.held_out}_loss", "bound", "bound_sd"], errors="ignore"))
     cells = {name: [write(row) for row in records] for name, write in columns.items()}
     cells = {name: own for name, own in cells.items() if set(own) - {wording.ABSENT, Estimate(wording.ABSENT)}}
     if tuning.best_run:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -200,7 +199,11 @@ def curves_chart(
     if any(run.kind.has_rounds for run in by_run):
         caption += ". Boosting is drawn by round, up to where it stopped"
     every = [run for run in by_run if spread == "repeats" and run.kind.has_trees]
-    data = partial(stacked, {**by_run, **{run: scope.series(run, run.table("curves")) for run in every}}.values())
+
+    def data() -> pd.DataFrame:
+        tables = by_run | {run: scope.series(run, run.table("curves")) for run in every}
+        return scope.unit.errors(stacked(tables.values()))
+
     return Chart("curves", "Error against the number of trees", drawn, data, caption=f"{caption}.", legend=legend)
 
 
@@ -234,7 +237,8 @@ def fit_chart(scope: Scope, answer: EnoughTrees, height: int = 280) -> Chart:
     legend = [Swatch(name, colour, "solid"), Swatch("Fitted curve", MUTED, "dash")]
     legend.append(Swatch("Tolerance", MUTED, "band"))
     title, caption = "Where the curve levels off", f"For {scope.names[answer.run_id]}."
-    return Chart("enough-trees", title, drawn, lambda: answer.table, caption=caption, legend=legend)
+    data = unit.errors(answer.table[["trees", f"{answer.part}_error", "fitted_error"]])
+    return Chart("enough-trees", title, drawn, data.copy, caption=caption, legend=legend)
 
 
 def against_trees(series: Sequence[Series], column: str, unit: Unit, *, log: bool, scale: float = 1) -> Figure:

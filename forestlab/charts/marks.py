@@ -44,6 +44,19 @@ class Unit:
     def shown(self, stored: Any) -> Any:
         return wording.shown(stored, "regression") if self.root else stored * self.scale
 
+    def errors(self, table: pd.DataFrame, *others: str) -> pd.DataFrame:
+        """For a download: each `*_error` column with its `_sd`, and any `others`, as shown and named for it."""
+        if not self.root:
+            return table
+        table, names = table.copy(), {}
+        for name in [name for name in table if name.endswith("_error") or name in others]:
+            names[name] = f"{name.removesuffix('_error')}_rmse"
+            if (sd := f"{name}_sd") in table:
+                table[sd] = wording.shown_gap(table[sd], table[name], table[name], "regression")
+                names[sd] = f"{names[name]}_sd"
+            table[name] = self.shown(table[name])
+        return table.drop(columns=list(names.values()), errors="ignore").rename(columns=names)
+
     @property
     def format(self) -> str:
         return ".2%" if self.percent else ",.5~r"

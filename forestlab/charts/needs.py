@@ -1,8 +1,10 @@
 """What the model loses without each feature, groups permuted together, and the error against the features kept."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from forestlab import wording
 from forestlab.charts import marks
@@ -58,6 +60,13 @@ def _intervals(
     )
 
 
+def needs_table(scope: Scope, needs: Needs) -> pd.DataFrame:
+    """For a download: each refit's rise, in the unit that is drawn."""
+    table = needs.table[["features", "kind", "finding", "rise", "lower", "upper", "p"]].copy()
+    table[["rise", "lower", "upper"]] = list(map(needs.shown_rise, needs.tested))
+    return table.assign(unit=f"Rise in {_loss_name(scope, needs)}")
+
+
 def needs_chart(scope: Scope, needs: Needs) -> Chart:
     figures = list(map(needs.shown_rise, needs.tested))
     looks = [FINDINGS[need.finding] for need in needs.tested]
@@ -67,19 +76,24 @@ def needs_chart(scope: Scope, needs: Needs) -> Chart:
         "“Needed” asks for more, as several are tested."
     )
     legend = [look for look in FINDINGS.values() if look in looks and len(set(looks)) > 1]
-    return Chart("needed", "The cost of leaving it out", drawn, needs.table.copy, caption=caption, legend=legend)
+    data = partial(needs_table, scope, needs)
+    return Chart("needed", "The cost of leaving it out", drawn, data, caption=caption, legend=legend)
 
 
 def groups_chart(scope: Scope, needs: Needs) -> Chart:
     groups = sorted(needs.groups, key=lambda need: -need.permutation)
     unit = importance_unit(scope, "permutation")
     figures = [(need.permutation, need.permutation_lower, need.permutation_upper) for need in groups]
-    drawn = _intervals(groups, unit.shown(np.array(figures)).tolist(), [FINDINGS["needed"]] * len(groups), unit)
+    table = pd.DataFrame(unit.shown(np.array(figures)), columns=["value", "lower", "upper"])
+    drawn = _intervals(groups, table.to_numpy().tolist(), [FINDINGS["needed"]] * len(groups), unit)
     caption = (
         "Correlated or one-hot columns, shuffled as one with no refit, on the scale of permutation importance. "
         "Whiskers are 95% intervals for the luck of the rows."
     )
-    return Chart("permuted-groups", "Groups permuted together", drawn, needs.table.copy, caption=caption)
+    table.insert(0, "features", [", ".join(need.features) for need in groups])
+    return Chart(
+        "permuted-groups", "Groups permuted together", drawn, table.assign(unit=unit.title).copy, caption=caption
+    )
 
 
 def selection_chart(scope: Scope, needs: Needs, found: Selection) -> Chart:
@@ -116,4 +130,6 @@ def selection_chart(scope: Scope, needs: Needs, found: Selection) -> Chart:
         "The features are chosen afresh in each fold, so the choice does not flatter the curve. "
         "The band is the 95% interval for the luck of the rows."
     )
-    return Chart("selection", "Error against features kept", drawn, found.table.copy, caption=caption, legend=legend)
+    table = found.table.drop(columns=["se", "df", *(["error"] if scope.task == "regression" else [])])
+    table = table.assign(loss=[guess, *loss], low=[np.nan, *low], high=[np.nan, *high], unit=unit.title)
+    return Chart("selection", "Error against features kept", drawn, table.copy, caption=caption, legend=legend)

@@ -26,18 +26,25 @@ def method_name(method: str) -> str:
 
 
 def importance_unit(scope: Scope, method: str) -> Unit:
-    if method.endswith("permutation"):
-        if not scope.unit.root:
-            return Unit(
-                "Rise in error rate" if scope.unit.percent else f"Rise in {scope.unit.title}", scope.unit.percent
-            )
-        # A tree's rise is no gap between two of the model's RMSEs, and squared units cannot be read.
-        guess = losses(scope.lead, scope.held_out, "baseline") or losses(scope.lead, "test", "baseline")
-        if guess and guess.mean:
-            return Unit("Rise in MSE, as a share of the variance", True, scale=1 / guess.mean)
-        return Unit(f"Rise in MSE ({scope.target}²)")
-    units = {"mdi": Unit("Impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
-    return units.get(method, Unit("OOB impurity decrease"))
+    units = {"mdi": Unit("Share of the impurity decrease", True), "minimal_depth": Unit("Depth (lower matters more)")}
+    if method in units:
+        return units[method]
+    permuted = method.endswith("permutation")
+    if scope.task == "classification":
+        return Unit("Rise in error rate", True) if permuted else Unit("OOB fall in Gini impurity, per row")
+    # A tree's rise is no gap between two of the model's RMSEs, and squared units cannot be read.
+    change = "Rise in MSE" if permuted else "OOB fall in MSE"
+    guess = losses(scope.lead, scope.held_out, "baseline") or losses(scope.lead, "test", "baseline")
+    if scope.unit.root and guess and guess.mean:
+        return Unit(f"{change}, as a share of the variance", True, scale=1 / guess.mean)
+    return Unit(f"{change} ({scope.target}²)")
+
+
+def ranking_table(scope: Scope, ranking: Ranking) -> pd.DataFrame:
+    """For a download: every feature, in the unit that is drawn."""
+    table, unit = ranking.table, importance_unit(scope, ranking.method)
+    sizes = {name: unit.shown(table[name]) for name in ("value", "lower", "upper", "low", "high", "sd", "se")}
+    return table.assign(**sizes, unit=unit.title)
 
 
 def method_choices(runs: Sequence[Run]) -> dict[str, str]:
@@ -85,7 +92,8 @@ def ranking_chart(scope: Scope, ranking: Ranking, rows: pd.DataFrame, height: in
     caption = "Whiskers are 95% intervals for the luck of the rows. " if rows["lower"].notna().any() else ""
     caption += "" if rows["signal"].fillna(True).all() else "Pale bars may be noise."
     title = f"Importance by {wording.METHOD_NAMES[method]}, in {scope.names[run_id]}"
-    return Chart(f"importance-{method}-{run_id[:8]}", title, drawn, ranking.table.copy, caption=caption.strip())
+    data = partial(ranking_table, scope, ranking)
+    return Chart(f"importance-{method}-{run_id[:8]}", title, drawn, data, caption=caption.strip())
 
 
 def flow_chart(ranks: Mapping[str, Sequence[float]], columns: Sequence[str], title: str, subject: str) -> Chart:

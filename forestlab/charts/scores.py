@@ -158,6 +158,7 @@ def _rates(curves: Sequence[Series], x: str, y: str) -> Figure:
 def cost_chart(table: pd.DataFrame, part: Part, threshold: float, colour: str) -> Chart:
     """`Threshold.table`, per 100 rows."""
     name, table = wording.PART_NAMES[part], table.rename(columns={"oob_cost": f"{part}_cost"})
+    table[[f"{part}_cost", "test_cost"]] *= 100
     both = {
         f"{part}_cost": Series(wording.capital(name), colour, table),
         "test_cost": Series("Test", MUTED, table, "dash"),
@@ -165,7 +166,7 @@ def cost_chart(table: pd.DataFrame, part: Part, threshold: float, colour: str) -
     lines = {column: series for column, series in both.items() if table[column].notna().any()}
     hover = "Cost %{y:.3~g} at a threshold of %{x:.3~f}"
     drawn = figure(
-        [marks.line(table["threshold"], 100 * table[column], series, hover) for column, series in lines.items()],
+        [marks.line(table["threshold"], table[column], series, hover) for column, series in lines.items()],
         height=300,
         xaxis=axis("Threshold (probability)", range=[0, 1]),
         yaxis=axis("Cost per 100 rows", rangemode="tozero"),

@@ -67,14 +67,11 @@ def _template(*, text: str, soft: str, grid: str, line: str, paper: str, raised:
     return {"layout": layout, "data": {"heatmap": [{"textfont": {"color": text}}]}}
 
 
-TEMPLATES = {
-    "light": _template(
-        text="#1a211d", soft="#58635c", grid="#eceeeb", line="#c3cac3", paper="#ffffff", raised="#ffffff"
-    ),
-    "dark": _template(
-        text="#e7ece8", soft="#a0ada5", grid="#262e29", line="#46524b", paper="#191e1b", raised="#232a26"
-    ),
-}
+_LIGHT = {"text": "#1a211d", "soft": "#58635c", "grid": "#eceeeb", "line": "#c3cac3", "paper": "#ffffff"}
+_DARK = {"text": "#e7ece8", "soft": "#a0ada5", "grid": "#262e29", "line": "#46524b", "paper": "#191e1b"}
+TEMPLATES = {"light": _template(**_LIGHT, raised="#ffffff"), "dark": _template(**_DARK, raised="#232a26")}
+# A picture is saved in light colours, so a dark figure says which stands for which.
+TEMPLATES["dark"]["layout"]["meta"] = {"light": {_DARK[role]: colour for role, colour in _LIGHT.items()}}
 
 
 def in_theme(plain: Figure, theme: str) -> Figure:
