@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 2
 
+JOBS = {"needed": "needed features", "effects": "effects"}  # each kind of job on a sweep, and what it measures
+
 Status = Literal["running", "finished", "failed", "interrupted"]
 
 
@@ -55,13 +57,13 @@ class SweepDetails(BaseModel):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Sweep:
-    """A parent run: a sweep, a study's own tables, or a job's on a sweep's needed features (`kind` says which)."""
+    """A parent run: a sweep, a study's own tables, or a job's on a sweep (`kind` says which)."""
 
     sweep_id: str
     experiment_id: str
     experiment: str
     name: str
-    kind: Literal["sweep", "study", "needed"] = "sweep"
+    kind: Literal["sweep", "study", "needed", "effects"] = "sweep"
     format: int = FORMAT_VERSION  # the version of the store's format that it was written in
     status: Status
     started: datetime
@@ -81,6 +83,7 @@ class Sweep:
     differences: tuple[str, ...] = ()
     summary: tuple[str, ...] = ()  # the conclusions in sentences, as they stood when it finished
     needed: Sweep | None = field(default=None, repr=False)  # the newest finished job on its needed features
+    effect_jobs: tuple[Sweep, ...] = field(default=(), repr=False)  # the finished jobs on its effects, oldest first
     error: str | None = None
     note: str = ""
     deleted: bool = False
@@ -99,6 +102,16 @@ class Sweep:
     @property
     def profile(self) -> DataProfile:
         return self.details.report
+
+    @property
+    def job_on(self) -> str | None:
+        """The ID of the sweep that this is a job on. None if it is no job."""
+        return self.params.get("sweep_id", "") if self.kind in JOBS else None
+
+    @property
+    def jobs(self) -> list[Sweep]:
+        """The finished jobs whose tables add to its own."""
+        return [*filter(None, [self.needed]), *self.effect_jobs]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -32,6 +32,8 @@ DRAWN_ON = (
     "needs",
     "selection_curve",
     "selection_order",
+    "effects",
+    "interactions",
 )
 # Kept for as long as the owner lives, like whatever was concluded without these tables.
 _lost: WeakKeyDictionary[Run | Sweep, dict[str, str]] = WeakKeyDictionary()
@@ -75,7 +77,7 @@ def read(owner: Run | Sweep, name: str) -> pd.DataFrame | None:
 def damage(runs: Sequence[Run], names: Collection[str] = DRAWN_ON) -> list[str]:
     """A sentence for each of these tables that is lost or damaged, and for all that their sweeps could not read."""
     sweeps = list(dict.fromkeys(run.sweep for run in runs))
-    owners: list[Run | Sweep] = [*runs, *sweeps, *(sweep.needed for sweep in sweeps if sweep.needed)]
+    owners: list[Run | Sweep] = [*runs, *sweeps, *(job for sweep in sweeps for job in sweep.jobs)]
     found = [sentence for sweep in sweeps for sentence in sweep.damage.values()]
     for owner in owners:
         for name in set(names).intersection(owner.tables) - _tried.get(owner, set()):

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from forestlab import wording
 from forestlab.conclusions.classes import Threshold, choose_threshold
+from forestlab.conclusions.effects import WHICH_WAY, Effects
 from forestlab.conclusions.features import METHODS, Features
 from forestlab.conclusions.held_out import damage
 from forestlab.conclusions.needs import QUESTION, Needs
@@ -24,7 +25,7 @@ MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Answer:
-    """`topic` is quality, trees, features, needed, verdict, threshold or a setting. `notes` qualify the sentence."""
+    """`topic` is quality, trees, features, effects, needed, verdict, threshold or a setting. `notes` qualify it."""
 
     topic: str
     question: str
@@ -95,6 +96,10 @@ class Conclusions:
         return Features(runs=self.runs, methods=METHODS, lead_run=self.lead_run)
 
     @cached_property
+    def effects(self) -> Effects:
+        return Effects(self.runs, self.lead_run, self.features.signal)
+
+    @cached_property
     def needs(self) -> Needs | None:
         """Those of the lead run's sweep. None if there is no run."""
         return Needs(self.lead_run.sweep, self.lead_run.sweep.needed) if self.lead_run else None
@@ -143,6 +148,8 @@ class Conclusions:
             notes = filter(None, [tuning.gain.sentence if tuning.gain else None, tuning.explanation])
             answers.append(Answer(setting, f"Which {SETTINGS[setting].term}?", tuning.sentence, tuple(notes)))
         answers.append(Answer("features", "Which features?", self.features.sentence, tuple(self.features.notes)))
+        if effects := self.effects.lead:
+            answers.append(Answer("effects", WHICH_WAY, effects.sentence, tuple(effects.notes())))
         if self.needs:
             answers.append(Answer("needed", QUESTION, self.needs.sentence, tuple(self.needs.notes)))
         verdict = self.verdict
@@ -177,6 +184,7 @@ class Conclusions:
             "signal_features": None if self.features.signal is None else list(self.features.signal),
             "overrated_features": list(self.features.overrated),
             "correlated_features": [list(group) for group in self.features.correlated],
+            **(self.effects.lead.to_json() if self.effects.lead else {"effects": None, "interactions": None}),
             "needed_features": self.needed_features,
             **(self.needs.to_json() if self.needs else {}),
             "comparisons": [

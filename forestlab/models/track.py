@@ -129,6 +129,7 @@ def log_tracked(store: Store, plan: Plan, model: Tracked, threads: int, **links:
         result,
         plan.details().model_copy(update=about),
         documents={DOCUMENT: model.recipe},
+        grower=model.grower,
         name=spec.name or model.name,
         experiment=spec.experiment or inputs.profile.name,
         **links,

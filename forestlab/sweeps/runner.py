@@ -19,6 +19,7 @@ from forestlab.sweeps.progress import Meter, OnProgress
 from forestlab.sweeps.result import SweepResult
 
 if TYPE_CHECKING:
+    from forestlab.forest import Grower
     from forestlab.sweeps.executors import Fits
 
 
@@ -98,9 +99,10 @@ def log_single_run(
     details: SweepDetails,
     *,
     documents: Mapping[str, Mapping[str, Any]] | None = None,
+    grower: Grower | None = None,
     **about: Any,
 ) -> SweepResult:
-    """A sweep of one run that was fitted elsewhere. `about` holds its name, experiment and links."""
+    """A sweep of one run that was fitted elsewhere, with any trees in `grower`. `about` is for `start_sweep`."""
     inputs = plan.inputs
     with store.start_sweep(
         dataset=inputs.dataset,
@@ -112,17 +114,24 @@ def log_single_run(
     ) as writer:
         for key, document in (documents or {}).items():
             writer.log_document(key, document)
-        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None))
+        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None), grower=grower)
     return done.with_sweep(writer.sweep)
 
 
 def finish(
-    plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], meter: Meter, jobs: int | None = None
+    plan: Plan,
+    store: Store,
+    writer: SweepWriter,
+    runs: list[Run],
+    meter: Meter,
+    jobs: int | None = None,
+    grower: Grower | None = None,
 ) -> SweepResult:
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
     # These load Numba too.
     from forestlab.sweeps.alternatives import other_validations
     from forestlab.sweeps.cross_validation import cross_validate
+    from forestlab.sweeps.effects import stored_effects
     from forestlab.sweeps.executors import thread_count
     from forestlab.sweeps.needs import affordable_needs
     from forestlab.sweeps.outputs import correlations, points
@@ -132,6 +141,8 @@ def finish(
         writer.log_table("correlations", related := correlations(plan.inputs, runs))
         if len(needs := affordable_needs(plan.inputs, runs, related, thread_count(jobs))):
             writer.log_table("needs", needs)
+        for name, table in stored_effects(plan.inputs, runs, thread_count(jobs), grower).items():
+            writer.log_table(name, table)
         if len(folds := cross_validate(plan.inputs, runs, thread_count(jobs), meter)):
             writer.log_table("folds", folds)
     plan.inputs.release()

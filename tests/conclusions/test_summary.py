@@ -170,6 +170,7 @@ def test_stored_runs_give_the_same_answers(tmp_path):
     found, fresh = (dict(conclude(runs).answers()) for runs in (stored, fit_runs(load("wine"), **options)))
     for question in ("How good is it?", "Which features are needed?", "Is the difference real?"):
         assert found.pop(question) != fresh.pop(question)  # only a sweep refits, and cross-validates
+    assert found.pop("In which direction?").startswith("The probability of cultivar")
     assert found == fresh
 
 

@@ -1,0 +1,114 @@
+"""Effects from end to end: what a sweep stores, with scikit-learn as the oracle."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.inspection import partial_dependence
+
+import forestlab as fl
+from benchmarks.effects import SHAPES, additive_table, effects_of, friedman_table, pairs, tied_table
+from forestlab.sweeps import effects
+from tests.sweeps.samples import ONE_FOREST, numbers
+
+pytestmark = pytest.mark.slow
+
+
+def mixed(labels=()):
+    """A number with missing cells that interacts with a text column."""
+    random = np.random.default_rng(0)
+    size, other, town = *random.normal(size=(2, 500)), random.integers(5, size=500)
+    y = 100 + other + size * np.array([2, -1, 0, 3, 1])[town] + town % 3 + 0.2 * random.normal(size=500)
+    frame = pd.DataFrame({"size": np.where(random.random(500) < 0.1, np.nan, size), "other": other})
+    target = pd.qcut(y, len(labels), labels=labels).astype(str) if labels else y
+    return frame.assign(town=np.array(["Lima", "Oslo", "Cork", "Bern", "Graz"])[town], y=target)
+
+
+def oracle(model, X, values):
+    """With text as objects, so that scikit-learn can write any level into a column."""
+    X = X.astype({name: object for name in X if X[name].dtype.kind != "f"})
+    grids = {name: np.array(list(own), X[name].dtype) for name, own in values.items()}
+    return partial_dependence(model, X, list(values), method="brute", custom_values=grids)["average"]
+
+
+@pytest.mark.parametrize("labels", [(), ("a", "b"), ("a", "b", "c")])
+def test_partial_dependence_equals_scikit_learns_on_the_exported_model(store, labels):
+    result = fl.sweep(mixed(labels), "y", store=store, jobs=1, positive="b" if labels else None, **ONE_FOREST)
+    model, X, table = fl.export(result).pipeline, fl.split(result).X_train, result.conclusions.effects.table("effects")
+    assert list(table)[:6] == ["run_id", "feature", "value", "effect", "lower", "upper"]
+    assert set(table["run_id"]) == {result.recommended.run_id} and set(table["method"]) == {"PD"}
+    assert ((table["lower"] < table["effect"]) & (table["effect"] < table["upper"])).all()
+    assert table[table["feature"] == "size"]["value"].isna().any()
+    for (name, label), own in table.groupby(["feature", "class"], dropna=False):
+        expected = oracle(model, X, {name: own["value"]})[labels.index(label) if labels[2:] else 0]
+        np.testing.assert_allclose(own["effect"], expected, atol=1e-9)
+    if not labels:
+        surface = result.conclusions.effects.table("interactions")
+        values = {surface[f"feature_{side}"].iloc[0]: surface[f"value_{side}"].unique() for side in "ab"}
+        assert set(values) == {"size", "town"}
+        np.testing.assert_allclose(surface["effect"], oracle(model, X, values).ravel(), atol=1e-9)
+
+
+def test_a_tracked_forest_has_its_own_partial_dependence(store):
+    table = numbers()
+    X, model = table.drop(columns="y"), RandomForestRegressor(10, random_state=0)
+    own = (
+        fl.track(model.fit(X, table["y"]), X, table["y"], store=store, jobs=1)
+        .conclusions.effects.table("effects")
+        .query("feature == 'x0'")
+    )
+    np.testing.assert_allclose(own["effect"], oracle(model, X, {"x0": own["value"]})[0], atol=1e-9)
+
+
+def test_friedmans_shapes_and_its_one_interaction(store):
+    result = fl.sweep(friedman_table(0), "y", store=store, jobs=1, **ONE_FOREST | {"m": 5})
+    found = json.loads(json.dumps(result.to_json(), allow_nan=False))["conclusions"]
+    shapes = {one["feature"]: one["shape"] for one in found["effects"]}
+    assert SHAPES.items() <= shapes.items()
+    assert [sorted(one["features"]) for one in found["interactions"]] == [["x1", "x2"]]
+    answer = next(answer for answer in result.answers if answer.topic == "effects")
+    assert answer.lead.startswith("Predicted y rises with x4, x")
+
+
+@pytest.mark.parametrize("kind", ["numbers", "no noise", "classes"])
+@pytest.mark.parametrize("correlation", [0, 0.8])
+def test_an_additive_target_shows_no_interaction(kind, correlation):
+    assert not any(pairs(effects_of(additive_table(seed, 600, correlation, kind), trees=10)) for seed in range(2))
+
+
+def test_a_copy_of_a_feature_does_not_repeat_its_interaction():
+    table = friedman_table(0)
+    assert len(pairs(effects_of(table.assign(copy=table["x1"] + 0.02 * table["x10"]), trees=20, m=5))) == 1
+
+
+def test_tied_features_get_local_effects_which_come_nearer_the_truth():
+    found = effects_of(tied_table(0), m=2)
+    curve = found.curve("a")
+    assert (curve.method, curve.tied_to, found.curve("noise").method) == ("ALE", "b", "PD")
+    local, partial = (
+        np.polyfit(curve.values.positions, curve.table[y], 1)[0] for y in ("effect", "partial_dependence")
+    )
+    assert abs(local - 1) < 0.6 * abs(partial - 1)
+
+
+def test_dates_and_their_parts_are_told_in_their_own_words():
+    days = pd.date_range("2020-01-01", periods=800)
+    table = pd.DataFrame({"day": days, "y": 50.0 * (days.day_of_week == 5) + 30.0 * (days >= "2021-01-01")})
+    found = effects_of(table.assign(y=table["y"] + np.sin(np.arange(800))), m=3, trees=10)
+    assert "higher where day (weekday) is Sat than" in found.curve("day (weekday)").sentence
+    assert "as day goes from 2020-" in found.curve("day").sentence
+
+
+def test_neither_threads_nor_test_rows_change_the_effects(store, monkeypatch):
+    monkeypatch.setattr(effects, "WORK", 0)
+    table, options = friedman_table(1, 2500), ONE_FOREST | {"trees": 100, "blind": True, "store": store}
+    first = fl.sweep(table, "y", jobs=1, **options)
+    hidden = ~table.index.isin(fl.split(first).X_train.index)
+    table.loc[hidden, "x4"] *= 2
+    second = fl.sweep(table, "y", jobs=2, **options)
+    for name in ("effects", "interactions"):
+        one, other = (result.table(name).drop(columns="run_id") for result in (first, second))
+        pd.testing.assert_frame_equal(one, other, check_exact=True)
+    assert "50 of the 100 trees of forest m=2, on 1,000 of the 2,000" in first.conclusions.effects.lead.basis
