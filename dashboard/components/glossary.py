@@ -23,6 +23,8 @@ TERMS = {
     "MDI-oob": "Impurity decrease measured on out-of-bag rows, which removes MDI's bias. It can be negative.",
     "MDI": "Mean decrease in impurity on training rows. It favours features with many distinct values.",
     "minimal depth": "How near the root a feature is first split on, averaged over trees. Lower matters more.",
+    "partial dependence": "The mean prediction when every row gets this value of the feature and keeps its others.",
+    "accumulated local effects": "Small steps in a feature, each taken only by the rows near it, and added up.",
     "bagging": "An ensemble whose trees may split on any feature: a forest with m = p.",
     "tolerance": "How much more error than an endless forest's you accept, in return for fewer trees.",
     "marginal gain": "How much error one more step in the number of trees removes.",

@@ -361,6 +361,10 @@ class RunEffects:
         return f"From {model}, on {'all' if rows == every_row else f'{rows:,} of the'} {every_row:,} training rows."
 
     @property
+    def caveat(self) -> str:
+        return f"{self.basis} The effects describe the model, and need not be causes."
+
+    @property
     def is_exact(self) -> bool:
         trees, rows = self._least_work
         return trees >= self.run.settings.trees and rows == self.run.sweep.details.n_train
@@ -377,7 +381,7 @@ class RunEffects:
                 f"{wording.listing(local, 10)} {'are' if local[1:] else 'is'} closely tied to other features, so "
                 f"{METHOD_NAMES[ALE]} stand in for {METHOD_NAMES[PD]} there."
             )
-        yield f"{self.basis} They describe the model, and need not be causes."
+        yield self.caveat
 
     def to_json(self) -> dict[str, Any]:
         firsts = [own[0] for own in self.curves.values()]

@@ -162,16 +162,16 @@ class Regrown:
         if run.sweep.details.estimator:
             from forestlab.models.fitted import regrow_tracked  # loads scikit-learn, which a native run does without
 
-            dataset, split, self._grower = regrow_tracked(store, run)
+            dataset, split, self.grower = regrow_tracked(store, run)
         else:
             inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
             dataset, split = inputs.dataset, inputs.fold(0).split
-            self._grower = grow(inputs.fold(0).training, run.settings, inputs.spec.seed, thread_count(None))
+            self.grower = grow(inputs.fold(0).training, run.settings, inputs.spec.seed, thread_count(None))
         self.check = GrowthCheck(run, dataset, split)
 
     def batches(self, threads: int) -> Iterator[Batch]:
         """The trees in order. After the last it refuses, unless they predict what the run stored."""
-        for batch in self._grower.grown(threads):
+        for batch in self.grower.grown(threads):
             self.check.add(batch, threads)
             yield batch
         self.check.require_match()

@@ -40,11 +40,7 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
     """If it is interrupted, the sweep stays among the deleted ones and can be purged again."""
     store.reload()
     sweep = _sweep(store, prefix)
-    jobs = [
-        one
-        for one in store.sweeps(deleted=True)
-        if one.kind == "needed" and one.params.get("sweep_id") == sweep.sweep_id
-    ]
+    jobs = [one for one in store.sweeps(deleted=True) if one.job_on == sweep.sweep_id]
     if any(job.status == "running" for job in jobs):
         raise still_running()
     if not dry_run:
@@ -67,7 +63,7 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
         removed = {
             f"its runs ({len(children):,}) and their tables": children,
             "its own tables and details": True,
-            f"its jobs on needed features ({len(jobs):,})": jobs,
+            f"its jobs on needed features and effects ({len(jobs):,})": jobs,
             f"its exported models ({len(models):,})": models,
             **{f"version {version.version} of the registered model {version.name}": True for version in versions},
             "the stored copy of the data": sweep.fingerprint and not eraser.sharers(parent),
@@ -131,7 +127,7 @@ def _left(store: Store, sweep: Sweep) -> Iterator[str]:
         other.sweep_id[:8]
         for other in store.sweeps(deleted=True)
         if other.sweep_id != sweep.sweep_id
-        and other.kind != "needed"
+        and other.job_on is None
         and (other.rerun_of == sweep.sweep_id or (sweep.fingerprint and other.fingerprint == sweep.fingerprint))
     ]
     if others:

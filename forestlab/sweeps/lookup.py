@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from forestlab.errors import ForestlabError
 from forestlab.kinds import OUTSIDE
-from forestlab.records import Run, Sweep
+from forestlab.records import JOBS, Run, Sweep
 from forestlab.store import Store, open_store
 from forestlab.sweeps.formats import sweep_options
 from forestlab.sweeps.result import SweepResult
@@ -59,9 +59,9 @@ def refuse_outside(found: Located) -> None:
 
 def stored_spec(sweep: Sweep) -> SweepSpec:
     """The spec that fitted a sweep, in today's options."""
-    if sweep.kind == "needed":
-        original = sweep.params.get("sweep_id", "")[:8]
-        raise ForestlabError(f"{sweep.sweep_id[:8]} is a job on the needed features of {original}. Name that sweep.")
+    if sweep.job_on is not None:
+        about = f"the {JOBS[sweep.kind]} of {sweep.job_on[:8]}"
+        raise ForestlabError(f"{sweep.sweep_id[:8]} is a job on {about}. Name that sweep.")
     if sweep.kind != "sweep":
         raise ForestlabError(f"{sweep.sweep_id[:8]} holds the tables of the study {sweep.study}, and is not a sweep.")
     return make_spec(sweep_options(sweep.details.spec, sweep.format))
