@@ -1,5 +1,6 @@
 """Error against the number of trees. The first B trees are the B-tree forest, so votes are simply added up."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from forestlab.forest.batch import Batch, tree_at
 from forestlab.forest.jit import Floats, Indices, Integers, inlined, kernel
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
+from forestlab.measure.subforests import Subforests, part_ends, sampled
 
 
 class ErrorCurves(Measurement):
@@ -14,8 +16,8 @@ class ErrorCurves(Measurement):
 
     def __init__(self, trial: Trial) -> None:
         self._scale, y, outputs = trial.training.loss_scale, trial.training.y, trial.training.outputs
-        self._oob = RunningVotes(y, outputs, out_of_bag=True)
-        self._train, self._test = RunningVotes(y, outputs), RunningVotes(trial.y_test, outputs)
+        self._oob = RunningVotes(y, outputs, out_of_bag=True, in_parts=trial.in_parts)
+        self._train, self._test = RunningVotes(y, outputs), RunningVotes(trial.y_test, outputs, in_parts=trial.in_parts)
 
     def add(self, walked: Walked) -> None:
         self._oob.add(walked.batch, walked.labels, walked.batch.leaf)
@@ -26,6 +28,8 @@ class ErrorCurves(Measurement):
         (oob_error, oob_loss), (coverage, class_coverage) = self._oob.errors(), self._oob.coverage()
         has_oob = coverage[-1] > 0
         fit.test, fit.oob = self._test.predictions(), self._oob.predictions() if has_oob else None
+        split = {"oob": self._oob.subforests(), "test": self._test.subforests()}
+        fit.subforests = {part: found for part, found in split.items() if found}
         fit.curves |= {
             "trees": np.arange(1, len(coverage) + 1),
             "oob_error": oob_error * self._scale,
@@ -54,8 +58,11 @@ class _Tally(NamedTuple):
 class RunningVotes:
     """The running predictions for some rows. With `out_of_bag`, a tree votes only on rows that it did not draw."""
 
-    def __init__(self, y: Floats, outputs: int, *, out_of_bag: bool = False) -> None:
+    def __init__(self, y: Floats, outputs: int, *, out_of_bag: bool = False, in_parts: int = 0) -> None:
         rows = len(y)
+        self._part_ends, self._sample = part_ends(in_parts) if in_parts and rows else [], sampled(rows, outputs)
+        self._trees = 0
+        self._by_then: list[tuple[Floats, Floats]] = []  # the votes and the voters at each part's end
         self._out_of_bag = out_of_bag
         self._class_rows = np.bincount(y.astype(np.int64), minlength=outputs) if outputs > 1 else np.array([rows])
         self._tally = _Tally(
@@ -73,6 +80,23 @@ class RunningVotes:
         self._covered: list[Integers] = []
 
     def add(self, batch: Batch, labels: Floats, leaves: Indices) -> None:
+        before, self._trees = self._trees, self._trees + batch.trees
+        ends = [end - before for end in self._part_ends if before < end <= self._trees]
+        if not ends:
+            return self._add(batch, labels, leaves)
+        for first, last in pairwise(dict.fromkeys([0, *ends, batch.trees])):
+            by_tree = {name: getattr(batch, name)[first:last] for name in ("in_bag", "leaf", "places")}
+            self._add(batch._replace(starts=batch.starts[first : last + 1], **by_tree), labels, leaves[first:last])
+            if last in ends:
+                self._by_then.append((self._tally.votes[self._sample].copy(), self._tally.voters[self._sample].copy()))
+
+    def subforests(self) -> Subforests | None:
+        if not self._by_then:
+            return None
+        votes, voters = (np.diff(sums, axis=0, prepend=0) for sums in zip(*self._by_then, strict=True))
+        return Subforests(np.arange(len(self._tally.y))[self._sample], self._tally.y[self._sample], votes, voters)
+
+    def _add(self, batch: Batch, labels: Floats, leaves: Indices) -> None:
         self._totals.append(np.empty((batch.trees, 2)))
         self._covered.append(np.empty((batch.trees, len(self._class_rows)), np.int64))
         _add_trees(batch, labels, leaves, self._out_of_bag, self._tally, self._totals[-1], self._covered[-1])

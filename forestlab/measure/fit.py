@@ -64,12 +64,14 @@ def measure_grower(
     y_test: Floats,
     threads: int = 1,
     test_permutation: bool = False,
+    importances: bool = True,
+    in_parts: int = 0,
     on_trees: Callable[[int], None] | None = None,
 ) -> Fit:
     """Measure any model's trees. `on_trees(k)` is called after every k more of them, and may raise to cancel."""
     X_test, y_test = plain(X_test, np.float32), plain(y_test, np.float64)
-    trial = Trial(training, grower, X_test, y_test, seed, threads, test_permutation)
-    measurements = [measurement(trial) for measurement in MEASUREMENTS]
+    trial = Trial(training, grower, X_test, y_test, seed, threads, test_permutation, in_parts)
+    measurements = [each(trial) for each in MEASUREMENTS if importances or each is not Importances]
     size = batch_size(len(training.y), training.outputs)
     seeds = tree_seeds(seed, PERMUTING, size * len(grower.batches)).reshape(-1, size)
     groups = row_groups(training)
@@ -81,7 +83,9 @@ def measure_grower(
         leaves, predict_seconds = cpu_timed(lambda: find_leaves(batch, timed_rows))
         labels = node_labels(batch)
         ring = np.empty(len(groups) + 1, np.uint32)
-        oob = walk_out_of_bag(training, batch, labels, seeds[index, : batch.trees], groups, ring)
+        # A row that is its own donor takes no detour.
+        donors = None if importances else np.tile(np.arange(len(groups), dtype=np.uint32), (batch.trees, 1))
+        oob = walk_out_of_bag(training, batch, labels, seeds[index, : batch.trees], groups, ring, donors)
         test_leaves = leaves if len(X_test) else np.empty((batch.trees, 0), np.uint32)
         walked = Walked(batch, labels, oob, test_leaves, fit_seconds, 1000 * predict_seconds / len(timed_rows))
         return batch.trees, [measurement.measure(walked) for measurement in measurements]

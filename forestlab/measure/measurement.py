@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.jit import Features, Floats, Indices
 from forestlab.measure.permutation import OutOfBag
+from forestlab.measure.subforests import Subforests
 
 OOB_METHODS = ("oob_permutation", "mdi_oob")
 OOB_SCALARS = ("strength", "correlation", "bound", "tree_error")
@@ -38,6 +39,7 @@ class Fit:
     curves: dict[str, NDArray[Any]] = field(default_factory=dict)  # at each B; NaN where absent
     importances: dict[str, Importance] = field(default_factory=dict)
     scalars: dict[str, float] = field(default_factory=dict)
+    subforests: dict[str, Subforests] = field(default_factory=dict)  # by part, if they were asked for
     tree: Batch | None = None  # of a model that is one tree
     pruning: dict[str, Floats] = field(default_factory=dict)
 
@@ -52,6 +54,7 @@ class Fit:
         return replace(
             self,
             oob=None,
+            subforests={part: found for part, found in self.subforests.items() if part != "oob"},
             curves={name: curve * np.nan if name.startswith("oob_") else curve for name, curve in self.curves.items()},
             importances={method: found for method, found in self.importances.items() if method not in OOB_METHODS},
             scalars={name: value for name, value in self.scalars.items() if name not in OOB_SCALARS},
@@ -68,6 +71,7 @@ class Trial(NamedTuple):
     seed: int
     threads: int
     test_permutation: bool
+    in_parts: int = 0  # the number of trees, if their votes are also wanted as `Subforests`
 
 
 class Walked(NamedTuple):
