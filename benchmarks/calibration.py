@@ -59,7 +59,9 @@ def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[R
         fingerprint=dataset.fingerprint,
         split_key=inputs.split_key,
         blind=spec.blind,
+        split=plan.details().split_text if dataset.groups is not None or dataset.times is not None else "",
         load_details=plan.details,
+        load_data=lambda _: dataset,
         table=lambda name: pd.DataFrame(),
     )
     runs = []

@@ -19,6 +19,7 @@ from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.progress import OnProgress
 from forestlab.sweeps.result import SweepResult, catalogue
 from forestlab.sweeps.runner import Runner
+from forestlab.sweeps.sides import side_by_side
 from forestlab.sweeps.spec import SweepSpec, make_spec
 from forestlab.sweeps.subgroups import Files, subgroups_of
 
@@ -128,9 +129,11 @@ def compare(
     asked = make_spec({"tolerance": tolerance, "cost_ratio": cost_ratio})
     opened = as_store(store, ids[0])
     found = [locate(opened, id) for id in ids]
-    chosen = list({run.run_id: run for source in found for run in source.runs}.values())
+    runs = {run.run_id: run for source in found for run in source.runs}
+    chosen = [runs[run.run_id] for run in side_by_side(runs.values())]
+    first = chosen[0].sweep if chosen else found[0].sweep
     named = [source.run.run_id for source in found if source.run] if len(found) > 1 else []
-    result = SweepResult(found[0].sweep, chosen, opened, asked.tolerance, asked.cost_ratio, named)
+    result = SweepResult(first, chosen, opened, asked.tolerance, asked.cost_ratio, named)
     result.by_subgroup = subgroups_of(opened, result.conclusions, by, data) if by or data is not None else []
     return result
 

@@ -17,6 +17,8 @@ from forestlab.profile import DataProfile
 if TYPE_CHECKING:
     import pandas as pd
 
+    from forestlab.data.dataset import Dataset
+
 FORMAT_VERSION = 2
 
 JOBS = {"needed": "needed features", "effects": "effects"}  # each kind of job on a sweep, and what it measures
@@ -94,6 +96,7 @@ class Sweep:
     damage: dict[str, str] = field(default_factory=dict)
     load_details: Callable[[], SweepDetails] = field(repr=False)
     table: Callable[[str], pd.DataFrame] = field(repr=False)
+    load_data: Callable[[Sweep], Dataset] | None = field(default=None, repr=False)
 
     @cached_property
     def details(self) -> SweepDetails:
@@ -114,6 +117,18 @@ class Sweep:
         return [*filter(None, [self.needed]), *self.effect_jobs]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    """A sweep's place among those that it is compared with."""
+
+    label: str  # what sets it apart, such as "without Sex"
+    pool: str  # the label that it shares with sweeps that differ from it only in their grids; these are tuned as one
+    subject: str  # what it predicts, if others predict something else
+    place: int
+    traits: tuple[tuple[str, str], ...]  # a title and its own value, for all that differs within its subject
+    changes: tuple[str, ...]  # the titles in which it differs from the first sweep of its subject
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Run:
     """One finished configuration, with its repeats inside. `metrics` are means, with `_sd` beside them."""
@@ -129,6 +144,11 @@ class Run:
     deleted: bool = False
     tables: tuple[str, ...] = ()  # the names that `table` takes
     table: Callable[[str], pd.DataFrame] = field(repr=False)
+    side: Side | None = field(default=None, repr=False)  # in a comparison of several sweeps
+
+    @property
+    def pool(self) -> str:
+        return self.side.pool if self.side else ""
 
     @property
     def kind(self) -> Kind:

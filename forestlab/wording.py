@@ -7,7 +7,7 @@ import math
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeGuard
 
 from forestlab.errors import ForestlabError
@@ -28,6 +28,7 @@ METHOD_NAMES = {
 }
 PART_NAMES = {"oob": "OOB", "forward": "forward", "cv": "cross-validated", "test": "test", "all": "held-out"}
 NAMES_SHOWN = 12
+MOST_LEADS = 4
 FULL_BELOW = 10  # the power of ten from which a number is written with an exponent
 NOISE = 1e-12  # a share, or a part of a figure, that only rounding can have left
 
@@ -47,6 +48,36 @@ def lead_and_rest(text: str) -> tuple[str, str]:
     """Text that was not `Said` is all lead."""
     lead = text.lead if isinstance(text, Said) else text
     return lead, text[len(lead) :].lstrip()
+
+
+def headed(label: str, text: str) -> str:
+    """Text about one of several sweeps, which says so unless it names a run of that sweep."""
+    if not label or f"({label})" in text:
+        return text
+    word = label.split()[0].rstrip(",")  # and not a file's name or a symbol
+    return f"{capital(label) if word.isalpha() and word[1:] else label}: {text}"
+
+
+def each_once(texts: Mapping[str, Iterable[str]]) -> list[str]:
+    """Several sweeps' sentences, by label. What holds for them all needs no heading."""
+    speakers: dict[str, list[str]] = {}
+    for label, own in texts.items():
+        for text in filter(None, own):
+            speakers.setdefault(text, []).append(label)
+    return [text if len(own) == len(texts) else headed(" / ".join(own), text) for text, own in speakers.items()]
+
+
+def together(answers: Mapping[str, str], sweeps: int) -> Said:
+    """Answers to one question, by label, on a line each. Not all of the `sweeps` need have one."""
+    parts = {label: lead_and_rest(text) for label, text in answers.items()}
+    leads = each_once({label: [lead] for label, (lead, _) in parts.items()})
+    if len(leads) > MOST_LEADS:
+        whole = each_once({label: [text] for label, text in answers.items()})
+        return Said(f"The {len(answers)} sweeps have {len(leads)} different answers.", "\n".join(whole))
+    if len(leads) == 1 < sweeps:
+        everyone = "both sweeps" if sweeps == 2 else f"all {sweeps} sweeps"
+        leads = [headed(everyone if len(answers) == sweeps else " / ".join(answers), leads[0])]
+    return Said("\n".join(leads), "\n".join(each_once({label: [rest] for label, (_, rest) in parts.items()})))
 
 
 def _known(value: float | None) -> TypeGuard[float]:

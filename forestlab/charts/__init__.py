@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
-from forestlab.charts import curves, mistakes, needs, rankings, scores, timeline, tuning
+from forestlab.charts import curves, mistakes, needs, rankings, scores, sides, timeline, tuning
 from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
 from forestlab.conclusions import Conclusions, choose_threshold, comparable_groups
 from forestlab.conclusions.classes import positive_class
+from forestlab.conclusions.moves import Moves
 from forestlab.conclusions.needs import HOW_TO_START, Needs
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
@@ -41,6 +42,8 @@ def _trajectories(
 
 
 def _tuning(scope: Scope, setting: str = "m", metric: str | None = None) -> Chart:
+    if len(scope.sides) > 1 and setting == "m" and metric is None and (chart := sides.m_chart(scope)):
+        return chart
     found = scope.conclusions.tuning[_choose("swept setting", setting, scope.conclusions.tuning)]
     if setting == "m" and not tuning.m_tuning(scope):
         raise ForestlabError(found.sentence)
@@ -51,6 +54,8 @@ def _tuning(scope: Scope, setting: str = "m", metric: str | None = None) -> Char
 def _features(scope: Scope, method: str | None = None, top: int = rankings.USUAL_TOP, run: str | None = None) -> Chart:
     if not isinstance(top, int) or top < 1:
         raise ForestlabError(f"top is a number of features, from 1; got {top!r}.")
+    if run is None and (moves := Moves.of(scope.leads, method)) and method in (None, moves.first.method):
+        return sides.moves_chart(scope, moves, list(moves.ranks.index[:top]))
     runs = {scope.names[one.run_id]: one for one in (scope.lead, *scope.runs) if rankings.method_choices([one])}
     chosen = runs[_choose("ranked run", run, runs, "no run has feature importances")]
     found = rankings.rankings(chosen)[_choose("method", method, rankings.method_choices([chosen]))]
@@ -149,6 +154,7 @@ CHARTS: dict[str, Callable[..., Chart]] = {
     "reliability": _reliability,
     "confusion": _confusion,
 }
+JOINT = ("curves", "m-by-sweep", "importance-by-sweep", "intervals")  # the keys of charts that show every side
 
 
 def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
@@ -159,7 +165,7 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
     for option in options:
         _choose("option", option, list(inspect.signature(draw).parameters)[1:])
     if len(groups := comparable_groups(conclusions.runs)) > 1:
-        targets = wording.listing(subject(own[0].sweep) for own in groups)
+        targets = wording.listing(subject(own[0]) for own in groups)
         raise ForestlabError(f"The runs predict different things ({targets}). Draw the runs of one at a time.")
     if not groups:
         raise ForestlabError("There is nothing to draw: no run has finished.")
@@ -168,8 +174,9 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
         chart = draw(scope, **options)
     except ForestlabError as error:
         raise ForestlabError(" ".join([str(error), *conclusions.damage[:1]])) from None
+    alone = len(scope.sides) > 1 and chart.key not in JOINT and "run" not in options
     lines = [
-        f"Predicting {scope.title}.",
+        f"Predicting {scope.title}." + (f" This is the sweep “{scope.lead.pool}” alone." if alone else ""),
         *textwrap.wrap(" ".join([chart.lead, chart.caption, *conclusions.damage]).strip(), 100),
     ]
     subtitle = {"text": "<br>".join(map(label, lines)), "font": {"size": 11}}

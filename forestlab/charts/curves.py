@@ -1,6 +1,6 @@
 """Error, its gain and its price against the number of trees."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from forestlab import wording
 from forestlab.charts.marks import Series, Unit, band, dots, line, log_ticks, rule, shade, top_note
 from forestlab.charts.scope import Chart, Scope, line_legend, part_names, scored, stacked
-from forestlab.charts.theme import MUTED, Figure, Swatch, Trace, axis, figure, label
+from forestlab.charts.theme import MUTED, Figure, Swatch, Trace, axis, figure, label, translucent
 from forestlab.conclusions.trees import COVERAGES, ERRORS, FIT_FROM, EnoughTrees, by_repeat, enough_trees, mean_curves
 from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.records import Run
@@ -25,7 +25,8 @@ POINT_BUDGET = 8_000  # in one chart; the CSV has every B
 TREES = "Trees (B)"
 SPREADS = {"band": "Band", "repeats": "Repeats", "none": "None"}
 FEW = 4  # runs whose bands and test curves can share a chart and still be read
-MARKED = 12  # beyond this many curves, only the lead run's enough trees is marked
+MARKED = 12  # beyond this many curves, only the best of each model stands out
+REST = "The other runs"
 NO_CURVE = "No run has a curve of error against trees. Choose a forest, bagging or boosting run to see one."
 
 
@@ -125,15 +126,27 @@ def _enough_mark(series: Series, answer: EnoughTrees, unit: Unit) -> list[Trace]
     return [mark | {"legendgroup": series.name, "cliponaxis": True, "name": "Enough trees"}]
 
 
+def background(scope: Scope, runs: Collection[Run]) -> set[Run]:
+    """The runs to draw faintly, since so many like curves would hide the few that differ, or share a sweep's colour."""
+    crowded = len(runs) > (FEW if scope.lead.side else MARKED)
+    return set(runs).difference(scope.standouts) if crowded else set()
+
+
+def faded(trace: Trace) -> Trace:
+    return trace | {"opacity": 0.3, "legendgroup": REST, "name": REST}
+
+
 def _error_lines(scope: Scope, by_run: Mapping[Run, Series], errors: Sequence[str], spread: str) -> list[Trace]:
-    """The curves over their spreads. The lead run's is bolder and on top, and a table of one row is a level line."""
+    """The curves over their spreads. A lead run's is bolder and on top, and a table of one row is a level line."""
     largest = max(len(series.table) for series in by_run.values())
     points = int(np.clip(POINT_BUDGET // (len(by_run) * len(errors) * (1 if spread == "none" else 3)), 40, 500))
     shown = scope.unit.shown
     under: list[Trace] = []
     over: list[Trace] = []
-    for run in sorted(by_run, key=lambda each: each is scope.lead):
-        series, width = by_run[run], 2.4 if run is scope.lead else 1.3 if len(by_run) > FEW else 1.8
+    faint = background(scope, by_run)
+    for run in sorted(by_run, key=lambda each: (each not in faint, each in scope.leads)):
+        plain = 1 if run in faint else 1.3 if len(by_run) > FEW and not faint else 1.8
+        series, width, start = by_run[run], 2.4 if run in scope.leads else plain, (len(under), len(over))
         trees = series.table["trees"].to_numpy()
         kept = _thinned(len(trees), points)
         for error in _drawn(series, errors):
@@ -153,6 +166,8 @@ def _error_lines(scope: Scope, by_run: Mapping[Run, Series], errors: Sequence[st
             elif spread == "band" and np.isfinite(sd := series.table[f"{column}_sd"].to_numpy()[kept]).any():
                 around = band(trees[kept], shown((mean - sd).clip(0)), shown(mean + sd), series.colour, 0.1)
                 under.append(around | {"legendgroup": series.name})
+        if run in faint:
+            under[start[0] :], over[start[1] :] = [], map(faded, over[start[1] :])
     return [*under, *over]
 
 
@@ -169,8 +184,9 @@ def curves_chart(
     if not any(map(has_curve, by_run)):
         raise ForestlabError(NO_CURVE)
     series, traces = list(by_run.values()), _error_lines(scope, by_run, errors, spread)
+    faint = background(scope, by_run)
     for run in by_run:
-        if scope.held_out in errors and (len(by_run) <= MARKED or run is scope.lead):
+        if scope.held_out in errors and run not in faint:
             traces += _enough_mark(by_run[run], enough_trees(run, tolerance), scope.unit)
     thin = "oob" in errors and low_coverage(series)
     shapes = [shade(1, thin) | {"name": "Low OOB coverage", "showlegend": True}] if thin else []
@@ -180,10 +196,11 @@ def curves_chart(
     )
     drawn = figure(traces, height=height, shapes=shapes, xaxis=across, yaxis=scope.unit.axis(range=span))
 
-    legend = line_legend(each for each in series if _drawn(each, errors))
+    legend = line_legend(each for run, each in by_run.items() if _drawn(each, errors) and run not in faint)
     if len(errors) > 1:
         legend = [replace(entry, shape="point") for entry in legend]
         legend += [Swatch(ERROR_NAMES[error], MUTED, ERROR_DASHES[error]) for error in errors]
+    legend += [Swatch(REST, translucent(MUTED, 0.45), "solid")] if faint else []
     bagged = scope.held_out in errors and any(run.kind.has_oob for run in by_run)
     legend += [Swatch("Enough trees", MUTED)] if bagged else []
     legend += [Swatch("Low OOB coverage", MUTED, "band")] if thin else []
@@ -198,6 +215,8 @@ def curves_chart(
         caption += f". A model that has no OOB error shows its {wording.PART_NAMES[stand_ins[0]]} error"
     if any(run.kind.has_rounds for run in by_run):
         caption += ". Boosting is drawn by round, up to where it stopped"
+    if faint:
+        caption += f". The best of each model stands out from {wording.count(len(faint), 'other run')}"
     every = [run for run in by_run if spread == "repeats" and run.kind.has_trees]
 
     def data() -> pd.DataFrame:

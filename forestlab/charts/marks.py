@@ -1,5 +1,7 @@
 """The marks and axes that several charts share."""
 
+import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +15,7 @@ from forestlab import wording
 from forestlab.charts.theme import ACCENT, MUTED, Trace, axis, label, translucent
 
 CELLS_WITH_TEXT = 12
+LONGEST_TICK = 60
 FAINT = translucent(MUTED, 0.7)
 
 
@@ -174,11 +177,29 @@ def shade(low: float, high: float, colour: str = MUTED) -> dict[str, Any]:
     return rule(x=low) | {"type": "rect", "x1": high, "fillcolor": translucent(colour, 0.13), "line": {"width": 0}}
 
 
-def row_axis(names: Sequence[str], limit: int = 28, **options: Any) -> dict[str, Any]:
-    """An axis with a name at 0, 1, 2... from the top. Positions keep apart names that shorten to the same text."""
+def _wrapped(name: str, limit: int, lines: int) -> str:
+    """A run's name breaks between two runs or before its sweep's label, where it can."""
+    if len(name) <= limit or lines == 1:
+        return label(name, limit)
+    parts = re.split(r" (?=− )" if " − " in name else r" (?=\()", name, maxsplit=1)
+    found = [line for part in parts for line in textwrap.wrap(part, limit, break_long_words=False)]
+    return "<br>".join(label(line, limit) for line in (*found[: lines - 1], " ".join(found[lines - 1 :])) if line)
+
+
+def ticks(names: Sequence[str], limit: int, lines: int = 1) -> list[str]:
+    """Names on lines of `limit` letters, or of as many more as it takes for different names to look different."""
+    while (
+        len(set(found := [_wrapped(name, limit, lines) for name in names])) < len(set(names)) and limit < LONGEST_TICK
+    ):
+        limit += 4
+    return found
+
+
+def row_axis(names: Sequence[str], limit: int = 28, lines: int = 1, **options: Any) -> dict[str, Any]:
+    """An axis with a name at 0, 1, 2... from the top."""
     return {
         "tickvals": list(range(len(names))),
-        "ticktext": [label(name, limit) for name in names],
+        "ticktext": ticks(names, limit, lines),
         "range": [len(names) - 0.5, -0.5],
         "ticklabeloverflow": "allow",
         "fixedrange": True,

@@ -115,7 +115,7 @@ def flow_chart(ranks: Mapping[str, Sequence[float]], columns: Sequence[str], tit
     if worst > LINEAR_RANKS:
         ends = [np.log10(worst) + 0.05, -0.05]
         up = axis("Rank, log scale", type="log", range=ends, tickvals=marks.log_ticks(1, worst))
-    across = marks.column_axis(columns, 24, range=[-0.2, len(columns) - 0.8])
+    across = marks.column_axis(columns, 24, lines=2, range=[-0.2, len(columns) - 0.8])
     drawn = figure(traces, height=400, xaxis=across, yaxis=up, margin={"t": 8})
     data = partial(stacked, features, "feature")
     caption = f"{subject}. A level line is a feature that every ranking places alike."
@@ -129,11 +129,12 @@ def agreement_chart(key: str, matrix: pd.DataFrame, unit: Unit, caption: str) ->
     if len(names) <= CELLS_WITH_TEXT:
         cells["texttemplate"] = f"%{{z:{spec}}}"
     small = {"tickfont": {"size": 9}} if len(names) > 24 else {}
+    limit, lines = (24, 2) if len(names) <= CELLS_WITH_TEXT else (40, 1)
     drawn = figure(
         [cells],
-        height=int(np.clip(130 + 28 * len(names), 280, 720)),
-        xaxis=marks.column_axis(names, 24, **small),
-        yaxis=marks.row_axis(names, 24, **small),
+        height=int(np.clip(130 + (20 + 8 * lines) * len(names), 280, 720)),
+        xaxis=marks.column_axis(names, limit, lines=lines, **small),
+        yaxis=marks.row_axis(names, limit, lines, **small),
         coloraxis=marks.shade_scale(np.nanmin(values, initial=0.5), 1, unit, len(names)),
         margin={"t": 4},
     )

@@ -10,12 +10,13 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.charts.marks import Series, Unit
-from forestlab.charts.theme import DASHES, Figure, Swatch, run_colours
-from forestlab.conclusions import Conclusions, Part
+from forestlab.charts.theme import DASHES, KIND_LOOKS, Figure, Swatch, run_colours
+from forestlab.conclusions import Conclusions, Part, contenders
 from forestlab.conclusions.held_out import held_out_part
+from forestlab.conclusions.paired import group_by
 from forestlab.kinds import EVERY_KIND
 from forestlab.metrics import METRICS
-from forestlab.records import Run, Sweep
+from forestlab.records import Run
 
 Width = Literal["full", "half", "third"]
 
@@ -36,10 +37,11 @@ class Chart:
     link: tuple[str, str] | None = None  # text and address
 
 
-def subject(sweep: Sweep) -> str:
+def subject(run: Run) -> str:
     """What is predicted, and on which rows unless they are plain ones."""
+    sweep, table = run.sweep, run.side.subject if run.side else ""
     rows = f", on {sweep.details.tested_on}" if sweep.split else ""
-    return f"{sweep.target} in {sweep.data_name}{rows}"
+    return f"{sweep.target} in {table or sweep.data_name}{rows}"
 
 
 class Scope:
@@ -48,7 +50,7 @@ class Scope:
     def __init__(self, conclusions: Conclusions, *, squared: bool = False) -> None:
         self.conclusions, self.runs = conclusions, conclusions.runs
         sweep = self.runs[0].sweep
-        self.task, self.target, self.title = sweep.task, sweep.target, subject(sweep)
+        self.task, self.target, self.title = sweep.task, sweep.target, subject(self.runs[0])
         regression = sweep.task == "regression"
         self.unit = Unit(wording.error_axis(sweep), percent=not regression, root=regression)
         self.error_word = wording.error_word(sweep.task)
@@ -58,6 +60,22 @@ class Scope:
     @property
     def lead(self) -> Run:
         return self.conclusions.lead_run or self.runs[0]
+
+    @cached_property
+    def sides(self) -> "dict[str, Scope]":
+        """By label. Whatever speaks of one sweep is drawn from these, one by one."""
+        found = self.conclusions.sides
+        return {label: Scope(side) for label, side in found.items()} if len(found) > 1 else {"": self}
+
+    @cached_property
+    def leads(self) -> list[Run]:
+        return [side.lead for side in self.sides.values()]
+
+    @cached_property
+    def standouts(self) -> list[Run]:
+        """Each side's best of each kind of model, its lead first."""
+        found = (contenders(side.runs, side.lead) for side in self.sides.values())
+        return [same[0] for own in found for same in group_by(own, lambda run: run.kind)]
 
     @cached_property
     def held_out(self) -> Part:
@@ -76,6 +94,8 @@ class Scope:
     @cached_property
     def _dashes(self) -> Mapping[str, str]:
         """Runs that share a colour differ in line style. The best of each model is solid."""
+        if any(run.side for run in self.runs):
+            return {run.run_id: KIND_LOOKS.get(run.kind.name, (0, "solid"))[1] for run in self.runs}
         seen: Counter[str] = Counter()
         dashes = {}
         for run in dict.fromkeys([*self.conclusions.verdict.runs, *self.runs]):
@@ -113,7 +133,7 @@ def scored(runs: Iterable[Run], parts: Mapping[str, str]) -> dict[str, str]:
 
 
 def elaborate_first(runs: Iterable[Run]) -> list[Run]:
-    """The rivals, and then the tree models from the forest down."""
+    """The rivals, and then the tree models from the forest down. Several sweeps' runs of a kind are neighbours."""
     return sorted(runs, key=lambda run: list(EVERY_KIND).index(run.settings.model), reverse=True)
 
 

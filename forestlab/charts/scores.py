@@ -58,11 +58,14 @@ def intervals(
         traces.append(points | {"error_x": marks.whiskers(value, low, high, colour) | {"thickness": 2}})
     # Each name has a line of its own, since two guesses can err alike.
     notes = [marks.top_note(*each, yshift=14 * index) for index, each in enumerate(references)]
+    names = marks.row_axis(list(table["name"]), 30, lines=4)
+    lines = max(text.count("<br>") + 1 for text in names["ticktext"])
+    least = marks.rows_height(len(table), 8 + 15 * lines)
     return figure(
         traces,
-        height=height or max(200, marks.rows_height(len(table), 40 if len(table) <= 6 else 24)),
+        height=max(least, height or max(200, marks.rows_height(len(table), 40 if len(table) <= 6 else 24))),
         xaxis=unit.axis(showgrid=True, nticks=5),
-        yaxis=marks.row_axis(list(table["name"]), 30),
+        yaxis=names,
         shapes=[marks.rule(x=x, colour=MUTED, dash=dash) for (x, _), dash in zip(references, DASHES, strict=False)],
         annotations=notes,
         margin={"t": 6 + 14 * max(1, len(notes))},
@@ -83,13 +86,16 @@ def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, heig
     higher = METRICS[metric].higher_is_better
     caption = f"{'Higher' if higher else 'Lower'} is better. With 95% intervals.{counted(scope.lead.sweep)}"
     caption += " Overlap does not mean a tie: the paired test decides."
-    for loss, name in GUESSES.items():
-        if metric in ("error", "rmse", "mse") and (guess := losses(verdict.runs[0], part, loss)):
-            level = guess.mean if metric == "mse" else wording.shown(guess.mean, scope.task)
-            # A distant baseline would squeeze the intervals into a corner.
-            if level <= 2 * table[["value", "high"]].max(axis=None):
-                references.append((level, name))
-            caption += f" The {name} scores {unit.text(level)}."
+    for loss, name in GUESSES.items() if metric in ("error", "rmse", "mse") else ():
+        guesses = ((own, losses(side.runs[0], part, loss)) for own, side in verdict.sides.items())
+        levels = {
+            own: one.mean if metric == "mse" else wording.shown(one.mean, scope.task) for own, one in guesses if one
+        }
+        said = wording.each_once({own: [f"The {name} scores {unit.text(level)}."] for own, level in levels.items()})
+        caption += "".join(f" {text}" for text in said)
+        # One line cannot stand for sweeps whose guesses differ, and a distant one would squeeze the intervals.
+        if len(said) == 1 and (level := next(iter(levels.values()))) <= 2 * table[["value", "high"]].max(axis=None):
+            references.append((level, name))
     shown = table
     if len(table) > MOST_ROWS:
         shown = table.sort_values("value", ascending=not higher, kind="stable").head(MOST_ROWS)

@@ -1,7 +1,7 @@
 """The one look of every chart: templates, colours, and the escaping of users' text."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,8 +18,17 @@ MUTED = "#828c86"
 M_SCALE = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7f47cf")
 # Okabe and Ito's palette, for classes and features.
 CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#8a6fd1")
+SIDE_COLOURS = (ACCENT, "#e07b00", "#009e73", "#cc5fa0", "#8a6fd1", "#a89c00", "#2fb0c9", "#d4453a")
 GREEN, VIOLET = CATEGORY_COLOURS[2], CATEGORY_COLOURS[7]  # no kind that a sweep fits has these
 DASHES = ("solid", "dash", "dot")
+FEW_ALIKE = 4
+# Where colour tells the sweep, these tell the model: how much lighter it is, and its line.
+KIND_LOOKS = {
+    "bagging": (0.3, "dash"),
+    "tree": (0.4, "dot"),
+    "linear": (-0.25, "dot"),
+    "boosting": (-0.25, "dash"),
+}
 
 FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, sans-serif'
 CHARACTER_WIDTH = 6.2  # pixels, in a tick's label
@@ -118,8 +127,26 @@ def scale_colour(position: float) -> str:
     return "#" + bytes(round(low + (high - low) * (place - index)) for low, high in ends).hex()
 
 
+def side_colour(run: Run) -> str:
+    """That of its sweep, among those that it is compared with."""
+    return SIDE_COLOURS[run.side.place % len(SIDE_COLOURS)] if run.side else run.kind.colour
+
+
+def _shade(run: Run, alike: Sequence[Run]) -> str:
+    """Its sweep's colour, lighter or darker by its kind of model, and by its place among a few of that kind."""
+    amount = KIND_LOOKS.get(run.kind.name, (0, ""))[0]
+    amount += 0.5 * (alike.index(run) / (len(alike) - 1) - 0.5) if 1 < len(alike) <= FEW_ALIKE else 0
+    end = 255 if amount > 0 else 0
+    return "#" + bytes(round(value + (end - value) * abs(amount)) for value in _channels(side_colour(run))).hex()
+
+
 def run_colours(runs: Sequence[Run]) -> list[str]:
-    """A colour for each run: its kind's, with forests of several m spread along the ordered scale."""
+    """A colour for each run: its sweep's if there are several, else its kind's, with forests spread along a scale."""
+    if any(run.side for run in runs):
+        alike: dict[Hashable, list[Run]] = {}
+        for run in runs:
+            alike.setdefault((run.side, run.kind), []).append(run)
+        return [_shade(run, alike[run.side, run.kind]) for run in runs]
     forests = [run.settings for run in runs if run.kind is KINDS["forest"]]
     # With a single m the scale is free to show the grid's order, such as that of the depths.
     several_m = len({each.m for each in forests}) > 1
@@ -142,7 +169,7 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
 def figure(traces: Sequence[Trace], *, height: int = 340, **layout: Any) -> Figure:
     """A figure in the light theme, whose legend lists each `name` among the traces once."""
     if names := layout.get("yaxis", {}).get("ticktext"):
-        longest = max(len(html.unescape(str(name))) for name in names)
+        longest = max(len(html.unescape(line)) for name in names for line in str(name).split("<br>"))
         left = 14 + round(CHARACTER_WIDTH * longest) + (36 if "title" in layout["yaxis"] else 0)
         layout["margin"] = {"l": left, **layout.get("margin", {})}
     first = {trace["name"]: trace for trace in reversed(traces) if "name" in trace}

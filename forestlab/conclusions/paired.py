@@ -7,8 +7,9 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Losses, Part, held_out_part, losses, scores
-from forestlab.conclusions.stats import ALPHA, mcnemar, mean_variance, pool, t_above, t_quantile
+from forestlab.conclusions.held_out import Losses, Part, held_out_part, judged_part, losses, scores
+from forestlab.conclusions.stats import ALPHA, holm, mcnemar, mean_variance, pool, t_above, t_quantile
+from forestlab.conclusions.subjects import gather, held_out_alike, same_split, same_subject
 from forestlab.parameters import Task
 from forestlab.records import Run, Sweep
 
@@ -25,37 +26,46 @@ def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def comparable_groups(runs: Sequence[Run]) -> list[list[Run]]:
-    """Runs whose errors may share an axis: the same target, in data of the same name or content, held out alike."""
-    # A renamed copy of a file keeps its fingerprint, and an edited one keeps its name.
-    names: dict[str, str] = {}
-    for run in runs:
-        names.setdefault(run.sweep.fingerprint or run.sweep.sweep_id, run.sweep.data_name)
-
-    def subject(run: Run) -> tuple[str | None, ...]:
-        sweep = run.sweep
-        return sweep.task, sweep.target, names[sweep.fingerprint or sweep.sweep_id], sweep.split
-
-    return group_by(runs, subject)
+    """Runs whose errors may share an axis: they predict the same thing, and hold rows out alike."""
+    subjects = gather((run.sweep for run in runs), same_subject)
+    groups = (group for own in subjects for group in gather(own, held_out_alike))
+    place = {sweep.sweep_id: index for index, group in enumerate(groups) for sweep in group}
+    return group_by(runs, lambda run: place[run.sweep.sweep_id])
 
 
 def why_unpaired(a: Run, b: Run) -> str | None:
     """Why two runs' predictions cannot be matched row by row, or None if they can."""
     one, other = a.sweep, b.sweep
-    if one.sweep_id == other.sweep_id or (one.split_key and one.split_key == other.split_key):
+    if same_split(one, other):
         return None
-    if (one.task, one.target) != (other.task, other.target):
+    if not same_subject(one, other):
         return "they predict different targets"
-    if one.fingerprint != other.fingerprint:
-        return "they were fitted on different data"
+    if not held_out_alike(one, other):
+        return f"the one is tested on {one.details.tested_on}, and the other on {other.details.tested_on}"
+    if one.profile.rows + one.profile.test_rows != other.profile.rows + other.profile.test_rows:
+        return "they were fitted on different rows"
     return "they were fitted on different splits of the data"
+
+
+def shared_part(*runs: Run) -> Part:
+    """The rows to compare on. Training rows will not do if features were chosen on them, or they are held out apart."""
+    sweeps = {run.sweep.sweep_id: run.sweep for run in runs}.values()
+    unlike = any(sweep.rerun_kind == "top_features" or not held_out_alike(sweep, runs[0].sweep) for sweep in sweeps)
+    return (
+        "test"
+        if unlike and len(sweeps) > 1 and all("test_error" in run.metrics for run in runs)
+        else judged_part(*runs)
+    )
 
 
 def rivals(runs: Sequence[Run]) -> list[Run]:
     """The largest group of runs with the same rows and features, so that only their settings differ."""
-    sweeps = group_by(runs, lambda run: run.sweep.sweep_id)
-    alike = group_by(
-        sweeps, lambda own: (own[0].sweep.split_key or own[0].sweep.sweep_id, own[0].sweep.details.features)
-    )
+
+    def footing(own: list[Run]) -> Hashable:
+        sweep = own[0].sweep
+        return own[0].pool if own[0].side else (sweep.split_key or sweep.sweep_id, sweep.details.features)
+
+    alike = group_by(group_by(runs, lambda run: run.sweep.sweep_id), footing)
     groups = [[run for own in group for run in own] for group in alike]
     # A refit on chosen features has a flattered OOB error, so it leads only when it is alone.
     return max(groups, key=lambda group: (group[0].sweep.rerun_kind != "top_features", len(group)), default=[])
@@ -225,3 +235,14 @@ def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparis
         p=found.p if found else None,
         reason=reason,
     )
+
+
+def allowing_for_each_other(pairs: Sequence[Comparison]) -> list[Comparison]:
+    """With Holm's correction, for pairs that ask one question."""
+    adjusted = iter(holm([pair.p for pair in pairs if pair.p is not None]).tolist())
+    return [pair if pair.p is None else replace(pair, p=next(adjusted)) for pair in pairs]
+
+
+def against_first(runs: Sequence[Run], part: Part) -> list[Comparison]:
+    labels = wording.run_labels(runs)
+    return allowing_for_each_other([compare_pair(runs[0], run, part, labels) for run in runs[1:]])

@@ -1,31 +1,35 @@
 """The answers together."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 from forestlab import wording
 from forestlab.conclusions.classes import Threshold, choose_threshold
+from forestlab.conclusions.contrast import WHAT_CHANGED, Contrast
 from forestlab.conclusions.effects import WHICH_WAY, Effects
 from forestlab.conclusions.features import METHODS, Features
 from forestlab.conclusions.held_out import damage
+from forestlab.conclusions.moves import Moves
 from forestlab.conclusions.needs import QUESTION, Needs
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.conclusions.trees import EnoughTrees, enough_trees
 from forestlab.conclusions.tuning import Tuning, lead_run, tune
-from forestlab.conclusions.verdict import Verdict, compare_runs, contenders
+from forestlab.conclusions.verdict import Verdict, contenders
 from forestlab.errors import MissingArtifactError
 from forestlab.parameters import SETTINGS
 from forestlab.records import Run
 
 MOST_NAMED = 5
+REAL = "Is the difference real?"
+LATER = ("features", "effects", "needed", "verdict", "threshold")  # the topics that follow the settings
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`topic` is quality, trees, features, effects, needed, verdict, threshold or a setting. `notes` qualify it."""
+    """`topic` is changes, quality, trees, a setting, or one of `LATER`. `notes` qualify the sentence."""
 
     topic: str
     question: str
@@ -41,7 +45,10 @@ class Answer:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Conclusions:
-    """Each part is worked out when it is first asked for."""
+    """Each part is worked out when it is first asked for.
+
+    With several `sides`, the answers speak of each, and a part that holds one value is that of the first.
+    """
 
     runs: tuple[Run, ...] = field(repr=False)
     tolerance: float | None = None
@@ -49,8 +56,35 @@ class Conclusions:
     picked: frozenset[str] = frozenset()  # the runs that were chosen one by one, and not as part of a whole sweep
 
     @cached_property
+    def sides(self) -> dict[str, Self]:
+        """By label, conclusions of their own for sweeps that differ in more than their grids."""
+        pools = group_by(self.runs, lambda run: run.pool)
+        return {own[0].pool: replace(self, runs=tuple(own)) for own in pools} if pools[1:] else {"": self}
+
+    @property
+    def _first(self) -> Self:
+        return next(iter(self.sides.values()))
+
+    @cached_property
+    def contrast(self) -> Contrast | None:
+        """What differs between the sweeps and what that did. None for one sweep."""
+        sweeps = group_by((run for run in self.runs if run.side), lambda run: run.side)
+        return Contrast([lead_run(own) or own[0] for own in sweeps]) if sweeps[1:] else None
+
+    @property
+    def leads(self) -> list[Run]:
+        """The lead run of each side."""
+        return [side.lead_run for side in self.sides.values() if side.lead_run]
+
+    @cached_property
+    def moves(self) -> list[Moves]:
+        """How the ranking changed, for each target that has several sides."""
+        subjects = group_by(self.leads, lambda run: run.side and run.side.subject)
+        return list(filter(None, map(Moves.of, subjects)))
+
+    @cached_property
     def _tuned(self) -> tuple[dict[str, Tuning], Run | None]:
-        return tune(self.runs)
+        return tune(self.runs) if self._first is self else self._first._tuned
 
     @property
     def tuning(self) -> dict[str, Tuning]:
@@ -84,7 +118,7 @@ class Conclusions:
     @cached_property
     def lead_run(self) -> Run | None:
         """The run that the answers speak of: the recommended one, where there is one."""
-        return self._tuned[1] or lead_run(self.runs)
+        return self._tuned[1] or lead_run(self._first.runs)
 
     @cached_property
     def trees(self) -> dict[str, EnoughTrees]:
@@ -101,17 +135,27 @@ class Conclusions:
 
     @cached_property
     def needs(self) -> Needs | None:
-        """Those of the lead run's sweep. None if there is no run."""
-        return Needs(self.lead_run.sweep, self.lead_run.sweep.needed) if self.lead_run else None
+        """Those of the lead run's sweep, or of one like it where only that has them. None if there is no run."""
+        if self.lead_run is None:
+            return None
+        sweeps = dict.fromkeys(run.sweep for run in (self.lead_run, *self._first.runs))
+        found = [Needs(sweep, sweep.needed) for sweep in sweeps]
+        return next((one for one in found if one.measured), found[0])
 
     @cached_property
     def verdict(self) -> Verdict:
         """A whole sweep enters with its best of each kind of model, and a run that was picked as itself."""
-        whole = group_by((run for run in self.runs if run.run_id not in self.picked), lambda run: run.sweep.sweep_id)
-        if len(whole) == 1 and not self.picked:
-            return Verdict(runs=tuple(contenders(self.runs, self.lead_run)))
-        entered = {run.run_id for own in whole for run in contenders(own)} | self.picked
-        return compare_runs([run for run in self.runs if run.run_id in entered])
+        whole = tuple(run for run in self.runs if run.run_id not in self.picked)
+        if self._first is not self:
+            return Verdict(
+                runs=tuple(run for side in self.sides.values() for run in side.verdict.runs), chosen_from=whole
+            )
+        sweeps = group_by(whole, lambda run: run.sweep.sweep_id)
+        if len(sweeps) == 1 and whole == self.runs:
+            return Verdict(runs=tuple(contenders(self.runs, self.lead_run)), chosen_from=whole)
+        entered = {run.run_id for own in sweeps for run in contenders(own)} | self.picked
+        runs = [run for run in self.runs if run.run_id in entered or run is self.lead_run]
+        return Verdict(runs=tuple(sorted(runs, key=lambda run: run is not self.lead_run)), chosen_from=whole)
 
     @cached_property
     def threshold(self) -> Threshold | None:
@@ -138,8 +182,31 @@ class Conclusions:
     @cached_property
     def details(self) -> tuple[Answer, ...]:
         """Every answer with its notes, in the order of the questions."""
+        found, changes = self._answers if self._first is self else self._joint_answers, self.contrast
+        first = [Answer("changes", WHAT_CHANGED, changes.sentence, tuple(changes.notes))] if changes else []
+        return (*first, *found)
+
+    @property
+    def _joint_answers(self) -> list[Answer]:
+        own = {label: {one.topic: one for one in side._answers} for label, side in self.sides.items()}
+        topics = dict.fromkeys(topic for answers in own.values() for topic in answers)
+        joint = []
+        for topic in sorted(topics, key=lambda topic: LATER.index(topic) if topic in LATER else -1):
+            said = {label: answers[topic] for label, answers in own.items() if topic in answers}
+            sentence = wording.together({label: one.sentence for label, one in said.items()}, len(own))
+            notes = wording.each_once({label: one.notes for label, one in said.items()})
+            if topic == "features":
+                notes = [*(text for found in self.moves for text in found.sentences), *notes]
+            if topic == "verdict":
+                joint.append(Answer(topic, REAL, self.verdict.sentence, tuple(self.verdict.notes)))
+            else:
+                joint.append(Answer(topic, next(iter(said.values())).question, sentence, tuple(notes)))
+        return joint
+
+    @property
+    def _answers(self) -> list[Answer]:
         if self.lead_run is None:
-            return ()
+            return []
         answers = [
             Answer("quality", HOW_GOOD, quality(self.lead_run)),
             Answer("trees", "How many trees?", enough_trees(self.lead_run, self.tolerance).sentence),
@@ -154,10 +221,10 @@ class Conclusions:
             answers.append(Answer("needed", QUESTION, self.needs.sentence, tuple(self.needs.notes)))
         verdict = self.verdict
         use = verdict.advice.run_to_use if verdict.advice else None
-        answers.append(Answer("verdict", "Is the difference real?", verdict.sentence, tuple(verdict.notes), use))
+        answers.append(Answer("verdict", REAL, verdict.sentence, tuple(verdict.notes), use))
         if self.threshold:
             answers.append(Answer("threshold", "Which threshold?", self.threshold.sentence))
-        return tuple(answers)
+        return answers
 
     def answers(self) -> list[tuple[str, str]]:
         """(question, sentence), without the notes."""
@@ -196,7 +263,13 @@ class Conclusions:
             "advice": advice and {"run_id": advice.run.run_id, "better": advice.better, "sentence": advice.sentence},
             "threshold": self.threshold.threshold if self.threshold else None,
             "answers": [vars(answer) | {"lead": answer.lead, "notes": list(answer.notes)} for answer in self.details],
+            **({"sweeps": self._each_sweep(self.contrast)} if self.contrast else {}),
         }
+
+    def _each_sweep(self, contrast: Contrast) -> list[dict[str, Any]]:
+        own = (tuple(run for run in self.runs if run.side == entry.side) for entry in contrast.entries)
+        alone = (replace(self, runs=runs).to_json() for runs in own)
+        return [record | {"conclusions": found} for record, found in zip(contrast.records(), alone, strict=True)]
 
 
 def conclude(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 
@@ -11,9 +11,18 @@ import pandas as pd
 from forestlab import wording
 from forestlab.conclusions.advice import Advice, advise, cut_short
 from forestlab.conclusions.held_out import Loss, Part, held_out_part, judged_part, losses, scores, worth
-from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, part_of
+from forestlab.conclusions.paired import (
+    Comparison,
+    against_first,
+    allowing_for_each_other,
+    compare_pair,
+    difference,
+    group_by,
+    part_of,
+    shared_part,
+)
 from forestlab.conclusions.performance import estimates, ranks_better_than_chance
-from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
+from forestlab.conclusions.stats import ALPHA, mean_variance, pool, t_above
 from forestlab.conclusions.tuning import lead_run
 from forestlab.parameters import TUNABLE
 from forestlab.records import Run
@@ -120,9 +129,24 @@ def oob_check(run: Run) -> OobCheck | None:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Verdict:
-    """The lead run comes first. Each pair is judged on the most rows that both runs have: see `judged_part`."""
+    """The lead run comes first, and so in each pool. Each pair is judged on the most rows that both runs have."""
 
     runs: tuple[Run, ...] = field(repr=False)
+    chosen_from: tuple[Run, ...] = field(default=(), repr=False)
+
+    @cached_property
+    def sides(self) -> "dict[str, Verdict]":
+        """By label, a verdict of its own for each sweep that differs from the others in more than its grid."""
+        pools = group_by(self.runs, lambda run: run.pool)
+        if not pools[1:]:
+            return {"": self}
+        return {own[0].pool: Verdict(runs=tuple(own), chosen_from=self.chosen_from) for own in pools}
+
+    @cached_property
+    def _across(self) -> list[Comparison]:
+        """The first side's lead against that of each other."""
+        leads = [side.runs[0] for side in self.sides.values() if side is not self]
+        return against_first(leads, shared_part(*leads)) if leads else []
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -131,7 +155,7 @@ class Verdict:
     @property
     def part(self) -> Part:
         """The part that every run can be shown on."""
-        return judged_part(*self.runs)
+        return shared_part(*self.runs)
 
     @cached_property
     def pairs(self) -> tuple[Comparison, ...]:
@@ -143,12 +167,15 @@ class Verdict:
         few = next(group for group in groups if len(group) <= ALL_PAIRS_UP_TO)
         chosen = [(self.runs[0], run) for run in self.runs[1:]]
         chosen += [(a, b) for a, b in combinations(few, 2) if a is not self.runs[0]]
-        pairs = {(a, b): compare_pair(a, b, judged_part(a, b), self.labels) for a, b in chosen}
-        tested = (key for key, pair in pairs.items() if pair.p is not None)
-        for family in group_by(tested, lambda key: frozenset(run.kind for run in key)):
-            for key, p in zip(family, holm([pairs[key].p or 0 for key in family]).tolist(), strict=True):
-                pairs[key] = replace(pairs[key], p=p)
-        return tuple(pairs.values())
+        known: list[Comparison] = []
+        if self._across:
+            known = [*self._across, *(pair for side in self.sides.values() for pair in side.pairs)]
+            done = {frozenset((pair.a, pair.b)) for pair in known}
+            chosen = [(a, b) for a, b in chosen if few is self.runs and {a.run_id, b.run_id} not in done]
+        pairs = {(a, b): compare_pair(a, b, shared_part(a, b), self.labels) for a, b in chosen}
+        for family in group_by(pairs, lambda key: frozenset(run.kind for run in key)):
+            pairs.update(zip(family, allowing_for_each_other([pairs[key] for key in family]), strict=True))
+        return (*known, *pairs.values())
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -187,8 +214,8 @@ class Verdict:
 
     @cached_property
     def advice(self) -> Advice | None:
-        """The model to prefer to the lead run, if there is one."""
-        return None if self._in_vain else advise(self.runs, self.pairs)
+        """The model to prefer to the lead run, if there is one. Several sides each have their own."""
+        return None if self._across or self._in_vain else advise(self.runs, self.pairs)
 
     @cached_property
     def _in_vain(self) -> bool:
@@ -200,7 +227,26 @@ class Verdict:
 
     @property
     def sentence(self) -> str:
-        return Said(self._lead, self._evidence) if self.runs else self._evidence
+        if not self._across:
+            return Said(self._lead, self._evidence) if self.runs else self._evidence
+        within = {label: side.sentence for label, side in self.sides.items() if side.pairs}
+        lead, rest = wording.lead_and_rest(wording.together(within, len(self.sides)))
+        tests = (pair.sentence for pair in self._across)
+        return Said(f"{self._lead_across}\n{lead}".strip(), "\n".join([*tests, rest]).strip())
+
+    @property
+    def _lead_across(self) -> str:
+        name, tested = self._across[0].a_name, [pair for pair in self._across if pair.difference]
+        claims = {
+            "better": [pair.b_name for pair in tested if pair.winner == pair.a],
+            "worse": [pair.b_name for pair in tested if pair.winner == pair.b],
+        }
+        if shown := [f"{word} than {wording.listing(names, 2)}" for word, names in claims.items() if names]:
+            return f"Between the sweeps, yes: {name} is {', and '.join(shown)}."
+        if tested:
+            others = wording.listing((pair.b_name for pair in tested), 2, "or")
+            return f"Between the sweeps, none is shown: {name} cannot be told from {others}."
+        return "Between the sweeps, there is no paired test."
 
     @property
     def _lead(self) -> str:
@@ -261,6 +307,8 @@ class Verdict:
     @property
     def notes(self) -> list[str]:
         """Sentences that qualify the verdict."""
+        if self._across:
+            return wording.each_once({label: side.notes + side._alone for label, side in self.sides.items()})
         notes = []
         if self.runs and self.part == "all":
             notes.append(_how_pooled(self.runs[0]))
@@ -275,17 +323,41 @@ class Verdict:
         elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs if run.kind.has_trees):
             notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
         notes += filter(None, map(cut_short, self.runs))
+        notes += filter(None, (_why_this_tree(run, self.chosen_from) for run in self.runs if run.kind.is_one_tree))
         unpaired = group_by((pair for pair in self.pairs if pair.reason), lambda pair: pair.reason)
         notes += [pairs[0].sentence for pairs in unpaired]
         notes += [finding.sentence for finding in (self.baseline, *self.naive_forecasts, self.oob_check) if finding]
         return [note for note in notes if note != self._evidence]
 
+    @property
+    def _alone(self) -> list[str]:
+        """What a run that has no company within its side would have been judged by."""
+        return [] if self.pairs else [self._evidence]
+
+
+def _why_this_tree(tree: Run, runs: Sequence[Run]) -> str | None:
+    """Why a tree stands for the others of its sweep, if one of those did better on the test rows."""
+    trees = [run for run in runs if run.kind.is_one_tree and run.sweep.sweep_id == tree.sweep.sweep_id]
+    best = min(trees, key=lambda run: run.metrics.get("test_error", math.inf), default=tree)
+    if tree not in trees or best.metrics.get("test_error", math.inf) >= tree.metrics.get("test_error", math.inf):
+        return None
+    why = "its settings are nearest to the recommended run's, and a tree has no OOB error to choose by"
+    if held_out_part(tree) != "oob":
+        why = f"it was chosen on the {wording.PART_NAMES[held_out_part(tree)]} rows"
+    elif tree.settings.ccp_alpha == "cv":
+        why = "cross-validation chose its size"
+    errors = " against ".join(wording.error_text(run.metrics["test_error"], tree.sweep.task) for run in (best, tree))
+    return (
+        f"Of the {len(trees)} single trees, {tree.name} is shown because {why}. On the test rows {best.name} did "
+        f"better ({errors}), but choosing by those would flatter it."
+    )
+
 
 def compare_runs(runs: Sequence[Run]) -> Verdict:
     """Compare exactly these runs. See `contenders` for tree against bagging against forest."""
     unique = list({run.run_id: run for run in runs}.values())
-    lead = lead_run(unique)
-    return Verdict(runs=tuple(sorted(unique, key=lambda run: run is not lead)))
+    leads = [lead_run(own) for own in group_by(unique, lambda run: run.pool)]
+    return Verdict(runs=tuple(sorted(unique, key=lambda run: run not in leads)))
 
 
 def contenders(runs: Sequence[Run], lead: Run | None = None) -> list[Run]:

@@ -16,6 +16,7 @@ from forestlab.errors import ForestlabError
 from forestlab.parameters import Settings
 from forestlab.records import FORMAT_VERSION, Run, RunResult, Status, Sweep, SweepDetails
 from forestlab.splits import name_splits
+from forestlab.store import snapshots
 from forestlab.store.artifacts import RunFiles, plain
 from forestlab.store.entities import Experiment, Row, Tag
 from forestlab.store.tracking import NAME_LENGTH, VALUE_LENGTH, Point
@@ -141,6 +142,7 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
         damage=damage,
         load_details=partial(tables.read_document, row, "details", SweepDetails.model_validate_json),
         table=partial(tables.read, row),
+        load_data=partial(snapshots.load, tables._artifacts, experiment),
         **texts,
     )
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from forestlab import spelling
 from forestlab.conclusions import conclude
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load, reload
@@ -23,10 +21,12 @@ from forestlab.records import Run, Sweep
 from forestlab.spelling import flag
 from forestlab.sweeps.inputs import feature_names
 from forestlab.sweeps.lookup import Located, refuse_outside, stored_spec
-from forestlab.sweeps.plan import prepare
+from forestlab.sweeps.plan import Plan, prepare
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import Runner
+from forestlab.sweeps.sides import changes
 from forestlab.sweeps.spec import SweepSpec, make_spec
+from forestlab.sweeps.traits import Content, Recipe
 
 if TYPE_CHECKING:
     from forestlab.store import Store
@@ -40,7 +40,7 @@ GROWING = ("drop", "keep", "categorical", "na")
 OF_ONE_TASK = [name for name, parameter in SETTINGS.items() if parameter.task]
 # Options that change no fitted number, so a rerun with only these still says whether it is identical.
 LABELS = {parameter.name for parameter in members(Naming, Concluding)}
-_LONGEST_LABEL = 40
+MOST_CHANGES = 3  # in a name
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,23 +171,21 @@ def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, A
         )
     new_files = any(options.get(name) for name in FILES)
     same = not new_files and spec.model_dump(exclude=LABELS) == original.model_dump(exclude=LABELS)
-    base = spec.name or source.sweep.data_name
     if top is not None:
         if "features" in options:
             raise ForestlabError("Give --top-features or --features, not both.")
         lead, leaders = _leaders(source, top)
         spec = spec.changed(features=leaders, m=spec.m if "m" in options else _smaller_m(spec, source, top))
-        kind, name = "top_features", f"{base}, top {top}"
+        kind, name = "top_features", f"{source.sweep.name}, top {top}"
         documents = {"selection": {"features": leaders, "original_run_id": lead.run_id}}
     elif same:
         kind, name, documents = "repeat", source.sweep.name, _selection(store, source)
     else:
-        kind, name, documents = "variation", _variation_name(base, options), {}
+        kind, name, documents = "variation", "", {}
     spec, dataset = varied_data(original, spec, store.dataset(source.sweep), options)
     plan = prepare(suited(spec, options, source.sweep.task, dataset.profile.task), dataset)
-    return runner.start(
-        plan, name=options.get("name") or name, documents=documents, rerun_of=source.id, rerun_kind=kind
-    )
+    name = options.get("name") or name or _variation_name(store, source, original, plan)
+    return runner.start(plan, name=name, documents=documents, rerun_of=source.id, rerun_kind=kind)
 
 
 def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:
@@ -239,15 +237,23 @@ def _selection(store: Store, source: Located) -> dict[str, dict[str, Any]]:
     return {"selection": record} if record else {}
 
 
-def _variation_name(base: str, options: Mapping[str, Any]) -> str:
-    """Such as `wine, seed=1`, so that a variation can be told from its original in any list."""
-    changes = (
-        f"{name}={Path(str(value)).name if name in FILES and value else ','.join(spelling.names(value))}"
-        for name, value in options.items()
-        if name not in LABELS
-    )
-    label = " ".join(changes)
-    return f"{base}, {label if len(label) <= _LONGEST_LABEL else label[:_LONGEST_LABEL] + '…'}"
+def _variation_name(store: Store, source: Located, original: SweepSpec, plan: Plan) -> str:
+    """Such as `wine, without ash, seed 1`, so that a variation can be told from its original in any list."""
+    inputs, known = plan.inputs, {sweep.sweep_id: sweep for sweep in store.sweeps()}
+    after = Recipe(inputs.spec.model_dump(mode="json"), plan.details(), Content.of(inputs.dataset), inputs.split_key)
+    before = replace(Recipe.of(source.sweep), options=original.model_dump(mode="json"))
+    if (inputs.profile.target, inputs.profile.task) != (source.sweep.target, source.sweep.task):
+        return f"{source.sweep.name}, {inputs.profile.task} of {inputs.profile.target}"
+    base, first = source.sweep.name + (f", {source.run.name}" if source.run else ""), source.sweep
+    # A variation of a variation is named from their common original, or it would be "seed 1, seed 2".
+    while (parent := known.pop(first.rerun_of or "", None)) and first.name.startswith(parent.name):
+        first = parent
+    if source.run is None and first.target == source.sweep.target and (found := changes(Recipe.of(first), after)):
+        base = first.name
+    else:
+        found = changes(before, after)
+    more = [f"{len(found) - MOST_CHANGES} more"] if len(found) > MOST_CHANGES else []
+    return ", ".join([base, *found[:MOST_CHANGES], *more] if found else [base, "read again"])
 
 
 def _leaders(source: Located, count: int) -> tuple[Run, list[str]]:

@@ -6,8 +6,9 @@ import pytest
 from scipy import stats
 
 from benchmarks.calibration import fit_forest, fit_runs, planted, seed_only_verdicts
-from forestlab.conclusions import baseline, comparable_groups, compare_runs, contenders, oob_check
+from forestlab.conclusions import baseline, compare_runs, contenders, oob_check
 from forestlab.conclusions.stats import holm
+from forestlab.data.dataset import decode
 from forestlab.data.loading import load
 from forestlab.profile import ReadOptions
 from tests.conclusions.made import loss_matrix, named, with_sweep, with_tables
@@ -106,7 +107,7 @@ def test_unpaired_runs_say_why(cancer, forest, regression_forest):
     others = {
         "different splits": fit_forest(cancer, trees=5, split_seed=1),
         "different targets": regression_forest,
-        "different data": with_sweep([replace(forest, run_id="b")], sweep_id="s", split_key="k", fingerprint="f")[0],
+        "different rows": fit_forest(load(decode(cancer)[50:], target=cancer.profile.target), trees=5),
         "predictions are incomplete": replace(with_tables(forest, predictions=None), run_id="lost"),
     }
     for reason, other in others.items():
@@ -150,14 +151,6 @@ def test_duplicated_rows_flatter_oob(forest):
     doubled = load(tripled, target="y", test=frame[200:], options=ReadOptions(independent=True))
     assert "OOB is clearly lower" in oob_check(fit_forest(doubled, trees=30)).sentence
     assert "within noise" in oob_check(forest).sentence
-
-
-def test_only_like_errors_share_an_axis(cancer_runs, diabetes_runs):
-    renamed = with_sweep(cancer_runs[:1], data_name="copy")
-    edited = with_sweep(cancer_runs[:1], fingerprint="edited")
-    unrelated = with_sweep(cancer_runs[:1], data_name="other", fingerprint="other")
-    groups = comparable_groups([*cancer_runs, *diabetes_runs, *renamed, *edited, *unrelated])
-    assert groups == [cancer_runs + renamed + edited, diabetes_runs, unrelated]
 
 
 def test_on_pure_noise_no_model_is_advised():

@@ -52,7 +52,7 @@ def test_a_variation_keeps_the_rest_and_can_be_paired(original):
     more = fl.rerun(original, trees=30, models="forest")
     assert (more.identical, more.sweep.rerun_kind) == (None, "variation")
     assert "identical" not in more.to_json()
-    assert more.sweep.name == "table.csv, trees=30 models=forest"
+    assert more.sweep.name == "table.csv, 30 trees, models forest"
     assert more.sweep.split_key == original.sweep.split_key
     first = more.runs[-1].table("curves").query("trees <= 20")["oob_error"]
     assert list(first) == list(original.runs[-1].table("curves")["oob_error"])

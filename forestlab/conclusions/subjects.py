@@ -1,0 +1,121 @@
+"""Do two sweeps predict the same thing? Their data decide, and not what a file or the target is called."""
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from forestlab.data.dataset import Dataset
+from forestlab.errors import MissingArtifactError
+from forestlab.profile import Column
+from forestlab.records import Sweep
+
+SHARED = 0.5  # of the smaller table's rows
+AGREEING = 0.9  # of the rows that chance would not have matched; the rest may be corrections
+FEWEST_CHANGES = 20  # from row to row; a target that is sorted by class matches that of many another table
+
+
+def oldest_first(sweeps: Iterable[Sweep]) -> list[Sweep]:
+    """The one order of every comparison, however its sweeps were named or ticked."""
+    return sorted({sweep.sweep_id: sweep for sweep in sweeps}.values(), key=lambda one: (one.started, one.sweep_id))
+
+
+def gather(sweeps: Iterable[Sweep], alike: Callable[[Sweep, Sweep], bool]) -> list[list[Sweep]]:
+    """Groups, oldest first, in which a chain of `alike` pairs links any two sweeps."""
+    groups: list[list[Sweep]] = []
+    for sweep in oldest_first(sweeps):
+        linked = [group for group in groups if any(alike(other, sweep) for other in reversed(group))]
+        groups = [group for group in groups if group not in linked]
+        groups.append(oldest_first([*(other for group in linked for other in group), sweep]))
+    return sorted(groups, key=lambda group: (group[0].started, group[0].sweep_id))
+
+
+def same_split(one: Sweep, other: Sweep) -> bool:
+    return one.sweep_id == other.sweep_id or (bool(one.split_key) and one.split_key == other.split_key)
+
+
+def held_out_alike(one: Sweep, other: Sweep) -> bool:
+    """Groups or times that part the rows in the same place are the same, whatever their column is called."""
+    if one.split == other.split:
+        return True
+    return same_split(one, other) and one.profile.validation.kind == other.profile.validation.kind != "rows"
+
+
+def same_subject(one: Sweep, other: Sweep) -> bool:
+    """The target has the same values row by row, or most rows of the one table are in the other."""
+    if one.task != other.task:
+        return False
+    if same_split(one, other) or (bool(one.fingerprint) and one.fingerprint == other.fingerprint):
+        return True
+    return _same_content(one, other)
+
+
+def stored_data(sweep: Sweep) -> Dataset | None:
+    """None if the store's copy is lost."""
+    try:
+        return sweep.load_data(sweep) if sweep.load_data else None
+    except MissingArtifactError:
+        return None
+
+
+@lru_cache(maxsize=4096)
+def _same_content(one: Sweep, other: Sweep) -> bool:
+    ours, theirs = ({column.name for column in sweep.profile.features} for sweep in (one, other))
+    shared = sorted(ours & theirs)
+    if not shared and len({sweep.profile.rows + sweep.profile.dropped_rows for sweep in (one, other)}) > 1:
+        return False
+    if (a := stored_data(one)) is None or (b := stored_data(other)) is None:
+        return False
+    return _same_targets(a, b) or (bool(shared) and _same_rows(a, b, shared))
+
+
+def _values(column: Column, stored: NDArray[np.floating]) -> NDArray[np.float32] | pd.Categorical:
+    """Free of the encoding, which depends on the table's other rows."""
+    if column.levels:
+        return pd.Categorical.from_codes(np.nan_to_num(stored, nan=-1).astype(np.intp), column.levels)
+    return (stored.astype(float) * column.scale + column.offset).astype(np.float32)
+
+
+def _same_targets(a: Dataset, b: Dataset) -> bool:
+    _, in_a, in_b = np.intersect1d(
+        *(np.where(one.held_out, ~one.rows, one.rows) for one in (a, b)), return_indices=True
+    )
+    ours, theirs = a.y[in_a], b.y[in_b]
+    if in_a.size < SHARED * min(a.y.size, b.y.size):
+        return False
+    if a.profile.classes:
+        counts = pd.crosstab(ours, theirs).to_numpy()
+        # Classes may be spelled otherwise, but each must have one counterpart.
+        agreeing = min(counts.max(axis=0).sum(), counts.max(axis=1).sum()) / ours.size
+    else:
+        first, second = (np.asarray(_values(one.profile.target_column, y)) for one, y in ((a, ours), (b, theirs)))
+        agreeing = np.isclose(first, second, rtol=1e-6, atol=0).mean()
+    if np.count_nonzero(np.diff(ours)) < FEWEST_CHANGES:
+        return bool(agreeing == 1 and a.y.size == b.y.size)
+    return _beyond_chance(agreeing, ours)
+
+
+def _beyond_chance(agreeing: float, targets: NDArray[np.float64]) -> bool:
+    chance = np.unique(targets, return_counts=True)[1].max() / targets.size
+    return bool(agreeing >= chance + AGREEING * (1 - chance))
+
+
+def _same_rows(a: Dataset, b: Dataset, names: list[str]) -> bool:
+    """For a table that was shuffled, filtered or added to, so that its rows have moved."""
+
+    def hashes(data: Dataset) -> tuple[NDArray[np.uint64], NDArray[np.uint64]]:
+        """Of each row's features, and of those with its target."""
+        features = {one.name: (one, stored) for one, stored in zip(data.profile.features, data.X.T, strict=True)}
+        rows = _hashed([_values(*features[name]) for name in names])
+        return rows, _hashed([rows, _values(data.profile.target_column, data.y)])
+
+    fewer, more = sorted((a, b), key=lambda data: data.y.size)
+    known, agrees = map(np.isin, hashes(fewer), hashes(more))
+    return bool(known.mean() >= SHARED) and _beyond_chance(agrees[known].mean(), fewer.y[known])
+
+
+def _hashed(columns: list[Any]) -> NDArray[np.uint64]:
+    return pd.util.hash_pandas_object(pd.DataFrame(dict(enumerate(columns))), index=False).to_numpy()
