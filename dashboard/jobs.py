@@ -57,10 +57,10 @@ def _export(store: Store, /, *, id: str, threshold: float | None = None) -> Orde
     return Order(f"Export the model of {name}", "export", {"id": full_id, "threshold": threshold})
 
 
-def _study(_: Store, /, *, name: str) -> Order:
+def _study(store: Store, /, *, name: str) -> Order:
     if name not in STUDIES:
         raise ForestlabError(f"There is no study {name!r}.")
-    return Order(f"Study {name}", "studies", {"names": [name]})
+    return Order(f"Study {name}", "studies", {"names": [name], "again": not missing(store, [name])})
 
 
 def _missing_studies(store: Store, /) -> Order:
@@ -122,6 +122,7 @@ class JobQueue:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._jobs: dict[str, Job] = {}
+        self._orders: dict[str, Order] = {}
         self._processes: dict[str, subprocess.Popen[str]] = {}
         self._lock = threading.RLock()
         self._runner = ThreadPoolExecutor(max_workers=1, thread_name_prefix="jobs")
@@ -137,14 +138,18 @@ class JobQueue:
         self._files.cleanup()
 
     def submit(self, order: Order) -> str:
+        """An order that is waiting or running already is not placed again: its job's ID is given instead."""
         with self._lock:
+            for job in self._jobs.values():
+                if job.state in ("queued", "running") and self._orders[job.id] == order:
+                    return job.id
             ended = [job.id for job in self._jobs.values() if job.ended]
             if len(self._jobs) - len(ended) >= MOST_WAITING:
                 raise ForestlabError(f"{MOST_WAITING} jobs are waiting already. Let some finish, or cancel them.")
             for job_id in ended[:-MOST_ENDED]:
                 self.dismiss(job_id)
             job = Job(secrets.token_hex(6), order.title)
-            self._jobs[job.id] = job
+            self._jobs[job.id], self._orders[job.id] = job, order
             self._runner.submit(self._run, job, order)
         return job.id
 
@@ -168,6 +173,7 @@ class JobQueue:
     def dismiss(self, job_id: str) -> None:
         with self._lock:
             if job_id in self._jobs and self._jobs[job_id].ended:
+                del self._orders[job_id]
                 self._path(self._jobs.pop(job_id)).unlink(missing_ok=True)
 
     def file(self, job_id: str) -> tuple[Path, str] | None:

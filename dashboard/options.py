@@ -38,6 +38,14 @@ def by_label(message: str) -> str:
     return _FLAG.sub(name, message)
 
 
+def named_in(message: str) -> list[tuple[str, str]]:
+    """The options that a refusal names, each with the word after it."""
+    flags = (found for found in _FLAG.finditer(message) if found[1])
+    return [
+        (name, (found[2] or "").strip(" '")) for found in flags if (name := found[1].replace("-", "_")) in PARAMETERS
+    ]
+
+
 def as_text(value: Any) -> str:
     """An option as it would be typed."""
     if isinstance(value, tuple | list):

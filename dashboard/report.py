@@ -38,7 +38,7 @@ STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.c
 
 
 def summary(view: View) -> list[Section]:
-    blocks = footings(view.sweeps, linked=False) + ([_size(view.sweeps[0])] if len(view.sweeps) == 1 else [])
+    blocks = footings(view.sweeps, linked=False) + ([_size(view, view.sweeps[0])] if len(view.sweeps) == 1 else [])
     for sweep in view.sweeps:
         if sweep.status != "finished":
             state = "is still running" if sweep.status == "running" else "did not finish"
@@ -49,15 +49,16 @@ def summary(view: View) -> list[Section]:
     return [Section([*blocks, *answer_cards(view)], "Summary")]
 
 
-def _size(sweep: Sweep) -> Stats:
+def _size(view: View, sweep: Sweep) -> Stats:
     details = sweep.details
     classes = sweep.profile.classes
+    sealed = "revealed in a rerun" if view.reveal_of(sweep) else "not yet looked at"
     return Stats(
         [
             Stat("Target", sweep.target, f"{len(classes)} classes" if classes else "regression"),
             Stat("Features", f"{len(details.features):,}"),
             Stat("Training rows", f"{details.n_train:,}"),
-            Stat("Test rows", f"{details.n_test:,}", "not yet looked at" if sweep.blind else ""),
+            Stat("Test rows", f"{details.n_test:,}", sealed if sweep.blind else ""),
         ]
     )
 

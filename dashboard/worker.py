@@ -14,6 +14,8 @@ from typing import Any, NamedTuple, TextIO
 import forestlab as fl
 from forestlab.errors import ForestlabError
 from forestlab.records import Sweep
+from forestlab.store import open_store
+from forestlab.studies.study import StudyResult, latest, missing
 from forestlab.sweeps.progress import OnProgress, Progress
 
 from .frame.selection import home_of, sweep_address
@@ -30,9 +32,12 @@ class Download(NamedTuple):
     message: str
 
 
-def _studies(*, names: Sequence[str], progress: OnProgress) -> Any:
-    """Gives the last study's result, which is the one that the dashboard opens on."""
-    return [fl.run_study(name, progress=progress) for name in names][-1]
+def _studies(*, names: Sequence[str], progress: OnProgress, again: bool = False) -> Any:
+    """Gives the last study's record, on which the dashboard opens. An earlier job may have run some meanwhile."""
+    store = open_store()
+    for name in names if again else missing(store, names):
+        fl.run_study(name, store=store, progress=progress)
+    return StudyResult(latest(store.sweeps())[names[-1]], store)
 
 
 def _needed(*, id: str, progress: OnProgress) -> Any:
@@ -102,7 +107,7 @@ def main() -> None:
             result = WORK[order["work"]](**order["arguments"], progress=reporter.progress)
     except ForestlabError as error:
         reporter.send(state="failed", message=by_label(str(error)), tone="danger")
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, BrokenPipeError):  # It was cancelled, or the server is gone.
         os._exit(1)  # The store is in order by now, and a plain exit would wait for the fits under way.
     else:
         if isinstance(result, Download):

@@ -1,6 +1,7 @@
 """What one running dashboard works with, for the routes and sections that need more than the store."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from flask import Flask, current_app
@@ -17,6 +18,7 @@ class Workspace:
     uploads: Path
     upload_mb: int
     mlflow: MlflowUi | None
+    life: str = field(default_factory=lambda: secrets.token_hex(4))  # tells this server from the one before a restart
 
     def attach(self, server: Flask) -> None:
         server.extensions["forestlab"] = self

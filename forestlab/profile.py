@@ -181,10 +181,15 @@ class DataProfile(BaseModel):
     def unused_by(self, features: Iterable[str]) -> set[str]:
         return {column.name for column in self.features}.difference(features)
 
-    def notices_for(self, features: Iterable[str]) -> list[Notice]:
-        """The notices that bear on a sweep of these features: leaks first, and none about only other features."""
+    def notices_for(self, features: Iterable[str], *, weighted: bool = False) -> list[Notice]:
+        """The notices that bear on a sweep of these features: leaks first, and none about only other features.
+
+        A sweep whose classes are `weighted` is not advised to weight them.
+        """
         unused = self.unused_by(features)
         found = (notice for notice in self.notices if not (notice.columns and unused.issuperset(notice.columns)))
+        if weighted:
+            found = (_once_weighted(notice) if notice.kind == "imbalance" else notice for notice in found)
         return sorted(found, key=lambda notice: notice.kind != "leak")
 
     @property
@@ -237,6 +242,11 @@ class DataProfile(BaseModel):
 
 def means_all(names: Sequence[str]) -> bool:
     return any(name.casefold() == "all" for name in names)
+
+
+def _once_weighted(notice: Notice) -> Notice:
+    message = notice.message.replace(", and try weighting the classes", "")
+    return notice.model_copy(update={"message": message, "remedy": None})
 
 
 def _with_remedy(stored: dict[str, Any]) -> dict[str, Any]:

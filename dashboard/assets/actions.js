@@ -15,7 +15,7 @@
       method: "POST",
       headers: { "Content-Type": "application/json" },
       body: JSON.stringify(body),
-    });
+    }).catch(() => Promise.reject(new Error("The server does not answer.")));
     const answer = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
     if (!response.ok) throw new Error(answer.error);
     return answer;
@@ -41,8 +41,8 @@
 
   document.addEventListener("click", async (event) => {
     const button = event.target.closest("[data-action]");
-    // The second click of a double click would start a job twice, or delete the next row too.
-    if (!button || (event.detail > 1 && ["job", "startSweep", "curate"].includes(button.dataset.action))) return;
+    // The second click of a double click would delete the next row too.
+    if (!button || (event.detail > 1 && ["delete", "restore"].includes(button.dataset.action))) return;
     try {
       await forestlab.actions[button.dataset.action](JSON.parse(button.dataset.detail ?? "null"), button);
     } catch (error) {

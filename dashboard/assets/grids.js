@@ -1,4 +1,4 @@
-// The two grids of the Runs page: their cells, their edits, and the tie between their ticks and the address.
+// The two grids of the Runs page: their cells, their edits, and the tie between their state and the address.
 (() => {
   const h = (...parts) => React.createElement(...parts);
   const grids = {};
@@ -9,6 +9,7 @@
     const parts = (inAddress("runs") ?? "").split(",").filter(Boolean).map((part) => part.split("."));
     return new Map(parts.map(([sweep, ...runs]) => [sweep.slice(0, 8), runs.length ? runs : null]));
   }
+  const asText = (runs) => [...runs].map(([sweep, some]) => [sweep, ...(some ?? [])].join(".")).join(",");
   const listed = () => new Set([...(inAddress("sweeps")?.split(",") ?? []), ...chosen().keys()].filter(Boolean));
 
   function tickable(api) {
@@ -29,6 +30,40 @@
       for (const [newValue, nodes] of Map.groupBy(wrong, (node) => !node.isSelected())) {
         api.setNodesSelected({ nodes, newValue, source: "api" });
       }
+      const hidden = hiddenTicks(api).length;
+      const what = hidden === 1 ? `${name.slice(0, -1)}, which still counts` : `${name}, which still count`;
+      document.querySelector(`#${name}-hidden span`)?.replaceChildren(...(hidden ? [`The filter hides ${hidden} ticked ${what}.`] : []));
+    }
+  }
+
+  function hiddenTicks(api) {
+    const shown = new Set();
+    api.forEachNodeAfterFilter((node) => shown.add(node));
+    return api.getSelectedNodes().filter((node) => !shown.has(node));
+  }
+
+  // In the address, `sort.runs=oob_error:desc` and `filter.runs=` the grid's own JSON.
+  function arrangement(name, api) {
+    const sorted = api.getColumnState().filter(({ sort }) => sort).sort((a, b) => a.sortIndex - b.sortIndex);
+    return {
+      [`sort.${name}`]: sorted.map(({ colId, sort }) => `${colId}:${sort}`).join(",") || null,
+      [`filter.${name}`]: api.isAnyFilterPresent() ? JSON.stringify(api.getFilterModel()) : null,
+    };
+  }
+  const writeArrangement = (name, api) => forestlab.set(arrangement(name, api), { replace: true });
+
+  function arrange(name, api) {
+    // On a phone, pinned columns at both ends would leave no room for the rest.
+    api.setColumnsPinned(["deleted", "purge"].filter((id) => api.getColumn(id)), innerWidth > 860 ? "right" : null);
+    if (Object.entries(arrangement(name, api)).every(([key, text]) => text === inAddress(key))) return;
+    const sorts = (inAddress(`sort.${name}`) ?? "").split(",").map((part) => part.split(":"));
+    const state = sorts.filter(([, sort]) => ["asc", "desc"].includes(sort)).map(([colId, sort], sortIndex) => ({ colId, sort, sortIndex }));
+    api.applyColumnState({ state, defaultState: { sort: null } });
+    try {
+      const filters = Object.entries(JSON.parse(inAddress(`filter.${name}`)) ?? {});
+      api.setFilterModel(Object.fromEntries(filters.filter(([id]) => api.getColumn(id))));
+    } catch {
+      api.setFilterModel(null); // The address was cut short or mistyped.
     }
   }
 
@@ -42,8 +77,11 @@
       if (ticked.length) sweeps.add(sweep);
       else if (name === "sweeps") sweeps.delete(sweep);
     }
-    const text = [...runs].map(([sweep, some]) => [sweep, ...(some ?? [])].join(".")).join(",");
-    forestlab.set({ runs: text, sweeps: sweeps.size > runs.size ? [...sweeps].join(",") : null });
+    choose(runs, sweeps);
+  }
+
+  function choose(runs, sweeps, options) {
+    forestlab.set({ runs: asText(runs), sweeps: [...sweeps].some((sweep) => !runs.has(sweep)) ? [...sweeps].join(",") : null }, options);
   }
 
   async function edit(id, verb, body) {
@@ -54,12 +92,26 @@
     }
   }
 
+  async function saveNote(note) {
+    try {
+      await edit(note.id, "note", { text: note.text });
+      forestlab.say("");
+    } catch (error) {
+      forestlab.say(`The note was not saved. ${error.message}`, 600, { label: "Try again", action: "saveNote", detail: note });
+    }
+  }
+
   const handlers = {
     // Only the visitor changes the address. dash-ag-grid clears the ticks whenever rows arrive, which is undone here.
     selectionChanged: ({ source, api }, name) =>
       /^(checkbox|space|ui|keyboard)/.test(source) ? writeTicks(name, api) : showTicks(),
-    cellValueChanged: ({ data, newValue }) =>
-      edit(data.id, "note", { text: newValue ?? "" }).catch((error) => forestlab.say(error.message, 10)),
+    cellEditRequest: ({ data, newValue }) => (newValue ?? "") === data.note || saveNote({ id: data.id, text: newValue ?? "" }),
+    sortChanged: ({ source, api }, name) => source.startsWith("ui") && writeArrangement(name, api),
+    filterChanged({ source, api }, name) {
+      if (source === "columnFilter") writeArrangement(name, api);
+      showTicks();
+    },
+    newColumnsLoaded: ({ api }, name) => arrange(name, api),
     cellKeyDown: ({ event }) => event.key === "Enter" && event.target.querySelector("a, button")?.click(),
     rowDataUpdated: showTicks,
   };
@@ -83,6 +135,7 @@
       grids[name] = api;
       for (const [type, handler] of Object.entries(handlers)) api.addEventListener(type, (event) => handler(event, name));
     }
+    arrange(name, api);
     showTicks();
   }
 
@@ -126,28 +179,42 @@
         {
           className: "cell-button",
           tabIndex: -1,
-          "data-action": "curate",
-          "data-detail": JSON.stringify({ id: data.id, name: data.name, verb: data.deleted ? "restore" : "delete" }),
+          "data-action": data.deleted ? "restore" : "delete",
+          "data-detail": JSON.stringify({ id: data.id, name: data.name, sweep: data.sweep, run: data.run }),
         },
         data.deleted ? "Restore" : "Delete",
       ),
   };
 
   Object.assign(forestlab.actions, {
-    async curate({ id, name, verb }) {
-      await edit(id, verb);
-      if (verb === "restore") return forestlab.say(`Restored ${name}.`);
-      // A deleted sweep would otherwise stay in the address, and be reported as missing on every page.
-      const runs = (inAddress("runs") ?? "").split(",").filter((part) => part && !id.startsWith(part.split(".")[0]));
-      forestlab.set({ runs: runs.join(",") }, { replace: true });
-      forestlab.say(`Deleted ${name}.`, 10, { label: "Undo", action: "curate", detail: { id, name, verb: "restore" } });
+    saveNote,
+    async delete({ id, name, sweep, run }) {
+      const [runs, sweeps] = [chosen(), listed()];
+      const ticks = runs.has(sweep) ? [sweep, runs.get(sweep)] : null;
+      await edit(id, "delete");
+      // What is deleted would otherwise stay in the address, and be reported as missing on every page.
+      const others = runs.get(sweep)?.filter((each) => each !== run);
+      if (!run) sweeps.delete(sweep);
+      if (!run || others?.length === 0) runs.delete(sweep);
+      else if (others) runs.set(sweep, others);
+      choose(runs, sweeps, { replace: true });
+      forestlab.say(`Deleted ${name}.`, 10, { label: "Undo", action: "restore", detail: { id, name, ticks } });
     },
+    async restore({ id, name, ticks }) {
+      await edit(id, "restore");
+      if (ticks) choose(chosen().set(...ticks), listed(), { replace: true });
+      forestlab.say(`Restored ${name}.`);
+    },
+    untickHidden(name) {
+      grids[name].setNodesSelected({ nodes: hiddenTicks(grids[name]), newValue: false, source: "uiSelectAllFiltered" });
+    },
+    clearFilter: (name) => forestlab.set({ [`filter.${name}`]: null }),
     gridCsv(name) {
       const api = grids[name];
       const columnKeys = api.getColumnDefs().map((column) => column.field).filter((field) => field && field !== "deleted");
       // A spreadsheet would run text that begins like a formula.
-      const asText = ({ value }) => (typeof value === "string" && /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value);
-      api.exportDataAsCsv({ fileName: `${name}.csv`, columnKeys, processCellCallback: asText });
+      const harmless = ({ value }) => (typeof value === "string" && /^\s*[=+\-@]|^[\t\r]/.test(value) ? `'${value}` : value);
+      api.exportDataAsCsv({ fileName: `${name}.csv`, columnKeys, processCellCallback: harmless });
     },
   });
 })();

@@ -20,6 +20,7 @@
       if (!token) return forestlab.say(error, 12);
       forestlab.say("");
       if (as === "test") forestlab.set({ test: token });
+      else if (document.querySelector("[data-keeps-form]")) forestlab.actions.set({ data: `upload:${token}` });
       else forestlab.go(`/new?data=upload:${token}`);
     };
     request.send(file);
@@ -34,8 +35,10 @@
     document.addEventListener(type, (event) => {
       if (!event.dataTransfer.types.includes("Files")) return;
       event.preventDefault();
-      document.body.classList.toggle("dropping", type === "dragover");
-      if (type === "drop") upload(event.dataTransfer.files[0], "data");
+      const place = event.target.closest?.("[data-drop]");
+      document.body.classList.toggle("dropping", type === "dragover" && !place);
+      place?.classList.toggle("taking", type === "dragover");
+      if (type === "drop") upload(event.dataTransfer.files[0], place?.dataset.drop ?? "data");
     });
   }
 

@@ -1,7 +1,8 @@
 // The address is the only state. Links and controls change it, and the `route` store tells the server.
 (() => {
   const main = document.getElementById("main");
-  const FOLLOWING = ["runs", "group", "tolerance", "cost_ratio"]; // These go along from page to page.
+  const FOLLOWING = ["group", "tolerance", "cost_ratio"]; // These go along with the selection from page to page.
+  const OF_ONE_TARGET = ["cost_ratio", "class", "by"]; // What was asked of one sweep is not asked of the next.
   const touched = new Set(); // The controls that the visitor has used on this visit.
   let visit = 0; // Goes up when the whole page has to be drawn, controls included.
   let turn = 0; // Goes up with every request.
@@ -21,8 +22,9 @@
   }
 
   function markNavigation() {
-    const kept = [...new URLSearchParams(location.search)].filter(([name]) => FOLLOWING.includes(name));
     for (const link of document.querySelectorAll("[data-keeps-selection]")) {
+      const form = [link, location].some(({ pathname }) => pathname === "/new"); // It has options of the same names.
+      const kept = [...new URLSearchParams(location.search)].filter(([name]) => name === "runs" || (!form && FOLLOWING.includes(name)));
       link.search = queryText(new URLSearchParams(kept));
       if (link.closest("nav")) link.ariaCurrent = link.pathname === location.pathname ? "page" : null;
     }
@@ -41,6 +43,14 @@
     return path + (query.size ? `?${queryText(query)}` : "");
   }
 
+  // The address after a visitor's change, without the values that it makes stale.
+  function changedAddress(values) {
+    const sweeps = (runs) => (runs ?? "").split(",").filter(Boolean).map((part) => part.split(".")[0]);
+    const left = "runs" in values && sweeps(new URLSearchParams(location.search).get("runs")).some((sweep) => !sweeps(values.runs).includes(sweep));
+    const stale = left ? [...FOLLOWING, ...OF_ONE_TARGET] : "group" in values && location.pathname !== "/new" ? OF_ONE_TARGET : [];
+    return addressWith({ ...Object.fromEntries(stale.map((name) => [name, null])), ...values });
+  }
+
   forestlab.go = (address) => {
     if (new URL(address, location).href !== location.href) history.pushState(null, "", address);
     revisit();
@@ -49,16 +59,17 @@
   function revisit() {
     visit++;
     touched.clear();
+    dispatchEvent(new Event("pagevisit"));
     request();
   }
 
   // Changes values in the address (null removes one). With `replace`, Back skips the step.
   forestlab.set = (values, { replace = false } = {}) => {
-    history[replace ? "replaceState" : "pushState"](null, "", addressWith(values));
+    history[replace ? "replaceState" : "pushState"](null, "", changedAddress(values));
     request();
   };
 
-  forestlab.actions.set = (values) => forestlab.go(addressWith(values));
+  forestlab.actions.set = (values) => forestlab.go(changedAddress(values));
 
   // Draws whatever the store has changed, unless an answer is on its way. Returns whether it asked.
   forestlab.refresh = ({ force = false } = {}) => {
@@ -84,6 +95,15 @@
     forestlab.go(link.href);
   });
 
+  // A box that is left with a number that cannot be used takes the nearest that can, and an empty one its default.
+  document.addEventListener("change", ({ target: box }) => {
+    if (!box.matches(".toolbar input[type=number]") || (box.value && box.validity.valid)) return;
+    const typed = box.step === "1" ? Math.round(box.value) : Number(box.value);
+    const value = box.value ? Math.min(Math.max(typed, box.min), box.max) : JSON.parse(box.id).default;
+    Reflect.set(HTMLInputElement.prototype, "value", value, box); // past React, so that it sees a change
+    box.dispatchEvent(new Event("input", { bubbles: true }));
+  });
+
   function asText(value) {
     return typeof value === "boolean" ? String(Number(value)) : String(value ?? "");
   }
@@ -102,7 +122,7 @@
       for (const { prop_id: key, value } of dash_clientside.callback_context.triggered) {
         // Dash also reports controls that have only just been drawn, and those must not write to the history.
         const element = key.slice(0, key.lastIndexOf("."));
-        if (!touched.has(element)) continue;
+        if (!touched.has(element) || document.getElementById(element)?.matches("input:invalid")) continue;
         const id = JSON.parse(element);
         const text = asText(value);
         if (text !== (query.get(id.param) ?? id.default)) changes[id.param] = text === id.default ? null : text;

@@ -5,7 +5,7 @@
   const GLANCE_MS = 15_000;
   const details = () => document.querySelector("#tray details");
   let revision, shown, summary, offline;
-  let following = null; // A job whose sweep opens by itself, as long as the visitor stays on the page that started it.
+  let following = null; // A job whose sweep opens by itself, unless the visitor has gone on to something else.
   let timer, foldTimer;
 
   function show({ jobs, tray }) {
@@ -20,10 +20,7 @@
       summary = tray.summary;
     }
     const followed = jobs.find((job) => job.id === following?.id && job.link && (following.early || !tray.active.includes(job.id)));
-    if (followed) {
-      if (location.pathname === following.path) forestlab.go(followed.link);
-      following = null;
-    }
+    if (followed) forestlab.go(followed.link);
   }
 
   async function pulse() {
@@ -46,8 +43,9 @@
   }
 
   forestlab.startJob = async (address, request, { open }) => {
-    const { id } = await forestlab.send(address, request);
-    if (open) following = { id, path: location.pathname, early: open === "once begun" };
+    const job = { early: open === "once begun" };
+    if (open) following = job;
+    job.id = (await forestlab.send(address, request)).id;
     details().open = true;
     await pulse();
   };
@@ -60,6 +58,7 @@
     },
   });
 
+  for (const type of ["pagevisit", "input"]) addEventListener(type, () => (following = null));
   document.addEventListener("visibilitychange", () => document.hidden || !timer || pulse());
   forestlab.pulse = pulse;
 })();

@@ -11,7 +11,7 @@ from typing import Any
 import dash_bootstrap_components as dbc
 from dash import html
 
-from .view import View
+from .view import View, bounded
 
 TYPING_PAUSE_MS = 90
 
@@ -54,14 +54,19 @@ def switch(view: View, name: str, label: str, default: bool = False) -> Any:
     return dbc.Switch(id=bound(name, default), value=value, label=label, class_name="control-switch")
 
 
-def number(view: View, name: str, label: str, default: float | None = None, **attributes: Any) -> Any:
-    """Read it with `view.number`. `attributes` are dbc.Input's: min, max, step, placeholder."""
-    return _input(view, name, label, default, {"type": "number", "step": "any", **attributes})
+def number(view: View, name: str, label: str, default: float, *, min: float, max: float, step: Any = "any") -> Any:
+    """Read it with `view.number` and the same bounds. The box shows the number that is in use, or says that not."""
+    used = bounded(view.query.get(name, ""), min, max)
+    value = default if used is None else int(used) if step == 1 or used % 1 == 0 else used
+    entry = _input(bound(name, default), str(value), type="number", min=min, max=max, step=step)
+    kind = "a whole number" if step == 1 else "a number"
+    fault = html.Span(f"Not used: give {kind} from {min:,} to {max:,}.", className="control-range")
+    return labelled(label, html.Span([entry, fault]))
 
 
 def search(view: View, name: str, label: str, placeholder: str = "") -> Any:
     """Read it with `view.text`."""
-    return _input(view, name, label, None, {"type": "search", "placeholder": placeholder})
+    return labelled(label, _input(bound(name, None), view.query.get(name, ""), type="search", placeholder=placeholder))
 
 
 def job_button(label: str, order: str, *, primary: bool = False, title: str | None = None, **arguments: Any) -> Any:
@@ -77,8 +82,12 @@ def action_button(label: Any, action: str, detail: Any = None, *, primary: bool 
 
 
 def upload_button(label: str, name: str, *, primary: bool = False) -> Any:
-    """Uploads a file, and opens New sweep with it as `name` in the address."""
-    return action_button(label, "upload", name, primary=primary)
+    """Uploads a file that is chosen or dropped on it, and opens New sweep with it as `name` in the address."""
+    return action_button(label, "upload", name, primary=primary, **takes_file(name))
+
+
+def takes_file(name: str) -> dict[str, Any]:
+    return {"data-drop": name}
 
 
 def link_button(label: str, href: str, *, primary: bool = False, **attributes: Any) -> html.A:
@@ -103,10 +112,8 @@ def _one_of(view: View, name: str, options: Mapping[str, str], default: str) -> 
     return value if value in options else default
 
 
-def _input(view: View, name: str, label: str, default: float | None, attributes: dict[str, Any]) -> Any:
-    tie = bound(name, default)
-    value = view.query.get(name, tie["default"])
-    return labelled(label, dbc.Input(id=tie, value=value, debounce=TYPING_PAUSE_MS, size="sm", **attributes))
+def _input(tie: dict[str, str], value: str, **attributes: Any) -> dbc.Input:
+    return dbc.Input(id=tie, value=value, debounce=TYPING_PAUSE_MS, size="sm", **attributes)
 
 
 def _buttons(options: Mapping[str, str]) -> dict[str, Any]:

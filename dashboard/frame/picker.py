@@ -11,7 +11,7 @@ from forestlab.store import Store
 from forestlab.wording import count
 
 from . import selection, sweep_parts
-from .controls import TYPING_PAUSE_MS, action_button, job_button
+from .controls import TYPING_PAUSE_MS, action_button, job_button, link_button
 from .markup import Rendered, rendered
 from .view import View
 
@@ -35,8 +35,9 @@ def _picker_button(view: View) -> html.Button:
     name, size = count(len(sweeps), "sweep"), count(chosen, "run")
     if len(sweeps) == 1:
         name = sweeps[0].name
-        if chosen < sweeps[0].planned_runs:
-            size = f"{chosen} of {count(sweeps[0].planned_runs, 'run')}"
+        finished = sweeps[0].status == "finished"
+        if chosen < (whole := len(view.store.runs([sweeps[0].sweep_id])) if finished else sweeps[0].planned_runs):
+            size = f"{chosen} of {count(whole, 'run')}"
     label = [html.Strong(name), html.Span(size)]
     return action_button(label, "pick", id="open-picker", className="selection-button", title="Choose runs (S)")
 
@@ -51,7 +52,9 @@ def _original(view: View, sweep: Sweep) -> html.Button | None:
 def _actions(view: View) -> list[Any]:
     actions = []
     if len(view.sweeps) == 1 and (sweep := view.sweeps[0]).status == "finished":
-        if sweep.blind:
+        if sweep.blind and (revealed := view.reveal_of(sweep)):
+            actions.append(link_button("See the test results", view.link("/verdict", [revealed]), primary=True))
+        elif sweep.blind:
             hint = "Record what is recommended now, then compute the test results"
             actions.append(job_button("Reveal", "reveal", primary=True, title=hint, id=sweep.sweep_id))
         alone = len(view.runs) == 1 < sweep.planned_runs

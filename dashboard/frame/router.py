@@ -62,7 +62,7 @@ def register(app: Dash, pages: Sequence[Page], workspace: Workspace) -> None:
         view = View(workspace.store, route["search"], mlflow=mlflow, dark=route["dark"], touch=route["touch"])
         page = by_path.get(route["path"], NOT_FOUND)
         sections, shape = _sections(page, view)
-        key = [route["path"], route["visit"], shape]
+        key = [route["path"], route["visit"], shape, workspace.life]
         before = drawn["read"] if drawn and drawn["key"] == key else [None] * len(slots)
         padded = [*sections, *[_nothing] * (len(slots) - len(sections))]
         children, read = zip(*(_draw(*pair, view) for pair in zip(padded, before, strict=True)), strict=True)

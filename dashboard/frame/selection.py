@@ -38,9 +38,9 @@ class Selection:
     @property
     def signature(self) -> str:
         """Changes whenever a page that shows this selection would."""
-        sweeps = [(sweep.sweep_id, sweep.status, sweep.note, sweep.identical) for sweep in self.sweeps]
+        sweeps = [(sweep.sweep_id, sweep.name, sweep.status, sweep.note, sweep.identical) for sweep in self.sweeps]
         jobs = [sweep.needed.sweep_id for sweep in self.sweeps if sweep.needed]
-        return repr((sweeps, jobs, [(run.run_id, run.note) for run in self.runs], self.missing))
+        return repr((sweeps, jobs, [(run.run_id, run.name, run.note) for run in self.runs], self.missing))
 
 
 def encode(chosen: Iterable[Sweep | Run]) -> str:

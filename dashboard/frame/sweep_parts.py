@@ -8,6 +8,7 @@ from dash import html
 from forestlab.records import Run, Sweep
 from forestlab.wording import count
 
+from .. import workspace
 from ..options import by_label
 from .controls import action_button, job_button, link_button, upload_button
 from .view import View
@@ -35,8 +36,11 @@ def notice(children: Any, tone: Tone = "info", *actions: Any) -> dbc.Alert:
 
 
 def subject(sweep: Sweep) -> str:
-    facts = filter(None, [sweep.target, sweep.split, count(sweep.planned_runs, "run")])
-    return " · ".join(facts) if sweep.kind == "sweep" else ""
+    if sweep.kind != "sweep":
+        return ""
+    store = workspace.current().store
+    size = len(store.runs([sweep.sweep_id])) if sweep.sweep_id in store.partial_sweeps() else sweep.planned_runs
+    return " · ".join(filter(None, [sweep.target, sweep.split, count(size, "run")]))
 
 
 def started(sweep: Sweep) -> str:
@@ -98,6 +102,9 @@ def no_runs(view: View) -> html.Div:
         return _first_visit()
     if any(sweep.status == "running" for sweep in view.sweeps):
         return empty("The first trees are growing", "Runs appear here as they finish.", whole_page=True)
+    if view.store.runs([sweep.sweep_id for sweep in view.sweeps], deleted=True):
+        listed = link_button("Show deleted runs", view.link("/runs", deleted=1), primary=True)
+        return empty("Every run of this sweep is deleted", "They can be restored on Runs.", listed, whole_page=True)
     choose = action_button("Choose runs", "pick", primary=True)
     title = "No run of this sweep finished" if view.sweeps else "No runs are chosen"
     text = "Choose a whole sweep, or runs from several, and every page compares them."

@@ -24,8 +24,10 @@ def contents(jobs: Sequence[Job]) -> dict[str, Any]:
     """The components for a queue's snapshot, with what decides whether the tray stays unfolded."""
     active = [job["id"] for job in jobs if job["state"] in ACTIVE]
     troubled = sum(job["tone"] in ("warning", "danger") for job in jobs)
-    news = "in progress" if active else "to look at" if troubled else "done"
-    summary = f"{count(len(active) or troubled or len(jobs), 'job')} {news}"
+    cancelled = sum(job["state"] == "cancelled" for job in jobs)
+    ended = {"done": len(jobs) - cancelled, "cancelled": cancelled}
+    news = {"in progress": len(active)} if active else {"to look at": troubled} if troubled else ended
+    summary = ", ".join(f"{count(number, 'job')} {state}" for state, number in news.items() if number) or "No jobs"
     live: dict[str, Any] = {"aria-live": "polite"}
     items = html.Ul([_item(job) for job in reversed(jobs)], id="jobs")
     details = html.Details([html.Summary(summary, **live), items])

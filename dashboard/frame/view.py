@@ -22,6 +22,14 @@ THEME = "@theme"
 ANY = "*"
 
 
+def bounded(text: str, low: float, high: float) -> float | None:
+    try:
+        value = float(text)
+    except ValueError:
+        return None
+    return min(max(value, low), high) if math.isfinite(value) else None
+
+
 class View:
     """One request. It notes what is read from it, so that the frame knows when to draw a section again."""
 
@@ -71,6 +79,11 @@ class View:
         self.state(STORE)  # Taken before the reading, so that a change in between is seen next time.
         return self.store.sweeps(deleted=deleted)
 
+    def reveal_of(self, sweep: Sweep) -> Sweep | None:
+        """The newest finished rerun that holds a blind sweep's test results."""
+        reruns = (one for one in self.all_sweeps() if one.rerun_of == sweep.sweep_id and one.status == "finished")
+        return next((one for one in reruns if one.rerun_kind == "reveal"), None)
+
     def text(self, name: str, default: str = "") -> str:
         self.read.add(name)
         return self.query.get(name, default)
@@ -92,11 +105,7 @@ class View:
 
     def number(self, name: str, low: float = -math.inf, high: float = math.inf) -> float | None:
         """A number brought within the bounds, or None if the address holds none."""
-        try:
-            value = float(self.text(name))
-        except ValueError:
-            return None
-        return min(max(value, low), high) if math.isfinite(value) else None
+        return bounded(self.text(name), low, high)
 
     def group(self, prefix: str) -> dict[str, str]:
         """The values whose names begin with `prefix`, by the rest of their names."""
@@ -105,8 +114,12 @@ class View:
 
     def link(self, path: str, chosen: Iterable[Sweep | Run] | None = None, **values: object) -> str:
         """The address of a page, with the present selection or with `chosen`. Use it as an `html.A`'s href."""
-        runs = self.selection.text if chosen is None else selection.encode(chosen)
-        query = urlencode({**({"runs": runs} if runs else {}), **values}, safe=",")
+        kept = {"runs": self.selection.text if chosen is None else selection.encode(chosen)}
+        if chosen is None and path != "/new":  # The form has options of these names. See also assets/router.js.
+            kept["tolerance"] = self.text("tolerance")
+            if str(values.get("group", 0)) == self.text("group", "0"):
+                kept["cost_ratio"] = self.text("cost_ratio")
+        query = urlencode({name: text for name, text in kept.items() if text} | values, safe=",")
         return f"{path}?{query}" if query else path
 
     def mlflow_link(self, item: Sweep | Run) -> str | None:

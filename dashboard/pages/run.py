@@ -10,7 +10,7 @@ from forestlab.charts import model, tuning
 from forestlab.conclusions.held_out import damage, held_out_part
 from forestlab.errors import ForestlabError
 from forestlab.kinds import OUTSIDE
-from forestlab.parameters import SETTINGS, Parameter
+from forestlab.parameters import PARAMETERS, SETTINGS, Parameter
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import data_notices
@@ -33,7 +33,7 @@ from ..frame import controls, sweep_parts
 from ..frame.markup import rendered
 from ..frame.selection import home_of
 from ..frame.view import Page, View
-from ..options import by_label, rerun_link
+from ..options import as_text, by_label, rerun_link
 from .footing import footings
 from .scope import scope_of
 
@@ -56,6 +56,7 @@ def shown_run(view: View) -> Run | None:
             return chosen[0]
     if near := [run for run in chosen if run.run_id.startswith(prefix)]:
         return near[0]
+    view.all_sweeps()  # so that the page follows a run that is not among the chosen ones
     try:
         found = view.store.find(prefix)
     except ForestlabError:
@@ -117,8 +118,8 @@ def settings_section(run: Run) -> Section:
 def data_section(sweep: Sweep) -> Section:
     profile, used, notices = sweep.profile, set(sweep.details.features), data_notices([sweep])
     blocks: list[Block] = [Callout(each.message, "warning", link=rerun_link(each, sweep)) for each in notices]
-    if profile.steps:
-        blocks.append(Text(" ".join(map(by_label, profile.steps))))
+    if account := [*_reading_options(profile), *map(by_label, profile.steps)]:
+        blocks.append(Text(" ".join(account)))
     more = f"The first {MOST_COLUMNS} of {len(profile.all_columns):,}. The CSV has them all."
     blocks.append(
         Table(
@@ -135,6 +136,16 @@ def data_section(sweep: Sweep) -> Section:
         )
     )
     return Section(blocks, title="The data", lead=data_sentence(profile))
+
+
+def _reading_options(profile: DataProfile) -> list[str]:
+    """A sentence for each that was chosen, in the form's words."""
+    reading = (each for each in PARAMETERS.values() if each.form == "reading")
+    chosen = ((each, value) for each in reading if (value := getattr(profile.options, each.name, None)))
+    return [
+        f"{each.title}: {'yes' if value is True else (each.choices or {}).get(value) or as_text(value)}."
+        for each, value in chosen
+    ]
 
 
 def data_sentence(profile: DataProfile) -> str:
@@ -196,9 +207,11 @@ def _column_row(column: Column, used: set[str], duty: str | None) -> list[Cell]:
 
 
 def depth_control(view: View) -> Any:
-    if not _single_tree(view):
+    if not (run := _single_tree(view)):
         return None
-    head = html.Div([html.H2("The tree"), html.P("As grown in the first repeat.")], className="page-head")
+    weighted = " Its classes are weighted, so a branch can predict one that few of its rows have."
+    about = "As grown in the first repeat." + weighted * bool(run.settings.class_weight)
+    head = html.Div([html.H2("The tree"), html.P(about)], className="page-head")
     return html.Div(
         [head, controls.segmented(view, "depth", "Depth shown", DEPTHS, DEFAULT_DEPTH)], className="spread titled"
     )
@@ -217,7 +230,7 @@ def rules(view: View) -> list[Section]:
     if not run:
         return []
     ends = list(_root(view, run).ends())
-    classes = bool(run.sweep.profile.classes)
+    classes = ends[0].purity >= 0
     table = Table(
         "rules",
         "Rules",
@@ -263,7 +276,8 @@ def _single_tree(view: View) -> Run | None:
 
 
 def _root(view: View, run: Run) -> model.Node:
-    return model.unfold(run.table("nodes"), run.sweep.profile, int(view.choice("depth", DEPTHS, DEFAULT_DEPTH)))
+    depth = int(view.choice("depth", DEPTHS, DEFAULT_DEPTH))
+    return model.unfold(run.table("nodes"), run.sweep.profile, depth, weighted=bool(run.settings.class_weight))
 
 
 def toolbar(view: View) -> Any:
@@ -282,10 +296,13 @@ def toolbar(view: View) -> Any:
     chooser = controls.labelled("Run", select)
     home = html.A(run.sweep.name, href=home_of(run.sweep))
     origin = html.Span(["of ", home], className="muted")
-    actions = html.Div(sweep_parts.rerun_buttons(view, run), className="actions")
+    restore = controls.action_button("Restore", "restore", {"id": run.run_id, "name": run.name}, primary=True)
+    actions = html.Div([restore] if run.deleted else sweep_parts.rerun_buttons(view, run), className="actions")
     bar = html.Div([chooser, origin, *sweep_parts.tags(run.sweep), actions], className="selection run-bar")
-    faults = [*["This run is deleted. Restore it on the Runs page."] * run.deleted, *damage([run])]
-    return [bar, *(sweep_parts.notice(fault, "warning") for fault in faults), sweep_parts.standing(run.sweep)]
+    notices = [
+        sweep_parts.notice(fault, "warning") for fault in ["This run is deleted."] * run.deleted + [*damage([run])]
+    ]
+    return [bar, *notices, None if run.deleted else sweep_parts.standing(run.sweep)]
 
 
 @content

@@ -16,6 +16,8 @@ from forestlab.metrics import METRICS
 from forestlab.parameters import SETTINGS
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
+from forestlab.store.tracking import VALUE_LENGTH
+from forestlab.sweeps.result import runs_by_sweep
 from forestlab.wording import count, error_word, setting_text, shown, shown_gap
 
 from .. import workspace
@@ -24,6 +26,7 @@ from ..frame import controls, selection, sweep_parts
 from ..frame.controls import action_button
 from ..frame.selection import RUN_DIGITS, SWEEP_DIGITS, home_of
 from ..frame.view import Page, View
+from .scope import groups
 
 Column = dict[str, Any]
 # Field, heading, help, and whether it is an error (a percentage in classification).
@@ -40,6 +43,13 @@ FIGURES = (
 HELD_OUT = [figure for figure in FIGURES if figure[3] and not figure[0].startswith("test_")]
 NUMBER: Column = {"filter": "agNumberColumnFilter", "type": "rightAligned"}
 PLAIN: Column = {"sortable": False, "filter": False, "resizable": False}
+IDS = {"id": "Run ID", "sweep": "Sweep ID"}
+NOTE_EDITOR: Column = {
+    "editable": {"function": "!params.data.deleted"},
+    "cellEditor": "agLargeTextCellEditor",
+    "cellEditorPopup": True,
+    "cellEditorParams": {"maxLength": VALUE_LENGTH, "rows": 4, "cols": 44},
+}
 ROW_PIXELS = 38
 FRAME_PIXELS = 18  # room for a horizontal scroll bar
 routes = Blueprint("edits", __name__, url_prefix="/api/items/<item_id>")
@@ -52,6 +62,8 @@ class GridTable:
 
 
 def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
+    partial = view.store.partial_sweeps()
+    left = runs_by_sweep(view.store, [sweep for sweep in sweeps if sweep.sweep_id in partial and not sweep.deleted])
     columns = [
         _name("Sweep", sweeps),
         {"field": "status", "headerName": "Status", "cellRenderer": "Tags", "width": 130},
@@ -71,7 +83,7 @@ def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
     ]
     if any(sweep.deleted for sweep in sweeps):
         columns.append({"colId": "purge", "headerName": "Purge", "cellRenderer": "Purge", "width": 78, **PLAIN})
-    return GridTable(columns, [_sweep_row(sweep) for sweep in sweeps])
+    return GridTable(columns, [_sweep_row(sweep, left.get(sweep.sweep_id)) for sweep in sweeps])
 
 
 def run_table(view: View, runs: Sequence[Run]) -> GridTable:
@@ -97,7 +109,8 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
         columns.append(_metric(name, title, f"{about} Mean ± SD over repeats.".strip(), width))
         if name != "fit_seconds":
             columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
-    return GridTable([*columns, *_curation(view)], rows)
+    ids = [{"field": name, "headerName": title, "hide": True} for name, title in IDS.items()]  # for the CSV
+    return GridTable([*columns, *_curation(view), *ids], rows)
 
 
 def _titled(title: str, sweeps: Sequence[Sweep]) -> str:
@@ -128,16 +141,21 @@ def _metric(name: str, title: str, help_text: str, width: int) -> Column:
 
 
 def _curation(view: View) -> list[Column]:
-    note = {"field": "note", "headerName": "Note", "cellRenderer": "Note", "editable": True, "minWidth": 100, "flex": 1}
+    note = {"field": "note", "headerName": "Note", "cellRenderer": "Note", "minWidth": 100, "flex": 1, **NOTE_EDITOR}
     mlflow = {"colId": "mlflow", "headerName": "MLflow", "cellRenderer": "Mlflow", "width": 72, **PLAIN}
     remove = {"field": "deleted", "headerName": "Delete", "cellRenderer": "Remove", "width": 70, **PLAIN}
     return [note, mlflow, remove] if view.mlflow else [note, remove]
 
 
-def _sweep_row(sweep: Sweep) -> dict[str, Any]:
+def _sweep_row(sweep: Sweep, left: Sequence[Run] | None) -> dict[str, Any]:
+    """`left` are its runs, if they may not be those that it planned and drew its conclusions from."""
     marks = [("deleted", "danger")] if sweep.deleted else sweep_parts.marks(sweep)
     marks += [("damaged", "danger")] if sweep.damage else []
     errors = {name: sweep.metrics.get(f"recommended_{name}") for name, _, _, _ in HELD_OUT}
+    if left is not None and sweep.status == "finished":
+        recommended = groups(tuple(left))[0].conclusions.recommended_run if left else None
+        errors = {name: recommended.metrics.get(name) if recommended else None for name in errors}
+    size = sweep.planned_runs if left is None else len(left)
     percent = sweep.task == "classification"
     return {
         "id": sweep.sweep_id,
@@ -148,7 +166,7 @@ def _sweep_row(sweep: Sweep) -> dict[str, Any]:
         "status": ", ".join(text for text, _ in marks) or "finished",
         "marks": marks,
         "target": sweep.target,
-        "runs": sweep.planned_runs if sweep.kind == "sweep" else None,
+        "runs": size if sweep.kind == "sweep" else None,
         "held_out": sweep.split or ("random rows" if sweep.kind == "sweep" else ""),
         **{
             name: error * 100 if error is not None and percent else error and float(shown(error, sweep.task))
@@ -190,6 +208,13 @@ def _run_row(run: Run, settings: Sequence[str]) -> dict[str, Any]:
     return row
 
 
+def _hidden_ticks(name: str) -> html.P:
+    """assets/grids.js fills it in while a filter hides rows that are ticked."""
+    untick = action_button("Untick them", "untickHidden", name, className="link")
+    clear = action_button("Clear the filter", "clearFilter", name, className="link")
+    return html.P([html.Span(role="status"), untick, clear], id=f"{name}-hidden", className="hidden-ticks")
+
+
 def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int) -> html.Section:
     options = {
         "rowHeight": ROW_PIXELS,
@@ -203,6 +228,7 @@ def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int
         "selectionColumnDef": {"width": 46, "pinned": "left"},
         # dash-ag-grid's own handler copies the ticked rows into Dash's state, and throws if they change early.
         "onSelectionChanged": None,
+        "readOnlyEdit": True,  # a cell shows a note only once the store has it
         "singleClickEdit": True,
         "stopEditingWhenCellsLoseFocus": True,
         "animateRows": False,
@@ -214,6 +240,7 @@ def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int
     return html.Section(
         [
             html.Div([html.H2(title), html.Div([switch, download], className="actions")], className="panel-head"),
+            _hidden_ticks(name),
             dag.AgGrid(
                 id=f"{name}-grid",
                 columnDefs=table.columns,

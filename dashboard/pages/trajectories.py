@@ -33,11 +33,12 @@ from .scope import scope_of, switcher
 QUESTION = "How many trees?"
 LAYOUTS = {"overlaid": "Overlaid", "errors": "By error", "runs": "By run"}
 AXES = {"linear": "Linear", "log": "Log"}
+LEAST_TOLERANCE, MOST_TOLERANCE = 0.0001, 100
 
 
 def tolerance_of(view: View) -> float | None:
     """The address and the control hold points, or percent in regression; conclusions take a fraction."""
-    typed = view.number("tolerance", 1e-9)
+    typed = view.number("tolerance", LEAST_TOLERANCE, MOST_TOLERANCE)
     return None if typed is None else typed / 100
 
 
@@ -67,7 +68,7 @@ def toolbar(view: View) -> Any:
         controls.segmented(view, "layout", "Layout", LAYOUTS),
         controls.segmented(view, "spread", "Spread", SPREADS, usual_spread(scope)) if repeated else None,
         controls.segmented(view, "axis", "Trees axis", AXES),
-        controls.number(view, "tolerance", f"Tolerance ({unit})", usual, min=0.001, max=100),
+        controls.number(view, "tolerance", f"Tolerance ({unit})", usual, min=LEAST_TOLERANCE, max=MOST_TOLERANCE),
     )
 
 

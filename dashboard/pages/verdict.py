@@ -51,10 +51,8 @@ def _how_to_use(verdict: Verdict) -> list[Block]:
 def _reveals(view: View, scope: Scope) -> list[Block]:
     blocks: list[Block] = []
     for sweep in dict.fromkeys(run.sweep for run in scope.runs if run.sweep.blind):
-        reruns = (one for one in view.all_sweeps() if one.rerun_of == sweep.sweep_id and one.rerun_kind == "reveal")
-        revealed = next((one for one in reruns if one.status == "finished"), None)
         title = f"{sweep.name} is blind."
-        if revealed:
+        if revealed := view.reveal_of(sweep):
             link = "See the test results", view.link("/verdict", [revealed])
             blocks.append(Callout("It has been revealed in a linked rerun.", title=title, link=link))
         else:

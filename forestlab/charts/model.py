@@ -142,14 +142,10 @@ class Node:
     rule: Words  # all the conditions from the root, merged feature by feature
     rows: int
     prediction: str
-    shares: Sequence[float]  # of each class; empty in regression
+    purity: float  # the share of its rows that have the predicted class; NaN in regression, or if that is unknown
     bar: Sequence[tuple[str, float]]  # colours and widths
     children: Sequence["Node"]
     cut: bool  # it splits further, below the depth that is shown
-
-    @property
-    def purity(self) -> float:
-        return max(self.shares, default=math.nan)
 
     def ends(self) -> Iterator["Node"]:
         if not self.children:
@@ -158,7 +154,9 @@ class Node:
             yield from child.ends()
 
 
-def unfold(nodes: pd.DataFrame, profile: DataProfile, depth: int) -> Node:
+def unfold(nodes: pd.DataFrame, profile: DataProfile, depth: int, *, weighted: bool = False) -> Node:
+    """A `weighted` tree predicts by the classes' weight. Its rows' classes are known if `nodes` counts them."""
+    counted = any(name.startswith("rows_") for name in nodes)
     columns = {column.name: column for column in profile.all_columns}
     table = {name: values.array for name, values in nodes.items()}
     low, high = (0.0, 0.0) if profile.classes else (nodes["value"].min(), nodes["value"].max())
@@ -178,16 +176,18 @@ def unfold(nodes: pd.DataFrame, profile: DataProfile, depth: int) -> Node:
                     merged = Span(max(before.low, own.low), min(before.high, own.high), missing)
                 words = Words.of((own, columns[feature]))
                 children.append(visit(int(table[side][index]), words, {**spans, feature: merged}, levels - 1))
-        shares = [float(table[f"p_{label}"][index]) for label in profile.classes]
-        if shares:
-            prediction = profile.classes[shares.index(max(shares))]
+        rows, purity = int(table["samples"][index]), math.nan
+        if shares := [float(table[f"p_{label}"][index]) for label in profile.classes]:
+            winner = shares.index(max(shares))
+            if counted:
+                shares = [table[f"rows_{label}"][index] / rows for label in profile.classes]
+            prediction, purity = profile.classes[winner], shares[winner] if counted or not weighted else math.nan
             bar = [(class_colour(code), share) for code, share in enumerate(shares) if share > 0]
         else:
             value = table["value"][index]
             prediction, bar = number(value), [(ACCENT, (value - low) / (high - low) if high > low else 1.0)]
         rule = Words.of(*((span, columns[name]) for name, span in spans.items()))
-        rows = int(table["samples"][index])
-        return Node(condition, rule, rows, prediction, shares, bar, children, cut=splits and not levels)
+        return Node(condition, rule, rows, prediction, purity, bar, children, cut=splits and not levels)
 
     return visit(0, Words(*["All training rows"] * 2), {}, depth)
 

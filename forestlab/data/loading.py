@@ -1,7 +1,7 @@
 """The reader's entry points: a data set from a source, or from a stored one under other roles."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +18,7 @@ from forestlab.data.keys import Keys, Stored
 from forestlab.data.matching import NewFile
 from forestlab.data.subgroups import outlined, read_dropped, with_outlines_of, with_test_file
 from forestlab.data.ties import LEFT_OUT, THE_GROUP, Ties, may_tie, tied, ties_of_test
-from forestlab.data.values import Reading, suggests
+from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import visible
 from forestlab.io.frames import read_frame, texts_of
@@ -165,11 +165,11 @@ def _training_rows(
     rows = usable if goal.column.missing else slice(None)
     _report_dropped(goal.column.missing, sheet, findings)
     columns, values_of = [], {}
-    for name, cells in sheet.columns.items():
+    for name in sheet.columns:
         if name == target:
             column, feature = goal.column, None
         elif name in drop:
-            column, feature = ignored(name, cells.null_count, LeftOut(BY_HAND, suggests(name, "identifier")))
+            column, feature = ignored(name, _missing(reading, name), LeftOut(BY_HAND, suggests(name, "identifier")))
         else:
             column, feature = read_feature(reading, name, rows, keep=name in keep, categorical=name in categorical)
         columns.append(column)
@@ -205,6 +205,17 @@ def _training_rows(
     found = tied(dataset, Keys(reading, profile, rows, stored), asked, findings)
     sheet.columns.clear()
     return found
+
+
+def _missing(reading: Reading, name: str) -> int:
+    """The missing cells of a column that is dropped by hand. Its values are read only if a mark may be among them."""
+    if not is_readable(cells := reading.sheet.columns[name]):
+        return cells.null_count
+    if reading.options.na:
+        with suppress(ForestlabError):  # it may have been dropped because it cannot be read
+            if isinstance(found := infer_values(replace(reading, findings=Findings()), name), Numbers):
+                return int(np.isnan(found.values).sum())
+    return reading.text(name).missing
 
 
 def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:

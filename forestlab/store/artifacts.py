@@ -149,9 +149,12 @@ class RunFiles:
         self._kept: OrderedDict[tuple[str, str, str], tuple[pd.DataFrame, int]] = OrderedDict()
         self._bytes = 0
 
-    def write(self, row: Row, tables: Mapping[str, pd.DataFrame]) -> dict[str, str]:
-        """Returns the files' checksums, as tags for the caller to log."""
-        tags = self._put(row, {_file(name, "parquet"): partial(write_parquet, frame) for name, frame in tables.items()})
+    def write(
+        self, row: Row, tables: Mapping[str, pd.DataFrame], beside: Mapping[str, Write] | None = None
+    ) -> dict[str, str]:
+        """Returns the files' checksums, as tags for the caller to log. The files `beside` them are never read."""
+        files = {_file(name, "parquet"): partial(write_parquet, frame) for name, frame in tables.items()}
+        tags = self._put(row, {**files, **(beside or {})})
         if Tag.SWEEP in row.tags:
             for name, frame in tables.items():
                 self._keep((row.id, name, ""), frame.reset_index(drop=True))

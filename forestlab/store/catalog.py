@@ -14,7 +14,7 @@ from forestlab.errors import ForestlabError, StoreUnavailableError
 from forestlab.records import Run, Sweep
 from forestlab.store import conversion
 from forestlab.store.artifacts import RunFiles
-from forestlab.store.entities import Experiment, Listing, Row, Tag
+from forestlab.store.entities import Experiment, Listing, Row, Tag, left_behind
 from forestlab.store.liveness import is_alive
 from forestlab.store.mlflow_internals import SqliteSource
 from forestlab.store.tracking import Connection, every, experiment_of, row_of, search
@@ -24,6 +24,7 @@ IDLE_FACTOR = 4  # however large the store, polling takes at most a fifth of the
 FINISHED_RUN = f"tags.`{Tag.KIND}` = 'run' AND attributes.status = 'FINISHED'"
 FEW_SWEEPS = 20  # up to here a search for each sweep is cheaper than one over their whole experiments
 KEPT_RUNS = 50_000
+WATCHED_SWEEPS = 5
 
 
 class RemoteSource:
@@ -43,10 +44,7 @@ class RemoteSource:
                 self._listing, self._outage = self._list() if self._connection.exists() else self._listing, None
             except StoreUnavailableError as error:
                 self._outage = str(error)  # remembered, or every waiting reader would sit through the retries in turn
-            ended = time.monotonic()
-            self._good_until = ended + (
-                POLL_SECONDS if self._outage else max(POLL_SECONDS, IDLE_FACTOR * (ended - began))
-            )
+            self._good_until = time.monotonic() + POLL_SECONDS if self._outage else _rest_after(began)
         if self._outage:
             raise StoreUnavailableError(self._outage)
         return self._listing
@@ -85,7 +83,13 @@ class RemoteSource:
         for row in changed:
             marks[row.tags.get(Tag.SWEEP, "")].add((row.id, row.deleted, row.tags.get(Tag.NOTE)))
         stamps: dict[str, Hashable] = {sweep_id: frozenset(found) for sweep_id, found in marks.items()}
-        return Listing(experiments, parents, stamps)
+        return Listing(experiments, parents, stamps, {row.tags.get(Tag.SWEEP, "") for row in changed if row.deleted})
+
+
+def _rest_after(began: float, times: int = 1) -> float:
+    """When to ask again, after a request that has just ended."""
+    ended = time.monotonic()
+    return ended + times * max(POLL_SECONDS, IDLE_FACTOR * (ended - began))
 
 
 def _runs_of(parent: Row) -> str:
@@ -118,6 +122,7 @@ class Catalog:
             self._alive: set[str] = set()
             self._runs: OrderedDict[str, list[Run]] = OrderedDict()
             self._stale = True
+            self._names_good_until = -math.inf
             self.revision = uuid.uuid4().hex
 
     def expire(self) -> None:
@@ -161,6 +166,26 @@ class Catalog:
             if missing:
                 self._trim()
             return found
+
+    def partial(self) -> set[str]:
+        with self._lock:
+            unfinished = {key for key, entry in self.entries().items() if entry.sweep.status != "finished"}
+            return unfinished | self._listing.thinned
+
+    def follow_renames(self) -> None:
+        """No search finds the runs that were renamed, so those of the sweeps that were used last are read again."""
+        with self._lock:
+            entries, began = self.entries(), time.monotonic()
+            if self._location.database or began < self._names_good_until:  # a folder's stamps hold the names
+                return
+            watched = list(self._runs)[-WATCHED_SWEEPS:]
+            rows = self._source.children([entries[key].row for key in watched]) if watched else []
+            names = {row.id: row.name for row in rows}
+            for key in watched:
+                if any(names.get(run.run_id) != run.name for run in self._runs[key]):
+                    del self._runs[key]
+                    self.revision = uuid.uuid4().hex
+            self._names_good_until = _rest_after(began, times=4)
 
     def find(self, prefix: str) -> Sweep | Run:
         prefix = prefix.strip().lower()
@@ -225,6 +250,8 @@ class Catalog:
         for row in self._source.children([entry.row for entry in entries]):
             children[row.tags[Tag.SWEEP]].append(row)
         for entry in entries:
+            for row in left_behind(entry.row, children[entry.row.id]):
+                row.deleted = False
             # Two machines can both believe that a sweep is theirs; each place in the grid still counts once.
             by_position: dict[int, Run] = {}
             for row in sorted(children[entry.row.id], key=lambda row: (row.deleted, row.start)):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from forestlab.store import snapshots, tracking
 from forestlab.store.artifacts import Artifacts
-from forestlab.store.entities import Experiment, Row, Tag
+from forestlab.store.entities import Experiment, Row, Tag, deleted_along, left_behind
 from forestlab.store.liveness import is_alive
 from forestlab.store.mlflow_internals import Collector
 from forestlab.store.tracking import Connection
@@ -30,10 +30,9 @@ def delete_sweep(client: MlflowClient, parent: Row) -> None:
 
 def restore_sweep(client: MlflowClient, parent: Row) -> None:
     """With the runs that were deleted along with it."""
-    if spared := parent.tags.get(Tag.SPARED):
-        for child in tracking.children_of(client, parent):
-            if child.status == "FINISHED" and child.tags.get(Tag.POSITION) not in spared.split(","):
-                client.restore_run(child.id)
+    which = deleted_along if parent.deleted else left_behind
+    for child in which(parent, tracking.children_of(client, parent)):
+        client.restore_run(child.id)
     client.restore_run(parent.id)
     tracking.log(client, parent, tags={Tag.SPARED: ""})
 

@@ -1,6 +1,6 @@
 """MLflow's runs and experiments as plain records, and the tags that make some of them ours."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 
@@ -45,6 +45,20 @@ class Row:
     metrics: dict[str, float] = field(default_factory=dict)
 
 
+def deleted_along(parent: Row, children: Iterable[Row]) -> list[Row]:
+    """The finished runs that were deleted with this sweep, and not before it."""
+    if not (spared := parent.tags.get(Tag.SPARED)):
+        return []
+    positions = set(spared.split(","))
+    return [row for row in children if row.status == "FINISHED" and row.tags.get(Tag.POSITION) not in positions]
+
+
+def left_behind(parent: Row, children: Iterable[Row]) -> list[Row]:
+    """The MLflow UI restores a sweep without its runs. They count as restored, unless someone chose among them."""
+    along = [] if parent.deleted else deleted_along(parent, children)
+    return along if all(row.deleted for row in along) else []
+
+
 @dataclass(frozen=True)
 class Experiment:
     id: str
@@ -60,3 +74,4 @@ class Listing:
     experiments: dict[str, Experiment] = field(default_factory=dict)
     parents: list[Row] = field(default_factory=list)
     stamps: dict[str, Hashable] = field(default_factory=dict)  # by sweep; changes when its finished runs do
+    thinned: set[str] = field(default_factory=set)  # the sweeps of which a finished run is deleted

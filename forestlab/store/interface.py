@@ -79,8 +79,12 @@ class Store:
 
     def revision(self) -> str:
         """Changes whenever a sweep or a finished run does."""
-        self._catalog.entries()
+        self._catalog.follow_renames()
         return self._catalog.revision
+
+    def partial_sweeps(self) -> set[str]:
+        """The IDs of the sweeps that may hold fewer runs than they planned: unfinished, or with a deleted one."""
+        return self._catalog.partial()
 
     def reload(self) -> None:
         self._catalog.forget()
@@ -124,6 +128,14 @@ class Store:
                 deletion.restore_sweep(client, tracking.row_of(client.get_run(entry.row.id)))
             if isinstance(item, Run):
                 client.restore_run(row.id)
+
+    def finish_restore(self, sweep: Sweep) -> None:
+        """Call before writing to a sweep's runs. If the MLflow UI restored it, MLflow still has them as deleted."""
+        entry = self._catalog.entry(sweep.sweep_id)
+        if entry.row.tags.get(Tag.SPARED) and not entry.sweep.deleted:
+            with self.connection.api() as client:
+                deletion.restore_sweep(client, copy.deepcopy(entry.row))
+            self._catalog.expire()
 
     def start_sweep(
         self,
@@ -192,6 +204,7 @@ class Store:
     def resume_sweep(self, sweep: Sweep) -> Iterator[SweepWriter]:
         """Write on. Call `runs` inside the block: it then includes the results that an outage held back."""
         self._catalog.expire()
+        self.finish_restore(sweep)
         entry = self._catalog.entry(sweep.sweep_id)
         if entry.sweep.deleted:
             raise ForestlabError(f"The sweep {sweep.sweep_id[:8]} is deleted. Restore it first.")
@@ -207,6 +220,7 @@ class Store:
     def _editing(self, prefix: str) -> Iterator[tuple[MlflowClient, Sweep | Run, Row]]:
         self._catalog.expire()
         item = self.find(prefix)
+        self.finish_restore(item.sweep if isinstance(item, Run) else item)
         run_id = item.run_id if isinstance(item, Run) else item.sweep_id
         try:
             with self.connection.api() as client:

@@ -52,6 +52,7 @@ def log_model(store: Store, run: Run, saved: Path) -> Logged:
     from mlflow.exceptions import MlflowException
 
     params = conversion.params_of(dataclasses.asdict(run.settings))
+    store.finish_restore(run.sweep)
     with store.connection.api() as client:
         try:
             entry = client.create_logged_model(run.sweep.experiment_id, NAME, run.run_id, params=params)

@@ -151,11 +151,12 @@ class SqliteSource:
             )
         }
         parents = self._rows(db, db.execute("SELECT run_uuid FROM tags WHERE key = ?", [Tag.FORMAT]))
-        stamps = db.execute(
-            "SELECT link.value, group_concat(runs.name || runs.lifecycle_stage || coalesce(note.value, '')) "
-            f"{CHILDREN} GROUP BY link.value"
-        )
-        return Listing(experiments, parents, dict(stamps))
+        runs = db.execute(
+            "SELECT link.value, group_concat(runs.name || runs.lifecycle_stage || coalesce(note.value, '')), "
+            f"max(runs.lifecycle_stage = 'deleted') {CHILDREN} GROUP BY link.value"
+        ).fetchall()
+        stamps = {sweep_id: stamp for sweep_id, stamp, _ in runs}
+        return Listing(experiments, parents, stamps, {sweep_id for sweep_id, _, thinned in runs if thinned})
 
     def _rows(self, db: sqlite3.Connection, ids: sqlite3.Cursor, params: str = "TRUE") -> list[Row]:
         chosen = [json.dumps([run_id for (run_id,) in ids])]

@@ -22,6 +22,7 @@ from forestlab.store.catalog import Catalog
 from forestlab.store.entities import Experiment, Row, Tag
 from forestlab.store.liveness import Claim, heartbeat
 from forestlab.store.location import state_folder
+from forestlab.store.previews import previews
 from forestlab.store.tracking import Connection
 
 if TYPE_CHECKING:
@@ -124,16 +125,15 @@ class SweepWriter:
             results = f"The results of {kept} unsent run{'s' * (kept > 1)} are kept on this machine. " if kept else ""
             error.add_note(f"{results}When the store is back, run: forestlab resume {self.sweep_id[:8]}")
             raise
-        except Exception as error:
+        except BaseException as error:
+            # A broken pipe means that the terminal or the dashboard that showed the progress was closed.
+            failed = isinstance(error, Exception) and not isinstance(error, BrokenPipeError)
             # If the store cannot take even this, the sweep reads as interrupted once the claim is released.
             with suppress(ForestlabError):
-                text = str(error) if isinstance(error, ForestlabError) else f"{type(error).__name__}: {error}"
-                self._log(tags={Tag.ERROR: self._connection.location.scrub(text)[: tracking.VALUE_LENGTH]})
-                self._set_status("FAILED")
-            raise
-        except BaseException:
-            with suppress(ForestlabError):
-                self._set_status("KILLED")
+                if failed:
+                    text = str(error) if isinstance(error, ForestlabError) else f"{type(error).__name__}: {error}"
+                    self._log(tags={Tag.ERROR: self._connection.location.scrub(text)[: tracking.VALUE_LENGTH]})
+                self._set_status("FAILED" if failed else "KILLED")
             raise
 
     def take_over(self, claim: Claim) -> None:
@@ -157,7 +157,7 @@ class SweepWriter:
         tags = conversion.child_tags(self.sweep_id, result, position)
         with self._connection.api() as client:
             row = tracking.create_run(client, self._experiment.id, result.name, tags)
-            checksums = self._tables.write(row, result.tables)
+            checksums = self._tables.write(row, result.tables, previews(result.tables))
             tracking.log(client, row, params=params, points=conversion.run_points(result), tags=checksums)
             tracking.set_status(client, row, "FINISHED")
         self._catalog.expire()

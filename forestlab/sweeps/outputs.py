@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.data.splitting import Split
 from forestlab.forest import Batch
-from forestlab.forest.batch import goes_left
+from forestlab.forest.batch import find_leaves, goes_left
 from forestlab.measure.association import associations
 from forestlab.measure.measurement import Fit
 from forestlab.measure.scores import confusion, score
@@ -48,7 +48,7 @@ def fit_tables(fit: Fit, inputs: SweepInputs, split: Split, repeat: int) -> dict
     numbered = {"repeat": np.int32(repeat)}
     tables = {name: pd.DataFrame(numbered | own, copy=False) for name, own in columns.items() if own}
     if repeat == 0 and fit.tree:
-        tables |= {"nodes": _nodes(fit.tree, inputs), "pruning": pd.DataFrame(fit.pruning)}
+        tables |= {"nodes": _nodes(fit.tree, inputs, split.train), "pruning": pd.DataFrame(fit.pruning)}
     return tables
 
 
@@ -151,7 +151,7 @@ def _confusion(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
     }
 
 
-def _nodes(tree: Batch, inputs: SweepInputs) -> pd.DataFrame:
+def _nodes(tree: Batch, inputs: SweepInputs, train: Rows) -> pd.DataFrame:
     feature, left, target = tree.nodes["feature"], tree.nodes["left"].astype(np.int64), inputs.profile.target_column
     scales, offsets = np.array([(column.scale, column.offset) for column in inputs.columns])[feature].T
     columns = {
@@ -165,8 +165,19 @@ def _nodes(tree: Batch, inputs: SweepInputs) -> pd.DataFrame:
         "impurity": tree.impurity * target.scale**2,
     }
     shares = {f"p_{label}": tree.value[:, k] for k, label in enumerate(inputs.profile.classes)}
+    if shares and (tree.weight != tree.samples).any():  # the shares are of the weight, and not of the rows
+        counts = _class_counts(tree, inputs.matrix(train), inputs.dataset.y[train].astype(np.intp))
+        shares |= {f"rows_{label}": counts[:, k] for k, label in enumerate(inputs.profile.classes)}
     table = pd.DataFrame(columns | (shares or {"value": own_units(tree.value[:, 0], target)}))
     return name_splits(table, inputs.columns, partial(goes_left, tree, 0))
+
+
+def _class_counts(tree: Batch, X: NDArray[np.float32], y: NDArray[np.intp]) -> NDArray[np.int64]:
+    counts, left = np.zeros(tree.value.shape, np.int64), tree.nodes["left"]
+    np.add.at(counts, (find_leaves(tree, X)[0], y), 1)
+    for node in np.flatnonzero(tree.nodes["feature"] >= 0)[::-1]:  # children follow their parents
+        counts[node] = counts[left[node]] + counts[left[node] + 1]
+    return counts
 
 
 def regions(inputs: SweepInputs, predictor: Predictor) -> pd.DataFrame:

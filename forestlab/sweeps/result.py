@@ -18,7 +18,7 @@ from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
 from forestlab.profile import Notice, Remedy
-from forestlab.records import Run, Sweep
+from forestlab.records import Run, Sweep, SweepDetails
 from forestlab.sweeps import lineage
 from forestlab.sweeps.formats import sweep_options
 from forestlab.sweeps.subgroups import Files, as_files, as_frame, subgroups, table_cells
@@ -303,8 +303,12 @@ def footings(sweeps: Iterable[Sweep]) -> list[Notice]:
 def data_notices(sweeps: Iterable[Sweep]) -> list[Notice]:
     """The notices that bear on any of these sweeps, each once."""
     own = (sweep for sweep in sweeps if sweep.kind == "sweep")
-    found = ([*sweep.profile.notices_for(sweep.details.features), *_coded_levels(sweep)] for sweep in own)
+    found = ([*_about_data(sweep.details), *_coded_levels(sweep)] for sweep in own)
     return list({notice.message: notice for notices in found for notice in notices}.values())
+
+
+def _about_data(details: SweepDetails) -> list[Notice]:
+    return details.report.notices_for(details.features, weighted="balanced" in (details.spec.get("class_weight") or ()))
 
 
 def _coded_levels(sweep: Sweep) -> list[Notice]:

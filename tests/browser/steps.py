@@ -69,3 +69,15 @@ def upload(page, path, button="Drop a table here"):
         page.get_by_role("button", name=button).click()
     chooser.value.set_files(path)
     expect(page.get_by_role("heading", name=path.name)).to_be_visible()
+
+
+def drop(page, target, name, text):
+    files = page.evaluate_handle(
+        """([name, text]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([text], name));
+            return transfer;
+        }""",
+        [name, text],
+    )
+    target.dispatch_event("drop", {"dataTransfer": files})

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from forestlab.store import open_store
-from tests.browser.steps import cell, go, press, query, settle, tick, visit
+from tests.browser.steps import cell, drop, go, press, query, settle, tick, visit
 from tests.dashboard.samples import HOSTILE_NOTE
 
 pytestmark = pytest.mark.slow
@@ -113,14 +113,7 @@ def test_a_file_over_the_limit_is_refused_before_it_is_sent(page, serve, tmp_pat
 
 def test_a_file_can_be_dropped_on_any_page(page, site):
     visit(page, site)
-    files = page.evaluate_handle(
-        """() => {
-            const transfer = new DataTransfer();
-            transfer.items.add(new File(["height,kind\\n1,a\\n2,b\\n"], "dropped.csv"));
-            return transfer;
-        }"""
-    )
-    page.dispatch_event("main", "drop", {"dataTransfer": files})
+    drop(page, page.locator("main"), "dropped.csv", "height,kind\n1,a\n2,b\n")
     expect(page.get_by_role("columnheader", name="height")).to_be_visible()
 
 

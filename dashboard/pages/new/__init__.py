@@ -22,7 +22,7 @@ from ... import workspace
 from ...frame import controls, sweep_parts
 from ...frame.markup import rendered
 from ...frame.view import DrawSection, Page, View
-from ...options import NAMES, ROLE, as_text, by_label, change_for
+from ...options import NAMES, ROLE, as_text, by_label, change_for, named_in
 from ..run import data_sentence, duties, remark
 from . import fields, holding_out
 from .draft import Draft, Fresh, Stored, draft, find_upload, save_upload, shown
@@ -55,7 +55,13 @@ def panel(number: int, title: str, *children: Any, tools: Any = None) -> dbc.Car
 
 
 def refusal(error: ForestlabError, *actions: Any) -> dbc.Alert:
-    return sweep_parts.notice(by_label(str(error)), "warning", *actions)
+    """With a button for each way of reading the table that it offers."""
+    offers = [
+        controls.action_button(choices[word], "set", {name: word})
+        for name, word in named_in(str(error))
+        if PARAMETERS[name].form == "reading" and word in (choices := PARAMETERS[name].choices or {})
+    ]
+    return sweep_parts.notice(by_label(str(error)), "warning", *offers, *actions)
 
 
 def entries(view: View, sweep: Draft, names: Iterable[str], *more: Any, **choices: Mapping[str, str]) -> html.Div:
@@ -93,10 +99,18 @@ def table(view: View, sweep: Draft) -> Any:
     tools, reading = [controls.link_button("Choose another", "/new")], None
     if isinstance(sweep, Fresh) and sweep.location not in BUILTIN:
         tools.insert(0, _test_file(view))
-        reading = folded(
-            view, sweep, "Reading options", fields.placed("reading"), wanted=isinstance(preview, dbc.Alert)
-        )
+        wanted = isinstance(preview, dbc.Alert) or _asks_how_to_read(sweep)
+        reading = folded(view, sweep, "Reading options", fields.placed("reading"), wanted=wanted)
     return panel(1, sweep.name, preview, reading, tools=tools)
+
+
+def _asks_how_to_read(sweep: Draft) -> bool:
+    """Whether the next step's refusal points at one of the reading options."""
+    try:
+        sweep.profile()
+    except ForestlabError as error:
+        return any(PARAMETERS[name].form == "reading" for name, _ in named_in(str(error)))
+    return False
 
 
 @step
@@ -116,15 +130,20 @@ def target(view: View, sweep: Draft) -> Any:
         reset = [controls.action_button("Reset the roles", "set", undo)] if undo else []
         return panel(2, "Target", entries(view, sweep, names, *held_out, target=targets), refusal(error, *reset))
     classes = {"": "Mean over classes"} | {name: name for name in profile.classes}
-    notices = [(each.message, _remedy(view, sweep, each, profile.target)) for each in profile.notices_for(sweep.used())]
+    found = profile.notices_for(sweep.used(), weighted="balanced" in _held(view, sweep, "class_weight"))
+    notices = [(each.message, _remedy(view, sweep, each, profile.target)) for each in found]
     return panel(
         2,
         "Target",
         entries(view, sweep, names + ["positive"] * bool(profile.classes), *held_out, target=targets, positive=classes),
         html.P(" ".join([data_sentence(profile), *map(by_label, profile.steps)]), className="muted"),
-        holding_out.verdict(profile.validation),
+        holding_out.verdict(profile),
         fields.about_data(notices, len(notices)),
     )
+
+
+def _held(view: View, sweep: Draft, option: str) -> str:
+    return view.text(option, as_text(getattr(sweep.base, option)))
 
 
 def _remedy(view: View, sweep: Draft, notice: Notice, target: str) -> Any:
@@ -132,8 +151,7 @@ def _remedy(view: View, sweep: Draft, notice: Notice, target: str) -> Any:
     if notice.remedy is None:
         return None
     option = notice.remedy.option
-    held = {option: view.text(option, as_text(getattr(sweep.base, option)))}
-    if change := change_for(notice, target, held, stored=isinstance(sweep, Stored)):
+    if change := change_for(notice, target, {option: _held(view, sweep, option)}, stored=isinstance(sweep, Stored)):
         return controls.action_button(change.label, "set", change.values, className="link")
     return None if notice.remedy.values else f"See {NAMES[option]}."
 
@@ -175,7 +193,8 @@ def _test_file(view: View) -> Any:
         name = find_upload(workspace.current().uploads, token).name
     except ForestlabError:
         name = "gone"
-    return controls.action_button(f"Test file: {name} ✕", "set", {"test": None}, title="Split the table instead")
+    label, hint = f"Test file: {name} ✕", "Split the table instead"
+    return controls.action_button(label, "set", {"test": None}, title=hint, **controls.takes_file("test"))
 
 
 def _sources(view: View) -> Any:
@@ -186,6 +205,7 @@ def _sources(view: View) -> Any:
     return rendered(
         "sources.html",
         builtin=BUILTIN,
+        keeps_form=view.text("data").startswith("upload:"),  # which is gone, so the next one takes its place
         stored=list(stored.values())[:STORED_TABLES],
         upload_mb=workspace.current().upload_mb,
         parts=sweep_parts,

@@ -7,8 +7,9 @@ from dash import html
 
 from forestlab.errors import ForestlabError
 from forestlab.parameters import PARAMETERS
-from forestlab.profile import Validation
+from forestlab.profile import DataProfile
 from forestlab.sweeps.spec import SweepSpec
+from forestlab.wording import count
 
 from ...frame import controls, sweep_parts
 from ...frame.view import View
@@ -44,13 +45,25 @@ def entries(view: View, base: SweepSpec, columns: Iterable[str]) -> list[html.La
     return found
 
 
-def verdict(validation: Validation) -> Any:
+def verdict(profile: DataProfile) -> Any:
     """What will be held out, and why. It stands out where the choice was not the user's."""
+    validation = profile.validation
+    groups, copies = (
+        validation.noun or f"values of {validation.column}",
+        ", each with its copies" * bool(validation.copies),
+    )
     what = {
-        "groups": f"Whole {validation.noun or f'values of {validation.column}'} will be held out.",
+        "groups": f"Whole {groups} will be held out.",
         "time": f"The latest rows by {validation.column} will be held out.",
-        "rows": f"Random rows will be held out{', each with its copies' if validation.copies else ''}.",
+        "rows": f"Random rows will be held out{copies}.",
     }[validation.kind]
+    if profile.test_rows:
+        within = {
+            "groups": f"whole {groups} that a tree did not see",
+            "time": f"forecasts within this table, along {validation.column}",
+            "rows": f"rows that a tree did not see{copies}",
+        }[validation.kind]
+        what = f"The test file gives the {count(profile.test_rows, 'test row')}. Choices are made on {within}."
     if validation.chosen:
         return sweep_parts.notice([html.Strong(what), f" {validation.reason}"], "good")
     return html.P(f"{what} {validation.reason}", className="muted")
