@@ -6,11 +6,12 @@
 from typing import Any
 
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from forestlab.conclusions.features import LEADERS
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
-from forestlab.io.sources import Source
+from forestlab.io.sources import Given, with_target
 from forestlab.profile import DataProfile
 from forestlab.store import purging
 from forestlab.sweeps import rerun
@@ -25,8 +26,8 @@ from forestlab.sweeps.subgroups import Files, subgroups_of
 
 
 def sweep(
-    data: Source | SweepSpec,
-    target: str | None = None,
+    data: Given | SweepSpec,
+    target: str | ArrayLike | None = None,
     *,
     store: StoreLike = None,
     jobs: int | None = None,
@@ -37,7 +38,8 @@ def sweep(
 ) -> SweepResult:
     """Fit a grid of trees, bagging and forests, log it, and answer the four questions.
 
-    `data` is a file, a built-in name, a DataFrame or a `SweepSpec`, and `options` are `SweepSpec`'s fields.
+    `data` is a file, a built-in name, a table, an array or a `SweepSpec`, and `options` are `SweepSpec`'s fields.
+    `target` is a column's name or, as in `sweep(X, y)`, the values to predict.
     `store` is a folder or an MLflow URI, `jobs` the number of cores, and `scheduler` a Dask scheduler's address.
     `progress` is called with a `Progress` several times a second. `study` labels the sweep as part of a study.
     """
@@ -45,7 +47,7 @@ def sweep(
     return Runner(store=store, jobs=jobs, scheduler=scheduler, progress=progress).start(plan, study=study)
 
 
-def inspect(data: Source | SweepSpec, target: str | None = None, **options: Any) -> DataProfile:
+def inspect(data: Given | SweepSpec, target: str | ArrayLike | None = None, **options: Any) -> DataProfile:
     """How a sweep would read a table: its task, each column's role, and any notices. Nothing is fitted or stored."""
     return _read(data, target, options)[1].profile
 
@@ -153,7 +155,9 @@ def purge(id: Id, *, store: StoreLike = None, dry_run: bool = False) -> purging.
     return purging.purge(as_store(store, id), id_text(id), dry_run=dry_run)
 
 
-def _read(data: Source | SweepSpec, target: str | None, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
+def _read(data: Given | SweepSpec, target: Any, options: dict[str, Any]) -> tuple[SweepSpec, Dataset]:
+    if pd.api.types.is_list_like(target) and not isinstance(data, SweepSpec):
+        data, target = with_target(data, target)
     given = data.model_dump() if isinstance(data, SweepSpec) else {"data": data}
     given = rerun.with_frames_named(given | options | ({} if target is None else {"target": target}))
     spec = make_spec(given)

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 DecimalMark = Literal[".", ","]
 
 LONGEST_NUMBER = 60
+BRACKETS = "()"  # the unit of a column in which (1) is not negative
 CURRENCY_SIGNS = "$€£¥₹₩₽₺₪₫฿₴₦₱¢"
 CURRENCY_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|MXN|BRL|ARS|COP|CLP|INR|CNY|SEK|NOK|DKK|PLN|CZK|ZAR|Rs\\.?|kr\\.?"
 _MONEY = rf"[A-Z]{{0,3}}[{CURRENCY_SIGNS}]|{CURRENCY_CODES}"

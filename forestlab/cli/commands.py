@@ -31,12 +31,11 @@ from forestlab.cli.options import (
 )
 from forestlab.cli.terminal import err, hanging, out, print_json, print_notices, showing_progress, table, text
 from forestlab.errors import ForestlabError
-from forestlab.wording import count, listed
+from forestlab.wording import count
 
 if TYPE_CHECKING:
     from forestlab.profile import DataProfile
 
-COLUMNS_SHOWN = 100
 SWEEPS_SHOWN = 10
 ROWS_AT_A_TIME = 100_000
 LastOption = Annotated[
@@ -53,7 +52,7 @@ FolderOption = Annotated[
     str | None,
     typer.Option("--output", "-o", metavar="DIR", help="Also write it, with its card, to this new folder or .zip."),
 ]
-RowsArgument = Annotated[str, typer.Argument(metavar="DATA", help="A CSV, Excel or Parquet file with the new rows.")]
+RowsArgument = Annotated[str, typer.Argument(metavar="DATA", help="A table file with the new rows.")]
 OutputOption = Annotated[
     str | None, typer.Option("--output", "-o", metavar="FILE", help="The CSV file to write. Default: standard output.")
 ]
@@ -75,29 +74,21 @@ def inspect(data: DataArgument = None, spec: SpecOption = None, as_json: JsonOpt
 
 
 def _print_profile(profile: "DataProfile") -> None:
-
-    size = f"{count(profile.rows, 'row')} · {count(len(profile.features), 'feature')}"
-    out.print(text(profile.name, "bold") + text(f" · {size} · {profile.task} of {profile.target}"))
-    out.print(hanging("·", [*profile.steps, f"Read as {profile.task}: {profile.task_reason}."], "dim"))
+    out.print(text(profile.name, "bold") + text(f" · {profile.gist}"))
+    out.print(hanging("·", profile.account, "dim"))
     out.print(text(str(profile.validation)))
     if profile.classes:
-        sizes = [f"{label} ({rows:,})" for label, rows in zip(profile.classes, profile.class_counts, strict=True)]
-        out.print(hanging("Classes:", [", ".join(sizes[:COLUMNS_SHOWN])], "bold"))
+        out.print(hanging("Classes:", [profile.class_sizes], "bold"))
     out.print()
-    # In a wide table, the columns that were treated specially are the ones worth the space.
-    shown = sorted(profile.all_columns, key=lambda column: column.role == "numeric")[:COLUMNS_SHOWN]
-    names = {column.name for column in shown}
     columns = table(
         Column("column", overflow="fold"), "role", Column("missing", justify="right"), Column("", overflow="fold")
     )
-    for column in profile.all_columns:
-        if column.name in names:
-            note = column.reason or (listed(column.levels, 3) if column.role == "categorical" else "")
-            cells = (column.name, column.role, f"{column.missing:,}" if column.missing else "", note)
-            columns.add_row(*map(text, cells), style={"target": "bold", "ignored": "dim"}.get(column.role))
+    rows, more = profile.column_rows()
+    for cells in rows:
+        columns.add_row(*map(text, cells), style={"target": "bold", "ignored": "dim"}.get(cells[1]))
     out.print(columns)
-    if hidden := len(profile.all_columns) - len(shown):
-        out.print(f"and {hidden:,} more columns, which --json lists", style="dim")
+    if more:
+        out.print(f"{more}, which --json lists", style="dim")
     print_notices(profile.notices)
 
 

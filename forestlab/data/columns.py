@@ -18,8 +18,9 @@ from forestlab.data.encoding import (
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests, values_like
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import Floats, Mask, Text
+from forestlab.io.sheet import RECALCULATE, UNCALCULATED
 from forestlab.limits import MAX_CLASSES
-from forestlab.numerals import number_form, number_text
+from forestlab.numerals import BRACKETS, number_form, number_text
 from forestlab.parameters import Task
 from forestlab.profile import Column, Findings, Remedy, means_all
 from forestlab.wording import listed
@@ -30,6 +31,7 @@ YEARS = range(1800, 2101)
 TIMESTAMPS_FROM = 10**8
 MANY_LEVELS = 200
 FEW_CODES = 10
+FEWEST_COUNTS = 5  # 0 to 4 are as likely to be grades
 MOST_CODES = 20
 MOST_NAMED_CODES = 200
 # Comparing models takes the variance of squared errors, so a fourth power must be a float with room to spare.
@@ -71,9 +73,9 @@ def text_reason(name: str, text: Text, *, unnamed: bool) -> LeftOut | None:
 
 def number_reason(name: str, numbers: Numbers, findings: Findings, *, first: bool, unnamed: bool) -> LeftOut | None:
     """Distinct values alone never make an identifier: it takes a counter, leading zeros or a telling name too."""
-    start = numbers.values[:64]
+    start, is_measured = numbers.values[:64], numbers.is_date or numbers.unit not in ("", BRACKETS)
     # These two tests on the first rows clear nearly every column of a wide or a long table.
-    if numbers.is_date or numbers.unit or (start % 1 > 0).any() or len(set(start.tolist())) * 8 < len(start):
+    if is_measured or (start % 1 > 0).any() or len(set(start.tolist())) * 8 < len(start):
         return None
     named = suggests(name, "identifier")
     known = start[~np.isnan(start)]
@@ -118,6 +120,8 @@ def read_feature(reading: Reading, name: str, rows: Rows, *, keep: bool, categor
     cells = reading.sheet.columns[name]
     if not is_readable(cells):
         return ignored(name, cells.null_count, LeftOut("holds lists or binary data"))
+    if name in reading.sheet.reasons and not keep:
+        return ignored(name, cells.null_count, LeftOut(reading.sheet.reasons[name]))
     # A header that names every column but the first is how R and pandas write row names.
     first = name == next(iter(reading.sheet.columns))
     unnamed = first and reading.sheet.has_header and name in reading.sheet.unnamed
@@ -151,6 +155,7 @@ def _numeric(reading: Reading, name: str, numbers: Numbers, rows: Rows, why: Lef
         unit=numbers.unit,
         decimal=numbers.decimal,
         date_order=numbers.date_order,
+        limits=numbers.limits,
     )
     return column, as_float32(encoded(values, column))
 
@@ -198,8 +203,8 @@ def _infer_task(name: str, values: Floats) -> tuple[Task, str]:
     if (distinct != np.floor(distinct)).any():
         return "regression", f"the target is a number with {k:,} different values"
     span = distinct[-1] - distinct[0] + 1
-    few = k <= FEW_CODES or (k <= MOST_CODES and span <= 2 * k and not suggests(name, "measure"))
     # Counts thin out towards their ends; numbered classes do not.
+    few = k <= FEW_CODES and not (k > FEWEST_COUNTS and distinct[0] == 0 and counts[-2:].max() * 4 < counts.max())
     numbered = span == k and distinct[0] in (0, 1) and counts.min() >= max(5, counts.max() / 2)
     many = k <= MOST_NAMED_CODES and (suggests(name, "class") or (numbered and not suggests(name, "measure")))
     if (few or many) and len(known) >= 2 * k:
@@ -210,6 +215,8 @@ def _infer_task(name: str, values: Floats) -> tuple[Task, str]:
 def read_target(reading: Reading, name: str, *, keep: bool, categorical: bool) -> Target:
     if not is_readable(reading.sheet.columns[name]):
         raise ForestlabError(f"The target {name!r} holds lists or binary data. Choose another with --target.")
+    if reading.sheet.reasons.get(name) == UNCALCULATED:
+        raise ForestlabError(f"The target {name!r} holds {UNCALCULATED}. {RECALCULATE}")
     task = reading.options.task
     if task == "regression":
         return _amounts(name, values_like(reading, Column(name=name, role="target")), "--task says so")

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from forestlab.io.cells import Floats, Text, label_key, visible
+from forestlab.io.cells import NA, Floats, Text, label_key, visible
 from forestlab.io.dates import DAY
 from forestlab.numerals import number_form, plain_number
 from forestlab.profile import Column, Findings, Remedy
@@ -33,7 +33,7 @@ def _tidy(text: str) -> str:
 
 def level_order(label: str) -> tuple[object, ...]:
     """Numbers by value, then text with its runs of digits by value, so that 9 comes before 10."""
-    if (number := plain_number(label)) is not None:
+    if label[:1] != "(" and (number := plain_number(label)) is not None:
         return (0, number, label)
     parts = re.split(r"([0-9]{1,18})", label.casefold())
     return (1, [int(part) if index % 2 else part for index, part in enumerate(parts)], label)
@@ -48,13 +48,16 @@ def _case_matters(key: str, spellings: Sequence[str], initials: bool) -> bool:
 
 def _label(spelling: str) -> str:
     form = number_form(spelling)
-    return label_key(spelling) if form and not form.unit and not form.padded else spelling
+    return label_key(spelling) if form and not form.unit and not form.padded and spelling[0] != "(" else spelling
 
 
 def find_levels(text: Text, name: str, findings: Findings, *, as_written: bool) -> tuple[str, ...]:
     """The levels, in an order that depends on neither the rows' order nor the target."""
-    if text.ordered:
+    if text.declared:
         return tuple(text.distinct)
+    if NA in text.distinct:
+        message = f"In {name!r}, {NA!r} was read as a label. If it means missing, mark it so."
+        findings.notice("na_label", message, name, remedy=Remedy(option="na", values=(NA,)))
     groups: dict[str, Counter[str]] = defaultdict(Counter)
     for spelling, count in zip(map(_tidy, text.distinct), text.counts.tolist(), strict=True):
         groups[spelling if as_written else label_key(spelling)][spelling] += count

@@ -31,7 +31,6 @@ from forestlab.spelling import flag
 from forestlab.wording import count, find_column, find_columns, listed
 
 DEFAULTS = ReadOptions()
-MANY_DROPPED = 0.05
 _ROLE_OPTIONS = ("task", "na", "ordinal", *COLUMN_OPTIONS, *TIE_OPTIONS)
 SPELLING_OPTIONS = [name for name in ReadOptions.model_fields if name not in _ROLE_OPTIONS]
 KEPT_ORDER = "Kept the written order of the levels in "
@@ -220,10 +219,9 @@ def _missing(reading: Reading, name: str) -> int:
 
 def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:
     message = f"Dropped {count(dropped, 'row')} of {sheet.name} with no target."
-    if dropped > MANY_DROPPED * sheet.rows:
-        findings.notice("dropped_rows", f"{message} That is {dropped / sheet.rows:.0%} of its rows.")
-    elif dropped:
-        findings.step(message)
+    if dropped:
+        share = f" That is {dropped / sheet.rows:.0%} of its rows." if dropped * 100 >= sheet.rows else ""
+        findings.notice("dropped_rows", message + share)
 
 
 def _with_test(dataset: Dataset, ties: Ties, test: Source, findings: Findings, stored: Stored) -> Dataset:
@@ -286,9 +284,9 @@ def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions,
 
 
 def _report_lost(old: DataProfile, fresh: DataProfile, findings: Findings) -> None:
-    """What the first reading left out for the sake of its validation stays out under another."""
+    """What the first reading left out stays out under another."""
     for notice in old.notices:
-        if notice.kind == LEFT_OUT:
+        if notice.kind in (LEFT_OUT, "skipped_rows", "dropped_rows"):
             findings.notice(notice.kind, notice.message)
     for name in (column.name for column in old.columns if column.reason == THE_GROUP):
         if name != fresh.validation.column:
@@ -334,7 +332,7 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
     """The new profile with what only the file could tell, which a later test or prediction file needs."""
     columns = {column.name: column for column in old.columns}
     for column in fresh.columns:
-        spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order"})
+        spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order", "limits"})
         # The decoded table declares an order for every column of levels, only to keep their codes.
         ordered = bool(column.levels) and (columns[column.name].ordered or band_order(column.levels) == column.levels)
         columns[column.name] = column.model_copy(update=spelling | {"ordered": ordered})
@@ -350,6 +348,7 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
             "has_header": old.has_header,
             "spare_cell": old.spare_cell,
             "decimal": old.decimal,
+            "legacy": old.legacy,
             "task_reason": old.task_reason if same_task else fresh.task_reason,
         }
     )

@@ -38,6 +38,7 @@ class NewFile:
             follows=True,
             training=profile.columns,
             every_row=every_row,
+            legacy=profile.legacy,
         )
         self.sheet = _with_training_names(open_source(source, request), profile)
         self._is_frame = isinstance(source, pd.DataFrame)

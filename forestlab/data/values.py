@@ -12,13 +12,22 @@ import numpy as np
 import pyarrow as pa
 
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import NO_ANSWERS, Floats, Mask, Text, is_text
+from forestlab.io.cells import NA, NO_ANSWERS, Floats, Mask, Text, is_text, split_limit
 from forestlab.io.dates import Moment, read_moment, seconds_from_number
 from forestlab.io.sheet import Sheet
-from forestlab.numerals import DecimalMark, Form, is_money, marks_shown, number_form, number_value, plain_number
+from forestlab.numerals import (
+    BRACKETS,
+    DecimalMark,
+    Form,
+    is_money,
+    marks_shown,
+    number_form,
+    number_value,
+    plain_number,
+)
 from forestlab.parameters import DateOrder
 from forestlab.profile import Column, DataProfile, Findings, ReadOptions, Remedy
-from forestlab.wording import count, listed
+from forestlab.wording import count, fold, listed
 
 _THINGS = (
     "row|line|case|record|serial|sample|subject|patient|participant|respondent|customer|client|user|member|employee"
@@ -56,6 +65,9 @@ FEW_VALUES = 10  # up to this many distinct numbers, a column with words beside 
 FEW_CELLS = 5
 MOSTLY = 0.8
 INFINITIES = frozenset({"inf", "infinity", "∞", "#inf", "1.#inf"})
+BEYOND = 1e-4  # of a limit: float32 keeps <0.5 apart from 0.5, and a figure in a report does not show it
+REGIONS = frozenset({"EMEA", "APAC", "LATAM"})
+_CODE = re.compile(r"(?!NO|SI|OK)[A-Z]{2}")
 TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 T = TypeVar("T")
 Forms = list[Form | None]
@@ -95,6 +107,7 @@ class Numbers:
     padded: bool = False
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    limits: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -111,7 +124,24 @@ class Reading:
         return numbers
 
     def text(self, name: str) -> Text:
-        return Text.of(self.sheet.columns[name], self.options.na)
+        text = Text.of(self.sheet.columns[name], self.options.na)
+        return text if text.declared or (NA in text.distinct and self._na_is_label(name, text)) else text.without_na()
+
+    def _na_is_label(self, name: str, text: Text) -> bool:
+        if self.legacy:
+            return False
+        if self.training and (levels := next((c.levels for c in self.training.columns if c.name == name), ())):
+            return NA in levels
+        filled = text.without_na()
+        if all(map(number_form, filled.sample())):
+            return False
+        codes = np.array([_CODE.fullmatch(cell) is not None for cell in filled.distinct])
+        among_codes = (codes.sum() > 1 and filled.share(codes) > 0.5) or not REGIONS.isdisjoint(filled.distinct)
+        return among_codes or not self.sheet.typed_by_hand or fold(name) in map(fold, self.options.keep)
+
+    @property
+    def legacy(self) -> bool:
+        return self.training is not None and self.training.legacy
 
     @cached_property
     def top_cells(self) -> set[str]:
@@ -154,25 +184,43 @@ class Reading:
 def as_numbers(reading: Reading, name: str, text: Text, like: Column | None = None) -> Numbers | None:
     """The column's numbers, or None if it holds something else. With `like`, numbers are what is expected."""
     sample = text.sample()
-    if sum(map(bool, map(number_form, sample))) < len(sample) // 10:
+    if sum(number_form(split_limit(cell)[0]) is not None for cell in sample) < len(sample) // 10:
         return None
-    forms = [number_form(cell) for cell in text.distinct]
+    cells, forms, sides = list(text.distinct), list(map(number_form, text.distinct)), np.zeros(len(text.distinct))
+    for index in [] if reading.legacy else [index for index, form in enumerate(forms) if not form]:
+        cells[index], sides[index] = split_limit(cells[index])
+        forms[index] = number_form(cells[index])
     unit = _usual_unit(forms, text, like)
     forms = [form if form and form.unit.strip() in ("", unit) else None for form in forms]
     stray = np.array([form is None for form in forms], dtype=bool)
     infinite = [index for index in np.flatnonzero(stray) if text.distinct[index].lstrip("+-−").lower() in INFINITIES]
     stray[infinite] = False
-    if not (mostly_read(text, stray) if like else _are_numbers(text, stray)):
+    # Beside few plain numbers, 3+ is a band among labels.
+    words = stray | (sides != 0)
+    if not (mostly_read(text, stray) if like else _are_numbers(text, stray if (~words).sum() > FEW_VALUES else words)):
         return None
     mark = _decimal_mark(reading, name, text, forms, unit, like)
-    cells = zip(text.distinct, forms, strict=True)
-    values = np.array([number_value(cell, form, mark or ".") if form else np.nan for cell, form in cells])
+    pairs = zip(cells, forms, strict=True)
+    values = np.array([number_value(cell, form, mark or ".") if form else np.nan for cell, form in pairs])
     values[infinite] = np.inf
+    # (1), (2) and so on throughout are a numbering, and not an accountant's losses.
+    bracketed = (re.fullmatch(r"\(\d+\)", cell) for cell, form in zip(cells, forms, strict=True) if form)
+    if like.unit == BRACKETS if like and reading.training else all(bracketed) and not stray.all():
+        values, unit = np.where([cell.startswith("(") for cell in cells], -values, values), BRACKETS
+    beyond = np.flatnonzero((sides != 0) & np.isfinite(values))
+    values[beyond] += sides[beyond] * BEYOND * np.where(values[beyond], np.abs(values[beyond]), 0.01)
+    limits = tuple(sorted((text.distinct[index], float(values[index])) for index in beyond))
+    if limits and not reading.training:
+        message = (
+            f"{name!r} has {count(int(text.counts[beyond].sum()), 'cell')} with only a limit, each read as a number "
+            f"just beyond it: {listed((cell for cell, _ in limits), 3)}."
+        )
+        reading.findings.notice("limits", message, name)
     reading.report_strays(name, text, stray, "number")
     if unit:
         reading.findings.step(f"Read {{columns}} as numbers, without the {unit!r}.", name)
     padded = any(form.padded for form in forms if form)
-    return Numbers(reading.finite(name, text.spread(values)), unit=unit, padded=padded, decimal=mark)
+    return Numbers(reading.finite(name, text.spread(values)), unit=unit, padded=padded, decimal=mark, limits=limits)
 
 
 def _are_numbers(text: Text, stray: Mask) -> bool:
@@ -318,7 +366,10 @@ def infer_values(reading: Reading, name: str) -> Numbers | Text:
     numbers = _typed(reading, name)
     if numbers is None:
         text = reading.text(name)
-        numbers = None if text.ordered else as_numbers(reading, name, text) or as_dates(reading, name, text)
+        if text.declared:
+            return text
+        filled = text.without_na()
+        numbers = as_numbers(reading, name, filled) or as_dates(reading, name, filled)
         if numbers is None:
             return text
     if not numbers.is_date and not reading.sheet.matrix and suggests(name, "date"):
@@ -331,7 +382,7 @@ def values_like(reading: Reading, column: Column) -> Numbers:
     name, dates = column.name, column.role == "date"
     numbers = reading.dates.get(name) or _typed(reading, name)
     if numbers is None:
-        text = reading.text(name)
+        text = reading.text(name).without_na()
         numbers = (as_dates(reading, name, text, column) if dates else None) or as_numbers(reading, name, text, column)
         if numbers is None and NO_ANSWERS.issuperset(map(str.lower, text.distinct)):
             reading.report_strays(name, text, text.counts > 0, "date" if dates else "number")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from forestlab.numerals import number_text, plain_number
+from forestlab.numerals import number_form, number_text, plain_number
 
 # Letter case counts, since Na is sodium and Nan is a name.
 MISSING_MARKS = frozenset(
@@ -20,6 +20,7 @@ MISSING_MARKS = frozenset(
     | {"#N/A", "#NA", "#N/D", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#ERROR!"}
     | {"#¡DIV/0!", "#¡VALOR!", "#¡REF!", "#WERT!", "#VALEUR!"}
 )
+NA = "NA"  # also North America and Namibia, so each column decides
 # Missing too, unless the column has other signs for labels, as in + and -.
 PLACEHOLDERS = frozenset({"-", "--", "---", "–", "—", ".", "..", "...", "…", ":", "??"})
 # Words, in lower case, that stand where a number is not known. They are labels in a column of labels.
@@ -32,7 +33,8 @@ EXACT_DIGITS = 15
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-_MARKS = pa.array(sorted(MISSING_MARKS))
+_MARKS = pa.array(sorted(MISSING_MARKS - {NA}))
+_LIMIT = re.compile(r"(?:(?P<below><=?|≤)|>=?|≥) ?(?P<number>.+)|(?P<least>.+?) ?\+")
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\ufeff]")
 
 
@@ -53,8 +55,22 @@ def label_key(label: str) -> str:
     return label.casefold() if number is None or abs(number) >= 10**EXACT_DIGITS else number_text(number)
 
 
+def split_limit(cell: str) -> tuple[str, int]:
+    """The number in <0.5, >5 or 90+, and the side of it that the value lies on. Other cells are on side 0."""
+    found = _LIMIT.fullmatch(cell)
+    if found and number_form(number := found["number"] or found["least"]):
+        return number, -1 if found["below"] else 1
+    return cell, 0
+
+
+def without_na(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if is_text(column) and pc.any(marked := pc.equal(column, NA)).as_py():
+        return pc.if_else(marked, pa.scalar(None, column.type), column)
+    return column
+
+
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Text without the spaces around it, and null where it marks a missing value."""
+    """Text without the spaces around it, and null where a mark other than NA says that it is missing."""
     column = pc.utf8_trim_whitespace(column)
     return pc.if_else(pc.is_in(column, _MARKS), pa.scalar(None, column.type), column)
 
@@ -65,7 +81,8 @@ class Text:
 
     distinct: list[str]
     codes: NDArray[np.intp]  # per row, a position in `distinct`; −1 is missing
-    ordered: bool = False  # the source declared these levels in this order
+    declared: bool = False  # the source lists these levels, in this order
+    ordered: bool = False  # and says that the order means something
 
     @classmethod
     def of(cls, column: pa.ChunkedArray, na: Sequence[str] = ()) -> "Text":
@@ -76,9 +93,10 @@ class Text:
             column = pc.if_else(pc.is_nan(column), None, column)
         coded = pc.dictionary_encode(column.combine_chunks())
         distinct = [number_text(cell) if type(cell) is float else str(cell) for cell in coded.dictionary.to_pylist()]
-        text = cls(distinct, coded.indices.cast(pa.int64()).fill_null(-1).to_numpy(), coded.type.ordered)
+        codes = coded.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+        text = cls(distinct, codes, pa.types.is_dictionary(column.type), coded.type.ordered)
         marks = PLACEHOLDERS.intersection(distinct)
-        if marks and (text.ordered or any(set(cell) <= set("+*/<=>") for cell in distinct)):
+        if marks and (text.declared or any(set(cell) <= set("+*/<=>") for cell in distinct)):
             marks = frozenset()
         if not (marks or na):
             return text
@@ -102,11 +120,14 @@ class Text:
         kept = np.flatnonzero(~np.asarray(unwanted, dtype=bool))
         position = np.full(len(self.distinct) + 1, -1)
         position[kept] = np.arange(len(kept))
-        return Text([self.distinct[index] for index in kept], position[self.codes], self.ordered)
+        return replace(self, distinct=[self.distinct[index] for index in kept], codes=position[self.codes])
+
+    def without_na(self) -> "Text":
+        return self.without([cell == NA for cell in self.distinct]) if NA in self.distinct else self
 
     def at(self, rows: Mask | slice) -> "Text":
         """Those rows alone, and only the texts that they hold."""
-        part = Text(self.distinct, self.codes[rows], self.ordered)
+        part = replace(self, codes=self.codes[rows])
         return part if part.counts.all() else part.without(part.counts == 0)
 
     def spread(self, values: Sequence[float] | Floats) -> Floats:

@@ -14,13 +14,12 @@ import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import MISSING_MARKS
+from forestlab.io.cells import MISSING_MARKS, NA
 from forestlab.io.layout import BODY_SAMPLE, EDGE_COLUMNS, HEAD_ROWS, Request, find_layout
 from forestlab.io.sheet import SUMMARY_PHRASE, Sheet, Written, make_sheet
-from forestlab.io.unpacking import as_utf8, count_lines
+from forestlab.io.unpacking import count_lines
 from forestlab.limits import require_memory, require_shape, room_for_threads
 from forestlab.numerals import DecimalMark, marks_shown, number_form, plain_number
-from forestlab.profile import Findings
 from forestlab.wording import count, fold
 
 # In order of preference: commas are also found inside the cells of the others.
@@ -33,12 +32,15 @@ THREADED_BYTES = 2**22
 ROOMY_BLOCK_BYTES = 2**24  # a row must fit in a block
 MOST_LOOSE_LINES = 1_000
 _PLAIN = re.compile(r"(?:-?[0-9]{1,15}(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?(?:\n|$))+")
+_HEXADECIMAL = re.compile(rb"0[xX][0-9a-fA-F]")
 _END = "\ue000"  # a line that no file holds: if the parser does not return it, a quote swallowed it
 BYTES_PER_CELL = 18  # a float64, a float32 by column and another by row, and the parser's work
 TYPED_ROWS = 12
-# R and MySQL write \" where CSV has "". A path that ends in a backslash is followed by a separator instead.
-_ESCAPED_QUOTES = re.compile(rb'\\"\w')
-NOT_TABLES = {r"%PDF": "a PDF", r"<(\?xml|!doctype|html|table)": "HTML or XML", r'(\[\s*)?\{\s*"': "JSON"}
+# R and MySQL write \" where CSV has "". This is a quoted cell that is valid CSV, or else one that is valid their way.
+_QUOTED_CELL = re.compile(
+    rb'(?<![^,;|\s])(?:"(?:[^"]++|"")*+"(?= *(?:[,;|\t\r\n]|$))|("(?:[^"\\]++|\\.)*+"))', re.DOTALL
+)
+NOT_TABLES = {r"%PDF": "a PDF", r"<(\?xml|!doctype|html|table)": "HTML or XML"}
 
 
 csv.field_size_limit(2**31 - 1)
@@ -106,7 +108,7 @@ class BodyParser:
     decimal: DecimalMark | None  # None where each column must be seen as text to settle it
     as_text: Collection[int]
     first_rows: Sequence[Sequence[str]]
-    findings: Findings
+    request: Request
 
     def parse(self, body: memoryview | bytes, width: int, *, quoted: bool) -> pa.Table | None:
         """The columns, or None if the rows are uneven. Lines of one text are left out as notes."""
@@ -121,12 +123,22 @@ class BodyParser:
             loose: list[str] = []
             try:
                 table = self._read(body, width, quoted, types, block, loose)
+                if doubtful := {kind for kind in set(table.schema.types) if self._hides(kind, body)}:
+                    again = {field.name: pa.string() for field in table.schema if field.type in doubtful}
+                    table = self._read(body, width, quoted, types | again, block, [])
             except pa.ArrowInvalid:
                 continue
-            if notes := list(filter(None, loose)):
-                self.findings.step(f"Skipped {count(len(notes), 'line')} of notes, such as {min(notes)[:40]!r}.")
+            if (notes := list(filter(None, loose))) and not self.request.every_row:  # `evened` will name their lines
+                message = f"Skipped {count(len(notes), 'line')} of notes, such as {min(notes)[:40]!r}."
+                self.request.findings.notice("skipped_rows", f"{self.request.name}: {message}")
             return table
         return None
+
+    def _hides(self, kind: pa.DataType, body: memoryview | bytes) -> bool:
+        """Whether a type that the parser chose may have swallowed labels: NA as null, or 0xFF as a number."""
+        if pa.types.is_null(kind):
+            return NA in self.request.labels
+        return pa.types.is_integer(kind) and not self.request.legacy and _HEXADECIMAL.search(body) is not None
 
     def texts(self, body: memoryview | bytes, width: int, *, quoted: bool) -> pa.Table | None:
         """The same rows, with every cell as it is written."""
@@ -229,12 +241,18 @@ def evened(
     return out.getvalue().encode(), lines
 
 
-def read_delimited(raw: bytes, request: Request) -> Sheet:
-    n_lines = count_lines(raw)
+def _unescaped(data: bytes, legacy: bool) -> bytes:
+    if legacy:
+        return data.replace(b'\\"', b'""') if re.search(rb'\\"\w', data[:HEAD_BYTES]) else data
+    if b"\\" not in data or b'\\"' not in data:  # one byte is found far sooner than two
+        return data
+    return _QUOTED_CELL.sub(lambda cell: b'"%s"' % cell[1][1:-1].replace(b'\\"', b'""') if cell[1] else cell[0], data)
+
+
+def read_delimited(data: bytes, request: Request) -> Sheet:
+    n_lines = count_lines(data)
     require_shape(n_lines - 1, 0, request.name)
-    data = as_utf8(raw, request)
-    if _ESCAPED_QUOTES.search(data[:HEAD_BYTES]):
-        data = data.replace(b'\\"', b'""')
+    data = _unescaped(data, request.legacy)
     lines = head_lines(data, max(request.options.header_row or 0, 0)) or [""]
     separator, head, ends = _split_head(lines, request)
     layout = find_layout(head, request, lambda row: ends[row] + 1)
@@ -249,7 +267,7 @@ def read_delimited(raw: bytes, request: Request) -> Sheet:
     decimal = request.options.decimal or _decimal_mark(marks, separator, request)
     if decimal == ",":
         request.findings.step("Read a comma as the decimal mark (--decimal).")
-    parser = BodyParser(separator, decimal, _kept_as_text(names, body, request), body[:TYPED_ROWS], request.findings)
+    parser = BodyParser(separator, decimal, _kept_as_text(names, body, request), body[:TYPED_ROWS], request)
 
     first_line = ends[layout.start]
     offset = len("".join(lines[:first_line]).encode()) + (3 if data[:3] == codecs.BOM_UTF8 else 0)

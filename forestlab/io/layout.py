@@ -8,15 +8,17 @@ from itertools import pairwise
 from typing import Literal
 
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import MISSING_MARKS, NO_ANSWERS, PLACEHOLDERS, label_key
+from forestlab.io.cells import MISSING_MARKS, NO_ANSWERS, PLACEHOLDERS, label_key, split_limit
 from forestlab.io.dates import read_moment
 from forestlab.numerals import number_form, plain_number
 from forestlab.profile import Column, Findings, ReadOptions
-from forestlab.wording import count, fold
+from forestlab.wording import fold
 
 HEAD_ROWS = 400
 BODY_SAMPLE = 40
 EDGE_COLUMNS = 60  # a wide table is judged by this many columns from each side
+
+SURVEY_WORDS = frozenset({"Response", "Open-Ended Response"})  # SurveyMonkey's second header
 
 Kind = Literal["missing", "value", "word"]
 
@@ -33,15 +35,16 @@ class Request:
     follows: bool = False  # a test or prediction file, which need not be laid out as the training file was
     training: Sequence[Column] = ()  # the columns of the file that it follows
     every_row: bool = False  # for predictions: a row of data counts however empty, and other lines are named
+    legacy: bool = False  # as in the training file's profile
 
     @cached_property
     def labels(self) -> frozenset[str]:
         """The levels seen in training, which no note or total can be."""
         return frozenset(level for column in self.training for level in column.levels)
 
-    def skip(self, what: str, line: int, text: str = "") -> None:
-        if self.every_row:
-            self.findings.skipped(self.name, what, line, text)
+    def skip(self, what: str, line: int, text: str = "", option: str | None = None) -> None:
+        if self.every_row or text:
+            self.findings.skipped(self.name, what, line, text, None if self.follows else option)
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,23 @@ class _Head:
                 break
         return top
 
+    @cached_property
+    def survey_header(self) -> int | None:
+        """A row of questions, over one that leaves the ID blank and has words such as Response that no answer has."""
+        for upper, lower in pairwise(self.top()[: HEAD_ROWS // 20]):
+            names, row = self.rows[upper], self.rows[lower]
+            if self.request.legacy or row[0] or not names[0] or self.count(upper, "value"):
+                continue
+            below = {cell for index, other in self.rows.items() if index > lower and other != row for cell in other}
+            cells = [cell for cell, name in zip(row, names, strict=True) if name and cell]
+            known = set(map(fold, [*self.request.labels, *self.expected, *NO_ANSWERS]))
+            new = {cell for cell in set(cells) - below if self.kind(cell) == "word" and fold(cell) not in known}
+            repeats = new.issuperset(cells) and len(new) < len(cells)
+            if (repeats or new & SURVEY_WORDS) and not self.count(lower, "value"):
+                distinct = len(set(filter(None, names)))  # group titles repeat, and so stand over the names
+                return upper if distinct == sum(map(bool, names)) > 1 else None
+        return None
+
     def expected_header(self) -> int | None:
         """The row that holds most of the expected names, if one does."""
         best = max(self.top(), key=self.matches)
@@ -173,10 +193,15 @@ class _Head:
 
     def is_subheader(self, index: int, header: int) -> bool:
         """Whether a row under the header holds units or more names."""
+        if header == self.survey_header == index - 1:
+            return True
+        if any(split_limit(cell)[1] for cell in self.rows[index]):
+            return False
         if self.request.training:
             return self.defies_training(self.whole[index], self.whole[header])
         words = self.count(index, "word")
-        return words > 0 and not self.count(index, "value") and not self.labels_seen_again(index)[0]
+        dashes = not any(cell.strip("-–—") for cell in self.rows[index]) and bool(self.value_columns)
+        return dashes or (words > 0 and not self.count(index, "value") and not self.labels_seen_again(index)[0])
 
     def defies_training(self, row: Sequence[str], names: Sequence[str]) -> bool:
         """Whether a row has nothing that training had, but words in place of numbers or else only dashes."""
@@ -218,6 +243,8 @@ class _Head:
 
 def _header_row(head: _Head, request: Request) -> int | None:
     options = request.options
+    if not (options.header_row or options.no_header) and head.survey_header is not None:
+        return head.survey_header
     if request.follows and (known := head.expected_header()) is not None:
         return known
     if options.header_row is None or request.follows:
@@ -237,22 +264,21 @@ def find_layout(rows: Sequence[Sequence[str]], request: Request, line: Callable[
     head = _Head(rows, request)
     header = _header_row(head, request)
     first = head.first_data_row() if header is None else header
-    if above := sum(index < first for index in head.rows):
-        findings.step(f"Skipped {count(above, 'row')} above row {first + 1}, where the table starts (--header-row).")
     for index in filter(first.__gt__, head.rows):
-        request.skip("above the table", line(index), " ".join(rows[index]))
+        request.skip("above the table", line(index), " ".join(rows[index]), "header_row")
     if header is None:
         findings.step("Found no header row, so the columns are named column_1, column_2 and so on (--header-row).")
         return Layout(None, first)
 
     start = header + 1
     while start <= header + 3 and start in head.rows and head.is_subheader(start, header):
-        request.skip("units or a second header", line(start), " ".join(rows[start]))
+        request.skip("units or a second header", line(start), " ".join(rows[start]), "header_row")
         start += 1
-        findings.step(f"Skipped row {start}, which holds units or a second header (--header-row).")
     names = list(rows[header])
-    # A name merged over two header rows is stored in the upper one.
-    if header - 1 in head.rows and sum(map(bool, head.rows[header - 1])) > 2:
-        upper = rows[header - 1]
-        names = [name if name.strip() or at >= len(upper) else upper[at] for at, name in enumerate(names)]
+    other: Sequence[str] = ()
+    if header == head.survey_header:  # the choices of a question that takes several are named below it
+        other = rows[header + 1]
+    elif header - 1 in head.rows and sum(map(bool, head.rows[header - 1])) > 2:
+        other = rows[header - 1]  # a name merged over two header rows is stored in the upper one
+    names = [name if name.strip() or at >= len(other) else other[at] for at, name in enumerate(names)]
     return Layout(names, start)

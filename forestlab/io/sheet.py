@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats, Mask, is_text, trimmed, visible
+from forestlab.io.cells import Floats, Mask, is_text, trimmed, visible, without_na
 from forestlab.io.layout import Request
 from forestlab.limits import require_shape
 from forestlab.numerals import DecimalMark, marks_shown, number_form, number_value
@@ -32,7 +32,10 @@ STATISTIC_LABEL = r"(?i)^(average|avg|mean|median|std|sd|std\.? ?dev|min|minimum
 SUMMARY_PHRASE = rf"(?i)^({_TOTAL})([ :]|$)| (sub)?total:?$|{STATISTIC_LABEL[4:]}"
 NOTE_MARK = r"^[*†]|^# |\pL ?:( |$)"
 # What pandas leaves where a column had no name.
-_NO_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
+_INDEX = re.compile(r"__index_level_\d+__")
+_NO_NAME = re.compile(rf"|Unnamed: \d+|{_INDEX.pattern}")
+UNCALCULATED = "formulas with no saved value"
+RECALCULATE = "Open the workbook in a spreadsheet program and save it, which calculates them."
 
 
 class Written(NamedTuple):
@@ -85,8 +88,10 @@ def _repeated_headers(columns: list[pa.ChunkedArray], names: list[str], request:
     return repeated & (repeated.sum() * 5 < len(repeated))
 
 
-def _labelled_totals(label: pa.ChunkedArray, columns: list[pa.ChunkedArray], data: Mask, edge: Mask) -> Mask:
-    """Rows called "Total" at the table's edge, or anywhere if they leave blank what every other row fills."""
+def _labelled_totals(
+    label: pa.ChunkedArray, columns: list[pa.ChunkedArray], data: Mask, edge: Mask, legacy: bool
+) -> Mask:
+    """Rows called "Total" at the table's edge that add up a column, or anywhere with a blank that no other row has."""
     called = data & _mask(pc.match_substring_regex(label, SUMMARY_PHRASE))
     if not called.any():
         return called
@@ -95,6 +100,9 @@ def _labelled_totals(label: pa.ChunkedArray, columns: list[pa.ChunkedArray], dat
     statistics = _only_in(label, edge & _mask(pc.match_substring_regex(label, STATISTIC_LABEL)))
     if (totals | statistics).sum() > 1 and len(label) > FEW_ROWS:
         totals |= statistics
+    elif not legacy:  # Total is a brand, too
+        for row in np.flatnonzero(totals).tolist():
+            totals[row] = any(_is_sum(row, column, data & ~called, named=True) for column in columns[:SUM_COLUMNS])
     for column in columns[:SUM_COLUMNS]:
         blank = _mask(column.is_null())
         if blank[called].all() and not blank[data & ~called].any():
@@ -110,16 +118,18 @@ def _numbers(column: pa.ChunkedArray) -> Floats:
     return np.array([number_value(cell, form, mark) if (form := number_form(cell)) else np.nan for cell in cells])
 
 
-def _is_sum(row: int, column: pa.ChunkedArray, data: Mask) -> bool:
+def _is_sum(row: int, column: pa.ChunkedArray, data: Mask, *, named: bool = False) -> bool:
+    """A row that is `named` a total needs less proof, so its parts may be few or rounded."""
     # A few rows rule out nearly every candidate before the whole column is parsed.
     middle = len(column) // 2
     few = _numbers(column[middle : middle + 3 + len(column) // 10_000])
-    if not abs(_numbers(column[row : row + 1])[0]) / 2 > np.nanmax(np.abs([0, *few])):
+    if not (named or abs(_numbers(column[row : row + 1])[0]) / 2 > np.nanmax(np.abs([0, *few]))):
         return False
     values = _numbers(column)
     claimed, values[row] = values[row], 0
     parts = values[data & (np.abs(values) < LARGEST_PART) & (values != 0)]
-    return len(parts) >= FEWEST_PARTS and abs(parts.sum() - claimed) <= 1e-6 * abs(claimed) < np.inf
+    fewest, slack = (2, 0.01) if named else (FEWEST_PARTS, 1e-6)
+    return len(parts) >= fewest and abs(parts.sum() - claimed) <= slack * abs(claimed) < np.inf
 
 
 def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mask:
@@ -127,7 +137,7 @@ def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mas
     findings = request.findings
     used = {
         name: column
-        for name, column in zip(table.column_names, table.columns, strict=True)
+        for name, column in zip(table.column_names, map(without_na, table.columns), strict=True)
         if column.null_count < len(column)
     }
     if not used:
@@ -150,11 +160,8 @@ def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mas
         elif rows.any():
             firsts = [str(cell)[:40] for cell in columns[0].filter(rows)[:100].to_pylist() if cell is not None]
             shown = f": {listed(firsts, 2)}" if firsts else ""
-            message = f"Skipped {count(int(rows.sum()), 'row')} of {what}{shown}."
-            if request.follows:
-                findings.notice("skipped_rows", f"{request.name}: {message}")
-            else:
-                findings.step(message)
+            message = f"Skipped {count(int(rows.sum()), 'row')} of {what} in {request.name}{shown}."
+            findings.notice("skipped_rows", message)
         data[rows] = False
 
     skip(_repeated_headers(columns, names, request), "repeated column names")
@@ -169,7 +176,7 @@ def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mas
     edge = np.zeros(len(table), dtype=bool)
     edge[rows[:1]] = edge[rows[-EDGE_ROWS:]] = True
     for label in labels:
-        totals = _labelled_totals(label, columns, data, edge)
+        totals = _labelled_totals(label, columns, data, edge, request.legacy)
         if written and totals.any():  # above the last ordinary row, Max is somebody's name
             totals &= _below(data & ~totals) | ~_mask(pc.match_substring_regex(label, STATISTIC_LABEL))
         skip(totals, "totals")
@@ -200,6 +207,8 @@ class Sheet:
     rows: int
     unnamed: frozenset[str]  # columns whose name was made up
     has_header: bool
+    typed_by_hand: bool  # text or a workbook, in which NA is how a missing value is written
+    reasons: dict[str, str]  # why a column is no feature, where only its format can tell
     marks: frozenset[DecimalMark] = frozenset()  # decimal marks seen in cells that have become numbers
     semicolons: bool = False  # a sign that a point may set off thousands
     spare_cell: bool = False  # the rows end in a separator and the header does not
@@ -238,6 +247,7 @@ def make_sheet(
     typed_by_hand: bool,
     written: Written | None = None,
     as_given: Sequence[pd.Series] = (),
+    uncalculated: Collection[int] = (),
 ) -> Sheet:
     """Name and trim the columns. A table `typed_by_hand` (text or a workbook) may hold rows that are not data."""
     rows = len(columns[0]) if columns else 0
@@ -259,9 +269,16 @@ def make_sheet(
         raise ForestlabError(f"{request.name} has no data rows{', only a header' if header else ''}.")
     unnamed = frozenset(name for name, given in zip(names, titles, strict=True) if not given)
     kept = dict(zip(names, table.columns, strict=True))
-    empty = {name for name in unnamed if kept[name].null_count == len(table)}
+    empty = {name for name in unnamed if without_na(kept[name]).null_count == len(table)}
+    saved = (name for name, given in zip(names, header or (), strict=False) if _INDEX.fullmatch(given))
+    reasons = dict.fromkeys(saved, "the index that pandas saved")
+    for at, (name, cells) in enumerate(kept.items()):
+        if at in uncalculated and cells.null_count == len(table):
+            reasons[name] = UNCALCULATED
     # A column with neither name nor values is a margin, unless it only happens to be blank in a few new rows.
     for name in empty - set(request.expected if request.follows else ()):
         del kept[name]
     untouched = {name: cells for name, cells in zip(names, as_given, strict=False) if name in kept}
-    return Sheet(request.name, kept, len(table), unnamed, has_header=header is not None, as_given=untouched)
+    return Sheet(
+        request.name, kept, len(table), unnamed, header is not None, typed_by_hand, reasons, as_given=untouched
+    )

@@ -7,25 +7,45 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, Protocol, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from forestlab.errors import ForestlabError
 from forestlab.io.delimited import read_delimited
-from forestlab.io.frames import read_frame, read_parquet
+from forestlab.io.frames import read_arrow, read_frame, read_parquet
 from forestlab.io.layout import Request
+from forestlab.io.records import ARFF, JSON, read_arff, read_json
 from forestlab.io.sheet import Sheet
-from forestlab.io.unpacking import TEXT_COPIES, UNPACKERS, require_size, unpacked
-from forestlab.io.workbook import read_workbook, require_room
+from forestlab.io.statistical import read_statistical
+from forestlab.io.unpacking import TEXT_COPIES, UNPACKERS, as_utf8, require_size, unpacked
+from forestlab.io.workbook import Scan, read_workbook, scan_ods, scan_xlsx
 from forestlab.limits import require_memory
-from forestlab.wording import listed, nearest
+from forestlab.wording import fold, listed, nearest
+
+
+class ArrowTable(Protocol):
+    """A table of Arrow, Polars or any library that speaks Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+Given: TypeAlias = Source | ArrowTable | np.ndarray
+READERS: dict[bytes, Callable[[IO[bytes], int, Request], Sheet]] = {
+    rb"PAR1\x15": read_parquet,
+    rb"ARROW1\0|\xff{4}": read_arrow,
+    rb"\$FL[23]@": partial(read_statistical, "sav"),
+    rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01": partial(read_statistical, "dta"),
+    rb"\0{12}\xc2\xea\x81\x60": partial(read_statistical, "sas7bdat"),
+    rb"HEADER RECORD\*{7}LIB": partial(read_statistical, "xport"),
+}
 DAMAGE = (
     OSError,
     UnicodeError,
@@ -108,19 +128,49 @@ def builtin_of(source: Source) -> Builtin | None:
     return BUILTIN[source] if isinstance(source, str) and source in BUILTIN and not Path(source).is_file() else None
 
 
+def as_source(data: Given, what: str = "The data") -> Source:
+    """A path as it is, and any table in memory as a DataFrame. An array's columns are x0, x1 and so on."""
+    if isinstance(data, str | os.PathLike | pd.DataFrame):
+        return data
+    if isinstance(data, np.ndarray) and data.ndim == (1 if data.dtype.names else 2):
+        return pd.DataFrame(data, columns=data.dtype.names or [f"x{at}" for at in range(data.shape[1])])
+    if hasattr(data, "__arrow_c_stream__"):
+        with suppress(pa.ArrowInvalid):  # a single column speaks Arrow too
+            return pa.table(data).to_pandas(types_mapper=pd.ArrowDtype)
+    raise ForestlabError(
+        f"{what} must be a file, a built-in name, a table of pandas, Polars or Arrow, or a 2-D array; "
+        f"got {type(data).__name__}."
+    )
+
+
+def with_target(X: Given, y: Any) -> tuple[pd.DataFrame, str]:
+    """Features and their target's values, paired by position, as one table and the name of its last column."""
+    frame = as_source(np.array(X, dtype=object) if isinstance(X, list) else X)
+    if not isinstance(frame, pd.DataFrame):
+        raise ForestlabError("With a file, the target is the name of one of its columns.")
+    if np.shape(y) not in ((len(frame),), (len(frame), 1)):
+        raise ForestlabError(f"y must hold one value for each of the {len(frame):,} rows; its shape is {np.shape(y)}.")
+    values = (y if isinstance(y, pd.DataFrame) else pd.DataFrame(y if np.ndim(y) > 1 else pd.Series(y))).iloc[:, 0]
+    own = getattr(y, "name", values.name)
+    if isinstance(own, str) and own in frame.columns:
+        raise ForestlabError(f"X holds {own!r}, which is also y. Give the target's name in place of its values.")
+    name = own if own and isinstance(own, str) else "y"
+    while fold(name) in map(fold, map(str, frame.columns)):
+        name += " (target)"
+    return pd.concat([frame, values.set_axis(frame.index).rename(name)], axis=1), name
+
+
 def source_name(source: Source) -> str:
     """What to call a source in reports, which must not show where it was kept."""
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source := as_source(source), pd.DataFrame):
         return "table"
-    if not isinstance(source, str | os.PathLike):
-        raise ForestlabError(f"The data must be a path, a built-in name or a DataFrame; got {type(source).__name__}.")
     if re.match(r"[a-z][a-z0-9+]+://", os.fspath(source), re.IGNORECASE):
         raise ForestlabError("forestlab does not fetch URLs. Download the file, and give its path.")
     return os.fsencode(Path(source).name).decode(errors="replace")
 
 
 def open_source(source: Source, request: Request) -> Sheet:
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source := as_source(source), pd.DataFrame):
         return read_frame(source, request)
     if builtin := builtin_of(source):
         return read_frame(builtin.frame(), request)
@@ -150,16 +200,23 @@ def _opened(given: str) -> io.BufferedReader:
 def _read(file: io.BufferedReader, request: Request) -> Sheet:
     size = os.fstat(file.fileno()).st_size
     require_size(size, size, request.name)
-    start = file.peek(8)
-    if start.startswith(b"PAR1\x15"):
-        return read_parquet(file, request)
-    require_memory(TEXT_COPIES * size, f"Reading {request.name}")
+    start = file.peek(32)
+    read = next((read for magic, read in READERS.items() if re.match(magic, start)), None)
+    require_memory((1 if read else TEXT_COPIES) * size, f"Reading {request.name}")
+    if read:
+        return read(file, size, request)
     if start.startswith(b"\xd0\xcf\x11\xe0"):
-        return read_workbook(file, request)
+        return read_workbook(file, request, Scan())
     if start.startswith(b"PK\x03\x04"):
         return _read_archive(file, size, request)
     unpack = next((unpack for magic, unpack in UNPACKERS.items() if start.startswith(magic)), None)
-    return read_delimited(unpacked(unpack(file) if unpack else file, size, request.name), request)
+    return _read_text(unpack(file) if unpack else file, size, request)
+
+
+def _read_text(stream: IO[bytes], packed: int, request: Request) -> Sheet:
+    data = as_utf8(unpacked(stream, packed, request.name), request)
+    read = read_json if JSON.match(data) else read_arff if ARFF.match(data) else read_delimited
+    return read(data, request)
 
 
 def _read_archive(file: io.BufferedReader, size: int, request: Request) -> Sheet:
@@ -168,13 +225,13 @@ def _read_archive(file: io.BufferedReader, size: int, request: Request) -> Sheet
         members = [member for member in members if not member.filename.startswith("__MACOSX/")]
         if any(member.flag_bits & 1 for member in members):
             raise ForestlabError(f"{request.name} is protected by a password. Unpack it, and give the table inside.")
-        if "xl/workbook.xml" in archive.namelist():
-            require_room(archive, size, request.name)
-            return read_workbook(file, request)
+        for part, scan in (("xl/workbook.xml", scan_xlsx), ("content.xml", scan_ods)):
+            if part in archive.namelist():
+                return read_workbook(file, request, scan(archive, size, request.name))
         if len(members) != 1:
             raise ForestlabError(
-                f"{request.name} is neither an .xlsx workbook nor an archive of one table. Unpack it, or save the "
+                f"{request.name} is neither a workbook nor an archive of one table. Unpack it, or save the "
                 f"table as .xlsx or CSV. It holds {listed((member.filename for member in members), 4)}."
             )
         with archive.open(members[0]) as stream:
-            return read_delimited(unpacked(stream, size, request.name), request)
+            return _read_text(stream, size, request)

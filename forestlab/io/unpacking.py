@@ -16,6 +16,8 @@ from forestlab.limits import MAX_EXPANSION, MAX_FILE_BYTES, require_memory, requ
 CHUNK = 2**24
 FREE_EXPANSION = 2**28  # up to this size, how well a file was packed does not matter
 TEXT_COPIES = 4  # the bytes, their UTF-8, the parser's cells and the columns are in memory together
+BYTES_PER_OBJECT = 120  # a library's cell, a Python object and the column's entry
+SPARSEST = 100  # cells of the rectangle per filled cell, once the rectangle is large
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -34,6 +36,18 @@ def require_size(size: int, packed: int, name: str) -> None:
             f"{name} unpacks to more than {MAX_EXPANSION} times its size, which is the limit. "
             "If it really is a table, unpack it or save it as CSV, and give that file."
         )
+
+
+def require_table(rows: int, columns: int, name: str, besides: int = 0, cell_bytes: int = BYTES_PER_OBJECT) -> None:
+    """Refuse a table by the shape that its file states, before a library builds it."""
+    require_shape(rows, columns, name)
+    require_memory(besides + cell_bytes * rows * columns, f"Reading {name}")
+
+
+def require_filled(rows: int, columns: int, filled: int, name: str, remedy: str) -> None:
+    """Refuse a table whose file is small only because it leaves out nearly every cell."""
+    if rows * columns > max(SPARSEST * filled, 10**7):
+        raise ForestlabError(f"{name} reaches to row {rows:,} and column {columns:,} but is nearly empty. {remedy}")
 
 
 def chunks(stream: IO[bytes]) -> Iterator[bytes]:
@@ -61,9 +75,11 @@ def as_utf8(data: bytes, request: Request) -> bytes:
     encoding = given or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise ForestlabError(
-            f"{request.name} is a binary file, not a table. Give a CSV, TSV, Excel or Parquet file; "
+            f"{request.name} is a binary file, not a table. Give a file such as CSV, Excel, Parquet or SPSS; "
             "if it is text, name its encoding with --encoding."
         )
+    if encoding == "ascii" and not given:  # which is UTF-8 as it stands
+        return data
     if not encoding.lower().startswith(("ascii", "utf-8")):
         request.findings.step(f"Read the text as {encoding} (--encoding).")
     try:

@@ -86,7 +86,8 @@ def _spelling(column: Column, profile: DataProfile, misread: Collection[str]) ->
         return "levels", readers.lost_as_blank(column), readers.lost_as_number(column)
     if column.role == "date":
         return ("times",) if column.clock else ("dates", column.date_order or profile.options.date_order)
-    return "numbers", column.unit, column.decimal or profile.options.decimal or profile.decimal, column.name in misread
+    mark = column.decimal or profile.options.decimal or profile.decimal
+    return "numbers", column.unit, mark, column.name in misread, column.limits
 
 
 def _reader(

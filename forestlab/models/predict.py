@@ -9,9 +9,8 @@ import pandas as pd
 
 from forestlab import forest, spelling
 from forestlab.data.loading import read_features
-from forestlab.errors import ForestlabError
 from forestlab.forest.jit import Features, Floats
-from forestlab.io.sources import Source
+from forestlab.io.sources import Given, as_source
 from forestlab.io.writing import check_output, save_csv
 from forestlab.limits import require_memory
 from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
@@ -28,7 +27,7 @@ BYTES_PER_OUTPUT = 24  # the sums, their means, and the table
 
 def predict(
     id: Id,
-    data: Source,
+    data: Given,
     output: str | os.PathLike[str] | None = None,
     *,
     threshold: float | None = None,
@@ -43,8 +42,7 @@ def predict(
     along, or is "all".
     The result's `attrs` hold `run_id`, `run_name`, `positive`, `threshold` and `notices`, which are also logged.
     """
-    if not isinstance(data, str | os.PathLike | pd.DataFrame):
-        raise ForestlabError(f"The rows to predict must be a file or a DataFrame; got {type(data).__name__}.")
+    data = as_source(data, "The rows to predict")
     threads = thread_count(jobs)
     path = None if output is None else check_output(output, data)
     opened, run = choose_run(id, store)

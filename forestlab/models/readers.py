@@ -19,7 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
 from forestlab.io.cells import _INVISIBLE, EXACT_DIGITS, MISSING_MARKS, PLACEHOLDERS, label_key, visible
 from forestlab.io.dates import CENTURY_PIVOT, MONTH_NAMES
-from forestlab.numerals import DecimalMark, plain_number
+from forestlab.numerals import BRACKETS, DecimalMark, plain_number
 from forestlab.profile import Column, DateOrder
 
 Steps = list[Any]
@@ -84,13 +84,23 @@ def chain(*steps: Any) -> Pipeline:
     return Pipeline([(str(number), step) for number, step in enumerate(flat)])
 
 
-def read_numbers(names: Sequence[str], na: Sequence[str], unit: str, mark: DecimalMark | None, as_text: bool) -> Steps:
+def read_numbers(
+    names: Sequence[str],
+    na: Sequence[str],
+    unit: str,
+    mark: DecimalMark | None,
+    as_text: bool,
+    limits: Sequence[tuple[str, float]],
+) -> Steps:
     """With `as_text`, a float such as 1.234 is taken for what the file said, which pandas misread."""
+    beyond = {_tidy(cell): f"{number:.16e}".replace(".", mark or ".") for cell, number in limits}
     marked = [number for text in na if (number := plain_number(text.strip())) is not None]
     return [
         method("astype", "str") if as_text else method("apply", np.asarray),  # a Categorical takes no new text
         *_trimmed(na, "nan"),
         rewrite(r"(?i)^[-+]?inf(inity)?$", "nan"),
+        *([method("replace", beyond)] if beyond else []),
+        *([rewrite(r"^\((.*)\)$", r"\1")] if unit == BRACKETS else []),
         *_numbers(unit, mark, UNREAD),
         method("fillna", np.nan),
         cast(names, "float64"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -13,7 +12,7 @@ from forestlab.conclusions import conclude
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load, reload
 from forestlab.errors import ForestlabError
-from forestlab.io.sources import BUILTIN, Source
+from forestlab.io.sources import BUILTIN, Source, as_source
 from forestlab.kinds import KINDS
 from forestlab.parameters import SETTINGS, Concluding, Naming, Settings, Task, as_options, m_for_fewer, members
 from forestlab.profile import TIE_OPTIONS
@@ -55,10 +54,7 @@ class InMemory:
 
 def with_frames_named(options: Mapping[str, Any]) -> dict[str, Any]:
     """Options that a spec can take."""
-    files = {name: options[name] for name in FILES if options.get(name) is not None}
-    for name, file in files.items():
-        if not isinstance(file, str | os.PathLike | pd.DataFrame):
-            raise ForestlabError(f"{name} must be a file, a built-in name or a DataFrame; got {type(file).__name__}.")
+    files = {name: as_source(options[name], name) for name in FILES if options.get(name) is not None}
     return {**options, **{name: InMemory(file) for name, file in files.items() if isinstance(file, pd.DataFrame)}}
 
 

@@ -27,10 +27,12 @@ def under_header(text, line):
 def test_rows_above_the_header(read, text, clean, above):
     dataset = read(above + text)
     assert_same(dataset, clean)
-    assert any("--header-row" in step for step in dataset.profile.steps)
+    assert notices(dataset, "skipped_rows")[0].remedy.option == "header_row"
 
 
-@pytest.mark.parametrize("line", [",date,years,USD,", "(name),(day),(years),(USD),(y/n)", ",,,,", "   ", " , , , , "])
+@pytest.mark.parametrize(
+    "line", [",date,years,USD,", "(name),(day),(years),(USD),(y/n)", ",,-,-,", ",,,,", "   ", " , , , , "]
+)
 def test_rows_under_the_header(read, text, clean, line):
     assert_same(read(under_header(text, line)), clean)
 

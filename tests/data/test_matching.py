@@ -90,6 +90,6 @@ def test_refusals(change, message):
 
 
 def test_new_rows_are_not_skipped_silently(clean, write):
-    X, _, said = read_features(write("city,joined,age,spent\nKöln,,,\nKöln,,30,1\nTotal,,30,1\n"), clean.profile)
+    X, _, said = read_features(write("city,joined,age,spent\nKöln,,,2\nKöln,,30,1\nTotal,,30,3\n"), clean.profile)
     assert len(X) == 2
     assert [notice.kind for notice in said] == ["skipped_rows"]

@@ -85,7 +85,7 @@ def test_infinities_are_missing(read_cells, cells):
     assert notices(dataset, "infinite_values")
 
 
-@pytest.mark.parametrize("words", [["about 5", "<0.1", "5k"], ["refused"] * 300])
+@pytest.mark.parametrize("words", [["about 5", "~0.1", "5k"], ["refused"] * 300])
 def test_stray_words_never_make_categories(read_cells, words):
     dataset = read_cells([f"{n / 4}" for n in range(1000)] + words)
     assert (column(dataset, "v").role, column(dataset, "v").missing) == ("numeric", len(words))

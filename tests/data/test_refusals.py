@@ -35,7 +35,7 @@ def xlsx(**cells):
         (b"churn\na\nb\n", "only one column"),
         (np.random.default_rng(0).bytes(5000), "binary file"),
         (b"\x89PNG\r\n\x1a\n" + bytes(200), "binary file"),
-        (b'[\n{"a": 1, "churn": 2}]', "is JSON"),
+        (b'[\n{"a": 1, "churn": 2},', "could not be read as a table in JSON"),
         (b"<!DOCTYPE html>\n<p>Sign in, please", "is HTML"),
         (b"a,b,churn\n1,2,x\n3,4,y\n5,", "middle of line 4, so it looks cut off"),
         (b"a,b,churn\n1,2,x\n3,4,y\n5", "cut off"),

@@ -104,7 +104,7 @@ def test_dataframes_take_the_place_of_files(original):
     both = fl.rerun(held, data=classes(60), test_file=classes(10))
     assert (both.sweep.details.n_train, both.sweep.details.n_test, both.identical) == (60, 10, None)
     with pytest.raises(fl.ForestlabError, match="test_file must be a file"):
-        fl.rerun(original, test_file=classes().to_numpy())
+        fl.rerun(original, test_file=classes().to_dict())
 
 
 @pytest.mark.parametrize(("option", "value"), [("na", "-1"), ("drop", "x1"), ("categorical", "grade")])

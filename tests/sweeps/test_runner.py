@@ -223,7 +223,7 @@ def test_comparing_runs_tests_exactly_those_runs(result, store):
         ({"target": "x0", "class_weight": "balanced"}, "classification only"),
         ({"test_size": 0, "test_permutation": True}, "needs test rows"),
         ({"jobs": 0}, "--jobs"),
-        ({"data": np.zeros((3, 3))}, "got ndarray"),
+        ({"data": np.zeros(3)}, "got ndarray"),
     ],
 )
 def test_a_refusal_writes_nothing(tmp_path, options, message):
