@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from forestlab.conclusions.subjects import oldest_first
 from forestlab.errors import ForestlabError
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
@@ -43,13 +44,16 @@ class Selection:
         return repr((sweeps, jobs, [(run.run_id, run.name, run.note) for run in self.runs], self.missing))
 
 
+def _sweep_of(item: Sweep | Run) -> Sweep:
+    return item if isinstance(item, Sweep) else item.sweep
+
+
 def encode(chosen: Iterable[Sweep | Run]) -> str:
     """A sweep stands for all its runs, also for those that are still to come."""
     parts: dict[str, list[str]] = {}
     whole = set()
     for item in chosen:
-        sweep = item if isinstance(item, Sweep) else item.sweep
-        key = sweep.sweep_id[:SWEEP_DIGITS]
+        key = _sweep_of(item).sweep_id[:SWEEP_DIGITS]
         parts.setdefault(key, [])
         if isinstance(item, Sweep):
             whole.add(key)
@@ -65,10 +69,12 @@ def resolve(store: Store, text: str | None) -> Selection:
         text = encode(_default(store, known))
     found = {part: _look_up(store, known, part) for part in text.split(",") if part}
     items = [item for named in found.values() for item in named]
+    sweeps = {sweep.sweep_id: sweep for sweep in oldest_first(map(_sweep_of, items))}
+    places = {sweep_id: place for place, sweep_id in enumerate(sweeps)}
+    items.sort(key=lambda item: places[_sweep_of(item).sweep_id])
     missing = tuple(part for part, named in found.items() if not named)
     whole = {item.sweep_id for item in items if isinstance(item, Sweep)}
     single = {item.run_id for item in items if isinstance(item, Run)}
-    sweeps = {sweep.sweep_id: sweep for sweep in (item if isinstance(item, Sweep) else item.sweep for item in items)}
     runs = [run for run in store.runs(list(sweeps)) if run.sweep.sweep_id in whole or run.run_id in single]
     return Selection(",".join(filter(None, [encode(items), *missing])), tuple(sweeps.values()), tuple(runs), missing)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,10 @@ from forestlab.charts import rankings as draw
 from forestlab.charts.marks import Unit
 from forestlab.charts.rankings import USUAL_TOP, importance_unit, method_choices, method_name, ranking_table
 from forestlab.charts.scope import Scope, elaborate_first
+from forestlab.charts.sides import moves_chart
 from forestlab.conclusions import METHODS, Features, Ranking
 from forestlab.conclusions.features import agreement, rankings
+from forestlab.conclusions.moves import Moves
 from forestlab.records import Run
 
 from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table, Width
@@ -21,7 +24,8 @@ from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
 from .needed import needed
-from .scope import chosen_run, history, run_select, scope_of, switcher
+from .scope import OneSide, chosen_run, history, run_select, scope_of, switcher
+from .sides import each_side
 
 QUESTION = "Which features?"
 ACROSS = {"runs": "Runs", "methods": "Methods"}
@@ -43,7 +47,9 @@ class Choice:
 
     def rows(self, ranking: Ranking) -> pd.DataFrame:
         """The ranking's leaders, among the features that match the search."""
-        table = ranking.table
+        return self.matching(ranking.table)
+
+    def matching(self, table: pd.DataFrame) -> pd.DataFrame:
         if self.search:
             table = table[table["feature"].str.contains(self.search, case=False, regex=False)]
             # "x1" must not be crowded out by x10 to x1999.
@@ -63,9 +69,9 @@ def _choice(view: View) -> Choice | None:
         return None
     run = next(filter(rankings, (chosen_run(view, scope), *scope.runs)))
     lead = _ranking(run, view.choice("method", methods))
-    across = view.choice("across", ACROSS, "runs" if len(scope.runs) > 1 else "methods")
+    across = view.choice("across", ACROSS, "runs" if len(scope.runs) > 1 or run.side else "methods")
     if across == "runs":
-        by_m = sorted(scope.runs, key=lambda one: (not one.kind.has_oob, one.settings.m))
+        by_m = sorted(scope.runs, key=lambda one: (one.side and one.side.place, not one.kind.has_oob, one.settings.m))
         columns = {scope.names[one.run_id]: own for one in by_m if (own := rankings(one).get(lead.method))}
     else:
         columns = {method_name(name): rankings(run)[name] for name in METHODS if name in rankings(run)}
@@ -74,6 +80,7 @@ def _choice(view: View) -> Choice | None:
 
 
 @content
+@each_side
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     features, needs = scope.conclusions.features, scope.conclusions.needs
@@ -95,13 +102,50 @@ def toolbar(view: View) -> Any:
 
 
 @content
+def moved(view: View) -> list[Section]:
+    choice = _choice(view)
+    moves = choice and Moves.of(choice.scope.leads, view.choice("method", method_choices(choice.scope.runs)))
+    if (
+        not choice
+        or not moves
+        or not (features := list(choice.matching(moves.ranks.reset_index(names="feature"))["feature"]))
+    ):
+        return []
+    blocks = [moves_chart(choice.scope, moves, features), _moves_table(moves, features)]
+    return [Section([replace(block, width="half") for block in blocks], "What moved?", "\n".join(moves.sentences))]
+
+
+def _moves_table(moves: Moves, features: Sequence[str]) -> Table:
+    first, *later = moves.rankings
+    shifts = {label: moves.shifts(label) for label in later}
+
+    def cell(name: str, label: str) -> Cell:
+        if pd.isna(rank := moves.ranks.loc[name, label]):
+            return Badge("not used")
+        if label == first:
+            return f"{rank:,}"
+        shift = shifts[label].get(name)
+        return Estimate(
+            f"{rank:,}", "new" if shift is None else f"{'▲' if shift > 0 else '▼'} {abs(shift)}" if shift else ""
+        )
+
+    rows = [[name, *(cell(name, label) for label in moves.rankings)] for name in features]
+    caption = f"An arrow counts the places gained or lost on “{first}”, among the features that both sweeps use."
+    data = partial(moves.ranks.reset_index, names="feature")
+    return Table("ranks-by-sweep", "Rank, by sweep", ["Feature", *moves.rankings], rows, data, caption=caption)
+
+
+@content
+@each_side
 def evidence(view: View) -> list[Section]:
     choice = _choice(view)
     if choice is None:
         return []
     if choice.rows(choice.lead).empty:
         return [Section([Callout(f"No feature's name contains “{choice.search}”.")])]
-    return [Section([*_panels(choice), _table(choice), *_refit(choice)])]
+    # Beside another side, the recommended run is enough.
+    panels = _panels(choice)[: 1 if isinstance(view, OneSide) and choice.across == "runs" else None]
+    return [Section([*panels, _table(choice), *_refit(choice)])]
 
 
 @content
@@ -188,7 +232,9 @@ def _refit(choice: Choice) -> list[Block]:
 
 def _agreement(choice: Choice) -> Section:
     names, compared = list(choice.columns), list(choice.columns.values())
-    features = list(choice.rows(choice.lead)["feature"])
+    leads = [choice.lead, *(one for run in choice.scope.leads[1:] if (one := rankings(run).get(choice.lead.method)))]
+    leads = leads if choice.across == "runs" else leads[:1]
+    features = list(dict.fromkeys(name for one in leads for name in choice.rows(one)["feature"]))
     ranks = np.array([_ranks(one, features) for one in compared], dtype=float).T
     subject = method_name(choice.lead.method) if choice.across == "runs" else choice.scope.names[choice.run.run_id]
     flow = draw.flow_chart(dict(zip(features, ranks, strict=True)), names, f"Rank flow across {choice.across}", subject)
@@ -210,4 +256,6 @@ def _agreement(choice: Choice) -> Section:
     return Section([flow, *maps], "Do the rankings agree?", found.sentence)
 
 
-PAGE = Page(path="/features", title="Features", sections=[switcher, answer, toolbar, evidence, needed, agreements])
+PAGE = Page(
+    path="/features", title="Features", sections=[switcher, answer, toolbar, moved, evidence, needed, agreements]
+)

@@ -3,8 +3,12 @@
 from collections.abc import Sequence
 from urllib.parse import urlencode
 
+from forestlab.conclusions.paired import group_by
+from forestlab.conclusions.subjects import gather, held_out_alike, oldest_first, same_subject
 from forestlab.conclusions.validation import footing, grounds
 from forestlab.records import Sweep
+from forestlab.sweeps.sides import sides_of
+from forestlab.wording import headed
 
 from ..components.blocks import Block, Callout, Tone
 from ..options import HOLD_OUT
@@ -14,13 +18,18 @@ APART = "These sweeps hold rows out in different ways, so their errors cannot be
 
 def footings(sweeps: Sequence[Sweep], *, linked: bool = True) -> list[Block]:
     """A quiet line for a plain split, and a box for any other. Unless `linked`, a sentence stands in for the link."""
-    found = list({footing(sweep).message: sweep for sweep in sweeps}.values())
-    blocks: list[Block] = [Callout(APART, "warning")] if len({sweep.split for sweep in sweeps}) > 1 else []
-    for sweep in found:
+    found, sides = (
+        group_by(oldest_first(sweeps), lambda sweep: footing(sweep).message),
+        sides_of(tuple(oldest_first(sweeps))),
+    )
+    unlike = any(gather(own, held_out_alike)[1:] for own in gather(sweeps, same_subject))
+    blocks: list[Block] = [Callout(APART, "warning")] if unlike else []
+    for own in found:
+        sweep, label = own[0], " / ".join(sides[one.sweep_id].label for one in own) if found[1:] else ""
         lead, *rest = grounds(sweep)
         text = " ".join(rest) if linked else footing(sweep).message.removeprefix(lead).strip()
         tone: Tone = "quiet" if not sweep.split else "good" if sweep.profile.validation.chosen else "neutral"
-        blocks.append(Callout(text, tone, f"{sweep.name}: {lead}" if found[1:] else lead, link=_other_way(sweep)))
+        blocks.append(Callout(text, tone, headed(label, lead), link=None if own[1:] else _other_way(sweep)))
     return blocks
 
 

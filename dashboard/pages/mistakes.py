@@ -20,6 +20,7 @@ from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
 from .scope import chosen_run, run_select, scope_of
+from .sides import each_side
 
 COST_LIMITS = 0.001, 100_000
 
@@ -127,6 +128,7 @@ def cost_toolbar(view: View) -> Any:
 
 
 @content
+@each_side
 def costs(view: View) -> list[Section]:
     scope = scope_of(view)
     if not _two_classes(scope):

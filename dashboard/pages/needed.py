@@ -11,11 +11,13 @@ from ..components.blocks import Badge, Block, Button, Callout, Cell, Estimate, S
 from ..components.content import content
 from ..frame.view import View
 from .scope import Scope, scope_of
+from .sides import each_side
 
 TONES: dict[str, Tone] = {"needed": "good", "one of them": "good"}
 
 
 @content
+@each_side
 def needed(view: View) -> list[Section]:
     scope = scope_of(view)
     needs = scope.conclusions.needs

@@ -6,16 +6,19 @@ from typing import Any
 
 from dash import html
 
+from forestlab.charts.curves import curves_chart, has_curve, readable_curves
 from forestlab.charts.rankings import ranking_chart
 from forestlab.charts.scope import Width
+from forestlab.charts.sides import m_chart, moves_chart
 from forestlab.conclusions import enough_trees
 from forestlab.conclusions.needs import QUESTION as NEEDED
 from forestlab.conclusions.quality import HOW_GOOD, quality
+from forestlab.conclusions.subjects import gather, same_subject
 from forestlab.parameters import SETTINGS
 from forestlab.profile import Notice
 from forestlab.records import Sweep
 from forestlab.sweeps.result import data_notices
-from forestlab.wording import Said, count, lead_and_rest
+from forestlab.wording import MOST_LEADS, Said, count, lead_and_rest, together
 
 from ..components.blocks import Block, Callout, Chart, Note, Section
 from ..components.content import content
@@ -28,6 +31,7 @@ from . import features, trajectories, tuning, verdict
 from .footing import footings
 from .new.fields import about_data
 from .scope import GROUP, Scope, history, scopes
+from .sides import what_differs
 
 HEIGHT = 230
 LEADERS = 7
@@ -36,27 +40,47 @@ MOST_NOTICES = 4
 Glance = tuple[str, Chart | None]
 
 
+def _said(scope: Scope, sentence: Callable[[Scope], str], *, brief: bool = True) -> str:
+    """Several sides each give their lead, and the answer's own page has their statistics."""
+    if len(scope.sides) == 1:
+        return sentence(scope)
+    said = together({label: sentence(side) for label, side in scope.sides.items()}, len(scope.sides))
+    return Said(said.lead) if brief and len(scope.sides) <= MOST_LEADS else said
+
+
 def _trees(scope: Scope, view: View) -> Glance:
-    found = enough_trees(scope.lead, trajectories.tolerance_of(view))
-    return found.sentence, trajectories.fit_chart(scope, found, HEIGHT) if found.enough else None
+    tolerance = trajectories.tolerance_of(view)
+    sentence = _said(scope, lambda side: enough_trees(side.lead, tolerance).sentence)
+    if len(scope.sides) == 1:
+        found = enough_trees(scope.lead, tolerance)
+        return sentence, trajectories.fit_chart(scope, found, HEIGHT) if found.enough else None
+    runs = [run for run in readable_curves(scope, scope.leads) if has_curve(run)]
+    return sentence, curves_chart(scope, runs, [scope.held_out], tolerance=tolerance, height=HEIGHT) if runs else None
 
 
 def _m(scope: Scope, _: View) -> Glance:
+    sentence = _said(scope, lambda side: side.conclusions.tuning["m"].sentence)
+    if len(scope.sides) > 1:
+        return sentence, m_chart(scope, HEIGHT)
     found = tuning.m_tuning(scope)
-    return scope.conclusions.tuning["m"].sentence, tuning.setting_chart(scope, found, height=HEIGHT) if found else None
+    return sentence, tuning.setting_chart(scope, found, height=HEIGHT) if found else None
 
 
 def _features(scope: Scope, _: View) -> Glance:
-    found = scope.conclusions.features
-    if (lead := found.lead) is None:
-        return found.sentence, None
-    return found.sentence, ranking_chart(scope, lead, lead.table.head(LEADERS), HEIGHT)
+    sentence = _said(scope, lambda side: side.conclusions.features.sentence)
+    for moves in scope.conclusions.moves:
+        chart = moves_chart(scope, moves, list(moves.ranks.index[:LEADERS]))
+        return Said(lead_and_rest(sentence)[0], "\n".join(moves.sentences)), chart
+    if (lead := scope.conclusions.features.lead) is None:
+        return sentence, None
+    return sentence, ranking_chart(scope, lead, lead.table.head(LEADERS), HEIGHT)
 
 
 def _verdict(scope: Scope, _: View) -> Glance:
     found = scope.conclusions.verdict
     height = HEIGHT if len(found.runs) <= LEADERS else None
-    return found.sentence, verdict.interval_chart(scope, found, found.part, "error", height)
+    sentence = found.sentence if len(scope.sides) == 1 else Said(lead_and_rest(found.sentence)[0])
+    return sentence, verdict.interval_chart(scope, found, found.part, "error", height)
 
 
 GLANCES: dict[str, tuple[str, Callable[[Scope, View], Glance]]] = {
@@ -74,7 +98,9 @@ def answer_cards(view: View) -> list[Block]:
     cards: list[Block] = [Callout(text, "warning") for text in faults if text]
     for index, scope in enumerate(found):
         caption = scope.title if len(found) > 1 else ""
-        cards.append(Note(HOW_GOOD, quality(scope.lead), caption=caption, prominent=True))
+        cards.append(
+            Note(HOW_GOOD, _said(scope, lambda side: quality(side.lead), brief=False), caption=caption, prominent=True)
+        )
         for page, (question, glance) in GLANCES.items():
             sentence, chart = glance(scope, view)
             link = page.capitalize(), view.link(f"/{page}", None, **({GROUP: index} if index else {}))
@@ -92,30 +118,36 @@ def answer_cards(view: View) -> list[Block]:
 def _further(scope: Scope, view: View, index: int) -> list[Block]:
     """The answers that only some sweeps have, each by its lead alone."""
     found, group = scope.conclusions, {GROUP: index} if index else {}
-    said = [
-        (f"Which {SETTINGS[name].term}?", one.sentence, "tuning") for name, one in found.tuning.items() if name != "m"
-    ]
-    if found.needs and found.needs.measured:
-        said.append((NEEDED, found.needs.sentence, "features"))
+    said: dict[tuple[str, str], dict[str, str]] = {}
+    for label, side in found.sides.items():
+        for name in (name for name in side.tuning if name != "m"):
+            said.setdefault((f"Which {SETTINGS[name].term}?", "tuning"), {})[label] = side.tuning[name].sentence
+    if any(side.needs and side.needs.measured for side in found.sides.values()):
+        said[NEEDED, "features"] = {label: side.needs.sentence for label, side in found.sides.items() if side.needs}
     width: Width = "full" if len(said) == 1 else "half" if len(said) % 3 else "third"
     return [
         Note(
             question,
-            Said(lead_and_rest(text)[0]),
+            Said(together(own, len(found.sides)).lead),
             link=(page.capitalize(), view.link(f"/{page}", None, **group)),
             width=width,
         )
-        for question, text, page in said
+        for (question, page), own in said.items()
     ]
 
 
 def heading(view: View) -> html.Div:
     sweeps = view.sweeps
-    targets = list(dict.fromkeys(f"{sweep.target} in {sweep.data_name}" for sweep in sweeps))
+    targets = [f"{own[0].target} in {own[0].data_name}" for own in gather(sweeps, same_subject)]
     title = f"Predicting {targets[0]}" if len(targets) == 1 else f"Comparing {len(targets)} targets"
     facts = _facts(sweeps[0]) if len(sweeps) == 1 else [count(len(sweeps), "sweep"), count(len(view.runs), "run")]
     note = html.P(sweeps[0].note, className="note") if len(sweeps) == 1 and sweeps[0].note else None
     return html.Div([html.H1(title), html.P(" · ".join(facts)), note], className="page-head")
+
+
+@content
+def differences(view: View) -> list[Section]:
+    return [Section(blocks)] if (blocks := what_differs(view)) else []
 
 
 @content
@@ -162,4 +194,4 @@ def _facts(sweep: Sweep) -> list[str]:
     ]
 
 
-PAGE = Page(path="/", title="Overview", sections=[heading, footing, notices, answers, recent])
+PAGE = Page(path="/", title="Overview", sections=[heading, differences, footing, notices, answers, recent])

@@ -15,6 +15,7 @@ from ..frame import controls
 from ..frame.view import View
 from .mistakes import interval_cell
 from .scope import chosen_run, scope_of
+from .sides import each_side
 
 TITLE = "Does it do worse for some rows?"
 MOST_OFFERED = 2_000
@@ -22,21 +23,24 @@ _subgroups = lru_cache(maxsize=32)(subgroups)
 
 
 @content
+@each_side
 def heading(view: View) -> list[Section]:
     asked = view.text("by") or not view.printed
     return [Section([], TITLE)] if asked and scored_parts(chosen_run(view, scope_of(view))) else []
 
 
 def toolbar(view: View) -> Any:
-    run = chosen_run(view, scope_of(view))
-    if not scored_parts(run):
+    runs = [chosen_run(view, side) for side in scope_of(view).sides.values()]
+    known = dict.fromkeys(name for run in runs if scored_parts(run) for name in columns_at_hand(run.sweep))
+    if not known:
         return None
-    names = [*columns_at_hand(run.sweep)[:MOST_OFFERED], *filter(None, [view.query.get("by")])]
+    names = [*list(known)[:MOST_OFFERED], *filter(None, [view.query.get("by")])]
     options = {"": "Choose a column"} | {name: name for name in names}
     return controls.toolbar(controls.select(view, "by", "Errors by", options))
 
 
 @content
+@each_side
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     run, by = chosen_run(view, scope), view.text("by")

@@ -9,6 +9,7 @@ from forestlab import wording
 from forestlab.charts import tuning as draw
 from forestlab.charts.marks import Unit
 from forestlab.charts.scope import Scope, part_names, scored
+from forestlab.charts.sides import m_chart
 from forestlab.charts.tuning import m_tuning, setting_chart
 from forestlab.conclusions import Tuning
 from forestlab.parameters import PARAMETERS
@@ -18,6 +19,7 @@ from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
 from .scope import scope_of, switcher
+from .sides import each_side
 from .trajectories import readable_curves
 
 QUESTION = "Which m?"
@@ -77,6 +79,14 @@ def _notes(tuning: Tuning) -> list[str]:
 
 @content
 def choice_of_m(view: View) -> list[Section]:
+    scope, (first, *rest) = scope_of(view), _choice_of_m(view)
+    if len(scope.sides) > 1 and (chart := m_chart(scope)):
+        first = replace(first, blocks=[first.blocks[0], chart, *first.blocks[1:]])
+    return [first, *rest]
+
+
+@each_side
+def _choice_of_m(view: View) -> list[Section]:
     scope = scope_of(view)
     tuning = scope.conclusions.tuning["m"]
     answer = Headline(tuning.sentence, QUESTION, _notes(tuning))
@@ -112,6 +122,7 @@ def heat_toolbar(view: View) -> Any:
 
 
 @content
+@each_side
 def heat_map(view: View) -> list[Section]:
     scope = scope_of(view)
     tuning = m_tuning(scope)
@@ -124,6 +135,7 @@ def heat_map(view: View) -> list[Section]:
 
 
 @content
+@each_side
 def other_settings(view: View) -> list[Section]:
     scope = scope_of(view)
     return [

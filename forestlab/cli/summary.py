@@ -29,6 +29,9 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
             out.print(_facts(sweep, own), style="dim")
         if sweep.error:
             out.print(text(sweep.error, "red"))
+    if lines := result.differences_in_words:
+        out.print()
+        out.print(text("\n".join(lines)))
     for each in result.footings:
         out.print()
         out.print(text(with_flag(each)))
@@ -48,7 +51,8 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
     for found in result.by_subgroup:
         _print_subgroups(found)
     out.print()
-    for label, command in _next_steps(result.sweep, brief):
+    steps = [step for sweep in result.sweeps for step in _next_steps(sweep, brief)]
+    for label, command in sorted(dict.fromkeys(steps), key=lambda step: step[1] == "serve"):
         out.print(text(f"{label:<11}", "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
 
 

@@ -1,8 +1,9 @@
 """Do two sweeps predict the same thing? Their data decide, and not what a file or the target is called."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -50,25 +51,36 @@ def same_subject(one: Sweep, other: Sweep) -> bool:
         return False
     if same_split(one, other) or (bool(one.fingerprint) and one.fingerprint == other.fingerprint):
         return True
-    return _same_content(one, other)
-
-
-def stored_data(sweep: Sweep) -> Dataset | None:
-    """None if the store's copy is lost."""
     try:
-        return sweep.load_data(sweep) if sweep.load_data else None
+        return _same_content(StoredTable.of(one), StoredTable.of(other))
     except MissingArtifactError:
-        return None
+        return False
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    """A sweep's data. Sweeps of one table have equal ones, so a cache reads it once for them all."""
+
+    key: tuple[str, ...]
+    sweep: Sweep = field(compare=False)
+
+    @classmethod
+    def of(cls, sweep: Sweep) -> Self:
+        return cls((sweep.fingerprint or sweep.sweep_id, *(column.name for column in sweep.profile.features)), sweep)
+
+    def load(self) -> Dataset:
+        if self.sweep.load_data is None:
+            raise MissingArtifactError(f"{self.sweep.name} has no stored data.")
+        return self.sweep.load_data(self.sweep)
 
 
 @lru_cache(maxsize=4096)
-def _same_content(one: Sweep, other: Sweep) -> bool:
-    ours, theirs = ({column.name for column in sweep.profile.features} for sweep in (one, other))
-    shared = sorted(ours & theirs)
-    if not shared and len({sweep.profile.rows + sweep.profile.dropped_rows for sweep in (one, other)}) > 1:
+def _same_content(one: StoredTable, other: StoredTable) -> bool:
+    profiles = one.sweep.profile, other.sweep.profile
+    shared = sorted(set.intersection(*({column.name for column in each.features} for each in profiles)))
+    if not shared and len({each.rows + each.dropped_rows for each in profiles}) > 1:
         return False
-    if (a := stored_data(one)) is None or (b := stored_data(other)) is None:
-        return False
+    a, b = one.load(), other.load()
     return _same_targets(a, b) or (bool(shared) and _same_rows(a, b, shared))
 
 

@@ -144,7 +144,7 @@ class RunFiles:
     """A run's tables and documents, checked against their checksums. Recent tables stay in memory."""
 
     def __init__(self, artifacts: Artifacts) -> None:
-        self._artifacts = artifacts
+        self.artifacts = artifacts
         self._lock = threading.Lock()
         self._kept: OrderedDict[tuple[str, str, str], tuple[pd.DataFrame, int]] = OrderedDict()
         self._bytes = 0
@@ -186,7 +186,7 @@ class RunFiles:
     def has_document(self, row: Row, name: str) -> bool:
         """Whether it was ever stored, as far as can be told."""
         file = _file(name, "json")
-        return Tag.CHECKSUM + file in row.tags or self._artifacts.has(row.artifact_uri, file)
+        return Tag.CHECKSUM + file in row.tags or self.artifacts.has(row.artifact_uri, file)
 
     def forget(self) -> None:
         with self._lock:
@@ -200,7 +200,7 @@ class RunFiles:
             files[file](path)
             tags[Tag.CHECKSUM + file] = _checksum(path)
 
-        self._artifacts.put(row.artifact_uri, {file: partial(summed, file) for file in files})
+        self.artifacts.put(row.artifact_uri, {file: partial(summed, file) for file in files})
         return tags
 
     def _load(self, row: Row, file: str, parse: Callable[[Path], T]) -> T:
@@ -213,7 +213,7 @@ class RunFiles:
                 raise MissingArtifactError(f"The file {file} is damaged.") from error
 
         try:
-            return self._artifacts.read(row.artifact_uri, file, checked, _version(row))
+            return self.artifacts.read(row.artifact_uri, file, checked, _version(row))
         except MissingArtifactError as error:
             raise MissingArtifactError(
                 f"{error} It belongs to {row.name} ({row.id[:8]}). Restore it from a backup, or run the sweep again."

@@ -142,7 +142,7 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
         damage=damage,
         load_details=partial(tables.read_document, row, "details", SweepDetails.model_validate_json),
         table=partial(tables.read, row),
-        load_data=partial(snapshots.load, tables._artifacts, experiment),
+        load_data=partial(snapshots.load, tables.artifacts, experiment),
         **texts,
     )
 

@@ -15,12 +15,14 @@ import pandas as pd
 from forestlab import wording
 from forestlab.conclusions import Answer, Conclusions, conclude, footing
 from forestlab.conclusions.held_out import held_out_part
+from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
 from forestlab.profile import Notice, Remedy
 from forestlab.records import Run, Sweep, SweepDetails
 from forestlab.sweeps import lineage
 from forestlab.sweeps.formats import sweep_options
+from forestlab.sweeps.sides import side_by_side
 from forestlab.sweeps.subgroups import Files, as_files, as_frame, subgroups, table_cells
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ QUIET = 'style="opacity:.7"'
 
 @dataclass(eq=False, repr=False)
 class SweepResult:
-    """In a comparison, `runs` may come from several sweeps, and `sweep` is the first of them."""
+    """In a comparison, `runs` may come from several sweeps, and `sweep` is the one that the others are set against."""
 
     sweep: Sweep
     runs: list[Run]
@@ -79,7 +81,8 @@ class SweepResult:
 
     @cached_property
     def conclusions(self) -> Conclusions:
-        return conclude(self.runs, tolerance=self.tolerance, costs=self.cost_ratio, picked=self.compared)
+        runs = side_by_side(self.runs)
+        return conclude(runs, tolerance=self.tolerance, costs=self.cost_ratio, picked=self.compared)
 
     @property
     def recommended(self) -> Run | None:
@@ -94,8 +97,8 @@ class SweepResult:
 
     @property
     def answers_around_table(self) -> tuple[list[Answer], list[Answer]]:
-        """How good the model is stands above the table of runs, and the other answers below it."""
-        first = [answer for answer in self.answers if answer.topic == "quality"]
+        """What changed and how good the model is stand above the table of runs, and the other answers below it."""
+        first = [answer for answer in self.answers if answer.topic in ("changes", "quality")]
         return first, self.answers[len(first) :]
 
     @property
@@ -109,6 +112,16 @@ class SweepResult:
     def footings(self) -> list[Notice]:
         """What the errors are errors on, for each different way in which the sweeps held rows out."""
         return footings(self.sweeps)
+
+    @property
+    def differences_in_words(self) -> list[str]:
+        """In a comparison, a line for each sweep: its label, and how it stands in all that differs."""
+        contrast = self.conclusions.contrast
+        return [
+            f"{entry.run.sweep.sweep_id[:8]} is “{entry.side.label}”."
+            + "".join(f" {respect}: {text}." for respect, text in entry.side.traits)
+            for entry in (contrast.entries if contrast else ())
+        ]
 
     @property
     def study_summary(self) -> Sequence[str]:
@@ -150,7 +163,7 @@ class SweepResult:
     def _subgroups_of(self, by: str | None, data: Files, run: Run) -> Subgroups:
         if by is None and not self.by_subgroup:
             raise ForestlabError('Name the column whose subgroups to draw, as in plot("subgroups", by="region").')
-        known = (each for each in self.by_subgroup if by is None and each.run is run)
+        known = (each for each in self.by_subgroup if by is None and each.run.run_id == run.run_id)
         return next(known, None) or subgroups(self.store, run, by or self.by_subgroup[0].column, as_files(data))
 
     def to_json(self) -> dict[str, Any]:
@@ -188,16 +201,20 @@ class SweepResult:
         return bool(self.compared) or len(self.sweeps) > 1
 
     def _rows(self) -> list[dict[str, Any]]:
-        recommended = self.recommended
+        found = self.conclusions
+        recommended = {side.recommended_run_id for side in found.sides.values()}
+        labels = {run.run_id: {"label": run.name} for run in found.runs if run.side}
         return [
             run_fields(run)
             | {"enough_trees": self.conclusions.trees[run.run_id].enough}
-            | {"recommended": run is recommended, "sweep_id": run.sweep.sweep_id}
+            | {"recommended": run.run_id in recommended, "sweep_id": run.sweep.sweep_id}
+            | labels.get(run.run_id, {})
             for run in self.runs
         ]
 
     def __repr__(self) -> str:
         lines = [f"{sweep.sweep_id[:8]} {title(sweep)} ({sweep.status})" for sweep in self.sweeps]
+        lines += [textwrap.fill(line, WIDTH) for line in self.differences_in_words]
         lines += [textwrap.fill(str(each), WIDTH) for each in self.footings]
         lines += [textwrap.fill(f"! {notice}", WIDTH, subsequent_indent="  ") for notice in self.notices]
         above, below = self.answers_around_table
@@ -216,7 +233,7 @@ class SweepResult:
             f"<p><b>{escape(title(sweep))}</b> <span {QUIET}>{sweep.sweep_id[:8]} · {sweep.status}</span></p>"
             for sweep in self.sweeps
         ]
-        parts += [f"<p>{escape(str(each))}</p>" for each in self.footings]
+        parts += [f"<p>{escape(str(each))}</p>" for each in (*self.differences_in_words, *self.footings)]
         parts += [
             f'<p style="border-left:3px solid #d9a400;padding-left:.6em">{escape(str(notice))}</p>'
             for notice in self.notices
@@ -249,8 +266,9 @@ def _plain_answer(answer: Answer) -> str:
 
 
 def _html_answer(answer: Answer) -> str:
+    said = escape(_in_python(answer)).replace("\n", "<br>")
     notes = f"<span {QUIET}>{escape(' '.join(answer.notes))}</span>"
-    return f"<p><b>{escape(answer.question)}</b><br>{escape(_in_python(answer))} {notes}</p>"
+    return f"<p><b>{escape(answer.question)}</b><br>{said} {notes}</p>"
 
 
 def sweep_fields(sweep: Sweep) -> dict[str, Any]:
@@ -328,13 +346,18 @@ def _coded_levels(sweep: Sweep) -> list[Notice]:
 
 def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[list[str], list[list[str]], str]:
     """The run table's header, rows and footnote. Columns with nothing in them are left out."""
-    chosen = conclusions.recommended_run_id if conclusions and len(runs) > 1 else None
-    kept = sorted(runs, key=lambda run: (run.run_id != chosen, run.metrics.get(f"{held_out_part(run)}_error", -1)))[
-        :MOST_ROWS
-    ]
+    runs, sides = (conclusions.runs, conclusions.sides.values()) if conclusions else (runs, ())
+    chosen = {side.recommended_run_id for side in sides if side.recommended_run_id and side.runs[1:]}
+
+    def rank(run: Run) -> tuple[bool, float]:
+        return run.run_id not in chosen, run.metrics.get(f"{held_out_part(run)}_error", -1)
+
+    sweeps = group_by(runs, lambda run: run.sweep.sweep_id)
+    kept = [run for own in sweeps for run in sorted(own, key=rank)[: max(1, MOST_ROWS // len(sweeps))]]
+    kept = kept if len(runs) > MOST_ROWS else list(runs)
     shown = [run for run in runs if run in kept]
     labels, tasks = wording.run_labels(runs), {run.sweep.task for run in runs}
-    columns = {"run": [labels[run.run_id] + (f" {RECOMMENDED}" if run.run_id == chosen else "") for run in shown]}
+    columns = {"run": [labels[run.run_id] + (f" {RECOMMENDED}" if run.run_id in chosen else "") for run in shown]}
     for part in ("oob", "forward", "test"):
         columns[wording.error_name(next(iter(tasks)) if len(tasks) == 1 else None, part)] = [
             wording.error_text(run.metrics.get(f"{part}_error"), run.sweep.task, run.metrics.get(f"{part}_error_sd"))
@@ -346,7 +369,10 @@ def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[
     columns["ID"] = [run.run_id[:8] for run in shown]
     columns = {name: values for name, values in columns.items() if set(values) != {wording.ABSENT}}
     notes = (
-        (f"{RECOMMENDED} recommended, without a look at the test rows.", chosen),
+        (
+            f"{RECOMMENDED} recommended{' in its sweep' if len(sides) > 1 else ''}, without a look at the test rows.",
+            chosen,
+        ),
         ("± is the SD over repeats.", conclusions and any(run.repeats > 1 for run in shown)),
         (f"{wording.count(len(runs) - len(shown), 'run')} not shown.", len(runs) > len(shown)),
     )

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from forestlab import wording
 from forestlab.conclusions.held_out import per_run
-from forestlab.conclusions.subjects import gather, oldest_first, same_subject
+from forestlab.conclusions.subjects import StoredTable, gather, oldest_first, same_subject
 from forestlab.records import Run, Side, Sweep
 from forestlab.sweeps.traits import MODELS, Recipe, Respect, differences
 
@@ -46,7 +46,7 @@ def sides_of(sweeps: tuple[Sweep, ...]) -> dict[str, Side]:
     for title, own in zip(titles, subjects, strict=True):
         # Neither an analyst's own model nor a refit on chosen features is the norm for the others.
         own.sort(key=lambda sweep: (bool(sweep.details.estimator), sweep.rerun_kind == "top_features"))
-        tables = {(sweep.fingerprint, *(column.name for column in sweep.profile.features)) for sweep in own}
+        tables = {StoredTable.of(sweep) for sweep in own}
         found = differences([Recipe.of(sweep, with_content=len(tables) > 1) for sweep in own])
         labels, pools = _labels(own, found), _pools(own, found)
         for index, sweep in enumerate(own):

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from forestlab import wording
-from forestlab.conclusions.subjects import stored_data
+from forestlab.conclusions.subjects import StoredTable
 from forestlab.data.dataset import Dataset
+from forestlab.errors import MissingArtifactError
 from forestlab.parameters import PARAMETERS, Inputs, Naming, Parameter
 from forestlab.profile import TIE_OPTIONS
 from forestlab.records import Sweep, SweepDetails
@@ -73,7 +74,11 @@ class Recipe:
     @classmethod
     def of(cls, sweep: Sweep, *, with_content: bool = True) -> Self:
         options = sweep_options(sweep.details.spec, sweep.format)
-        return cls(options, sweep.details, _content(sweep) if with_content else None, sweep.split_key)
+        try:
+            content = _content(StoredTable.of(sweep)) if with_content else None
+        except MissingArtifactError:
+            content = None
+        return cls(options, sweep.details, content, sweep.split_key)
 
     @property
     def checksums(self) -> dict[str, int]:
@@ -82,9 +87,8 @@ class Recipe:
 
 
 @lru_cache(maxsize=1024)
-def _content(sweep: Sweep) -> Content | None:
-    data = stored_data(sweep)
-    return data and Content.of(data)
+def _content(table: StoredTable) -> Content:
+    return Content.of(table.load())
 
 
 def differences(recipes: Sequence[Recipe]) -> list[Respect]:

@@ -15,7 +15,7 @@ def test_a_selection_survives_its_short_form(store, samples):
     some = store.runs([samples.regression])[1:3]
     text = encode([store.find(samples.classification), *some])
     assert text == f"{samples.classification[:8]},{samples.regression[:8]}.{some[0].run_id[:6]}.{some[1].run_id[:6]}"
-    assert list(resolve(store, text).runs) == [*store.runs([samples.classification]), *some]
+    assert list(resolve(store, text).runs) == [*some, *store.runs([samples.classification])]  # the oldest first
 
 
 def test_whole_ids_of_runs_are_shortened_and_merged(store, samples):

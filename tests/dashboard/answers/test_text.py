@@ -39,7 +39,7 @@ def test_help_is_attached_once_and_to_the_longest_term():
 
 def test_models_keep_their_colours_and_m_is_ordered():
     def run(kind, m=FOREST.m):
-        return SimpleNamespace(kind=kind, settings=replace(FOREST, m=m))
+        return SimpleNamespace(side=None, kind=kind, settings=replace(FOREST, m=m))
 
     kinds = [*KINDS.values(), EXTRA_TREES]
     assert run_colours([run(kind) for kind in kinds]) == [kind.colour for kind in kinds]
