@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from forestlab import wording
 from forestlab.conclusions.classes import Threshold, class_table, confusion_matrix, positive_class
 from forestlab.conclusions.features import METHODS, rankings
-from forestlab.conclusions.held_out import Part
+from forestlab.conclusions.held_out import Part, scores
 from forestlab.conclusions.performance import residuals
 from forestlab.conclusions.quality import quality
 from forestlab.conclusions.validation import grounds
@@ -19,15 +19,26 @@ from forestlab.profile import Column
 from forestlab.records import Run
 
 FILE = "card.html"
-MOST_INPUTS = 20  # that fit on the page
+MOST_INPUTS = 30  # that fit on the page
 MOST_CLASSES = 8
 MOST_WARNINGS = 2
+HELD_OUT: dict[Part, str] = {
+    "test": "The test rows took no part in training or tuning.",
+    "oob": "Each OOB row was predicted only by the trees that had not seen it.",
+    "cv": "Each row was predicted by a like model that had not seen it.",
+    "forward": "Each forward row was predicted by a like model that had seen only earlier ones.",
+    "all": "Those are the test rows, and the training rows as predicted by like models that had not seen them.",
+}
 
 
 def card(run: Run, decision: Decision | None, example: pd.DataFrame) -> str:
     """It quotes no row of the data, no note and no address of the store."""
     sweep, inputs = run.sweep, _inputs(run)
     lead, figures = wording.lead_and_rest(quality(run))
+    part = telling_part(run)
+    own_error, rates = _at_threshold(run, decision)
+    if own_error:  # the sweep's figure is not that of a model which decides otherwise
+        lead, figures = own_error, f"The next figures are for the usual threshold of 0.5. {figures}"
     leaks = [notice.message for notice in sweep.profile.notices_for(sweep.details.features) if notice.kind == "leak"]
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     return templates.get_template(FILE).render(
@@ -36,9 +47,9 @@ def card(run: Run, decision: Decision | None, example: pd.DataFrame) -> str:
         predicts=_predicts(run),
         lead=lead,
         figures=" ".join(filter(None, [figures, _misses(run)])),
-        validation=" ".join(grounds(sweep)),
+        validation=" ".join([*([HELD_OUT[part]] if scores(run, part) else []), *grounds(sweep)]),
         warnings=leaks[:MOST_WARNINGS],
-        threshold=_threshold(run, decision),
+        threshold=f"{_rule(run, decision)} {rates}".strip(),
         rows=_rows(run),
         inputs=[(column.name, _holds(column), example.at[0, column.name]) for column in inputs[:MOST_INPUTS]],
         about_inputs=_about_inputs(run, len(inputs)),
@@ -59,30 +70,31 @@ def _misses(run: Run) -> str:
     return found.sentence if found else ""
 
 
-def _threshold(run: Run, decision: Decision | None) -> str:
+def _rule(run: Run, decision: Decision | None) -> str:
+    classes = len(run.sweep.profile.classes)
+    if decision:
+        return decision.sentence
+    return f"{'0.5' if classes == 2 else 'None'}: the prediction is the most probable class." if classes else ""
+
+
+def _at_threshold(run: Run, decision: Decision | None) -> tuple[str, str]:
+    """For two classes, in sentences: the error if a decision moves it, and the positive class's rates."""
     classes = run.sweep.profile.classes
-    if len(classes) != 2:
-        return "None: the prediction is the most probable class." if classes else ""
-    usual = "The prediction is the more probable class, so the threshold is 0.5."
     # A threshold that was chosen on the training rows is flattered by them.
     part: Part = "test" if decision and "test_error" in run.metrics else telling_part(run)
     rule = decision and Threshold(run=run, cost_ratio=1, positive=decision.positive, threshold=decision.threshold)
-    counts = confusion_matrix(run, part, rule).to_numpy()
-    if not counts.size:
-        return decision.sentence if decision else usual
+    if len(classes) != 2 or not (counts := confusion_matrix(run, part, rule).to_numpy()).size:
+        return "", ""
     positive = decision.positive if decision else positive_class(run)
     rates = class_table(run, part, rule).iloc[classes.index(positive)]
-    flattered = ", which also chose it," if decision and decision.cost_ratio and part != "test" else ""
-    said = (
-        f"On the {counts.sum():,} {wording.PART_NAMES[part]} rows{flattered} it finds "
-        f"{wording.percent(rates['recall'])} of the cases of “{positive}”"
-    )
+    rows = f"the {counts.sum():,} {wording.PART_NAMES[part]} rows"
+    said = f"On {rows} it finds {wording.percent(rates['recall'])} of the cases of “{positive}”"
     if pd.notna(rates["precision"]):
-        said += f", and {wording.percent(rates['precision'])} of the rows that it calls so are"
-    if decision is None:
-        return f"{usual} {said}."
+        said += f", and is right for {wording.percent(rates['precision'])} of those that it calls so"
+    if decision and decision.cost_ratio and part != "test":
+        said += ". These rows also chose the threshold, which flatters it"
     error = wording.percent(1 - counts.trace() / counts.sum())
-    return f"{decision.sentence} {said}. It is then wrong for {error} of rows; the error above is at 0.5."
+    return f"At its threshold, the model is wrong for {error} of {rows}." if decision else "", f"{said}."
 
 
 def _rows(run: Run) -> str:
@@ -111,7 +123,7 @@ def _about_inputs(run: Run, total: int) -> str:
 
 def _holds(column: Column) -> str:
     if column.levels:
-        return f"one of {wording.count(len(column.levels), 'label')}"
+        return f"text, {len(column.levels):,} values"
     if column.role == "date":
         return "time, or seconds" if column.clock else "date"
     return f"number ({column.unit})" if column.unit else "number"

@@ -19,6 +19,7 @@ from forestlab.models import destination
 from forestlab.models.export import TRUSTED_TYPES
 from forestlab.store.artifacts import Artifacts
 from forestlab.store.location import path_of
+from forestlab.wording import lead_and_rest
 from tests.models.samples import SMALL, new_rows, training
 
 pytestmark = pytest.mark.slow
@@ -137,11 +138,11 @@ def test_the_card_gives_the_sweeps_figure_and_what_the_threshold_does(swept, tmp
     result = swept("code")
     export = fl.export(result, tmp_path / "model", threshold=0.2)
     text, test = card_text(export.output), result.runs[0].table("predictions").query("part == 'test'")
-    assert result.conclusions.details[0].sentence in text
+    assert lead_and_rest(result.conclusions.details[0].sentence)[1] in text
     assert "Errors are measured on more rows like these" in text and "trained on 128 rows" in text
     called, truth = test[f"p_{export.positive}"] >= 0.2, test["truth"] == export.positive
     assert f"{export.notices[0]} On the 32 test rows it finds {called[truth].mean():.1%}" in text
-    assert f"wrong for {(called != truth).mean():.1%} of rows; the error above" in text
+    assert f"At its threshold, the model is wrong for {(called != truth).mean():.1%} of the 32 test rows" in text
     assert all(name in text for name in export.inputs)
 
 
