@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from urllib.parse import urlencode
 
@@ -14,39 +14,73 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from forestlab.charts.theme import TEMPLATES
+from forestlab.conclusions.effects import WHICH_WAY
+from forestlab.conclusions.failings import WHERE_IT_FAILS
+from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.errors import ForestlabError
 from forestlab.io.writing import to_csv
 from forestlab.records import Sweep
 from forestlab.sweeps.result import data_notices
-from forestlab.wording import count, listing, value_text
+from forestlab.wording import Said, count, lead_and_rest, listing, value_text
 
-from .components.blocks import Block, Callout, Chart, Headline, Section, Stat, Stats, Table, cards
+from .components.blocks import Block, Callout, Chart, Headline, Note, Section, Stat, Stats, Table, Width, cards
 from .components.content import PLOT_CONFIG, page_sections, sections_figures, sections_html, templates
 from .frame import sweep_parts
 from .frame.view import View
 from .options import by_label
-from .pages import features, trajectories, tuning, verdict
+from .pages import failings, features, trajectories, tuning, verdict
 from .pages.footing import footings
-from .pages.overview import answer_cards
-from .pages.scope import GROUP, scopes
+from .pages.overview import GLANCES
+from .pages.scope import GROUP, Scope, scopes
 
-CHAPTERS = (trajectories.PAGE, tuning.PAGE, features.PAGE, verdict.PAGE)
+# Of the address, only what changes a conclusion or adds one. A page's search, filter or choice of run is no part.
+KEPT = ("tolerance", "cost_ratio", "class", "by")
 # A reader has no controls, so the report shows the test curves that the page leaves a click away.
 DEFAULTS = {"errors": "oob,forward,test", "layout": "errors"}
-SCRIPTS = ("assets/charts.js", "components/templates/report.js")
+SCRIPTS = ("assets/charts.js", "components/templates/report.js", "assets/picture.js")
 STYLES = ("assets/vendor/bootstrap.min.css", "assets/base.css", "assets/charts.css", "components/templates/report.css")
 
 
 def summary(view: View) -> list[Section]:
-    blocks = footings(view.sweeps, linked=False) + ([_size(view, view.sweeps[0])] if len(view.sweeps) == 1 else [])
+    """A client's answers, with what would make them wrong beside the first. How the model was chosen follows."""
+    found, notices = scopes(view), data_notices(view.sweeps)
+    doubts = [notice.message for notice in notices if notice.kind == "leak"]
+    doubts += filter(None, (" ".join(scope.conclusions.damage) for scope in found))
     for sweep in view.sweeps:
         if sweep.status != "finished":
             state = "is still running" if sweep.status == "running" else "did not finish"
-            blocks.append(Callout(f"{sweep.name} {state}. Only its finished runs are here.", "warning"))
-        if sweep.note:
-            blocks.append(Callout(sweep.note, title=f"Note on {sweep.name}."))
-    blocks += [Callout(notice.message, "warning") for notice in data_notices(view.sweeps)]
-    return [Section([*blocks, *answer_cards(view)], "Summary")]
+            doubts.append(f"{sweep.name} {state}. Only its finished runs are here.")
+    each = [_answers(view, scope, index, scope.title if found[1:] else "") for index, scope in enumerate(found)]
+    first, *rest = (block for blocks in each for block in blocks)
+    blocks = [first, *(Callout(text, "warning") for text in doubts), *footings(view.sweeps, linked=False), *rest]
+    about: list[Block] = [_size(view, view.sweeps[0])] if len(view.sweeps) == 1 else []
+    about += [Callout(sweep.note, title=f"Note on {sweep.name}.") for sweep in view.sweeps if sweep.note]
+    about += [Callout(notice.message, "warning") for notice in notices if notice.kind != "leak"]
+    return [Section(blocks, "Summary"), *([Section(about, "About the data")] if about else [])]
+
+
+def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
+    note = partial(Note, caption=caption)
+
+    def card(page: str, width: Width) -> Block:
+        question, glance = GLANCES[page]
+        sentence, chart = glance(scope, view)
+        if chart is None:
+            return note(question, sentence, width=width)
+        key = f"overview-{page}-{index + 1}"
+        return replace(chart, key=key, title=question, lead=sentence, caption=caption, width=width)
+
+    def lead_alone(page: str) -> Block:
+        question, glance = GLANCES[page]
+        return note(question, Said(lead_and_rest(glance(scope, view)[0])[0]), width="third")
+
+    return [
+        note(HOW_GOOD, quality(scope.lead), prominent=True),
+        card("features", "full"),
+        *([note(WHICH_WAY, effects.sentence)] if (effects := scope.conclusions.effects.lead) else []),
+        note(WHERE_IT_FAILS, failings.sentence(view, scope)),
+        *map(lead_alone, ("verdict", "trajectories", "tuning")),
+    ]
 
 
 def _size(view: View, sweep: Sweep) -> Stats:
@@ -85,9 +119,10 @@ def _option(value: object) -> str:
 
 
 def render_report(view: View) -> str:
-    """The report on the runs that `view` selects, with its controls' values."""
+    """The report on the runs that `view` selects."""
     if not view.runs:
         raise ForestlabError("There is no finished run to report on. Choose a sweep that has at least one.")
+    view = _for_report(view)
     provenance = Section([_origin(sweep) for sweep in view.sweeps], "Provenance")
     chapters = {"Summary": summary(view), **dict(_chapters(view)), "Provenance": [provenance]}
     sections = [section for chapter in chapters.values() for section in chapter]
@@ -99,7 +134,7 @@ def render_report(view: View) -> str:
     }
     script, digest = _script()
     return templates.get_template("report.html").render(
-        title=", ".join(dict.fromkeys(sweep.data_name for sweep in view.sweeps)),
+        title="Predicting " + listing(dict.fromkeys(f"{one.target} in {one.data_name}" for one in view.sweeps), 3),
         subtitle=f"{count(len(view.runs), 'run')} of {count(len(view.sweeps), 'sweep')} · written {date.today()}",
         chapters={
             name: Markup(sections_html(chapter, level=2 if chapter[0].title else 3))
@@ -116,18 +151,31 @@ def file_name(view: View) -> str:
     return f"forestlab-{view.sweeps[0].sweep_id[:8]}.html"
 
 
+def _for_report(view: View, group: int = 0) -> View:
+    kept = {name: view.query[name] for name in KEPT if name in view.query}
+    query = urlencode({**DEFAULTS, **kept, "runs": view.selection.text, GROUP: group})
+    return View(view.store, query, printed=True, files=view.files)
+
+
 def _chapters(view: View) -> Iterator[tuple[str, list[Section]]]:
-    """Each page, once for each group of runs that may share an axis."""
+    """What a client asks first and the forest's own settings last, for each group of runs that may share an axis."""
     found = scopes(view)
     for index, scope in enumerate(found):
-        query = urlencode({**DEFAULTS, **view.query, "runs": view.selection.text, GROUP: index})
-        own = View(view.store, query, printed=True, files=view.files)
-        for page in CHAPTERS:
-            sections = list(page_sections(page, own))
+        own = _for_report(view, index)
+        judged = list(page_sections(verdict.PAGE, own))
+        turn = next((at for at, section in enumerate(judged) if section.title == verdict.ERRS), len(judged))
+        chapters = {
+            "Verdict": judged[:turn],
+            "Features": page_sections(features.PAGE, own),
+            "Mistakes": [*failings.answer.build(own), *judged[turn + 1 :]],
+            "Trees": page_sections(trajectories.PAGE, own),
+            "Tuning": page_sections(tuning.PAGE, own),
+        }
+        for title, sections in chapters.items():
             if len(found) == 1:
-                yield page.title, sections
+                yield title, list(sections)
             else:
-                yield f"{page.title} {index + 1}", [_within(section, index, scope.title) for section in sections]
+                yield f"{title} {index + 1}", [_within(section, index, scope.title) for section in sections]
 
 
 def _within(section: Section, index: int, title: str) -> Section:

@@ -4,7 +4,7 @@ Dash spends about a millisecond in the browser on each component, so a block's w
 """
 
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,7 @@ PLOT_CONFIG = {
     "responsive": True,
     "modeBarButtons": [["resetScale2d"]],
 }
+SIXTHS = {"full": 6, "half": 3, "third": 2}
 templates = Environment(
     loader=PackageLoader("forestlab.dashboard.components"),
     autoescape=True,
@@ -98,7 +99,22 @@ def figure_json(figure: Figure) -> bytes:
 
 def sections_html(sections: Sequence[Section], level: int = 2) -> str:
     """For the report."""
-    return templates.get_template("sections.html").render(pieces=pieces(sections, Glossary(), live=False, level=level))
+    found = pieces(sections, Glossary(), live=False, level=level)
+    return templates.get_template("sections.html").render(rows=_rows(found))
+
+
+def _rows(found: Iterable[Piece]) -> list[list[Piece]]:
+    """What a page break must not part: cards that stand side by side, and the headings and sentences above them."""
+    rows: list[list[Piece]] = []
+    room = 0
+    for piece in found:
+        sixths = SIXTHS[getattr(piece.block, "width", "full")] if piece.box else 0
+        if room < (sixths or SIXTHS["full"]):
+            rows.append([])
+            room = SIXTHS["full"]
+        rows[-1].append(piece)
+        room -= sixths
+    return rows
 
 
 def sections_figures(sections: Sequence[Section]) -> dict[str, str]:

@@ -126,17 +126,25 @@ def returns(view: View) -> list[Section]:
     if fitted:
         series = list(fitted.values())
         saved = Unit("Error saved", True) if scope.unit.percent else Unit(f"RMSE saved ({scope.target})")
-        figure = draw.against_trees(
-            series, "rmse_doubling_gain" if scope.unit.root else "doubling_gain", saved, log=True
-        )
+        gains = _only(series, _gain_column(scope))
+        figure = draw.against_trees(gains, saved, log=True)
         caption = "The marginal gain: what doubling B would save, from the fit."
-        charts.append(card("gain", "Gain from doubling", figure, partial(stacked, series), caption=caption))
-    if timed := [series for run, series in fitted.items() if found[run].predict_seconds]:
-        figure = draw.against_trees(timed, "predict_seconds", Unit("ms per 1,000 rows"), log=False, scale=1000)
+        charts.append(card("gain", "Gain from doubling", figure, partial(stacked, gains), caption=caption))
+    if timed := _only([series for run, series in fitted.items() if found[run].predict_seconds], "predict_ms"):
+        figure = draw.against_trees(timed, Unit("ms per 1,000 rows"), log=False)
         caption = "Measured with all the trees, and scaled to fewer."
         charts.append(card("prediction-time", "Prediction time", figure, partial(stacked, timed), caption=caption))
     width: Width = ("full", "full", "half", "third")[len(charts)]
     return [Section([*(replace(chart, width=width) for chart in charts), _table(scope, found)], "What more trees buy")]
+
+
+def _gain_column(scope: Scope) -> str:
+    return "rmse_doubling_gain" if scope.unit.root else "doubling_gain"
+
+
+def _only(series: Sequence[Series], column: str) -> list[Series]:
+    tables = (each.table.assign(predict_ms=1000 * each.table["predict_seconds"]) for each in series)
+    return [replace(each, table=table[["trees", column]]) for each, table in zip(series, tables, strict=True)]
 
 
 def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
@@ -156,8 +164,10 @@ def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
     ]
 
     def data() -> pd.DataFrame:
-        columns = ["run_id", "name", "tolerance", "enough", "stable", "grown", "doubling_gain", "predict_seconds"]
-        return pd.DataFrame([[getattr(one, name) for name in columns] for one in found.values()], columns=columns)
+        columns = ["run_id", "name", "tolerance", "enough", "stable", "grown", "predict_seconds"]
+        table = pd.DataFrame([[getattr(one, name) for name in columns] for one in found.values()], columns=columns)
+        gains = [one.shown_gain(one.grown, one.curve.c) if one.curve else None for one in found.values()]
+        return table.assign(**{_gain_column(scope): gains})
 
     caption = (
         "Enough trees comes from the fit, with its range over repeats. "

@@ -24,6 +24,7 @@ from .scope import groups, history, scope_of, switcher
 from .tuning import p_value
 
 QUESTION = "Is the difference real?"
+ERRS = "Where does it err?"
 AMONG = {"best": "Best of each model", "all": "All chosen runs"}
 
 
@@ -85,6 +86,7 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
         colour=[scope.colours[pair.b] for pair, _ in gaps],
         solid=[pair.different for pair, _ in gaps],
     )
+    data = rows[["name", "value", "low", "high"]].assign(unit=unit, different=rows["solid"])
     crowded = len(rows) > MOST_ROWS
     if crowded:
         rows = rows.loc[rows["value"].abs().nlargest(MOST_ROWS).index]
@@ -92,7 +94,7 @@ def _differences(scope: Scope, verdict: Verdict) -> Chart | None:
     rows_used = wording.listing(dict.fromkeys(wording.PART_NAMES[pair.part] for pair, _ in gaps))
     caption = f"On the {rows_used} rows. Left of zero favours the first run. A hollow dot is a difference within noise."
     caption += f" The {MOST_ROWS} largest are drawn." if crowded else ""
-    return Chart("differences", "Paired differences", figure, lambda: verdict.table, caption=caption, width="half")
+    return Chart("differences", "Paired differences", figure, data.copy, caption=caption, width="half")
 
 
 def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
@@ -111,7 +113,11 @@ def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
         positives = {run.sweep.details.positive for run in verdict.runs}
         subjects = [f"for the class {name}" if name is not None else "averaged over classes" for name in positives]
         caption += f" Precision, recall, F1 and AUC are {' or '.join(sorted(subjects))}."
-    return Table("metrics", "Metrics", ["Run", *metrics.values()], rows, lambda: verdict.metrics, caption=caption)
+
+    def data() -> pd.DataFrame:
+        return verdict.metrics.query("metric != 'error'") if scope.unit.root else verdict.metrics  # it is the mse
+
+    return Table("metrics", "Metrics", ["Run", *metrics.values()], rows, data, caption=caption)
 
 
 def _pair_table(scope: Scope, verdict: Verdict) -> Table:
@@ -129,7 +135,12 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
     header = ["Run", "Against", "Verdict", "Test", f"Difference in {scope.error_word}", "p-value"]
     rows = list(map(cells, verdict.pairs))
     caption = f"With 95% intervals.{counted(scope.lead.sweep)}"
-    return Table("pairs", "Paired verdicts", header, rows, lambda: verdict.table, caption=caption, text_columns=4)
+
+    def data() -> pd.DataFrame:
+        gaps = [(pair.gap.value, *pair.gap.interval) if pair.gap else (None,) * 3 for pair in verdict.pairs]
+        return verdict.table.assign(**pd.DataFrame(gaps, columns=["difference", "low", "high"]).to_dict("series"))
+
+    return Table("pairs", "Paired verdicts", header, rows, data, caption=caption, text_columns=4)
 
 
 @content
@@ -144,7 +155,7 @@ def comparison(view: View) -> list[Section]:
         charts = [replace(charts[0], width="full")]
     tables = [_metric_table(scope, verdict, part), *([_pair_table(scope, verdict)] if verdict.pairs else [])]
     charts += filter(None, [time_chart(scope, verdict.runs[0])])
-    return [Section([*charts, *tables]), Section([], "Where does it err?")]
+    return [Section([*charts, *tables]), Section([], ERRS)]
 
 
 @content

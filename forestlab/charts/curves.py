@@ -260,14 +260,14 @@ def fit_chart(scope: Scope, answer: EnoughTrees, height: int = 280) -> Chart:
     return Chart("enough-trees", title, drawn, data.copy, caption=caption, legend=legend)
 
 
-def against_trees(series: Sequence[Series], column: str, unit: Unit, *, log: bool, scale: float = 1) -> Figure:
-    """A smooth column of `EnoughTrees.table`, times `scale`, for each run."""
+def against_trees(series: Sequence[Series], unit: Unit, *, log: bool) -> Figure:
+    """For each run, a table of `trees` and one smooth column."""
     traces = []
     for each in series:
-        trees, values = each.table["trees"].to_numpy(), each.table[column].to_numpy()
+        trees, values = each.table["trees"].to_numpy(), each.table.iloc[:, 1].to_numpy()
         known = np.flatnonzero(np.isfinite(values))
         kept = known[_thinned(known.size, 40)]
-        traces.append(line(trees[kept], values[kept] * scale, each, f"%{{y:{unit.format}}} at %{{x:,}} trees"))
+        traces.append(line(trees[kept], values[kept], each, f"%{{y:{unit.format}}} at %{{x:,}} trees"))
     sizes = np.concatenate([trace["x"] for trace in traces])
     across = _trees_axis(sizes.max(), log, sizes.min())
     return figure(traces, height=280, xaxis=across, yaxis=unit.axis(rangemode="tozero"))

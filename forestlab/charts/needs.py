@@ -91,9 +91,8 @@ def groups_chart(scope: Scope, needs: Needs) -> Chart:
         "Whiskers are 95% intervals for the luck of the rows."
     )
     table.insert(0, "features", [", ".join(need.features) for need in groups])
-    return Chart(
-        "permuted-groups", "Groups permuted together", drawn, table.assign(unit=unit.title).copy, caption=caption
-    )
+    table["unit"] = unit.title
+    return Chart("permuted-groups", "Groups permuted together", drawn, table.copy, caption=caption)
 
 
 def selection_chart(scope: Scope, needs: Needs, found: Selection) -> Chart:

@@ -216,7 +216,8 @@ def residual_charts(found: Residuals, target: str, colour: str, subject: str) ->
     middle = marks.line(bands["prediction"], bands["residual"], Series("Mean", MUTED, bands), "%{y:,.5~r}", width=2.2)
     drawn = scatter([most, _cloud(points, "residual", colour, "Residual"), middle], yaxis=residual.axis(zeroline=True))
     caption = "A residual above zero is a prediction that was too low."
-    yield card("residuals", "Residuals against predictions", drawn, bands.copy, caption=caption, legend=legend)
+    data = partial(pd.concat, [bands.assign(mark="band"), points.assign(mark="row")], ignore_index=True)
+    yield card("residuals", "Residuals against predictions", drawn, data, caption=caption, legend=legend)
 
     middles, zero = (counts["left"] + counts["right"]) / 2, marks.rule(x=0)
     heights = marks.bars(middles, counts["rows"], colour, "%{y:,} rows near %{x:,.5~r}", 0.85)

@@ -2,14 +2,15 @@ import io
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from markupsafe import escape
 from typer.testing import CliRunner
 
 from forestlab.dashboard.cli import app
-from forestlab.dashboard.components.blocks import Headline
-from forestlab.dashboard.report import render_report
+from forestlab.dashboard.components.blocks import Chart, Headline
+from forestlab.dashboard.report import DEFAULTS, render_report
 from forestlab.errors import ForestlabError
 from forestlab.wording import lead_and_rest
 from tests.dashboard.answers.samples import FORMULA, NO, PAGES
@@ -50,14 +51,52 @@ def content_of(document):
 
 
 def test_the_report_has_the_pages_sentences_and_charts_and_no_button_that_needs_a_server(lab, web):
-    document = web.get(f"/report?{lab.query('blind', layout='overlaid')}").text
+    document = web.get(f"/report?{lab.query('blind')}").text
     content = content_of(document)
     for path in PAGES:
         for part in lead_and_rest(lab.blocks(Headline, path, "blind")[0].sentence):
             assert escape(part) in document
-        assert lab.cards(path, "blind").keys() <= content["tables"].keys()
+        assert lab.cards(path, "blind", **DEFAULTS).keys() <= content["tables"].keys()
     main = document[document.index("<main>") : document.index("</main>")]
     assert "data-action" not in main and "href=" not in main
+
+
+def test_the_report_opens_with_a_clients_questions(lab):
+    document = render_report(lab.view("numbers"))
+    summary, rest = document[document.index("<main>") :].split("</section>", 1)
+    questions = re.findall(r'fl-card-title">([^<]+)', summary)
+    assert questions[:4] == ["How good is it?", "Which features?", "In which direction?", "Where does it fail?"]
+    assert questions[-2:] == ["How many trees?", "Which m?"]
+    assert re.findall('<section id="([^"]+)', rest)[-4:] == ["mistakes", "trees", "tuning", "provenance"]
+
+
+def test_no_pages_controls_narrow_the_report(lab):
+    tree = lab.runs("classes")["tree"].run_id[:8]
+    narrow = {"search": "radius", "top": 1, "method": "mdi", "run": tree, "errors": "", "rows": "oob", "metric": "f1"}
+    one, other = (re.sub('id="term-[^"]+"', "", render_report(lab.view("classes", **own))) for own in (narrow, {}))
+    assert one == other
+    assert "7 false alarms" in render_report(lab.view("classes", cost_ratio=7))
+
+
+@pytest.mark.parametrize("name", ["classes"])
+def test_every_charts_csv_holds_the_numbers_that_it_draws(lab, name):
+    charts = [card for path in PAGES for card in lab.cards(path, name).values() if isinstance(card, Chart)]
+    charts += lab.blocks(Chart, "/features", name, across="methods")
+    assert len(charts) > 20
+    for chart in charts:
+        held = chart.data().select_dtypes("number").to_numpy(float, na_value=np.nan).ravel()
+        for trace in chart.figure["data"]:
+            # A band is worked out from a mean and its spread, and the fitted curve is drawn between whole numbers.
+            if "fill" in trace or "z" in trace or trace.get("name") == "Fitted curve":
+                continue
+            drawn = np.asarray(trace["x" if "error_x" in trace else "y"], float)
+            assert all(np.isclose(held, one, rtol=1e-5).any() for one in drawn[np.isfinite(drawn)][::7]), chart.key
+
+
+def test_mdi_oob_has_a_unit(lab):
+    for name, unit in (("numbers", "share of the variance"), ("classes", "Gini")):
+        chart = lab.blocks(Chart, "/features", name, method="mdi_oob")[0]
+        assert unit in chart.figure["layout"]["xaxis"]["title"]["text"] and unit in chart.data()["unit"][0]
 
 
 def test_the_report_keeps_groups_apart(lab):

@@ -1,0 +1,55 @@
+"""Where the report's model fails, found without a reader to choose a column."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+from forestlab.charts.mistakes import subgroup_chart
+from forestlab.conclusions import choose_threshold
+from forestlab.conclusions.failings import WHERE_IT_FAILS, failings, weak_spots
+from forestlab.conclusions.subgroups import Subgroups
+from forestlab.errors import ForestlabError
+from forestlab.records import Run
+from forestlab.store import Store
+from forestlab.sweeps.subgroups import subgroups
+from forestlab.wording import count
+
+from ..components.blocks import Headline, Section, Width
+from ..components.content import content
+from ..frame.view import View
+from .mistakes import COST_LIMITS
+from .scope import Scope, scope_of
+
+SEARCHED = 5  # leading features
+DRAWN = 2
+
+
+@lru_cache(maxsize=8)
+def _by(store: Store, run: Run, names: tuple[str, ...]) -> list[Subgroups]:
+    found = []
+    for name in names:
+        with suppress(ForestlabError):  # a lost copy of the data, or no held-out rows
+            found.append(subgroups(store, run, name))
+    return found
+
+
+def _searched(view: View, scope: Scope) -> list[Subgroups]:
+    used = scope.lead.sweep.details.features
+    leaders = [name for name in scope.conclusions.top_features if name in used] or used
+    return _by(view.store, scope.lead, tuple(leaders[:SEARCHED]))
+
+
+def sentence(view: View, scope: Scope) -> str:
+    costs = view.number("cost_ratio", *COST_LIMITS) or scope.lead.sweep.details.spec.get("cost_ratio")
+    return failings(scope.lead, _searched(view, scope), choose_threshold(scope.lead, costs) if costs else None)
+
+
+@content
+def answer(view: View) -> list[Section]:
+    scope = scope_of(view)
+    searched = _searched(view, scope)
+    spots = weak_spots(searched)[:DRAWN]
+    width: Width = "half" if len(spots) > 1 else "full"
+    charts = [replace(subgroup_chart(scope, one), key=f"weak-spot-{k}", width=width) for k, one in enumerate(spots)]
+    search = f"Errors were compared along {count(len(searched), 'leading feature')}, and the tests allow for that."
+    return [Section([Headline(sentence(view, scope), WHERE_IT_FAILS, [search] if searched else []), *charts])]
