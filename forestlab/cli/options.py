@@ -23,7 +23,7 @@ _METAVARS: dict[object, str] = {one_whole: "N", most_trees: "N", share: "SHARE"}
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A sweep's or a run's ID, or a unique prefix of one.")]
 DataArgument = Annotated[
     str | None,
-    typer.Argument(metavar="DATA", help="A CSV, Excel or Parquet file, or a built-in name such as breast_cancer."),
+    typer.Argument(metavar="DATA", help="A CSV, Excel or other table file, or a built-in name such as breast_cancer."),
 ]
 SpecOption = Annotated[str | None, typer.Option("--spec", metavar="FILE", help="A TOML spec. Options given here win.")]
 StoreOption = Annotated[

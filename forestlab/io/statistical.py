@@ -62,6 +62,8 @@ def _labelled(
     codes = {cell for cell in cells if cell == cell and cell not in (None, "")} if labels else set()
     wanted = codes <= labels.keys() or any(isinstance(code, str) for code in codes)
     wanted = wanted or fold(name) in map(fold, request.options.categorical)
+    if request.options.task == "regression" and fold(name) in map(fold, request.expected):
+        wanted = False
     for column in request.training:  # a few new rows show too little
         if fold(column.name) == fold(name):
             wanted = not set(column.levels).isdisjoint(labels.values())

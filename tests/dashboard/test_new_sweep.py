@@ -15,7 +15,8 @@ from forestlab.parameters import PARAMETERS
 from forestlab.sweeps.lookup import stored_spec
 from tests.dashboard.driving import draw, ended, upload
 from tests.dashboard.samples import table
-from tests.data.tables import faulty_table
+from tests.data.tables import customers, faulty_table
+from tests.data.test_more_formats import FORMATS
 
 FLAG = re.compile(rf"--(no-)?({'|'.join(PARAMETERS).replace('_', '-')})(?![\w:-])")
 pytestmark = pytest.mark.slow
@@ -62,6 +63,13 @@ def test_a_file_that_is_no_table_is_explained(client, content):
     text = draw(client, f"/new?data=upload:{upload(client, content)}").text
     assert "notice-warning" in text
     assert "could not be drawn" not in text
+
+
+@pytest.mark.parametrize("kind", ["sav", "dta", "xpt", "ods", "feather", "json", "json lines", "arff"])
+def test_an_upload_may_be_of_any_format(client, store, tmp_path, kind):
+    token = upload(client, FORMATS[kind](customers(), tmp_path), "upload")
+    _, dataset, _ = drafted(client, store, data=f"upload:{token}", test=token, target="churn")
+    assert (dataset.profile.rows, dataset.profile.test_rows) == (60, 60)
 
 
 def test_reading_options_and_roles_reach_the_sweep(connect, own_store, tmp_path):

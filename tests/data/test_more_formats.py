@@ -196,6 +196,7 @@ def test_value_labels_their_order_and_declared_missing_values(survey):
     assert dataset.profile.classes == ("stayed", "left")
     asked = load(survey(ANSWERS), target="y", options=ReadOptions(categorical=("trust",)))
     assert column(asked, "trust").levels == ("none", "3", "4", "full")
+    assert load(survey(ANSWERS), target="size", options=ReadOptions(task="regression")).y[:3].tolist() == [3, 1, 2]
 
 
 def test_new_rows_take_labels_where_training_did(survey):
