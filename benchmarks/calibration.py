@@ -30,9 +30,11 @@ from forestlab.parameters import Grid
 from forestlab.profile import ReadOptions
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.cross_validation import cross_validate
-from forestlab.sweeps.fitting import fit_repeat, join_repeats
-from forestlab.sweeps.plan import PlannedFit, prepare
+from forestlab.sweeps.executors import working
+from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.progress import Meter
+from forestlab.sweeps.race import unstored
+from forestlab.sweeps.schedule import Schedule
 from forestlab.sweeps.spec import make_spec
 
 Row = dict[str, object]
@@ -64,12 +66,9 @@ def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[R
         load_data=lambda _: dataset,
         table=lambda name: pd.DataFrame(),
     )
-    runs = []
-    for position, settings in enumerate(plan.grid):
-        planned = (PlannedFit(position, settings, repeat) for repeat in range(spec.repeats_of(settings.kind)))
-        fields = vars(join_repeats(settings, [fit_repeat(inputs, one) for one in planned], spec.seed_of(settings.kind)))
-        tables = fields.pop("tables")
-        runs.append(Run(run_id=f"run{next(_IDS)}", sweep=sweep, position=position, table=tables.__getitem__, **fields))
+    with working(inputs, plan.planned_fits(), meter := Meter(None), jobs=1, scheduler=None) as workers:
+        results = sorted(Schedule(plan, (), workers, meter).results(sweep, lambda _: None), key=lambda each: each[1])
+    runs = [unstored(result, position, sweep) for result, position in results]
     if folds and len(table := cross_validate(inputs, runs, 1, Meter(None))):
         sweep = replace(sweep, tables=("folds",), table={"folds": table}.__getitem__)
     return [replace(run, sweep=sweep) for run in runs]

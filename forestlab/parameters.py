@@ -25,6 +25,7 @@ Seed = Annotated[int, Interval(ge=0, lt=2**32)]
 Name = Annotated[str, Len(1, 200)]
 
 PASTING_SHARE = 0.632  # the share of distinct rows in a bootstrap sample
+FULL_TREES, MOST_AUTO_TREES, REPEATS = 200, 1_000, 3
 ENGINES = {"native": "Native (fast)", "sklearn": "scikit-learn"}
 
 
@@ -179,8 +180,15 @@ class Grid:
     """A list is an axis of the grid, and None leaves the choice to `sweeps.plan`. Names follow this order."""
 
     models: tuple[str, ...] = option(tuple(KINDS), "models", "The kinds of model to fit.", spelling.kinds, form=None)
-    trees: Annotated[int, Interval(ge=1, le=MAX_TREES)] = option(
-        200, "trees", "Every smaller number is measured too.", spelling.most_trees, form="main", needs="has_oob"
+    trees: Annotated[int, Interval(ge=1, le=MAX_TREES)] | Literal["auto"] | None = option(
+        None,
+        "trees",
+        f"auto stops weak settings early, and gives the best enough: {FULL_TREES} to {MOST_AUTO_TREES:,}. "
+        "A number grows every setting in full.",
+        spelling.most_trees,
+        automatic=f"auto; {FULL_TREES} for a given grid",
+        form="main",
+        needs="has_oob",
     )
     m: tuple[str, ...] | None = option(
         None,
@@ -218,12 +226,13 @@ class Grid:
         tag="depth={}",
         turn=1,
     )
-    min_samples_leaf: tuple[Count, ...] = option(
-        (Settings.min_samples_leaf,),
+    min_samples_leaf: tuple[Count, ...] | None = option(
+        None,
         "leaf size",
         "The fewest rows in a leaf.",
         spelling.whole_numbers,
         example="1, 5, 20",
+        automatic="searched with m, or else 1",
         needs="has_trees",
         tag="leaf={}",
         turn=2,
@@ -276,8 +285,13 @@ class Grid:
         tag="rounds={}",
     )
     features: tuple[str, ...] = option((), "features", "Use only these columns.", spelling.names, form=None)
-    repeats: Annotated[int, Interval(ge=1, le=MAX_REPEATS)] = option(
-        3, "repeats", "Fits with different seeds.", spelling.one_whole, form="main"
+    repeats: Annotated[int, Interval(ge=1, le=MAX_REPEATS)] | None = option(
+        None,
+        "repeats",
+        "Fits with different seeds.",
+        spelling.one_whole,
+        automatic=f"{REPEATS}; 1 to search a large table",
+        form="main",
     )
     seed: Seed = option(42, "seed", "The seed of the trees.", spelling.one_whole)
     engine: Engine = option(Settings.engine, "engine", "What grows the trees.", choices=ENGINES, needs="has_trees")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel, field_validator
 
 from forestlab.kinds import EXTRA_TREES, Kind
-from forestlab.parameters import Settings, Task
+from forestlab.parameters import FULL_TREES, Settings, Task
 from forestlab.profile import DataProfile
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from forestlab.data.dataset import Dataset
 
 FORMAT_VERSION = 2
+# The metrics of a run that was stopped early: the held-out loss to expect in full, and its p against the leader.
+PROJECTED_LOSS, RACE_P = "projected_loss", "race_p"
 
 JOBS = {"needed": "needed features", "effects": "effects"}  # each kind of job on a sweep, and what it measures
 
@@ -149,6 +151,17 @@ class Run:
     @property
     def pool(self) -> str:
         return self.side.pool if self.side else ""
+
+    @property
+    def stopped_early(self) -> bool:
+        """Its errors are those of its few trees, and say little of its settings."""
+        return RACE_P in self.metrics
+
+    @property
+    def planned_trees(self) -> int:
+        """The size at which it is set against its sweep's other runs, which `--trees auto` may undercut or pass."""
+        raced = self.kind.has_oob and self.sweep.details.spec.get("trees") == "auto"
+        return FULL_TREES if raced else self.settings.trees
 
     @property
     def kind(self) -> Kind:

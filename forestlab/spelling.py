@@ -83,8 +83,10 @@ def fractions(value: Any) -> list[Any]:
     return [share(word) for word in words(value)]
 
 
-def most_trees(value: Any) -> int:
+def most_trees(value: Any) -> int | str:
     """The curves hold every smaller forest, so a list asks for nothing more than its largest value."""
+    if isinstance(value, str) and value.strip().lower() == "auto":
+        return "auto"
     for run in _runs(value):
         if re.search(r"\b\d,\d{3}\b|^\d\d,500$", run):  # 2,500 and 12,500; nobody means 50,100 as one number
             raise _doubt(run, "without a comma, as in 2500")

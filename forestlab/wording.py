@@ -17,6 +17,7 @@ from forestlab.parameters import Task
 if TYPE_CHECKING:
     from forestlab.records import Run, Sweep
 
+STOPPED = "(stopped early)"
 ABSENT = "–"
 METHOD_NAMES = {
     "oob_permutation": "OOB permutation",

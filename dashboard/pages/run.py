@@ -188,7 +188,8 @@ def _setting(parameter: Parameter, value: object) -> str:
 
 def _spread(run: Run, name: str) -> str:
     _, spread = error_texts(run.metrics[name], run.sweep.task, run.metrics.get(f"{name}_sd"))
-    return f"{spread} over {run.repeats} repeats" if spread else "one repeat"
+    over = f"over {run.repeats} repeats" if run.repeats > 1 else "from seed to seed"
+    return f"{spread} {over}" if spread else "one repeat"
 
 
 def _pairs(key: str, title: str, heading: str, rows: list[tuple[str, str]]) -> Table:

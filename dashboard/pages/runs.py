@@ -106,7 +106,7 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
     for name, plain, about, _ in metrics:
         title, long = _titled(plain, [run.sweep for run in runs]), any(row.get(name, 0) >= 10_000 for row in rows)
         width = 84 if name == "fit_seconds" else 164 if long else 122
-        columns.append(_metric(name, title, f"{about} Mean ± SD over repeats.".strip(), width))
+        columns.append(_metric(name, title, f"{about} Mean ± SD from seed to seed.".strip(), width))
         if name != "fit_seconds":
             columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
     ids = [{"field": name, "headerName": title, "hide": True} for name, title in IDS.items()]  # for the CSV

@@ -12,6 +12,7 @@ from forestlab.charts.scope import Scope, part_names, scored
 from forestlab.charts.sides import m_chart
 from forestlab.charts.tuning import m_tuning, setting_chart
 from forestlab.conclusions import Tuning
+from forestlab.conclusions.tuning import at_full_size
 from forestlab.parameters import PARAMETERS
 
 from ..components.blocks import Badge, Block, Cell, Estimate, Headline, Section, Table
@@ -55,7 +56,7 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
         "p-value against the best": lambda row: wording.ABSENT if row["best"] else p_value(row["p"]),
         "Fit time": lambda row: wording.seconds_text(row["fit_seconds"]),
     }
-    table = tuning.table.assign(**{brier: [run.metrics.get(brier, math.nan) for run in tuning.runs]})
+    table = tuning.table.assign(**{brier: [at_full_size(run).get(brier, math.nan) for run in tuning.runs]})
     records = table.to_dict("records")
     table = table.rename(columns={"oob_loss": f"{scope.held_out}_loss"}).dropna(axis="columns", how="all")
     if scope.unit.root:  # the loss is then the error itself
@@ -66,7 +67,9 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
         cells = {"Standing": list(map(standing, records)), **cells}
     rows = list(zip(map(scope.swatch, tuning.runs), *cells.values(), strict=True))
     key, texts = f"values-of-{tuning.setting}", 2 if tuning.best_run else 1
-    return Table(key, "Each value", ["Run", *cells], rows, lambda: table, text_columns=texts)
+    projected = "A run that was stopped early shows the loss to expect from more trees."
+    caption = projected if table["stopped_early"].any() else ""
+    return Table(key, "Each value", ["Run", *cells], rows, lambda: table, text_columns=texts, caption=caption)
 
 
 def p_value(p: float) -> str:

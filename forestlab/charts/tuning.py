@@ -14,6 +14,7 @@ from forestlab.charts.scope import Chart, Scope, line_legend
 from forestlab.charts.theme import DASHES, GREEN, MUTED, VIOLET, Figure, Swatch, Trace, axis, figure, label, translucent
 from forestlab.conclusions import Tuning
 from forestlab.conclusions.paired import group_by
+from forestlab.conclusions.tuning import at_full_size
 from forestlab.metrics import METRICS
 from forestlab.parameters import PARAMETERS, TUNABLE
 from forestlab.records import Run
@@ -67,7 +68,8 @@ def m_tuning(scope: Scope) -> Tuning | None:
 def _metrics(scope: Scope, runs: Sequence[Run], metric: str, place: Callable[[Run], Any]) -> pd.DataFrame:
     metrics = dict.fromkeys(("error", "brier", metric))
     names = [f"{part}_{name}{sd}" for part in (scope.held_out, "test") for name in metrics for sd in ("", "_sd")]
-    columns = {name: [run.metrics.get(name, math.nan) for run in runs] for name in names}
+    figures = [at_full_size(run) for run in runs]
+    columns = {name: [own.get(name, math.nan) for own in figures] for name in names}
     looks = {"name": [scope.names[run.run_id] for run in runs], "colour": [scope.colours[run.run_id] for run in runs]}
     return pd.DataFrame({"x": list(map(place, runs)), **looks, **columns})
 
@@ -146,7 +148,11 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str | None = None, heigh
         numbers = _metrics(scope, runs, metric, tuning.value).drop(columns="colour")
         return numbers.rename(columns={"x": setting}).assign(tied=list(map(tuning.is_tied, runs)))
 
-    spread = " Whiskers are ± 1 SD over repeats." if any(run.repeats > 1 for run in tuning.runs) else ""
+    spread = " Whiskers are ± 1 SD from seed to seed." if table[f"{column}_sd"].notna().any() else ""
+    if any(run.stopped_early for run in (*tuning.runs, *rest)):
+        spread += (
+            f" Runs that were stopped early {'show what to expect from more trees' if decides else 'are left out'}."
+        )
     caption = f"The choice uses {part} rows only.{spread}" if tuning.best_run else ""
     caption += " Higher is better." if METRICS[metric].higher_is_better else ""
     caption += " A low dot is hollow if its error rate is clearly worse." if decides and tuning.overruled else ""

@@ -112,7 +112,7 @@ def _facts(sweep: Sweep, runs: Sequence[Run]) -> str:
     parts = [rows, count(len(details.features), "feature")]
     if runs:
         if (trees := max(run.settings.trees for run in runs)) > 1:
-            parts.append(count(trees, "tree"))
+            parts.append(f"{'up to ' if details.spec.get('trees') == 'auto' else ''}{count(trees, 'tree')}")
         parts.append(count(max(run.repeats for run in runs), "split" if details.resplit else "repeat"))
     return " · ".join(parts)
 

@@ -89,13 +89,26 @@ def showing_progress(store: str | None = None) -> Iterator["OnProgress"]:
     """A bar on a terminal, or an occasional line in a log. If the sweep is stopped, say how to resume it."""
     try:
         with _bar() if err.is_interactive else _lines() as progress:
-            yield progress
+            yield _with_provisional(progress)
     except BaseException as error:
         if notes := getattr(error, "__notes__", []):
             notes[:] = [note + store_flag(store) if "forestlab resume" in note else note for note in notes]
         if isinstance(error, KeyboardInterrupt | SystemExit):
             tell(" ".join(notes) or "Nothing was logged.", label="Interrupted.", style="yellow")
         raise
+
+
+def _with_provisional(progress: "OnProgress") -> "OnProgress":
+    """Say each provisional answer once, above the bar."""
+    said: set[str] = set()
+
+    def update(state: "Progress") -> None:
+        if news := [sentence for sentence in state.provisional if sentence not in said]:
+            said.update(news)
+            err.print(hanging("Provisional", [" ".join(news)], "cyan"))
+        progress(state)
+
+    return update
 
 
 @contextmanager

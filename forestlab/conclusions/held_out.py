@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
@@ -227,6 +227,17 @@ def losses(run: Run, part: Part, loss: Loss) -> Losses | None:
     if units is not None:
         units = units[np.unique(row, return_index=True)[1]]
     return Losses(*_means(row, each), by_repeat, each.size / by_repeat.size, units)
+
+
+@per_run
+def losses_at(run: Run, part: Part, loss: Loss, trees: int) -> Losses | None:
+    """With the mean that its first `trees` had, to set it against a smaller ensemble. The rows vary as they do now."""
+    found, column = losses(run, part, loss), f"{part}_{'error' if loss == 'error' else 'loss'}"
+    curves = read(run, "curves") if found and run.settings.trees > trees else None
+    if found is None or curves is None or column not in curves:
+        return found
+    then = floats(curves[curves["trees"] == trees], column)
+    return replace(found, by_row=found.by_row + then.mean() - found.mean, by_repeat=then)
 
 
 @per_run

@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Losses, Part, held_out_part, judged_part, losses, scores
+from forestlab.conclusions.held_out import Losses, Part, held_out_part, judged_part, losses_at, scores
 from forestlab.conclusions.stats import ALPHA, holm, mcnemar, mean_variance, pool, t_above, t_quantile
 from forestlab.conclusions.subjects import gather, held_out_alike, same_split, same_subject
 from forestlab.parameters import Task
@@ -150,6 +150,7 @@ class Comparison:
     gap: Difference | None = None  # the same as it is shown: in regression, a's RMSE less b's
     p: float | None = None  # allowing for the verdict's other pairs of the same two kinds of model
     reason: str | None = None
+    trees: int | None = None  # the size that both are judged at, if one has more
 
     @property
     def different(self) -> bool:
@@ -176,7 +177,8 @@ class Comparison:
         allowing = " allowing for the other pairs" if self.gap.p < ALPHA <= self.p else ""
         evidence = f"95% interval {write(low, unit=False)} to {write(high, unit=False)}, {wording.p_text(self.p)}"
         limit = "" if self.different else f"; any real difference is at most {write(self.gap.largest)}"
-        return f"{ahead} {claim} {behind}: its {gap} ({evidence}{allowing}){limit}."
+        size = f"with {self.trees:,} trees each, " if self.trees else ""
+        return f"{ahead} {claim} {behind}: {size}its {gap} ({evidence}{allowing}){limit}."
 
     def gap_text(self, value: float, *, unit: bool = True) -> str:
         """The gap or an end of its interval, all to one precision."""
@@ -203,6 +205,8 @@ def _why_not(a: Run, b: Run, part: Part) -> str | None:
         return reason
     name = wording.PART_NAMES[part]
     for run in (a, b):
+        if run.stopped_early:
+            return f"{run.name} has too few trees to speak for its settings"
         if part == "oob" and run.kind.is_one_tree:
             return f"a {run.kind.label.lower()} has no OOB error, and they have no test results in common"
         if "error" not in scores(run, part_of(run, part)):
@@ -212,11 +216,17 @@ def _why_not(a: Run, b: Run, part: Part) -> str | None:
     return None
 
 
+def _common_trees(a: Run, b: Run, part: Part) -> int | None:
+    """`--trees auto` gives its winner more trees than the others, which must not decide between their settings."""
+    uneven = a.settings.trees != b.settings.trees and a.planned_trees == b.planned_trees
+    return min(a.settings.trees, b.settings.trees) if uneven and part != "all" else None
+
+
 def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparison:
     """Test two runs' errors on one part, with no allowance for other pairs."""
-    found, gap, reason = None, None, _why_not(a, b, part)
+    found, gap, reason, trees = None, None, _why_not(a, b, part), _common_trees(a, b, part)
     if reason is None:
-        first, second = (losses(run, part_of(run, part), "error") for run in (a, b))
+        first, second = (losses_at(run, part_of(run, part), "error", trees or run.settings.trees) for run in (a, b))
         if first is None or second is None:
             reason = "their stored predictions are incomplete"
         elif (found := difference(first, second, a.sweep, part)) is None:
@@ -234,6 +244,7 @@ def compare_pair(a: Run, b: Run, part: Part, labels: dict[str, str]) -> Comparis
         gap=gap,
         p=found.p if found else None,
         reason=reason,
+        trees=trees,
     )
 
 

@@ -1,8 +1,8 @@
 """Which value of m, or of another swept setting? Chosen on held-out training rows alone."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Loss, held_out_part, losses
+from forestlab.conclusions.held_out import Loss, held_out_part, losses_at
 from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, rivals
 from forestlab.conclusions.stats import ALPHA, mean_variance
-from forestlab.parameters import SETTINGS, TUNABLE, USUAL
-from forestlab.records import Run
+from forestlab.parameters import SETTINGS, TUNABLE, USUAL, Task
+from forestlab.records import PROJECTED_LOSS, RACE_P, Run
 from forestlab.wording import Said
 
 FIGURES = (
@@ -29,17 +29,34 @@ FIGURES = (
     "tree_error",
     "fit_seconds",
 )
+OF_SINGLE_TREES = ("similarity", "strength", "tree_error")
 
 
 def held_out_loss(run: Run) -> float:
     """What choices minimise: the Brier score, or the MSE. Infinite for a run that has no held-out predictions."""
-    found = losses(run, held_out_part(run), "squared")
+    if run.stopped_early:
+        return run.metrics.get(PROJECTED_LOSS, math.inf)
+    found = losses_at(run, held_out_part(run), "squared", run.planned_trees)
     return found.mean if found else math.inf
 
 
-def _against_lowest(runs: Sequence[Run], loss: Loss) -> dict[str, float]:
+def at_full_size(run: Run) -> Mapping[str, float]:
+    """Its metrics. A run that was stopped early has its projected loss, and what tells of single trees."""
+    if not run.stopped_early:
+        return run.metrics
+    loss = f"{held_out_part(run)}_{'error' if run.sweep.task == 'regression' else 'brier'}"
+    of_trees = {name: value for name, value in run.metrics.items() if name.startswith(OF_SINGLE_TREES)}
+    return of_trees | {loss: run.metrics.get(PROJECTED_LOSS, math.nan)}
+
+
+def _best(runs: Sequence[Run]) -> Run:
+    return min(runs, key=lambda run: (run.stopped_early, held_out_loss(run)))
+
+
+def _against_lowest(runs: Sequence[Run], loss: Loss) -> tuple[Run, dict[str, float]]:
     """The truly best run is dropped only if one of the k − 1 others beats it, hence k − 1 one-sided tests."""
-    scored = {run: found for run in runs if (found := losses(run, held_out_part(run), loss))}
+    trees = min(run.settings.trees for run in runs)
+    scored = {run: found for run in runs if (found := losses_at(run, held_out_part(run), loss, trees))}
     best = min(scored, key=lambda run: scored[run].mean)
     # Two or three repeats say so little of one run's spread that a noisy run would tie with anything. The runs lend
     # each other their degrees of freedom, and in return none may claim less than the typical spread.
@@ -51,27 +68,34 @@ def _against_lowest(runs: Sequence[Run], loss: Loss) -> dict[str, float]:
         seeds = [(max(spreads[side][0], typical), df) for side in (run, best) if side in spreads]
         gap = None if run is best else difference(own, scored[best], run.sweep, held_out_part(run), seeds)
         p_values[run.run_id] = min(1.0, gap.p / 2 * (len(runs) - 1)) if gap and gap.value > 0 else 1.0
-    return p_values
+    return best, p_values
 
 
 def ties(runs: Sequence[Run]) -> tuple[Run | None, dict[str, float]]:
     """The best run, and a p-value against it for each run that has held-out predictions.
 
     The Brier score rewards confidence, so with many classes it can favour a run that errs twice as often. Runs whose
-    error rate is clearly above the lowest are therefore dropped first.
+    error rate is clearly above the lowest are therefore dropped first. A run that was stopped early is never the
+    best, and keeps the p-value that it had then.
     """
-    scored = [run for run in runs if held_out_loss(run) < math.inf]
+    stopped = {run.run_id: run.metrics[RACE_P] for run in runs if run.stopped_early}
+    scored = [run for run in runs if not run.stopped_early and held_out_loss(run) < math.inf]
     if not scored:
         return None, {}
-    by_error = _against_lowest(scored, "error") if scored[0].sweep.task == "classification" else {}
+    by_error = _against_lowest(scored, "error")[1] if scored[0].sweep.task == "classification" else {}
     kept = [run for run in scored if by_error.get(run.run_id, 1) >= ALPHA]
-    return min(kept, key=held_out_loss), by_error | _against_lowest(kept, "squared")
+    best, by_loss = _against_lowest(kept, "squared")
+    return best, stopped | by_error | by_loss
 
 
 def textbook_m(run: Run) -> dict[str, int]:
     """The values of m that textbooks name, for this run's number of features."""
     p = len(run.sweep.details.features)
-    return {"√p": math.isqrt(p), "p/3": max(1, p // 3), "p": p}
+    return {"√p": textbook_default(p, "classification"), "p/3": textbook_default(p, "regression"), "p": p}
+
+
+def textbook_default(p: int, task: Task | None) -> int:
+    return max(1, p // 3) if task == "regression" else math.isqrt(p)
 
 
 def _order(value: Any) -> tuple[float, str]:
@@ -118,7 +142,7 @@ class Tuning:
     def gain(self) -> Comparison | None:
         """The recommended run against bagging (or against another setting's default), on held-out error."""
         plain = self.marks.get("p", self.default)
-        rival = next((run for run in self.runs if self.value(run) == plain), None)
+        rival = next((run for run in self.runs if self.value(run) == plain and not run.stopped_early), None)
         if rival is None or self.recommended_run is None or self.recommended == plain:
             return None
         return compare_pair(self.recommended_run, rival, held_out_part(rival), wording.run_labels(self.runs))
@@ -126,7 +150,7 @@ class Tuning:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row for each run: its value, whether it is tied, best or recommended, and its figures with their SDs."""
-        runs = self.runs
+        runs, figures = self.runs, list(map(at_full_size, self.runs))
         columns: dict[str, Any] = {
             "run_id": [run.run_id for run in runs],
             "name": [run.name for run in runs],
@@ -135,12 +159,13 @@ class Tuning:
             "label": [wording.value_text(self.value(run)) for run in runs],
             "oob_loss": [held_out_loss(run) if run.run_id in self.p_values else math.nan for run in runs],
             "p": [self.p_values.get(run.run_id, math.nan) for run in runs],
+            "stopped_early": [run.stopped_early for run in runs],
             "tied": [self.is_tied(run) for run in runs],
             "best": [run is self.best_run for run in runs],
             "recommended": [run is self.recommended_run for run in runs],
         }
         for name in (figure + suffix for figure in FIGURES for suffix in ("", "_sd")):
-            columns[name] = [run.metrics.get(name, math.nan) for run in runs]
+            columns[name] = [own.get(name, math.nan) for own in figures]
         return pd.DataFrame(columns)
 
     @property
@@ -152,6 +177,8 @@ class Tuning:
         if run is None:
             if any(one.kind.is_one_tree for one in self.runs):
                 return Said(none, "A single tree has no OOB error to choose by.")
+            if all(one.stopped_early for one in self.runs):
+                return Said(none, "These runs were all stopped early.")
             return Said(none, "There are no OOB predictions to choose by.")
         choice = f"{name} = {wording.value_text(self.recommended)}"
         tried = {self.value(one) for one in self.runs if one.run_id in self.p_values}
@@ -165,22 +192,27 @@ class Tuning:
             return Said(lead, f"Every other value tried has a clearly higher {part} error or Brier score.", where)
         if len(self.tied) == 1:
             return Said(lead, f"Its {loss} is clearly the lowest of the {len(tried)} values tried.", where)
+        grown = [self.value(one) for one in self.runs if self.is_tied(one) and not one.stopped_early]
+        open_values = wording.listing((wording.value_text(value) for value in self.tied if value not in grown), 12)
+        untold = open_values and f"The search stopped {open_values} early, while behind but not clearly worse."
+        if len(grown) == 1:
+            return Said(lead, f"Its {loss} is the best found among the {len(tried)} values tried.", untold, where)
         if self.recommended == self.default:
             why = "the textbook default" if self.setting == "m" else "the default"
         else:
             why = f"the {'smallest' if self.setting == 'm' else 'simplest'} safe choice"
-        tied = wording.listing(map(wording.value_text, self.tied), 12)
-        if len(self.tied) == len(tried):
+        tied = wording.listing(map(wording.value_text, dict.fromkeys(grown)), 12)
+        if len(set(grown)) == len(tried):
             tied = f"all {len(tried)} values tried" if len(tried) > 2 else "both values tried"
         best = f"{name} = {wording.value_text(self.best)}"
         measure = f"{part} error and Brier score" if self.overruled else loss
         ties = f"{wording.capital(tied)} do about equally well; the best {measure} is at {best}."
-        return Said(lead, f"It is {why}.", ties, where)
+        return Said(lead, f"It is {why}.", ties, untold, where)
 
     @property
     def overruled(self) -> bool:
         """Whether the lowest Brier score was passed over for its error rate."""
-        return self.best_run is not None and min(self.runs, key=held_out_loss) is not self.best_run
+        return self.best_run is not None and not self.is_tied(_best(self.runs))
 
     @property
     def explanation(self) -> str | None:
@@ -188,7 +220,8 @@ class Tuning:
         if self.setting != "m" or not self.runs:
             return None
         quality = "tree_error" if self.runs[0].sweep.task == "regression" else "strength"
-        runs = [run for run in self.runs if {quality, "correlation"} <= run.metrics.keys()]
+        likeness = "similarity" if any(run.stopped_early for run in self.runs) else "correlation"
+        runs = [run for run in self.runs if {quality, likeness} <= run.metrics.keys()]
         if not runs or runs[0].settings.m == runs[-1].settings.m:
             return None
         first, last = runs[0], runs[-1]
@@ -203,8 +236,8 @@ class Tuning:
 
         subject = "a single tree's RMSE" if quality == "tree_error" else "the trees' strength"
         return (
-            f"From m = {first.settings.m} to {last.settings.m}, {subject} goes {change(quality)} and the correlation "
-            f"between trees {change('correlation')}; a forest gains from better trees and loses from more alike ones."
+            f"From m = {first.settings.m} to {last.settings.m}, {subject} goes {change(quality)} and the {likeness} "
+            f"between trees {change(likeness)}; a forest gains from better trees and loses from more alike ones."
         )
 
 
@@ -212,19 +245,21 @@ def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuni
     ordered = tuple(sorted(runs, key=lambda run: _order(getattr(run.settings, setting))))
     default = USUAL.get(setting)
     if setting == "m" and runs:
-        default = textbook_m(runs[0])["p/3" if runs[0].sweep.task == "regression" else "√p"]
+        default = textbook_default(len(runs[0].sweep.details.features), runs[0].sweep.task)
     best, p_values = ties(ordered)
-    tied = [run for run in ordered if p_values.get(run.run_id, 0) >= ALPHA]
+    tied = [run for run in ordered if p_values.get(run.run_id, 0) >= ALPHA and not run.stopped_early]
     choice = next((run for run in tied if getattr(run.settings, setting) == default), None)
     if best and not choice:
         # A tied value beyond one that is clearly worse is more likely noisy than good.
         place = ordered.index(best)
         simpler = ordered[place:] if SETTINGS[setting].larger_is_simpler else ordered[place::-1]
-        *_, choice = takewhile(tied.__contains__, (run for run in simpler if run.run_id in p_values))
+        *_, choice = takewhile(
+            tied.__contains__, (run for run in simpler if run.run_id in p_values and not run.stopped_early)
+        )
     return Tuning(
         setting=setting,
         runs=ordered,
-        held={name: getattr(runs[0].settings, name) for name in swept if name != setting},
+        held={name: _planned(runs[0], name) for name in swept if name != setting},
         default=default,
         p_values=p_values,
         best_run=best,
@@ -239,12 +274,16 @@ def _candidates(runs: Sequence[Run]) -> list[Run]:
     return rivals(swept or ensembles or [run for run in runs if run.kind.has_trees] or runs)
 
 
+def _planned(run: Run, name: str) -> Any:
+    return run.planned_trees if name == "trees" else getattr(run.settings, name)
+
+
 def _varied(runs: Sequence[Run]) -> list[str]:
-    return [name for name in ("trees", *TUNABLE) if len({getattr(run.settings, name) for run in runs}) > 1]
+    return [name for name in ("trees", *TUNABLE) if len({_planned(run, name) for run in runs}) > 1]
 
 
 def _slices(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> list[list[Run]]:
-    return group_by(runs, lambda run: tuple(getattr(run.settings, name) for name in swept if name != setting))
+    return group_by(runs, lambda run: tuple(_planned(run, name) for name in swept if name != setting))
 
 
 def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
@@ -256,7 +295,7 @@ def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
     if not pool:
         return {}, None
     swept, tunings = _varied(pool), {}
-    current = min(pool, key=held_out_loss)
+    current = _best(pool)
     for setting in (name for name in TUNABLE if name in swept or name == "m"):
         slices = _slices(pool, setting, swept)
         own = next(one for one in slices if current in one)
@@ -266,7 +305,13 @@ def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
         else:
             # Runs gathered from several sweeps need not form a grid.
             tunings[setting] = _tune_slice(max(own, *slices, key=len), setting, swept)
-    return {"m": tunings.pop("m"), **tunings}, current if held_out_loss(current) < math.inf or len(runs) == 1 else None
+    # A later setting can move the choice off an earlier one's slice. Each is shown through the run that is recommended.
+    for setting, tuning in tunings.items():
+        own = next(one for one in _slices(pool, setting, swept) if current in one)
+        if tuning.recommended_run and current not in tuning.runs and len(own) > 1:
+            tunings[setting] = replace(_tune_slice(own, setting, swept), recommended_run=current)
+    judged = held_out_loss(current) < math.inf and not current.stopped_early
+    return {"m": tunings.pop("m"), **tunings}, current if judged or len(runs) == 1 else None
 
 
 def lead_run(runs: Sequence[Run]) -> Run | None:

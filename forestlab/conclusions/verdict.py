@@ -322,6 +322,11 @@ class Verdict:
             notes.append(f"{few} can show only a large difference.")
         elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs if run.kind.has_trees):
             notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
+        notes += [
+            f"{pair.a_name} and {pair.b_name} differ in size, so they are compared at {pair.trees:,} trees each."
+            for pair in self.pairs
+            if pair.trees and pair.difference and len(self.pairs) > 1
+        ]
         notes += filter(None, map(cut_short, self.runs))
         notes += filter(None, (_why_this_tree(run, self.chosen_from) for run in self.runs if run.kind.is_one_tree))
         unpaired = group_by((pair for pair in self.pairs if pair.reason), lambda pair: pair.reason)

@@ -37,6 +37,6 @@ def other_validations(inputs: SweepInputs, runs: Sequence[Run], threads: int) ->
             own = SweepInputs(spec, replace(dataset, profile=dataset.profile.model_copy(update={"validation": other})))
         except ForestlabError:  # too few groups or times to split that way
             continue
-        fit, _ = fit_model(own, PlannedFit(0, lead.settings, 0), threads, None, tuning=False)
+        fit, _ = fit_model(own, PlannedFit(0, lead.settings, 0, importances=False), threads, None, tuning=False)
         found.append((other.kind, other.column, fit_metrics(fit, own, own.first_split)["test_error"]))
     return pd.DataFrame(found, columns=["kind", "column", "test_error"])

@@ -50,7 +50,7 @@ class Cluster:
             self._client.close()
             raise
 
-    def submit(self, planned: PlannedFit) -> Future[Repeat]:
+    def submit(self, planned: PlannedFit, abreast: int) -> Future[Repeat]:
         outcome: Future[Repeat] = Future()
         if self._client.status != "running":
             raise self._lost()

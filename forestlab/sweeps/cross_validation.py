@@ -1,6 +1,7 @@
 """Refitting the contenders on the same folds of the training rows, where the test rows are too few to decide."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -33,7 +34,7 @@ def rounds(inputs: SweepInputs) -> int:
     units = len(rows if groups is None else np.unique(groups[rows]))
     if spec.resplit or dataset.held_out.any() or units >= FEW_UNITS or len(train) > MOST_ROWS:
         return 0
-    return int(np.clip(ROWS_OF_ALL_ROUNDS // len(train), 1, min(spec.repeats, MOST_ROUNDS)))
+    return int(np.clip(ROWS_OF_ALL_ROUNDS // len(train), 1, min(spec.most_repeats, MOST_ROUNDS)))
 
 
 def cross_validate(inputs: SweepInputs, runs: Sequence[Run], threads: int, meter: Meter) -> pd.DataFrame:
@@ -53,7 +54,8 @@ def cross_validate(inputs: SweepInputs, runs: Sequence[Run], threads: int, meter
     def hold_out(place: tuple[int, int]) -> None:
         (run, repeat), fold = work[place[0]], place[1]
         seed, rows = repeat_seed(repeat_seed(spec.seed_of(run.kind), repeat), fold + 1), folds[repeat][fold][1]
-        predictor = fit_predictor(sets[repeat][fold], run.settings, seed, settled=run.metrics)
+        settings = replace(run.settings, trees=run.planned_trees)
+        predictor = fit_predictor(sets[repeat][fold], settings, seed, settled=run.metrics)
         outputs[place[0], rows] = predictor(training.X[rows])
 
     for _ in ordered_map(hold_out, product(range(len(work)), range(len(folds[0]))), threads):

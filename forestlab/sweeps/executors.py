@@ -1,6 +1,8 @@
 """Keeping this machine's cores, or a cluster, busy with fits while finished runs are logged, within memory."""
 
+import math
 import threading
+import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
@@ -13,7 +15,7 @@ from warnings import catch_warnings, filterwarnings
 from forestlab.errors import ForestlabError
 from forestlab.limits import available_memory, require_address_space, require_memory, reserved_bytes
 from forestlab.measure.fit import fit_bytes
-from forestlab.parameters import Settings, run_name
+from forestlab.parameters import MOST_AUTO_TREES, Settings, run_name
 from forestlab.records import RunResult
 from forestlab.rivals import rival_bytes
 from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
@@ -37,8 +39,8 @@ def growing_bytes(inputs: SweepInputs, settings: Settings, threads: int) -> int:
 
 def result_bytes(inputs: SweepInputs) -> int:
     """The tables of one fit: predictions, importances, curves and the confusion matrix."""
-    k = inputs.n_classes
-    return len(inputs.dataset.y) * (32 + 8 * k) + 400 * len(inputs.features) + 64 * inputs.spec.trees + 32 * k * k
+    k, trees = inputs.n_classes, inputs.spec.trees if isinstance(inputs.spec.trees, int) else MOST_AUTO_TREES
+    return len(inputs.dataset.y) * (32 + 8 * k) + 400 * len(inputs.features) + 64 * trees + 32 * k * k
 
 
 def affordable_threads(inputs: SweepInputs, grid: Collection[Settings], threads: int) -> int:
@@ -48,7 +50,8 @@ def affordable_threads(inputs: SweepInputs, grid: Collection[Settings], threads:
     """
 
     def needed(count: int) -> int:
-        results = COPIES_WHILE_LOGGING * inputs.spec.repeats * result_bytes(inputs)
+        held = COPIES_WHILE_LOGGING + (len(grid) if inputs.spec.trees == "auto" else 0)  # a race holds a whole round
+        results = held * inputs.spec.most_repeats * result_bytes(inputs)
         growing = [inputs.dataset.X.nbytes + growing_bytes(inputs, settings, count) for settings in grid if count]
         return reserved_bytes(count) + results + max(growing, default=0)
 
@@ -82,16 +85,14 @@ class Threads:
         self._inputs, self._meter = inputs, meter
         self._needs_sklearn = any(planned.settings.needs_sklearn for planned in planned_fits)
         self._room = (available_memory() - reserved_bytes(jobs)) // 4
-        ensembles = [planned for planned in planned_fits if planned.settings.kind.has_oob]
-        self._last_round = set(ensembles[len(ensembles) - len(ensembles) % jobs :])
         self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="forestlab-fit")
         self._cores = threading.Semaphore(jobs)
         self._turn = threading.Lock()
         self._imported = threading.Event()
         self._stopped = False
 
-    def submit(self, planned: PlannedFit) -> Future[Repeat]:
-        return self._pool.submit(self._fit, planned)
+    def submit(self, planned: PlannedFit, abreast: int) -> Future[Repeat]:
+        return self._pool.submit(self._fit, planned, abreast)
 
     def start(self) -> None:
         """Import scikit-learn on the calling thread: two threads that import one package can deadlock."""
@@ -110,7 +111,7 @@ class Threads:
         self._imported.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def _fit(self, planned: PlannedFit) -> Repeat:
+    def _fit(self, planned: PlannedFit, abreast: int) -> Repeat:
         def on_trees(count: int) -> None:
             if self._stopped:
                 raise CancelledError
@@ -118,15 +119,14 @@ class Threads:
 
         if planned.settings.needs_sklearn:
             self._imported.wait()
-        threads = self.width // self._side_by_side(planned)
+        threads = self.width // self._side_by_side(planned, abreast)
         with self._holding(threads):
             if self._stopped:
                 raise CancelledError
             return fit_repeat(self._inputs, planned, threads, on_trees)
 
-    def _side_by_side(self, planned: PlannedFit) -> int:
+    def _side_by_side(self, planned: PlannedFit, wanted: int) -> int:
         """How many fits like this one may run at once."""
-        wanted = len(self._last_round) if planned in self._last_round else self.width
         budget = SIDE_BY_SIDE_BYTES * (1 if planned.settings.kind.has_oob else ONE_CORE_ALLOWANCE)
         return max(1, min(wanted, min(budget, self._room) // growing_bytes(self._inputs, planned.settings, 1)))
 
@@ -145,20 +145,37 @@ class Threads:
 class Workers(Protocol):
     width: int  # how many fits can run at once
 
-    def submit(self, planned: PlannedFit) -> Future[Repeat]: ...
+    def submit(self, planned: PlannedFit, abreast: int) -> Future[Repeat]: ...  # shares the cores with that many
     def start(self) -> None: ...
     def check(self) -> None: ...  # raises if the fits can no longer finish
     def close(self) -> None: ...
 
 
 class Fits:
-    """Runs in the order that they were planned. Only as many fits are started as can wait in memory to be taken."""
+    """Runs in the order that they were planned. Only as many fits are started as can wait in memory to be taken.
 
-    def __init__(self, inputs: SweepInputs, planned_fits: Sequence[PlannedFit], workers: Workers, meter: Meter) -> None:
+    Those that are wanted `together` all start at once.
+    """
+
+    def __init__(
+        self,
+        inputs: SweepInputs,
+        planned_fits: Sequence[PlannedFit],
+        workers: Workers,
+        meter: Meter,
+        *,
+        together: bool = False,
+    ) -> None:
         self._spec, self._workers, self._meter = inputs.spec, workers, meter
+        ensembles = [planned for planned in planned_fits if planned.settings.kind.has_oob]
+        last = ensembles[len(ensembles) - len(ensembles) % workers.width :]
+        # Two of unequal cost would leave cores idle side by side, so they take turns.
+        self._abreast = (
+            dict.fromkeys(ensembles, 1) if together and len(ensembles) <= 2 else dict.fromkeys(last, len(last))
+        )
         self._waiting = iter(planned_fits)
         self._started: deque[tuple[PlannedFit, Future[Repeat]]] = deque()
-        self._submit(max(workers.width + 1, WAITING_RESULT_BYTES // result_bytes(inputs)))
+        self._submit(None if together else max(workers.width + 1, WAITING_RESULT_BYTES // result_bytes(inputs)))
 
     @property
     def pending(self) -> bool:
@@ -173,32 +190,49 @@ class Fits:
     def _next_repeats(self) -> int:
         return self._spec.repeats_of(self._started[0][0].settings.kind) if self._started else 1
 
-    def next_run(self) -> tuple[RunResult, int]:
-        """Wait for the next run. Its position in the grid comes with it."""
-        repeats = []
-        for _ in range(self._next_repeats):
-            planned, future = self._started.popleft()
-            self._meter.announce(run_name(planned.settings))
-            while not wait([future], REPORT_SECONDS).done:
-                self._workers.check()
-                self._meter.announce(run_name(planned.settings))
-            repeats.append(future.result())
-            self._submit(1)
-        return join_repeats(planned.settings, repeats, self._spec.seed_of(planned.settings.kind)), planned.position
+    def wait(self, seconds: float) -> bool:
+        """Whether all that were started end in that time."""
+        deadline = time.monotonic() + seconds
+        return all(self._wait(planned, future, deadline) for planned, future in self._started)
 
-    def _submit(self, count: int) -> None:
-        self._started.extend((planned, self._workers.submit(planned)) for planned in islice(self._waiting, count))
+    def repeats(self) -> Iterator[tuple[PlannedFit, list[Repeat]]]:
+        """Wait for each configuration's fits in turn."""
+        while self._started:
+            repeats = []
+            for _ in range(self._next_repeats):
+                planned, future = self._started.popleft()
+                self._wait(planned, future)
+                repeats.append(future.result())
+                self._submit(1)
+            yield planned, repeats
+
+    def runs(self) -> Iterator[tuple[RunResult, int]]:
+        """Each with its position in the grid."""
+        for planned, repeats in self.repeats():
+            yield join_repeats(planned.settings, repeats, self._spec.seed_of(planned.settings.kind)), planned.position
+
+    def _wait(self, planned: PlannedFit, future: Future[Repeat], deadline: float = math.inf) -> bool:
+        self._meter.announce(run_name(planned.settings))
+        while not wait([future], REPORT_SECONDS).done and time.monotonic() < deadline:
+            self._workers.check()
+            self._meter.announce(run_name(planned.settings))
+        return future.done()
+
+    def _submit(self, count: int | None) -> None:
+        for planned in islice(self._waiting, count):
+            self._started.append(
+                (planned, self._workers.submit(planned, self._abreast.get(planned, self._workers.width)))
+            )
 
 
 @contextmanager
-def fitting(
+def working(
     inputs: SweepInputs, planned_fits: Sequence[PlannedFit], meter: Meter, *, jobs: int | None, scheduler: str | None
-) -> Iterator[Fits]:
-    """Start fitting at once. Leaving the block stops the fits."""
+) -> Iterator[Workers]:
+    """Workers that have room for these fits. Leaving the block stops them."""
     threads = affordable_threads(
         inputs, {planned.settings for planned in planned_fits}, 0 if scheduler else thread_count(jobs)
     )
-    meter.expect(planned_fits)
     workers: Workers
     if scheduler:
         from forestlab.sweeps.cluster import Cluster
@@ -209,6 +243,4 @@ def fitting(
     # scikit-learn's ensembles swap the warning filters, and on several threads they would leave them mixed up.
     with catch_warnings(), closing(workers):
         filterwarnings("ignore", "`sklearn.utils.parallel.delayed`")
-        fits = Fits(inputs, planned_fits, workers, meter)
-        workers.start()
-        yield fits
+        yield workers

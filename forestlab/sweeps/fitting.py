@@ -12,7 +12,8 @@ from forestlab.forest import Batch, TrainingSet, grow, predict
 from forestlab.measure.fit import Fit, measure_grower
 from forestlab.measure.forward import measure_forward
 from forestlab.measure.rivals import measure_rival
-from forestlab.parameters import Settings, run_name
+from forestlab.measure.subforests import PARTS, Projection
+from forestlab.parameters import FULL_TREES, Settings, run_name
 from forestlab.records import RunResult
 from forestlab.rivals import fit_rival
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
@@ -23,6 +24,7 @@ from forestlab.sweeps.plan import PlannedFit
 class Repeat(NamedTuple):
     metrics: dict[str, float]
     tables: dict[str, pd.DataFrame]
+    projection: Projection | None = None  # of an early fit; its rows are the data's
 
 
 def fit_predictor(
@@ -76,13 +78,19 @@ def fit_model(
         X_test=fold.X_test,
         y_test=y_test,
         threads=threads,
-        test_permutation=inputs.spec.test_permutation and not inputs.spec.blind,
+        test_permutation=inputs.spec.test_permutation and not inputs.spec.blind and not planned.early,
+        importances=planned.importances,
+        in_parts=planned.settings.trees if planned.early or _spread_by_parts(inputs, planned.settings) else 0,
         on_trees=on_trees,
     )
     if tuning and fold.training.times is not None:
         regrow = partial(grow, settings=planned.settings, seed=seed, threads=threads)
         fit = measure_forward(fold.training, fit, regrow, seed, threads, on_trees)
     return fit, lambda X: predict(grower.grown(), X)
+
+
+def _spread_by_parts(inputs: SweepInputs, settings: Settings) -> bool:
+    return inputs.is_large and inputs.spec.repeats == 1 and settings.trees >= 4 * PARTS
 
 
 def fit_repeat(
@@ -93,7 +101,14 @@ def fit_repeat(
     tables = fit_tables(fit, inputs, split, planned.repeat)
     if planned.repeat == 0 and len(inputs.features) == 2:
         tables["regions"] = regions(inputs, predictor)
-    return Repeat(fit_metrics(fit, inputs, split), tables)
+    scale, projection = inputs.fold(planned.repeat).training.loss_scale, None
+    if planned.early and (held_out := fit.subforests.get("forward", fit.subforests.get("oob"))):
+        projection = held_out.projection(planned.settings.trees / FULL_TREES, scale)
+        projection = projection._replace(rows=split.train[projection.rows])
+    elif not planned.early:
+        for part, subforests in fit.subforests.items():
+            fit.scalars |= {f"{part}_{name}": sd for name, sd in subforests.spread(scale).items()}
+    return Repeat(fit_metrics(fit, inputs, split), tables, projection)
 
 
 def join_repeats(settings: Settings, repeats: Sequence[Repeat], seed: int) -> RunResult:

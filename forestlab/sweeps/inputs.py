@@ -14,6 +14,7 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.forecasts import naive_guesses
 from forestlab.data.splitting import Split, split
 from forestlab.errors import ForestlabError
+from forestlab.periods import forward_folds
 from forestlab.profile import DataProfile
 from forestlab.sweeps.spec import SweepSpec
 from forestlab.wording import find_columns
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from forestlab.forest import TrainingSet
 
 FOLD_CACHE_BYTES = 256 * 2**20
+LARGE_ROWS = 5_000
 
 
 def feature_names(spec: SweepSpec, profile: DataProfile) -> tuple[str, ...]:
@@ -84,6 +86,17 @@ class SweepInputs:
     def fold_bytes(self) -> int:
         """The rows' values and their ranks."""
         return 8 * len(self.dataset.y) * len(self.features)
+
+    @cached_property
+    def grown_rows(self) -> int:
+        """The rows that one tree of a fit is grown on: along time, once more for each period that it predicts."""
+        train, times = self.first_split.train, self.dataset.time_order
+        return len(train) + (0 if times is None else sum(len(earlier) for earlier, _ in forward_folds(times[train])))
+
+    @property
+    def is_large(self) -> bool:
+        """Seeds then change a forest's error so little that the parts of one forest show by how much."""
+        return len(self.first_split.train) >= LARGE_ROWS
 
     @property
     def split_key(self) -> str:

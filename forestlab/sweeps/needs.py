@@ -78,8 +78,8 @@ class Inquiry:
 
     def affordable_trees(self, runs: Sequence[Run]) -> int:
         """Trees for each refit within a tenth of the sweep's work, or within next to none. 0 if too few fit."""
-        rows, times = len(self.training.y), self.training.times
-        forward = 0 if times is None else sum(len(earlier) for earlier, _ in forward_folds(times))
+        rows = len(self.training.y)
+        forward = self.inputs.grown_rows - rows
         swept = sum(run.repeats * run.settings.trees * tree_cost(run.settings) for run in runs) * (rows + forward)
         one_each = (1 + len(self.candidates)) * max(forward or rows, FEWEST_COSTED_ROWS) * tree_cost(self.settings(1))
         trees = int(max(SHARE_OF_A_SWEEP * swept, SMALL_WORK) // one_each)

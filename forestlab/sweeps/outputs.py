@@ -222,7 +222,7 @@ def correlations(inputs: SweepInputs, runs: Sequence[Run]) -> pd.DataFrame:
 
 def _leaders(inputs: SweepInputs, runs: Sequence[Run]) -> list[int]:
     """The positions of the features that matter most to the run with the least held-out error."""
-    runs = [run for run in runs if run.settings.kind.has_trees]
+    runs = [run for run in runs if run.settings.kind.has_trees and not run.stopped_early]
     if len(inputs.features) <= LEADERS or not runs:
         return list(range(min(len(inputs.features), LEADERS)))
     table = min(runs, key=lambda run: run.metrics.get(f"{held_out_part(run)}_error", np.inf)).table("importances")

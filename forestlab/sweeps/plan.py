@@ -17,14 +17,16 @@ from forestlab.data.splitting import tested_on
 from forestlab.errors import ForestlabError
 from forestlab.kinds import Kind
 from forestlab.limits import MAX_GRID
-from forestlab.parameters import SETTINGS, Criterion, Settings, Task, usual_share
+from forestlab.parameters import FULL_TREES, SETTINGS, Criterion, Settings, Task, usual_share
 from forestlab.profile import DataProfile
 from forestlab.records import SweepDetails
 from forestlab.sweeps.inputs import SweepInputs, feature_names
 from forestlab.sweeps.spec import SweepSpec
 from forestlab.wording import fold, listed
 
-MOST_DEFAULT_M = 8
+MOST_DEFAULT_M, MOST_SEARCHED_M = 8, 5
+SEARCHED_LEAVES = (1, 5, 20)
+FEWEST_LEAVES = 15  # a leaf size is searched if the rows would fill this many
 LARGE_TABLE_CELLS = 1_000_000  # above this, the default grid has the four textbook values of m and no pruned tree
 _CRITERIA: dict[Task, tuple[Criterion, ...]] = {"classification": ("gini", "entropy"), "regression": ("squared_error",)}
 LIBRARIES = ("forestlab", "numpy", "numba", "scikit-learn", "scipy", "pandas", "mlflow")
@@ -33,7 +35,7 @@ LIBRARIES = ("forestlab", "numpy", "numba", "scikit-learn", "scipy", "pandas", "
 class SweepSize(NamedTuple):
     runs: int
     fits: int
-    trees: int
+    trees: int | None  # None if the sweep decides as it goes
 
 
 def make_grid(spec: SweepSpec, dataset: Dataset) -> list[Settings]:
@@ -55,22 +57,31 @@ def _axes(kind: Kind, spec: SweepSpec, profile: DataProfile) -> dict[str, Sequen
     """The values of each setting that the kind takes. Their order fixes the runs' positions, which are stored."""
     rows, p = profile.rows, len(feature_names(spec, profile))
     alphas: list[Any] = [alpha for alpha in spec.ccp_alpha or () if alpha != "cv"] or [Settings.ccp_alpha]
+    leaves = [leaf for leaf in SEARCHED_LEAVES if leaf == 1 or rows >= FEWEST_LEAVES * leaf]
     axes: dict[str, Sequence[Any]] = {
+        "trees": [spec.trees if isinstance(spec.trees, int) else FULL_TREES],
         "m": _forest_m(spec, rows, p) if kind.draws_features else [p],
         "ccp_alpha": _tree_alphas(spec, rows, p) if kind.is_one_tree else alphas,
         "max_samples": spec.max_samples or [usual_share(spec.replace)],
         "criterion": _criteria(spec, profile.task),
         "engine": [spec.tree_engine or spec.engine if kind.is_one_tree else spec.engine],
     }
+    if spec.min_samples_leaf is None:
+        axes["min_samples_leaf"] = leaves if _searches(spec) and kind.has_oob else [Settings.min_samples_leaf]
     for name, parameter in SETTINGS.items():
         axes.setdefault(name, getattr(spec, name) if parameter.is_list else [getattr(spec, name)])
     return {name: values for name, values in axes.items() if name == "m" or SETTINGS[name].applies_to(kind)}
 
 
+def _searches(spec: SweepSpec) -> bool:
+    return spec.trees in (None, "auto") and not spec.gives_grid
+
+
 def sweep_size(spec: SweepSpec, dataset: Dataset) -> SweepSize:
-    grid = make_grid(spec, dataset)
-    trees = sum(settings.trees for settings in grid if settings.kind.has_trees) * spec.repeats
-    return SweepSize(len(grid), sum(spec.repeats_of(settings.kind) for settings in grid), trees)
+    plan = prepare(spec, dataset)
+    fits = plan.planned_fits()
+    trees = sum(fit.settings.trees for fit in fits if fit.settings.kind.has_trees)
+    return SweepSize(len(plan.grid), len(fits), None if plan.raced else trees)
 
 
 def default_m(p: int, *, with_p: bool, most: int = MOST_DEFAULT_M) -> list[int]:
@@ -103,7 +114,8 @@ def _forest_m(spec: SweepSpec, rows: int, p: int) -> list[int]:
     """A forest with m = p is bagging, so it is left out when bagging is in the sweep."""
     with_p = all(kind.draws_features for kind in spec.kinds if kind.has_oob)
     if spec.m is None:
-        return default_m(p, with_p=with_p, most=MOST_DEFAULT_M if rows * p <= LARGE_TABLE_CELLS else 0)
+        most = MOST_SEARCHED_M if _searches(spec) else MOST_DEFAULT_M
+        return default_m(p, with_p=with_p, most=most if rows * p <= LARGE_TABLE_CELLS else 0)
     try:
         values = {m for word in spec.m for m in spelling.m_values(word, p)}
     except ValueError as error:
@@ -119,6 +131,8 @@ class PlannedFit(NamedTuple):
     position: int
     settings: Settings
     repeat: int
+    early: bool = False  # a short round of a race, which needs the loss to expect from more trees
+    importances: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,9 +140,15 @@ class Plan:
     inputs: SweepInputs
     grid: list[Settings]
 
-    def planned_fits(self, finished: Collection[Settings] = ()) -> list[PlannedFit]:
-        """The fits still to do. Native ones come first, as they can run while scikit-learn is being imported."""
-        todo = [(position, settings) for position, settings in enumerate(self.grid) if settings not in finished]
+    @property
+    def raced(self) -> dict[int, Settings]:
+        """By position, the configurations whose number of trees `sweeps.race` decides."""
+        is_race = self.inputs.spec.trees == "auto"
+        return {position: settings for position, settings in enumerate(self.grid) if is_race and settings.kind.has_oob}
+
+    def planned_fits(self, without: Collection[int] = ()) -> list[PlannedFit]:
+        """Native ones come first, as they can run while scikit-learn is being imported."""
+        todo = [(position, settings) for position, settings in enumerate(self.grid) if position not in without]
         todo.sort(key=lambda entry: (entry[1].engine != "native", entry[1].kind.is_one_tree, entry[1].kind.is_simple))
         repeats = self.inputs.spec.repeats_of
         return [PlannedFit(*entry, repeat) for entry in todo for repeat in range(repeats(entry[1].kind))]
@@ -166,7 +186,10 @@ def prepare(spec: SweepSpec, dataset: Dataset) -> Plan:
             f"--resplit draws other test rows, and along {profile.validation.column!r} they can only be the latest. "
             "Leave it out, or give --independent if the rows' order does not matter."
         )
+    spec = spec.changed(trees=spec.trees or (FULL_TREES if spec.gives_grid else "auto"))
     inputs = SweepInputs(spec, dataset)
+    once = spec.trees == "auto" and inputs.is_large and not spec.resplit
+    inputs.spec = spec = spec.changed(repeats=spec.repeats or (1 if once else spec.most_repeats))
     if spec.test_permutation and not len(inputs.first_split.test):
         raise ForestlabError("--test-permutation needs test rows. Give --test-size above 0, or a --test-file.")
     return Plan(inputs, make_grid(spec, dataset))

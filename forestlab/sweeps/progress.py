@@ -18,7 +18,10 @@ RIVAL_TREES = 100  # a rival counts as one tree, which takes as long as this man
 
 @dataclass(frozen=True)
 class Progress:
-    """`done` and `total` count trees. `fraction` weighs each tree by its cost, so it moves at an even pace."""
+    """`done` and `total` count trees. `fraction` weighs each tree by its cost, so it moves at an even pace.
+
+    With `--trees auto`, the total is a guess until the last round.
+    """
 
     sweep_id: str | None  # None until the sweep is in the store
     done: int
@@ -26,6 +29,7 @@ class Progress:
     seconds_left: float | None
     message: str
     fraction: float = 0.0
+    provisional: tuple[str, ...] = ()  # the answers so far, once a first round has ended
 
 
 OnProgress = Callable[[Progress], None]
@@ -36,14 +40,20 @@ class Meter:
 
     def __init__(self, callback: OnProgress | None) -> None:
         self.sweep_id: str | None = None
+        self.provisional: Sequence[str] = ()
         self._callback = callback
+        self._expected: list[PlannedFit] = []
         self._done = self._total = self._work = self._total_work = 0
+        self._fraction = 0.0
         self._first: tuple[float, int] | None = None
         self._lock = threading.Lock()
 
-    def expect(self, planned_fits: Sequence["PlannedFit"]) -> None:
-        self._total = sum(planned.settings.trees for planned in planned_fits)
-        self._total_work = sum(planned.settings.trees * tree_cost(planned.settings) for planned in planned_fits)
+    def expect(self, planned_fits: Sequence["PlannedFit"], foreseen: Sequence["PlannedFit"] = ()) -> None:
+        """Add fits to the total. Those only `foreseen` count until the next call."""
+        self._expected += planned_fits
+        every = [planned.settings for planned in (*self._expected, *foreseen)]
+        self._total = sum(settings.trees for settings in every)
+        self._total_work = sum(settings.trees * tree_cost(settings) for settings in every)
 
     def count(self, settings: "Settings", trees: int) -> None:
         with self._lock:
@@ -60,8 +70,9 @@ class Meter:
         left = None
         if first and work > first[1]:
             left = (time.monotonic() - first[0]) * (self._total_work - work) / (work - first[1])
-        fraction = work / self._total_work if self._total_work else 1.0
-        self._callback(Progress(self.sweep_id, done, self._total, left, message, fraction))
+        self._fraction = max(self._fraction, work / self._total_work if self._total_work else 0.0)
+        fraction = self._fraction if self._total_work else 1.0
+        self._callback(Progress(self.sweep_id, done, self._total, left, message, fraction, tuple(self.provisional)))
 
 
 def tree_cost(settings: "Settings") -> int:

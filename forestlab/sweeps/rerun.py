@@ -36,6 +36,7 @@ NEED_THE_FILE = ("data", "sheet", "header_row", "no_header", "decimal", "date_or
 CHANGE_THE_ROLES = ("target", "task", "categorical", "ordinal", "na", "drop", "test_file", *TIE_OPTIONS)
 # A rerun's values add to these lists. An empty value clears one, and only the file can undo what it did.
 GROWING = ("drop", "keep", "categorical", "na")
+AXES = [name for name, parameter in SETTINGS.items() if parameter.is_list]
 OF_ONE_TASK = [name for name, parameter in SETTINGS.items() if parameter.task]
 # Options that change no fitted number, so a rerun with only these still says whether it is identical.
 LABELS = {parameter.name for parameter in members(Naming, Concluding)}
@@ -100,6 +101,8 @@ def giving_way(spec: SweepSpec, options: Mapping[str, Any]) -> dict[str, Any]:
         stale |= {"group": None, "time": None, "independent": False}
     if options.get("time"):
         stale["resplit"] = False
+    if spec.trees == "auto" and make_spec({name: options[name] for name in AXES if name in options}).gives_grid:
+        stale["trees"] = None
     if "engine" in options:
         stale["tree_engine"] = None
     if options.get("test_file"):
@@ -166,7 +169,8 @@ def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, A
             f"A blind sweep's reruns stay blind. To see its test results: forestlab reveal {source.id[:8]}"
         )
     new_files = any(options.get(name) for name in FILES)
-    same = not new_files and spec.model_dump(exclude=LABELS) == original.model_dump(exclude=LABELS)
+    labels = LABELS - {"tolerance"} if spec.trees == "auto" else LABELS  # it decides how many trees are enough
+    same = not new_files and spec.model_dump(exclude=labels) == original.model_dump(exclude=labels)
     if top is not None:
         if "features" in options:
             raise ForestlabError("Give --top-features or --features, not both.")

@@ -284,6 +284,7 @@ def run_fields(run: Run) -> dict[str, Any]:
         **asdict(run.settings),
         "model": run.kind.name,
         "repeats": run.repeats,
+        "stopped_early": run.stopped_early,
         **errors,
     }
 
@@ -352,9 +353,10 @@ def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[
     def rank(run: Run) -> tuple[bool, float]:
         return run.run_id not in chosen, run.metrics.get(f"{held_out_part(run)}_error", -1)
 
-    sweeps = group_by(runs, lambda run: run.sweep.sweep_id)
+    told = [run for run in runs if not (chosen and run.stopped_early)]
+    sweeps = group_by(told, lambda run: run.sweep.sweep_id)
     kept = [run for own in sweeps for run in sorted(own, key=rank)[: max(1, MOST_ROWS // len(sweeps))]]
-    kept = kept if len(runs) > MOST_ROWS else list(runs)
+    kept = kept if len(told) > MOST_ROWS else told
     shown = [run for run in runs if run in kept]
     labels, tasks = wording.run_labels(runs), {run.sweep.task for run in runs}
     columns = {"run": [labels[run.run_id] + (f" {RECOMMENDED}" if run.run_id in chosen else "") for run in shown]}
@@ -363,18 +365,22 @@ def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[
             wording.error_text(run.metrics.get(f"{part}_error"), run.sweep.task, run.metrics.get(f"{part}_error_sd"))
             for run in shown
         ]
+    if len({run.settings.trees for run in shown if run.kind.has_oob}) > 1:
+        columns["trees"] = [f"{run.settings.trees:,}" if run.kind.has_oob else wording.ABSENT for run in shown]
     if conclusions:
         enough = (conclusions.trees[run.run_id].enough for run in shown)
         columns["enough trees"] = [wording.ABSENT if trees is None else f"{trees:,}" for trees in enough]
     columns["ID"] = [run.run_id[:8] for run in shown]
     columns = {name: values for name, values in columns.items() if set(values) != {wording.ABSENT}}
+    figures = [cell for name, own in columns.items() if name != "run" for cell in own]
     notes = (
         (
             f"{RECOMMENDED} recommended{' in its sweep' if len(sides) > 1 else ''}, without a look at the test rows.",
             chosen,
         ),
-        ("± is the SD over repeats.", conclusions and any(run.repeats > 1 for run in shown)),
-        (f"{wording.count(len(runs) - len(shown), 'run')} not shown.", len(runs) > len(shown)),
+        ("± is the SD from seed to seed.", conclusions and any("±" in cell for cell in figures)),
+        (f"{wording.count(len(runs) - len(told), 'setting')} fell behind and stopped early.", len(runs) > len(told)),
+        (f"{wording.count(len(told) - len(shown), 'run')} not shown.", len(told) > len(shown)),
     )
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     return list(columns), rows, " ".join(note for note, applies in notes if applies)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +14,13 @@ from forestlab.store import Store, StoreUnavailableError, SweepWriter
 from forestlab.store.snapshots import DROPPED, dropped_table
 from forestlab.sweeps.lineage import differences
 from forestlab.sweeps.lookup import StoreLike, as_store, locate
-from forestlab.sweeps.plan import Plan, PlannedFit
+from forestlab.sweeps.plan import Plan
 from forestlab.sweeps.progress import Meter, OnProgress
 from forestlab.sweeps.result import SweepResult
 
 if TYPE_CHECKING:
     from forestlab.forest import Grower
-    from forestlab.sweeps.executors import Fits
+    from forestlab.sweeps.schedule import Schedule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class Runner:
     ) -> SweepResult:
         """Run a new sweep. `links` are its `study`, `rerun_of` and `rerun_kind`."""
         inputs, spec, store, meter = plan.inputs, plan.inputs.spec, as_store(self.store), Meter(self.progress)
-        with _stoppable(meter), self._fitting(plan, plan.planned_fits(), meter) as fits:
+        with _stoppable(meter), self._fitting(plan, (), meter) as fitting:
             # Importing MLflow and creating a store take seconds, which the fits that are under way put to use.
             meter.announce("Opening the store")
             with store.start_sweep(
@@ -60,7 +60,7 @@ class Runner:
                     writer.log_table(DROPPED, dropped_table(inputs.dataset))
                 for key, document in (documents or {}).items():
                     writer.log_document(key, document)
-                result = finish(plan, store, writer, _log(fits, writer), meter, self.jobs)
+                result = finish(plan, store, writer, fitting.log(writer), meter, self.jobs)
         return result.with_sweep(writer.sweep)
 
     def resume(self, plan: Plan, sweep: Sweep) -> SweepResult:
@@ -69,27 +69,19 @@ class Runner:
         with _stoppable(meter), store.resume_sweep(sweep) as writer:
             meter.sweep_id = writer.sweep_id
             earlier = store.runs([sweep.sweep_id], deleted=True)
-            with self._fitting(plan, plan.planned_fits({run.settings for run in earlier}), meter) as fits:
-                runs = [run for run in earlier if not run.deleted] + _log(fits, writer)
+            with self._fitting(plan, {run.position for run in earlier}, meter) as fitting:
+                runs = [run for run in earlier if not run.deleted] + fitting.log(writer)
             result = finish(plan, store, writer, runs, meter, self.jobs)
         return result.with_sweep(writer.sweep)
 
-    def _fitting(self, plan: Plan, planned_fits: list[PlannedFit], meter: Meter) -> AbstractContextManager[Fits]:
-        from forestlab.sweeps.executors import fitting  # loads Numba, which reading results never needs
+    @contextmanager
+    def _fitting(self, plan: Plan, finished: Collection[int], meter: Meter) -> Iterator[Schedule]:
+        """Start fitting at once. Leaving the block stops the fits."""
+        from forestlab.sweeps.executors import working  # loads Numba, which reading results never needs
+        from forestlab.sweeps.schedule import Schedule
 
-        return fitting(plan.inputs, planned_fits, meter, jobs=self.jobs, scheduler=self.scheduler)
-
-
-def _log(fits: Fits, writer: SweepWriter) -> list[Run]:
-    runs = []
-    try:
-        while fits.pending:
-            runs.append(writer.log_run(*fits.next_run()))
-    except StoreUnavailableError:
-        while fits.next_run_is_ready:
-            writer.keep(*fits.next_run())
-        raise
-    return runs
+        with working(plan.inputs, plan.planned_fits(), meter, jobs=self.jobs, scheduler=self.scheduler) as workers:
+            yield Schedule(plan, finished, workers, meter)
 
 
 def log_single_run(

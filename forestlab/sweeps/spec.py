@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from forestlab.errors import ForestlabError
 from forestlab.kinds import KINDS, Kind
-from forestlab.parameters import PARAMETERS, SETTINGS, Concluding, Grid, Inputs, Measuring, Naming, Splitting
+from forestlab.parameters import PARAMETERS, REPEATS, SETTINGS, Concluding, Grid, Inputs, Measuring, Naming, Splitting
 from forestlab.profile import ReadOptions
 from forestlab.spelling import flag
 
@@ -46,9 +46,19 @@ class SweepSpec(ReadOptions, Inputs, Splitting, Grid, Measuring, Concluding, Nam
     def kinds(self) -> list[Kind]:
         return [kind for kind in KINDS.values() if kind.name in self.models]
 
+    @property
+    def gives_grid(self) -> bool:
+        """Whether it names m or the leaf size, which a search would choose, or several values of anything else."""
+        axes = (getattr(self, name) or () for name, each in SETTINGS.items() if each.is_list)
+        return bool(self.m or self.min_samples_leaf) or any(len(values) > 1 for values in axes)
+
+    @property
+    def most_repeats(self) -> int:
+        return self.repeats or REPEATS
+
     def repeats_of(self, kind: Kind) -> int:
         """On the same rows a rival would come out the same each time."""
-        return 1 if kind.is_rival and not self.resplit else self.repeats
+        return 1 if kind.is_rival and not self.resplit else self.most_repeats
 
     def seed_of(self, kind: Kind) -> int:
         """A rival's seed deals its folds, which are a split of the rows."""

@@ -130,3 +130,11 @@ def test_the_missing_extra_is_named(client, tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "forestlab.sweeps.cluster")
     with pytest.raises(fl.ForestlabError, match=r"pip install 'dask\[distributed\]'"):
         fl.sweep(TABLE, "y", store=tmp_path, scheduler=address)
+
+
+def test_a_cluster_races_as_this_machine_does(client, store, monkeypatch):
+    monkeypatch.setattr("forestlab.sweeps.race.CHEAP", 0)
+    options = {"target": "y", "models": "bagging,forest", "store": store}
+    local = fl.sweep(TABLE, **options)
+    assert any(run.stopped_early for run in local.runs)
+    assert_same_numbers(local, fl.sweep(TABLE, scheduler=client.scheduler.address, **options))

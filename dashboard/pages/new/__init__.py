@@ -240,7 +240,8 @@ def size(view: View, sweep: Draft) -> Any:
     names = [run_name(settings) for settings in plan.grid[:NAMED_RUNS]]
     rest = f" and {runs - len(names):,} more" if runs > len(names) else ""
     rows = count(len(plan.inputs.first_split.train), "training row")
-    total = html.Strong(f"{count(runs, 'run')} · {count(fits, 'fit')} · {count(trees, 'tree')} on {rows}")
+    work = "trees as needed" if trees is None else f"{count(fits, 'fit')} · {count(trees, 'tree')}"
+    total = html.Strong(f"{count(runs, 'run')} · {work} on {rows}")
     text = html.Div([total, html.P(", ".join(names) + rest)])
     return html.Div([text, _start(disabled=False)], className="launch", role="status")
 

@@ -1,0 +1,169 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import forestlab as fl
+from forestlab.conclusions import conclude
+from forestlab.conclusions.paired import compare_pair
+from forestlab.data.loading import load
+from forestlab.sweeps import inputs, race
+from forestlab.sweeps.plan import prepare
+from forestlab.sweeps.spec import make_spec
+from tests.sweeps.samples import assert_same_numbers, classes, numbers
+
+TREES_ONLY = {"target": "y", "models": "tree,bagging,forest"}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _small_tables_are_large():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(race, "CHEAP", 0)
+        patch.setattr(race, "ROUND_WORK", 0)
+        patch.setattr(inputs, "LARGE_ROWS", 300)
+        yield
+
+
+@pytest.fixture(scope="module")
+def seen():
+    return []
+
+
+@pytest.fixture(scope="module")
+def raced(store, seen):
+    return fl.sweep(numbers(800), store=store, progress=seen.append, **TREES_ONLY)
+
+
+def planned(**options):
+    return prepare(make_spec({"models": "bagging,forest"} | options), load(numbers(500), target="y"))
+
+
+@pytest.mark.parametrize(
+    ("options", "trees", "leaves", "repeats"),
+    [
+        ({}, "auto", {1, 5, 20}, 1),
+        ({"repeats": 2, "max_depth": 4}, "auto", {1, 5, 20}, 2),
+        ({"resplit": True}, "auto", {1, 5, 20}, 3),
+        ({"trees": 200}, 200, {1}, 3),
+        ({"m": 2}, 200, {1}, 3),
+        ({"min_samples_leaf": 3}, 200, {3}, 3),
+        ({"max_depth": "2,4"}, 200, {1}, 3),
+        ({"m": "1,2", "trees": "Auto"}, "auto", {1}, 1),
+    ],
+)
+def test_only_a_sweep_with_no_grid_or_trees_searches(options, trees, leaves, repeats):
+    plan = planned(**options)
+    assert (plan.inputs.spec.trees, plan.inputs.spec.repeats) == (trees, repeats)
+    assert {settings.min_samples_leaf for settings in plan.grid} == leaves
+    assert bool(plan.raced) == (trees == "auto")
+
+
+@pytest.mark.slow
+def test_weak_settings_stop_early_and_the_winner_has_enough_trees(raced):
+    stopped, best = [run for run in raced.runs if run.stopped_early], raced.recommended
+    assert len(raced.runs) == raced.sweep.planned_runs == 17
+    assert len(stopped) == 13
+    for run in stopped:
+        assert run.name.endswith("(stopped early)")
+        assert len(run.table("curves")) == run.settings.trees < 100
+        assert "importances" not in run.tables
+    assert "importances" in best.tables
+    assert best.settings.trees >= max(200, raced.conclusions.trees[best.run_id].enough)
+    assert 0 < best.metrics["test_error_sd"] < 0.1 * best.metrics["test_error"]
+    assert 1 not in raced.conclusions.tied_m
+    assert not any(run.stopped_early for run in raced.conclusions.verdict.runs)
+    assert {tuning.recommended_run.run_id for tuning in raced.conclusions.tuning.values()} == {best.run_id}
+    assert raced.summary["stopped_early"].sum() == 13
+    assert "13 settings fell behind and stopped early" in repr(raced)
+    assert conclude(stopped).recommended_run is None
+
+
+@pytest.mark.slow
+def test_forest_and_bagging_are_compared_at_one_size(raced):
+    a, b = (run for run in raced.runs if run.kind.has_oob and not run.stopped_early)
+    labels = {run.run_id: run.name for run in raced.runs}
+    pair = compare_pair(a, b, "test", labels)
+    then = [run.table("curves").set_index("trees")["test_error"][100] for run in (a, b)]
+    assert pair.difference.value == pytest.approx(then[0] - then[1])
+    assert "with 100 trees each" in pair.sentence
+    short = next(run for run in raced.runs if run.stopped_early)
+    assert "too few trees" in compare_pair(a, short, "test", labels).reason
+
+
+@pytest.mark.slow
+def test_provisional_answers_come_before_the_last_trees(raced, seen):
+    first = next(state for state in seen if state.provisional)
+    assert first.done < seen[-1].done / 2
+    assert first.provisional[-1].startswith("x0")
+    assert seen[-1].done == seen[-1].total
+    assert [state.fraction for state in seen] == sorted(state.fraction for state in seen)
+    assert raced.sweep.summary[0] == raced.answers[0].sentence
+
+
+@pytest.mark.slow
+def test_the_threads_and_a_rerun_change_nothing(raced):
+    again = fl.rerun(raced, jobs=1)
+    assert again.identical
+    assert_same_numbers(raced, again)
+
+
+@pytest.mark.slow
+def test_each_run_is_what_its_settings_give_alone(raced, store):
+    for run in (raced.recommended, next(run for run in raced.runs if run.stopped_early)):
+        assert fl.rerun(run.run_id, store=store).identical
+    assert {run.settings.trees for run in fl.rerun(raced, m="2,3", models="forest").runs} == {200}
+
+
+@pytest.mark.slow
+def test_a_race_that_is_resumed_ends_as_one_that_ran_through(raced, store):
+    def stop(state):
+        if state.sweep_id and len(store.runs([state.sweep_id])) > 3:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        fl.sweep(numbers(800), store=store, progress=stop, **TREES_ONLY)
+    half = fl.show(store.sweeps()[0].sweep_id, store=store)
+    assert 3 < len(half.runs) < len(raced.runs)
+    assert half.recommended is None
+    assert "stopped early" in repr(half)
+    assert_same_numbers(raced, fl.resume(half.sweep_id, store=store))
+
+
+@pytest.mark.slow
+def test_larger_leaves_win_where_the_target_is_noisy(store):
+    table = classes(1500, p=3)
+    flipped = np.random.default_rng(1).random(len(table)) < 0.3
+    table["y"] = np.where(flipped ^ (table["y"] == "yes"), "yes", "no")
+    searched, plain = (fl.sweep(table, store=store, **TREES_ONLY, **own) for own in ({}, {"m": 1, "repeats": 1}))
+    assert searched.recommended.settings.min_samples_leaf > 1
+    assert searched.recommended.metrics["test_brier"] < 0.97 * plain.recommended.metrics["test_brier"]
+
+
+@pytest.mark.slow
+def test_a_cheap_grid_is_grown_in_full_and_its_winner_grows_on(store, monkeypatch):
+    monkeypatch.setattr(race, "CHEAP", 10**9)
+    result = fl.sweep(numbers(100, p=3), store=store, tolerance=0.002, **TREES_ONLY)
+    sizes = {run: run.settings.trees for run in result.runs if run.kind.has_oob}
+    assert sizes.pop(result.recommended) == 1000
+    assert set(sizes.values()) == {200}
+    assert not any(run.stopped_early for run in result.runs)
+    assert len(result.conclusions.tuning["m"].runs) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ties", [{"group": "unit"}, {"time": "day"}, {"blind": True}, {"resplit": True}])
+def test_a_race_respects_how_rows_are_held_out(store, ties):
+    table = numbers(600, p=3).assign(unit=np.arange(600) // 5, day=pd.date_range("2020-01-01", periods=600))
+    features = {"features": "x0,x1,x2", "drop": [name for name in ("unit", "day") if name not in ties.values()]}
+    result = fl.sweep(table, store=store, **TREES_ONLY, **features, **ties)
+    stopped = [run for run in result.runs if run.stopped_early]
+    assert min(run.metrics["race_p"] for run in stopped) < 0.05
+    assert all(("forward_error" in run.metrics) == ("time" in ties) for run in stopped)
+    assert all(("test_error" in run.metrics) != ("blind" in ties) for run in stopped)
+    assert result.recommended.settings.min_samples_leaf < 20
+
+
+@pytest.mark.slow
+def test_with_many_classes_the_error_rate_of_full_forests_has_its_say(store):
+    table = numbers(1000, p=9).assign(y=lambda frame: pd.qcut(frame.y, 5, labels=list("abcde")))
+    result = fl.sweep(table, store=store, min_samples_leaf=1, m="1,3,6", trees="auto", **TREES_ONLY)
+    assert [run.settings.m for run in result.runs if run.stopped_early] == [1]
