@@ -82,7 +82,8 @@ class Reporter:
         if progress.seconds_left is not None:
             parts.append(f"{_duration(progress.seconds_left)} left")
         link = {"link": sweep_address(progress.sweep_id)} if progress.sweep_id else {}
-        self.send(message=" · ".join(filter(None, parts)), share=progress.fraction, **link)
+        lines = [" · ".join(filter(None, parts)), *(f"Provisional: {text}" for text in progress.provisional[:2])]
+        self.send(message="\n".join(lines), share=progress.fraction, **link)
 
     def finish(self, sweep: Sweep) -> None:
         message, tone = "Finished.", "good"

@@ -89,6 +89,8 @@ def _sections(page: Page, view: View) -> tuple[list[DrawSection], str]:
         return [_nothing, *page.sections], "plain"
     if len(chosen) > MOST_COMPARED:
         return [selection_bar, _too_many], "crowded"
+    if sweep_parts.is_racing(view):
+        return [selection_bar, sweep_parts.provisional], "racing"
     return ([selection_bar, *page.sections], "runs") if chosen else ([selection_bar, sweep_parts.no_runs], "empty")
 
 

@@ -111,6 +111,19 @@ def no_runs(view: View) -> html.Div:
     return empty(title, text, choose, link_button("New sweep", "/new"), whole_page=True)
 
 
+def is_racing(view: View) -> bool:
+    """Whether the one chosen sweep has provisional answers, and as yet no ensemble that could give better ones."""
+    racing = [sweep.status == "running" and bool(sweep.summary) for sweep in view.sweeps] == [True]
+    return racing and all(run.stopped_early or not run.kind.has_oob for run in view.runs)
+
+
+def provisional(view: View) -> html.Div:
+    cards = [dbc.Card(html.P(sentence), class_name="panel") for sentence in view.sweeps[0].summary]
+    text = "These come from the first few trees of each setting. The final answers replace them when the sweep ends."
+    head = empty("Provisional answers", text, whole_page=True)
+    return html.Div([head, html.Div(cards, className="questions provisional")], className="welcome")
+
+
 def _first_visit() -> html.Div:
     start = empty(
         "From a table to a defended answer",

@@ -11,6 +11,8 @@ def sweep_options(stored: dict[str, Any], version: int) -> dict[str, Any]:
     options = dict(stored)
     if version < 2:
         options |= {"independent": True, "ordinal": ["all"]}
+        if options.get("min_samples_leaf") == [1]:  # the default, which with a number of trees is still 1
+            options["min_samples_leaf"] = None
         # scikit-learn grew every single tree, and all the ensembles of a sweep that pruned any.
         if any(alpha not in (0, "cv") for alpha in options["ccp_alpha"] or ()):
             options["engine"] = "sklearn"

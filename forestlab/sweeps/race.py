@@ -7,6 +7,7 @@ follows from the fits' numbers, so a rerun or a resume takes the same ones.
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.trees import enough_trees
@@ -150,5 +151,5 @@ def _enough(run: Run) -> int:
 
 def unstored(result: RunResult, position: int, sweep: Sweep) -> Run:
     """A result as the store would hand it out, to draw conclusions from before it is logged."""
-    fields = vars(result) | {"tables": tuple(result.tables), "table": result.tables.__getitem__}
+    fields: dict[str, Any] = vars(result) | {"tables": tuple(result.tables), "table": result.tables.__getitem__}
     return Run(run_id=f"{sweep.sweep_id}-{position}", sweep=sweep, position=position, **fields)

@@ -43,7 +43,7 @@ def test_bagging_stands_for_m_equal_to_p():
 def test_the_default_grid_prunes_a_tree_and_is_leaner_on_large_tables(monkeypatch):
     assert names()[:3] == ["tree", "tree pruned", "bagging"]
     monkeypatch.setattr(grid, "LARGE_TABLE_CELLS", 10)
-    assert names() == ["tree", "bagging", "forest m=1", "forest m=5", "forest m=10", "forest m=20"]
+    assert names(trees=200) == ["tree", "bagging", "forest m=1", "forest m=5", "forest m=10", "forest m=20"]
 
 
 def test_engines():
