@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from forestlab.models.outside import SplitRows as SplitRows
     from forestlab.models.outside import split as split
     from forestlab.models.predict import predict as predict
+    from forestlab.models.reasons import reasons as reasons
     from forestlab.models.track import track as track
     from forestlab.records import Run as Run
     from forestlab.studies.simulation import Trees as Trees
@@ -55,6 +56,7 @@ _NAMES = {
     "models.export": ("Export", "export"),
     "models.outside": ("SplitRows", "split"),
     "models.predict": ("predict",),
+    "models.reasons": ("reasons",),
     "models.track": ("track",),
     "records": ("Run",),
     "studies.simulation": ("Trees", "frame", "grow", "read_numbers"),

@@ -25,6 +25,7 @@ from forestlab.data.encoding import encoded, level_order, target_transform
 from forestlab.data.given import Encoding, Table, group_codes, learn_encoding
 from forestlab.errors import ForestlabError
 from forestlab.explain.intervals import USUAL_LEVEL, Calibration
+from forestlab.explain.shap import shap_values
 from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.bags import draw_weighted_bags
 from forestlab.forest.batch import find_leaves
@@ -37,6 +38,7 @@ from forestlab.measure.spread import mean_and_spread
 from forestlab.parameters import Settings
 from forestlab.profile import Column
 from forestlab.spelling import m_values
+from forestlab.wording import listing
 
 _COUNT, _SHARE = Interval(Integral, 1, None, closed="left"), Interval(RealNotInt, 0, 1, closed="right")
 _TARGET = ""  # no column of X can have this name
@@ -110,6 +112,12 @@ class _Forest(BaseEstimator):
         rows = self.encode(X)
         values = [batch.value[find_leaves(batch, rows) + batch.starts[:-1, None]] for batch in self.batches_]
         return self._decoded(np.concatenate(values))
+
+    def _explain(self, X: Any, outputs: ArrayLike = 0) -> pd.DataFrame:
+        rows, profile = self.encode(X), self.encoding_.profile
+        found = shap_values(self.batches_, rows, outputs, effective_n_jobs(self.n_jobs)).decoded(profile.target_column)
+        table = found.table(profile.features)
+        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     @property
     def feature_importances_(self) -> Floats:
@@ -278,6 +286,19 @@ class ForestClassifier(ClassifierMixin, _Forest):
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
+    def explain(self, X: Any, label: Any = None) -> pd.DataFrame:
+        """Exact SHAP values: `base` and a `shap_<feature>` for each feature, which add up to a row's probability.
+
+        It is the probability of `label`. By default that is the second of two `classes_`, and else the predicted one.
+        """
+        check_is_fitted(self)
+        classes = self.classes_.tolist()
+        if label is None:
+            return self._explain(X, self._outputs[1 if len(classes) == 2 else self._mean(X).argmax(axis=1)])
+        if label not in classes:
+            raise ValueError(f"There is no class {label!r}. The classes are {listing(map(repr, classes))}.")
+        return self._explain(X, self._outputs[classes.index(label)])
+
     def name_classes(self, labels: NDArray[Any]) -> None:
         """`labels` are in the order of the trees' outputs. scikit-learn needs them sorted."""
         self._outputs = np.argsort(labels)
@@ -349,6 +370,10 @@ class ForestRegressor(RegressorMixin, _Forest):
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
+
+    def explain(self, X: Any) -> pd.DataFrame:
+        """Exact SHAP values: `base` and a `shap_<feature>` for each feature, which add up to a row's prediction."""
+        return self._explain(X)
 
     def predict_interval(self, X: Any, level: float = USUAL_LEVEL) -> Floats:
         """(rows, 2): the ends of intervals that hold this share of new targets, wider where the trees disagree."""

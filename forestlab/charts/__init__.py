@@ -7,13 +7,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
-from forestlab.charts import curves, mistakes, needs, rankings, scores, sides, timeline, tuning
+from forestlab.charts import curves, mistakes, needs, rankings, reasons, scores, sides, timeline, tuning
 from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
 from forestlab.conclusions import Conclusions, choose_threshold, comparable_groups
 from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.moves import Moves
 from forestlab.conclusions.needs import HOW_TO_START, Needs
+from forestlab.conclusions.reasons import Reasons
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
@@ -29,6 +30,11 @@ def _choose(option: str, value: Any, allowed: Collection[Any], absent: str = "")
     if value is not None and value not in list(allowed):
         raise ForestlabError(f"There is no {option} {value!r} to draw. Choose from {wording.listed(allowed)}.")
     return next(iter(allowed)) if value is None else value
+
+
+def _check_top(top: int) -> None:
+    if not isinstance(top, int) or top < 1:
+        raise ForestlabError(f"top is a number of features, from 1; got {top!r}.")
 
 
 def _trajectories(
@@ -52,8 +58,7 @@ def _tuning(scope: Scope, setting: str = "m", metric: str | None = None) -> Char
 
 
 def _features(scope: Scope, method: str | None = None, top: int = rankings.USUAL_TOP, run: str | None = None) -> Chart:
-    if not isinstance(top, int) or top < 1:
-        raise ForestlabError(f"top is a number of features, from 1; got {top!r}.")
+    _check_top(top)
     if run is None and (moves := Moves.of(scope.leads, method)) and method in (None, moves.first.method):
         return sides.moves_chart(scope, moves, list(moves.ranks.index[:top]))
     runs = {scope.names[one.run_id]: one for one in (scope.lead, *scope.runs) if rankings.method_choices([one])}
@@ -141,6 +146,34 @@ def _time(scope: Scope, run: str | None = None) -> Chart:
     raise ForestlabError("There is nothing to draw: the run has no predictions along a time column.")
 
 
+def _reasons(
+    scope: Scope,
+    explain: Callable[..., Reasons],
+    positive: str | None = None,
+    top: int = reasons.USUAL_TOP,
+    run: str | None = None,
+) -> Chart:
+    """Reasons take the run's trees, so the caller gives a function for them."""
+    _check_top(top)
+    return reasons.swarm_chart(explain(_run(scope, run), positive=positive), top)
+
+
+def _waterfall(
+    scope: Scope,
+    explain: Callable[..., Reasons],
+    row: int | None = None,
+    rows: str | None = None,
+    positive: str | None = None,
+    top: int = reasons.USUAL_TOP,
+    run: str | None = None,
+) -> Chart:
+    _check_top(top)
+    found = explain(_run(scope, run), row="worst" if row is None else row, rows=rows, positive=positive)
+    return reasons.waterfall_chart(
+        found, f"The reasons for {'the worst mistake' if row is None else f'row {row}'}", top
+    )
+
+
 CHARTS: dict[str, Callable[..., Chart]] = {
     "trajectories": _trajectories,
     "tuning": _tuning,
@@ -153,6 +186,8 @@ CHARTS: dict[str, Callable[..., Chart]] = {
     "subgroups": _subgroups,
     "reliability": _reliability,
     "confusion": _confusion,
+    "reasons": _reasons,
+    "waterfall": _waterfall,
 }
 JOINT = ("curves", "m-by-sweep", "importance-by-sweep", "intervals")  # the keys of charts that show every side
 

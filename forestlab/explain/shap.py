@@ -11,11 +11,12 @@ slope of its chance to go left × the difference between its branches. Once a pa
 feature, that feature is not known on it, and its further splits there are dead: they change and add nothing.
 """
 
-from collections.abc import Iterable
-from functools import cache, partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from forestlab.explain.splits import Splits, splits_of
@@ -23,10 +24,12 @@ from forestlab.explain.vectors import WIDTH, aligned, load, store
 from forestlab.forest.batch import Batch, goes_right, placed
 from forestlab.forest.jit import Features, Floats, Indices, Integers, Nodes, inlined, kernel, plain, signed
 from forestlab.forest.threads import ordered_map
+from forestlab.profile import Column
 
 LANES = 64  # rows that go through a tree together
 FEW_ROWS = 16  # up to this many are quicker one at a time
 ROWS_AT_ONCE = 2 * LANES
+Voting = NDArray[np.bool_]
 
 
 class Shap(NamedTuple):
@@ -35,46 +38,52 @@ class Shap(NamedTuple):
     base: Floats  # (rows,)
     values: Floats  # (rows, features)
 
+    def decoded(self, target: Column) -> "Shap":
+        return Shap(self.base * target.scale + target.offset, self.values * target.scale)
 
-class Contributions:
-    """The SHAP values of the mean of the trees that are added. `outputs` says which to explain, for each row or all."""
-
-    def __init__(self, X: Features, outputs: ArrayLike = 0) -> None:
-        self._X, self._outputs = plain(X, np.float32), plain(np.broadcast_to(outputs, len(X)), np.int64)
-        self._base, self._sums, self._voters = np.zeros(len(X)), np.zeros(X.shape), np.zeros(len(X))
-
-    def add(self, splits: Splits, threads: int = 1, voting: NDArray[np.bool_] | None = None) -> None:
-        """`voting` is (trees, rows), as for `Votes`."""
-        stretches = [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(self._X), ROWS_AT_ONCE)]
-        voting = np.broadcast_to(True, (len(splits.means), len(self._X))) if voting is None else voting
-        list(ordered_map(partial(self._add_stretch, splits, voting), stretches, threads if stretches[1:] else 1))
-
-    def merge(self, other: "Contributions") -> None:
-        """Take in other trees' values for the same rows."""
-        self._base += other._base
-        self._sums += other._sums
-        self._voters += other._voters
-
-    def means(self) -> Shap:
-        """NaN for a row that has no vote."""
-        voters = np.where(self._voters, self._voters, np.nan)
-        return Shap(self._base / voters, self._sums / voters[:, None])
-
-    def _add_stretch(self, splits: Splits, voting: NDArray[np.bool_], rows: slice) -> None:
-        X, outputs, votes = self._X[rows], self._outputs[rows], plain(voting[:, rows], np.float64)
-        self._base[rows] += (votes * splits.means[:, outputs]).sum(axis=0)
-        self._voters[rows] += votes.sum(axis=0)
-        points = WIDTH * -(-int(splits.widths.max()) // (2 * WIDTH))
-        explain, scratch = (_one_by_one, _Single.of) if len(X) <= FEW_ROWS else (_in_lanes, _Lanes.of)
-        explain(splits, X, outputs, votes, _rules(points), self._sums[rows], scratch(splits, X.shape[1], points))
+    def table(self, features: Sequence[Column]) -> pd.DataFrame:
+        names = ["base", *(f"shap_{column.name}" for column in features)]
+        return pd.DataFrame(np.column_stack(self), columns=names, copy=False)
 
 
-def shap_values(batches: Iterable[Batch], X: Features, outputs: ArrayLike = 0, threads: int = 1) -> Shap:
-    """It holds on to no batch."""
-    found = Contributions(X, outputs)
-    for batch in batches:
-        found.add(splits_of(batch), threads)
-    return found.means()
+def shap_values(
+    trees: Iterable[Batch | Splits], X: Features, outputs: ArrayLike = 0, threads: int = 1, voting: Voting | None = None
+) -> Shap:
+    """Of the trees' mean. It holds on to none of them; those that explain often are best kept as `Splits`.
+
+    `outputs` says which to explain, for each row or for all. With `voting`, which is (trees, rows), a row has only some
+    trees, and is NaN if it has none.
+    """
+    X, chosen = plain(X, np.float32), plain(np.broadcast_to(outputs, len(X)), np.int64)
+    stretches = [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(X), ROWS_AT_ONCE)]
+    by_row, by_tree = (threads, 1) if stretches[1:] else (1, threads)
+
+    def with_votes() -> Iterator[tuple[Batch | Splits, Voting]]:
+        first = 0
+        for some in trees:
+            count = len(some.starts) - 1
+            yield some, np.broadcast_to(True, (count, len(X))) if voting is None else voting[first : first + count]
+            first += count
+
+    def sums_of(part: tuple[Batch | Splits, Voting]) -> tuple[Floats, Floats, Floats]:
+        splits, votes, own = splits_of(part[0]) if isinstance(part[0], Batch) else part[0], part[1], np.zeros(X.shape)
+        list(
+            ordered_map(lambda rows: _add(splits, X[rows], chosen[rows], votes[:, rows], own[rows]), stretches, by_row)
+        )
+        return votes.sum(axis=0), (votes * splits.means[:, chosen]).sum(axis=0), own
+
+    voters, base, values = totals = np.zeros(len(X)), np.zeros(len(X)), np.zeros(X.shape)
+    for sums in ordered_map(sums_of, with_votes(), by_tree):
+        for total, more in zip(totals, sums, strict=True):
+            total += more
+    voters[voters == 0] = np.nan
+    return Shap(base / voters, values / voters[:, None])
+
+
+def _add(splits: Splits, X: Features, outputs: Integers, voting: Voting, sums: Floats) -> None:
+    points, votes = WIDTH * -(-int(splits.widths.max()) // (2 * WIDTH)), plain(voting, np.float64)
+    explain, scratch = (_one_by_one, _Single.of) if len(X) <= FEW_ROWS else (_in_lanes, _Lanes.of)
+    explain(splits, X, outputs, votes, _rules(points), sums, scratch(splits, X.shape[1], points))
 
 
 @cache

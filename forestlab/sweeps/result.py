@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+import forestlab
 from forestlab import wording
 from forestlab.conclusions import Answer, Conclusions, conclude, footing
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.paired import group_by
+from forestlab.conclusions.reasons import Reasons
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
 from forestlab.profile import Notice, Remedy
@@ -158,7 +160,13 @@ class SweepResult:
 
         if name == "subgroups":
             options["by"] = partial(self._subgroups_of, options.get("by"), options.pop("data", None))
+        if name in ("reasons", "waterfall"):
+            options["explain"] = self._reasons_of
         return plot(self.conclusions, name, **options)
+
+    def _reasons_of(self, run: Run, **options: Any) -> Reasons:
+        """Only the public function can grow a run's trees again."""
+        return forestlab.reasons(run.run_id, store=self.store, **options)
 
     def _subgroups_of(self, by: str | None, data: Files, run: Run) -> Subgroups:
         if by is None and not self.by_subgroup:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn import ensemble
 
-from forestlab.explain.shap import FEW_ROWS, Contributions, shap_values
+from forestlab.explain.shap import FEW_ROWS, shap_values
 from forestlab.explain.splits import splits_of
 from forestlab.forest import TrainingSet, predict
 from forestlab.forest.sklearn_engine import from_estimator
@@ -137,18 +137,18 @@ def test_values_are_shapleys_by_his_definition():
 def test_with_only_some_trees_voting_values_add_up_to_their_mean(rows):
     training, _, _ = problem(0)
     X = training.X[:rows]
-    found, votes = Contributions(X), Votes(X)
-    for batch in batches(training, trees=4):
-        found.add(splits_of(batch), voting=batch.in_bag[:, :rows] == 0)
+    grown, votes = [*batches(training, trees=3), *batches(training, seed=2, trees=2)], Votes(X)
+    for batch in grown:
         votes.add(batch, voting=batch.in_bag[:, :rows] == 0)
-    base, values = found.means()
+    base, values = shap_values(grown, X, voting=np.vstack([batch.in_bag[:, :rows] == 0 for batch in grown]))
     np.testing.assert_allclose(base + values.sum(axis=1), votes.means()[:, 0], atol=1e-12)
 
 
-def test_threads_change_nothing():
+@pytest.mark.parametrize("rows", [1, 600])
+def test_threads_change_nothing(rows):
     training, _, _ = problem(0, rows=600)
-    grown = batches(training, trees=3)
-    assert np.array_equal(*(shap_values(grown, training.X, threads=threads).values for threads in (1, 3)))
+    grown = [batch for seed in range(4) for batch in batches(training, seed, trees=2)]
+    assert np.array_equal(*(shap_values(grown, training.X[:rows], threads=threads).values for threads in (1, 3)))
 
 
 @pytest.mark.parametrize("rows", [0, 1, 40])
