@@ -19,8 +19,9 @@ from forestlab.conclusions.failings import WHERE_IT_FAILS
 from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.errors import ForestlabError
 from forestlab.io.writing import to_csv
-from forestlab.records import Sweep
+from forestlab.records import Side, Sweep
 from forestlab.sweeps.result import data_notices
+from forestlab.sweeps.sides import sides_of
 from forestlab.wording import Said, count, lead_and_rest, listing, value_text
 
 from .components.blocks import Block, Callout, Chart, Headline, Note, Section, Stat, Stats, Table, Width, cards
@@ -30,8 +31,9 @@ from .frame.view import View
 from .options import by_label
 from .pages import failings, features, trajectories, tuning, verdict
 from .pages.footing import footings
-from .pages.overview import GLANCES
+from .pages.overview import GLANCES, targets
 from .pages.scope import GROUP, Scope, scopes
+from .pages.sides import of_each, what_differs
 
 # Of the address, only what changes a conclusion or adds one. A page's search, filter or choice of run is no part.
 KEPT = ("tolerance", "cost_ratio", "class", "by")
@@ -52,7 +54,13 @@ def summary(view: View) -> list[Section]:
             doubts.append(f"{sweep.name} {state}. Only its finished runs are here.")
     each = [_answers(view, scope, index, scope.title if found[1:] else "") for index, scope in enumerate(found)]
     first, *rest = (block for blocks in each for block in blocks)
-    blocks = [first, *(Callout(text, "warning") for text in doubts), *footings(view.sweeps, linked=False), *rest]
+    blocks = [
+        *what_differs(view),
+        first,
+        *(Callout(text, "warning") for text in doubts),
+        *footings(view.sweeps, linked=False),
+        *rest,
+    ]
     about: list[Block] = [_size(view, view.sweeps[0])] if len(view.sweeps) == 1 else []
     about += [Callout(sweep.note, title=f"Note on {sweep.name}.") for sweep in view.sweeps if sweep.note]
     about += [Callout(notice.message, "warning") for notice in notices if notice.kind != "leak"]
@@ -60,7 +68,8 @@ def summary(view: View) -> list[Section]:
 
 
 def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
-    note = partial(Note, caption=caption)
+    note, whole = partial(Note, caption=caption), partial(of_each, scope, brief=False)
+    has_effects = any(side.conclusions.effects.lead for side in scope.sides.values())
 
     def card(page: str, width: Width) -> Block:
         question, glance = GLANCES[page]
@@ -75,12 +84,16 @@ def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
         return note(question, Said(lead_and_rest(glance(scope, view)[0])[0]), width="third")
 
     return [
-        note(HOW_GOOD, quality(scope.lead), prominent=True),
+        note(HOW_GOOD, whole(lambda side: quality(side.lead)), prominent=True),
         card("features", "full"),
-        *([note(WHICH_WAY, effects.sentence)] if (effects := scope.conclusions.effects.lead) else []),
-        note(WHERE_IT_FAILS, failings.sentence(view, scope)),
+        *([note(WHICH_WAY, whole(_effects))] if has_effects else []),
+        note(WHERE_IT_FAILS, whole(partial(failings.sentence, view))),
         *map(lead_alone, ("verdict", "trajectories", "tuning")),
     ]
+
+
+def _effects(side: Scope) -> str:
+    return found.sentence if (found := side.conclusions.effects.lead) else "Its effects were not measured."
 
 
 def _size(view: View, sweep: Sweep) -> Stats:
@@ -97,7 +110,7 @@ def _size(view: View, sweep: Sweep) -> Stats:
     )
 
 
-def _origin(sweep: Sweep) -> Table:
+def _origin(sweep: Sweep, side: Side | None) -> Table:
     details = sweep.details
     options = {name: value for name, value in details.spec.items() if value not in (None, [], "")}
     facts = {
@@ -111,7 +124,14 @@ def _origin(sweep: Sweep) -> Table:
         "To repeat it": f"forestlab rerun {sweep.sweep_id[:8]}",
     }
     rows = [[name, value] for name, value in facts.items() if value]
-    return Table(f"origin-{sweep.sweep_id}", sweep.name, [], rows, text_columns=2, wrap=True)
+    return Table(
+        f"origin-{sweep.sweep_id}",
+        f"{sweep.name} ({side.label})" if side else sweep.name,
+        [],
+        rows,
+        text_columns=2,
+        wrap=True,
+    )
 
 
 def _option(value: object) -> str:
@@ -123,7 +143,8 @@ def render_report(view: View) -> str:
     if not view.runs:
         raise ForestlabError("There is no finished run to report on. Choose a sweep that has at least one.")
     view = _for_report(view)
-    provenance = Section([_origin(sweep) for sweep in view.sweeps], "Provenance")
+    sides = sides_of(tuple(view.sweeps))
+    provenance = Section([_origin(sweep, sides.get(sweep.sweep_id)) for sweep in view.sweeps], "Provenance")
     chapters = {"Summary": summary(view), **dict(_chapters(view)), "Provenance": [provenance]}
     sections = [section for chapter in chapters.values() for section in chapter]
     content = {
@@ -134,7 +155,7 @@ def render_report(view: View) -> str:
     }
     script, digest = _script()
     return templates.get_template("report.html").render(
-        title="Predicting " + listing(dict.fromkeys(f"{one.target} in {one.data_name}" for one in view.sweeps), 3),
+        title="Predicting " + listing(targets(view), 3),
         subtitle=f"{count(len(view.runs), 'run')} of {count(len(view.sweeps), 'sweep')} · written {date.today()}",
         chapters={
             name: Markup(sections_html(chapter, level=2 if chapter[0].title else 3))

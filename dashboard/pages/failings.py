@@ -19,6 +19,7 @@ from ..components.content import content
 from ..frame.view import View
 from .mistakes import COST_LIMITS
 from .scope import Scope, scope_of
+from .sides import each_side
 
 SEARCHED = 5  # leading features
 DRAWN = 2
@@ -45,6 +46,7 @@ def sentence(view: View, scope: Scope) -> str:
 
 
 @content
+@each_side
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     searched = _searched(view, scope)

@@ -18,7 +18,7 @@ from forestlab.parameters import SETTINGS
 from forestlab.profile import Notice
 from forestlab.records import Sweep
 from forestlab.sweeps.result import data_notices
-from forestlab.wording import MOST_LEADS, Said, count, lead_and_rest, together
+from forestlab.wording import Said, count, lead_and_rest, together
 
 from ..components.blocks import Block, Callout, Chart, Note, Section
 from ..components.content import content
@@ -31,7 +31,7 @@ from . import features, trajectories, tuning, verdict
 from .footing import footings
 from .new.fields import about_data
 from .scope import GROUP, Scope, history, scopes
-from .sides import what_differs
+from .sides import of_each, what_differs
 
 HEIGHT = 230
 LEADERS = 7
@@ -40,17 +40,9 @@ MOST_NOTICES = 4
 Glance = tuple[str, Chart | None]
 
 
-def _said(scope: Scope, sentence: Callable[[Scope], str], *, brief: bool = True) -> str:
-    """Several sides each give their lead, and the answer's own page has their statistics."""
-    if len(scope.sides) == 1:
-        return sentence(scope)
-    said = together({label: sentence(side) for label, side in scope.sides.items()}, len(scope.sides))
-    return Said(said.lead) if brief and len(scope.sides) <= MOST_LEADS else said
-
-
 def _trees(scope: Scope, view: View) -> Glance:
     tolerance = trajectories.tolerance_of(view)
-    sentence = _said(scope, lambda side: enough_trees(side.lead, tolerance).sentence)
+    sentence = of_each(scope, lambda side: enough_trees(side.lead, tolerance).sentence)
     if len(scope.sides) == 1:
         found = enough_trees(scope.lead, tolerance)
         return sentence, trajectories.fit_chart(scope, found, HEIGHT) if found.enough else None
@@ -59,7 +51,7 @@ def _trees(scope: Scope, view: View) -> Glance:
 
 
 def _m(scope: Scope, _: View) -> Glance:
-    sentence = _said(scope, lambda side: side.conclusions.tuning["m"].sentence)
+    sentence = of_each(scope, lambda side: side.conclusions.tuning["m"].sentence)
     if len(scope.sides) > 1:
         return sentence, m_chart(scope, HEIGHT)
     found = tuning.m_tuning(scope)
@@ -67,7 +59,7 @@ def _m(scope: Scope, _: View) -> Glance:
 
 
 def _features(scope: Scope, _: View) -> Glance:
-    sentence = _said(scope, lambda side: side.conclusions.features.sentence)
+    sentence = of_each(scope, lambda side: side.conclusions.features.sentence)
     for moves in scope.conclusions.moves:
         chart = moves_chart(scope, moves, list(moves.ranks.index[:LEADERS]))
         return Said(lead_and_rest(sentence)[0], "\n".join(moves.sentences)), chart
@@ -99,7 +91,9 @@ def answer_cards(view: View) -> list[Block]:
     for index, scope in enumerate(found):
         caption = scope.title if len(found) > 1 else ""
         cards.append(
-            Note(HOW_GOOD, _said(scope, lambda side: quality(side.lead), brief=False), caption=caption, prominent=True)
+            Note(
+                HOW_GOOD, of_each(scope, lambda side: quality(side.lead), brief=False), caption=caption, prominent=True
+            )
         )
         for page, (question, glance) in GLANCES.items():
             sentence, chart = glance(scope, view)
@@ -136,10 +130,14 @@ def _further(scope: Scope, view: View, index: int) -> list[Block]:
     ]
 
 
+def targets(view: View) -> list[str]:
+    return [f"{own[0].target} in {own[0].data_name}" for own in gather(view.sweeps, same_subject)]
+
+
 def heading(view: View) -> html.Div:
     sweeps = view.sweeps
-    targets = [f"{own[0].target} in {own[0].data_name}" for own in gather(sweeps, same_subject)]
-    title = f"Predicting {targets[0]}" if len(targets) == 1 else f"Comparing {len(targets)} targets"
+    names = targets(view)
+    title = f"Predicting {names[0]}" if len(names) == 1 else f"Comparing {len(names)} targets"
     facts = _facts(sweeps[0]) if len(sweeps) == 1 else [count(len(sweeps), "sweep"), count(len(view.runs), "run")]
     note = html.P(sweeps[0].note, className="note") if len(sweeps) == 1 and sweeps[0].note else None
     return html.Div([html.H1(title), html.P(" · ".join(facts)), note], className="page-head")

@@ -7,6 +7,7 @@ from functools import wraps
 from typing import Any
 
 from forestlab import wording
+from forestlab.charts.scope import Scope
 from forestlab.charts.theme import Swatch, side_colour
 from forestlab.conclusions.contrast import WHAT_CHANGED, Contrast, Entry
 
@@ -75,6 +76,15 @@ def _effects(contrast: Contrast) -> Table:
     return Table(
         "effects-of-changes", "What it did to the error", header, rows, contrast.table, caption=caption, text_columns=4
     )
+
+
+def of_each(scope: Scope, sentence: Callable[[Scope], str], *, brief: bool = True) -> str:
+    """One side's sentence, or a line for each. If `brief`, a few sides leave their statistics to the answer's page."""
+    said = {label: sentence(side) for label, side in scope.sides.items()}
+    if len(said) == 1:
+        return said[""]
+    joint = wording.together(said, len(said))
+    return wording.Said(joint.lead) if brief and len(said) <= wording.MOST_LEADS else joint
 
 
 def each_side(build: Build) -> Build:

@@ -12,7 +12,6 @@ from forestlab import wording
 from forestlab.charts import curves as draw
 from forestlab.charts.curves import (
     LINE_NAMES,
-    MARKED,
     SPREADS,
     error_choices,
     fit_chart,
@@ -29,6 +28,7 @@ from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
 from .scope import scope_of, switcher
+from .sides import each_side
 
 QUESTION = "How many trees?"
 LAYOUTS = {"overlaid": "Overlaid", "errors": "By error", "runs": "By run"}
@@ -43,6 +43,7 @@ def tolerance_of(view: View) -> float | None:
 
 
 @content
+@each_side
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     found = enough_trees(scope.lead, tolerance_of(view))
@@ -118,10 +119,12 @@ def returns(view: View) -> list[Section]:
     fitted = {run: scope.series(run, one.table) for run, one in found.items() if one.enough is not None}
     if not found:
         return []
-    charts = []
-    if scope.lead in fitted:
-        charts.append(fit_chart(scope, found[scope.lead]))
-    legend = line_legend(fitted.values()) if len(fitted) <= MARKED else []
+    charts = [fit_chart(scope, found[run]) for run in scope.leads if run in fitted]
+    if len(scope.sides) > 1:
+        charts = [replace(chart, key=f"{chart.key}-side-{number}") for number, chart in enumerate(charts, 1)]
+    faint = draw.background(scope, fitted)
+    fitted = {run: series for run, series in fitted.items() if run not in faint}
+    legend = line_legend(fitted.values())
     card = partial(Chart, legend=legend)
     if fitted:
         series = list(fitted.values())
@@ -134,7 +137,7 @@ def returns(view: View) -> list[Section]:
         figure = draw.against_trees(timed, Unit("ms per 1,000 rows"), log=False)
         caption = "Measured with all the trees, and scaled to fewer."
         charts.append(card("prediction-time", "Prediction time", figure, partial(stacked, timed), caption=caption))
-    width: Width = ("full", "full", "half", "third")[len(charts)]
+    width: Width = "full" if len(charts) < 2 else "half" if len(charts) % 3 else "third"
     return [Section([*(replace(chart, width=width) for chart in charts), _table(scope, found)], "What more trees buy")]
 
 

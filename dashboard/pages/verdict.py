@@ -21,6 +21,7 @@ from ..frame import controls
 from ..frame.view import Page, View
 from . import mistakes, subgroups
 from .scope import groups, history, scope_of, switcher
+from .sides import each_side
 from .tuning import p_value
 
 QUESTION = "Is the difference real?"
@@ -38,7 +39,8 @@ def _verdict(view: View) -> tuple[Scope, Verdict]:
 def answer(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
     headline = Headline(verdict.sentence, QUESTION, verdict.notes)
-    return [Section([headline, *_how_to_use(verdict), *_reveals(view, scope), *history(view, scope, "reveal")])]
+    uses = [block for side in verdict.sides.values() for block in _how_to_use(side)]
+    return [Section([headline, *uses, *_reveals(view, scope), *history(view, scope, "reveal")])]
 
 
 def _how_to_use(verdict: Verdict) -> list[Block]:
@@ -126,13 +128,22 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
     def cells(pair: Comparison) -> Sequence[Cell]:
         runs, found = [scope.swatch(by_id[pair.a]), scope.swatch(by_id[pair.b])], pair.gap
         if found is None or pair.p is None:
-            return [*runs, Badge("not paired", "warning"), pair.reason or "", wording.ABSENT, wording.ABSENT]
-        outcome = Badge(f"{scope.names[pair.winner]} is better", "good") if pair.winner else Badge("within noise")
+            return [runs[0], Badge("not paired", "warning"), runs[1], pair.reason or "", wording.ABSENT, wording.ABSENT]
+        outcome = {pair.a: Badge("better", "good"), pair.b: Badge("worse", "warning")}.get(
+            pair.winner or "", Badge("within noise")
+        )
         low, high = (pair.gap_text(end, unit=False) for end in found.interval)
         gap = Estimate(pair.gap_text(found.value), f"({low} to {high})")
-        return [*runs, outcome, f"{found.method}, {wording.PART_NAMES[pair.part]} rows", gap, p_value(pair.p)]
+        return [
+            runs[0],
+            outcome,
+            runs[1],
+            f"{found.method}, {wording.PART_NAMES[pair.part]} rows",
+            gap,
+            p_value(pair.p),
+        ]
 
-    header = ["Run", "Against", "Verdict", "Test", f"Difference in {scope.error_word}", "p-value"]
+    header = ["Run", "Verdict", "Against", "Test", f"Difference in {scope.error_word}", "p-value"]
     rows = list(map(cells, verdict.pairs))
     caption = f"With 95% intervals.{counted(scope.lead.sweep)}"
 
@@ -154,11 +165,18 @@ def comparison(view: View) -> list[Section]:
     if len(charts) == 1:
         charts = [replace(charts[0], width="full")]
     tables = [_metric_table(scope, verdict, part), *([_pair_table(scope, verdict)] if verdict.pairs else [])]
-    charts += filter(None, [time_chart(scope, verdict.runs[0])])
-    return [Section([*charts, *tables]), Section([], ERRS)]
+    times = [block for section in _along_time(view) for block in section.blocks]
+    return [Section([*charts, *times, *tables]), Section([], ERRS)]
+
+
+@each_side
+def _along_time(view: View) -> list[Section]:
+    scope, verdict = _verdict(view)
+    return [Section([chart])] if (chart := time_chart(scope, verdict.runs[0])) else []
 
 
 @content
+@each_side
 def errors(view: View) -> list[Section]:
     return mistakes.sections(view, _verdict(view)[1].runs)
 

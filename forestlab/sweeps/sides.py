@@ -120,6 +120,8 @@ def _pools(own: Sequence[Sweep], found: Sequence[Respect]) -> list[str]:
 
 def _subject_titles(sweeps: Sequence[Sweep]) -> list[str]:
     def names(sweep: Sweep) -> list[str]:
-        return [sweep.target, sweep.name, wording.count(sweep.profile.rows, "row"), sweep.sweep_id[:8]]
+        rows, classes = wording.count(sweep.profile.rows, "row"), wording.listing(sweep.profile.classes, 2, "or")
+        first = f"from {wording.listing(sweep.details.features, 1)}"
+        return [sweep.target, sweep.name, rows, classes or "a number", first, sweep.sweep_id[:8]]
 
     return _briefest([[sweep.data_name] for sweep in sweeps], list(map(names, sweeps)))

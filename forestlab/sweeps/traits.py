@@ -98,7 +98,7 @@ def differences(recipes: Sequence[Recipe]) -> list[Respect]:
         for each in PARAMETERS.values()
         if each.group not in (Inputs, Naming) and each.name not in _SEEN_IN_THE_DATA
     ]
-    recoded = any(len({_value(PARAMETERS[name], one) for one in recipes}) > 1 for name in _RECODING)
+    recoded = any(len(set(_values(PARAMETERS[name], recipes))) > 1 for name in _RECODING)
     data = [_validation(recipes), _columns(recipes), _rows(recipes), *([] if recoded else [_edits(recipes)])]
     found = [*data, *sorted(options, key=lambda respect: (respect.in_run_names, respect.title == MODELS))]
     found = [respect for respect in found if len({trait.key for trait in respect.traits}) > 1]
@@ -198,12 +198,12 @@ def _splits(recipes: Sequence[Recipe]) -> Respect:
     return Respect("Split", list(map(Trait, names, texts, names)), of_data=True)
 
 
-def _value(parameter: Parameter, one: Recipe) -> Any:
-    value = one.options.get(parameter.name, parameter.default)
-    if parameter.name == "ordinal":
-        profile = one.details.report
-        return tuple(sorted((profile.unordered(()) - profile.unordered(value)).intersection(one.details.features)))
-    return tuple(value) if isinstance(value, list) else value
+def _values(parameter: Parameter, recipes: Sequence[Recipe]) -> list[Any]:
+    values = [one.options.get(parameter.name, parameter.default) for one in recipes]
+    if parameter.name == "ordinal":  # It matters only for the text columns that they all use.
+        shared = set.intersection(*(set(one.details.features) & one.details.report.unordered(()) for one in recipes))
+        values = [sorted(shared - one.details.report.unordered(own)) for one, own in zip(recipes, values, strict=True)]
+    return [tuple(value) if isinstance(value, list) else value for value in values]
 
 
 def _option(parameter: Parameter, recipes: Sequence[Recipe]) -> Respect:
@@ -220,7 +220,7 @@ def _option(parameter: Parameter, recipes: Sequence[Recipe]) -> Respect:
         return Trait(frozenset(values), ", ".join(values), "1 repeat" if phrase == "1 repeats" else phrase)
 
     of_data = parameter.name in ("test_size", "split_seed", "stratify", "resplit", *_RECODING)
-    values = [_value(parameter, one) for one in recipes]
+    values = _values(parameter, recipes)
     if not of_data:
         # The options that stand in for an analyst's own model are not what it was fitted with.
         swept = [value for value, one in zip(values, recipes, strict=True) if not one.details.estimator]

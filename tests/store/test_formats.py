@@ -43,3 +43,12 @@ def test_it_reruns_to_the_same_errors(store, location):
             # Not `identical`: another processor may round the last digit differently.
             errors = {name: value for name, value in old.metrics.items() if name.endswith("_error")}
             assert {name: new.metrics[name] for name in errors} == pytest.approx(errors, rel=1e-9)
+
+
+def test_its_sweeps_are_compared_by_their_content(store):
+    *_, regression, classes = store.sweeps()
+    fewer = fl.rerun(classes.sweep_id, drop="colour", split_seed=1, store=store, jobs=1)
+    assert fewer.sweep.name == "classes, without colour, split seed 1"
+    contrast = fl.compare(fewer, regression.sweep_id, classes.sweep_id, store=store).conclusions.contrast
+    assert [len(own) for own in contrast.subjects] == [2, 1]
+    assert contrast.entries[1].side.changes == ("Columns", "Split seed")
