@@ -8,6 +8,7 @@ from flask import Flask, current_app
 
 from forestlab.store import MlflowUi, Store
 
+from .background import Background
 from .jobs import JobQueue
 
 
@@ -18,6 +19,7 @@ class Workspace:
     uploads: Path
     upload_mb: int
     mlflow: MlflowUi | None
+    background: Background = field(default_factory=Background)
     life: str = field(default_factory=lambda: secrets.token_hex(4))  # tells this server from the one before a restart
 
     def attach(self, server: Flask) -> None:

@@ -20,6 +20,7 @@
       if (!token) return forestlab.say(error, 12);
       forestlab.say("");
       if (as === "test") forestlab.set({ test: token });
+      else if (as === "rows") forestlab.actions.predictFile(token);
       else if (document.querySelector("[data-keeps-form]")) forestlab.actions.set({ data: `upload:${token}` });
       else forestlab.go(`/new?data=upload:${token}`);
     };
@@ -38,7 +39,8 @@
       const place = event.target.closest?.("[data-drop]");
       document.body.classList.toggle("dropping", type === "dragover" && !place);
       place?.classList.toggle("taking", type === "dragover");
-      if (type === "drop") upload(event.dataTransfer.files[0], place?.dataset.drop ?? "data");
+      const usual = location.pathname === "/predict" && document.querySelector("[data-takes-rows]") ? "rows" : "data";
+      if (type === "drop") upload(event.dataTransfer.files[0], place?.dataset.drop ?? usual);
     });
   }
 

@@ -8,6 +8,7 @@
   let turn = 0; // Goes up with every request.
   let shownPath = location.pathname;
   let started = false;
+  let again; // The timer of a section that waits for something.
 
   function route({ quietly = false } = {}) {
     markNavigation();
@@ -70,6 +71,8 @@
   };
 
   forestlab.actions.set = (values) => forestlab.go(changedAddress(values));
+
+  forestlab.actions.change = (values) => forestlab.set(values); // Unlike `set`, it leaves the controls as they are.
 
   // Draws whatever the store has changed, unless an answer is on its way. Returns whether it asked.
   forestlab.refresh = ({ force = false } = {}) => {
@@ -148,6 +151,8 @@
         scrollTo(0, 0);
         main.focus({ preventScroll: true });
       }
+      clearTimeout(again);
+      if (drawn.read.some((names) => "@pending" in names)) again = setTimeout(forestlab.refresh, 250);
       dispatchEvent(new Event("pagedrawn"));
     },
   };

@@ -74,7 +74,17 @@ class Estimate:
     stacked: bool = False  # the spread goes on a line of its own
 
 
-Cell = str | Swatch | Badge | Estimate
+@dataclass(frozen=True)
+class Link:
+    """A table's cell that changes `values` in the address, or hands them to another of the browser's actions."""
+
+    text: str
+    values: Mapping[str, str | None]
+    label: str  # for a screen reader, to which the table's other links would sound the same
+    action: str = "change"
+
+
+Cell = str | Swatch | Badge | Estimate | Link
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,7 @@ class Note:
     width: Width = "full"
     link: tuple[str, str] | None = None
     prominent: bool = False  # its lead is as large as a page's headline
+    share: float | None = None  # of the work that it waits for, which is drawn as a bar
 
 
 @dataclass(frozen=True)
