@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from forestlab.models.estimator import estimator as estimator
     from forestlab.models.export import Export as Export
     from forestlab.models.export import export as export
+    from forestlab.models.final import refit as refit
     from forestlab.models.outside import SplitRows as SplitRows
     from forestlab.models.outside import split as split
     from forestlab.models.predict import predict as predict
@@ -54,6 +55,7 @@ _NAMES = {
     "estimators": ("ForestClassifier", "ForestRegressor"),
     "models.estimator": ("estimator",),
     "models.export": ("Export", "export"),
+    "models.final": ("refit",),
     "models.outside": ("SplitRows", "split"),
     "models.predict": ("predict",),
     "models.reasons": ("reasons",),

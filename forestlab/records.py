@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from forestlab.data.dataset import Dataset
 
 FORMAT_VERSION = 2
+ALL_ROWS = ", all rows"  # ends the name of a refit on every row
 # The metrics of a run that was stopped early: the held-out loss to expect in full, and its p against the leader.
 PROJECTED_LOSS, RACE_P = "projected_loss", "race_p"
 
@@ -83,6 +84,7 @@ class Sweep:
     study: str | None = None
     rerun_of: str | None = None  # a sweep's or a run's id
     rerun_kind: Literal["repeat", "variation", "reveal", "top_features"] | None = None
+    all_rows_of: str | None = None  # the run whose settings it fits on every row; its repeats say so too
     identical: bool | None = None
     differences: tuple[str, ...] = ()
     summary: tuple[str, ...] = ()  # the conclusions in sentences, as they stood when it finished

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
 from forestlab.charts import curves, mistakes, needs, rankings, reasons, scores, sides, timeline, tuning
+from forestlab.charts.intervals import intervals_chart
 from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
 from forestlab.conclusions import Conclusions, choose_threshold, comparable_groups
@@ -133,8 +134,8 @@ def _confusion(
 ) -> Chart:
     chosen, asked = _classifier(scope, run), scope.conclusions.threshold
     part = _choose("set of rows", rows, scored([chosen], scores.PARTS), scores.UNSCORED)
-    usual = asked.cost_ratio if asked else 1
-    rule = choose_threshold(chosen, usual if cost_ratio is None else cost_ratio, positive)
+    cost_ratio = asked.cost_ratio if asked and cost_ratio is None else cost_ratio
+    rule = None if cost_ratio is None else choose_threshold(chosen, cost_ratio, positive)
     if chart := mistakes.confusion_chart(scope, chosen, part, rule):
         return chart
     raise ForestlabError(f"There is nothing to draw: {scores.UNSCORED}.")
@@ -174,6 +175,12 @@ def _waterfall(
     )
 
 
+def _intervals(scope: Scope, run: str | None = None) -> Chart:
+    if chart := intervals_chart(scope, _run(scope, run)):
+        return chart
+    raise ForestlabError("There is nothing to draw: the run has no prediction intervals that were tried on test rows.")
+
+
 CHARTS: dict[str, Callable[..., Chart]] = {
     "trajectories": _trajectories,
     "tuning": _tuning,
@@ -183,6 +190,7 @@ CHARTS: dict[str, Callable[..., Chart]] = {
     "groups": _groups,
     "selection": _selection,
     "time": _time,
+    "intervals": _intervals,
     "subgroups": _subgroups,
     "reliability": _reliability,
     "confusion": _confusion,

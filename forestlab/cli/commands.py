@@ -60,6 +60,13 @@ WithOption = Annotated[
     list[str] | None, typer.Option("--with", metavar="COLS", help="Input columns to copy into the output, or all.")
 ]
 SweepArgument = Annotated[str, typer.Argument(metavar="ID", help="A sweep, deleted or not, by ID or a unique prefix.")]
+IntervalOption = Annotated[
+    float | None,
+    typer.Option(metavar="LEVEL", help="In regression, add lower and upper, which hold this share of targets, as 0.9."),
+]
+AllRowsOption = Annotated[
+    bool, typer.Option("--all-rows", help="Use the run's settings fitted on every labelled row, kept as a linked run.")
+]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 
 
@@ -235,13 +242,14 @@ def export(
     output: FolderOption = None,
     register: RegisterOption = None,
     threshold: ThresholdOption = None,
+    all_rows: AllRowsOption = False,
     jobs: JobsOption = None,
     store: StoreOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Log a run's model to MLflow as a plain scikit-learn pipeline, and hand it over as a folder."""
     with err.status("Growing, checking and logging the model", spinner_style="green"):
-        done = fl.export(id, output, register=register, threshold=threshold, store=store, jobs=jobs)
+        done = fl.export(id, output, register=register, threshold=threshold, all_rows=all_rows, store=store, jobs=jobs)
     if as_json:
         print_json(done.to_json())
         return
@@ -249,6 +257,7 @@ def export(
 
     out.print(text(f"{done.run_id[:8]} ", "cyan") + text(f"{done.run_name} is exported.", "bold"))
     facts = {
+        "Rows": done.model,
         "Checked": f"matches the stored {PART_NAMES[done.checked_part]} on {done.checked_rows:,} rows",
         "Decision": " ".join(done.notices),
         "Model": done.model_uri,
@@ -273,6 +282,8 @@ def predict(
     data: RowsArgument,
     output: OutputOption = None,
     threshold: ThresholdOption = None,
+    interval: IntervalOption = None,
+    all_rows: AllRowsOption = False,
     with_columns: WithOption = None,
     jobs: JobsOption = None,
     store: StoreOption = None,
@@ -284,7 +295,17 @@ def predict(
         raise ForestlabError("--json describes the file that was written, so it needs -o FILE.csv.")
     carry = ",".join(with_columns or ())
     with err.status("Growing the trees and predicting", spinner_style="green"):
-        frame = fl.predict(id, data, output, threshold=threshold, with_columns=carry, store=store, jobs=jobs)
+        frame = fl.predict(
+            id,
+            data,
+            output,
+            threshold=threshold,
+            interval=interval,
+            all_rows=all_rows,
+            with_columns=carry,
+            store=store,
+            jobs=jobs,
+        )
     if as_json:
         print_json(frame.attrs | {"output": output, "rows": len(frame), "columns": list(frame.columns)})
     elif output is None:

@@ -90,6 +90,8 @@ def heading(sweep: Sweep) -> Text:
     line = text(f"{sweep.sweep_id[:8]} ", "cyan") + text(title(sweep), "bold")
     if sweep.rerun_of and sweep.rerun_kind:
         line += text(f" · rerun of {sweep.rerun_of[:8]}", "dim")
+    elif sweep.all_rows_of:
+        line += text(f" · refit of {sweep.all_rows_of[:8]}", "dim")
     if sweep.status != "finished":
         line += text(f" · {sweep.status}", _STATUS_STYLES[sweep.status])
     return line

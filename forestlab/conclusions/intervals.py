@@ -1,5 +1,7 @@
 """How sure is each prediction? How often a run's prediction intervals hold the test rows' targets."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
@@ -12,9 +14,10 @@ from forestlab.records import Run
 from forestlab.units import design_effect
 from forestlab.wording import Said
 
-QUESTION = "How sure is each prediction?"
+HOW_SURE = "How sure is each prediction?"
 LEVELS = (0.5, 0.8, USUAL_LEVEL, 0.95)
 QUARTERS = 4
+MARGIN = 0.01  # by which a coverage may be off its level without that mattering
 
 
 def _spread(scored: Predictions) -> Floats | None:
@@ -41,18 +44,35 @@ def tested_intervals(run: Run, level: float = USUAL_LEVEL) -> pd.DataFrame:
     return frame.assign(covered=frame["truth"].between(frame["lower"] - noise, frame["upper"] + noise))
 
 
+class Coverage(NamedTuple):
+    """The share of test rows that the intervals of a level hold, with its 95% interval, and their mean width."""
+
+    level: float
+    rows: int
+    coverage: float
+    low: float
+    high: float
+    worst_quarter: float  # of the rows, in the order of their predictions
+    width: float
+
+    @property
+    def falls_short(self) -> bool:
+        return self.high < self.level - MARGIN
+
+
 @per_run
-def coverage(run: Run) -> pd.DataFrame:
-    """For each `level`: `coverage` with `low` and `high` (95%), that of the `worst_quarter` by prediction, `width`."""
-    found = []
-    for level in LEVELS:
-        if len(rows := tested_intervals(run, level)):
-            covered = rows["covered"].to_numpy(float)
-            quarter = (rows["prediction"].rank(method="first") - 1) * QUARTERS // len(rows)
-            low, high = wilson(covered.mean(), len(rows) / _likeness_cost(run, covered))
-            worst, width = rows["covered"].groupby(quarter).mean().min(), (rows["upper"] - rows["lower"]).mean()
-            found.append((level, len(rows), covered.mean(), float(low), float(high), worst, width))
-    return pd.DataFrame(found, columns=["level", "rows", "coverage", "low", "high", "worst_quarter", "width"])
+def coverage(run: Run, level: float) -> Coverage | None:
+    if not len(rows := tested_intervals(run, level)):
+        return None
+    covered = rows["covered"].to_numpy(float)
+    quarter = (rows["prediction"].rank(method="first") - 1) * QUARTERS // len(rows)
+    low, high = wilson(covered.mean(), len(rows) / _likeness_cost(run, covered))
+    worst, width = rows["covered"].groupby(quarter).mean().min(), (rows["upper"] - rows["lower"]).mean()
+    return Coverage(level, len(rows), float(covered.mean()), float(low), float(high), float(worst), float(width))
+
+
+def coverages(run: Run) -> list[Coverage]:
+    return [found for level in LEVELS if (found := coverage(run, level))]
 
 
 def _likeness_cost(run: Run, covered: Floats) -> float:
@@ -65,22 +85,32 @@ def _likeness_cost(run: Run, covered: Floats) -> float:
     return float(np.clip(measured, design_effect(covered, units), covered.size))
 
 
+def coverage_warning(run: Run, level: float) -> str | None:
+    found = coverage(run, level)
+    return _too_narrow(found) if found and found.falls_short else None
+
+
+def _too_narrow(found: Coverage) -> str:
+    held = f"they hold the truth for only {wording.percent(found.coverage)} of test rows"
+    return f"Do not rely on the {100 * found.level:.10g}% prediction intervals: {held}."
+
+
 def coverage_sentence(run: Run) -> Said | None:
     """At the usual level, or the highest below it that the held-out rows bear out."""
-    table = coverage(run)
-    if not len(table := table[table["level"] <= USUAL_LEVEL]):
+    found = next((each for each in reversed(coverages(run)) if each.level <= USUAL_LEVEL), None)
+    if found is None or (calibration := stored_calibration(run)) is None:
         return None
-    found, calibration = table.iloc[-1], stored_calibration(run)
-    level, width = f"{found['level']:.0%}", wording.number(float(f"{found['width']:.3g}"))
-    held, low, high = (wording.percent(found[name]) for name in ("coverage", "low", "high"))
-    if found["high"] < found["level"]:
-        lead = f"Do not rely on the {level} prediction intervals: they hold the truth for only {held} of test rows."
+    level, width = f"{found.level:.0%}", wording.number(float(f"{found.width:.3g}"))
+    held, low, high = map(wording.percent, (found.coverage, found.low, found.high))
+    if found.falls_short:
+        lead = _too_narrow(found)
+    elif found.low > found.level + MARGIN:
+        lead = f"The {level} prediction intervals are on the safe side: they hold the truth for {held} of test rows."
     else:
         lead = f"A {level} prediction interval is about {width} wide, and holds the truth for {held} of test rows."
-    scaled = calibration is not None and calibration.scale.floor is not None
     return Said(
         lead,
-        f"That is for {run.name} on {run.sweep.details.tested_on} ({wording.count(found['rows'], 'row')}, 95% "
-        f"interval {low} to {high}). The intervals come from its {wording.PART_NAMES[held_out_part(run)]} errors, and "
-        + ("are wider where its trees disagree." if scaled else "have the same width for every row."),
+        f"That is for {run.name} on {run.sweep.details.tested_on} ({wording.count(found.rows, 'row')}; 95% "
+        f"interval {low} to {high}). The intervals come from its {wording.PART_NAMES[held_out_part(run)]} errors, and",
+        "have the same width for every row." if calibration.scale.floor is None else "widen where its trees disagree.",
     )

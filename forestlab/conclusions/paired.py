@@ -40,6 +40,8 @@ def why_unpaired(a: Run, b: Run) -> str | None:
         return None
     if not same_subject(one, other):
         return "they predict different targets"
+    if bool(one.all_rows_of) != bool(other.all_rows_of):
+        return "a refit on all rows has no test rows of its own"
     if not held_out_alike(one, other):
         return f"the one is tested on {one.details.tested_on}, and the other on {other.details.tested_on}"
     if one.profile.rows + one.profile.test_rows != other.profile.rows + other.profile.test_rows:

@@ -40,6 +40,8 @@ def same_split(one: Sweep, other: Sweep) -> bool:
 
 def held_out_alike(one: Sweep, other: Sweep) -> bool:
     """Groups or times that part the rows in the same place are the same, whatever their column is called."""
+    if bool(one.all_rows_of) != bool(other.all_rows_of):
+        return False
     if one.split == other.split:
         return True
     return same_split(one, other) and one.profile.validation.kind == other.profile.validation.kind != "rows"

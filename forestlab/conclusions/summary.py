@@ -11,6 +11,7 @@ from forestlab.conclusions.contrast import WHAT_CHANGED, Contrast
 from forestlab.conclusions.effects import WHICH_WAY, Effects
 from forestlab.conclusions.features import METHODS, Features
 from forestlab.conclusions.held_out import damage
+from forestlab.conclusions.intervals import HOW_SURE, coverage_sentence, coverages
 from forestlab.conclusions.moves import Moves
 from forestlab.conclusions.needs import QUESTION, Needs
 from forestlab.conclusions.paired import group_by
@@ -24,7 +25,7 @@ from forestlab.records import Run
 
 MOST_NAMED = 5
 REAL = "Is the difference real?"
-LATER = ("features", "effects", "needed", "verdict", "threshold")  # the topics that follow the settings
+LATER = ("features", "effects", "needed", "verdict", "intervals", "threshold")  # the topics after the settings
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class Conclusions:
     @cached_property
     def sides(self) -> dict[str, Self]:
         """By label, conclusions of their own for sweeps that differ in more than their grids."""
-        pools = group_by(self.runs, lambda run: run.pool)
-        return {own[0].pool: replace(self, runs=tuple(own)) for own in pools} if pools[1:] else {"": self}
+        pools = group_by(sorted(self.runs, key=_is_final), _pool)
+        return {_pool(own[0]): replace(self, runs=tuple(own)) for own in pools} if pools[1:] else {"": self}
 
     @property
     def _first(self) -> Self:
@@ -147,8 +148,9 @@ class Conclusions:
         """A whole sweep enters with its best of each kind of model, and a run that was picked as itself."""
         whole = tuple(run for run in self.runs if run.run_id not in self.picked)
         if self._first is not self:
+            entries = [run for side in self.sides.values() for run in side.verdict.runs]
             return Verdict(
-                runs=tuple(run for side in self.sides.values() for run in side.verdict.runs), chosen_from=whole
+                runs=tuple(run for run in entries if not _is_final(run)) or tuple(entries), chosen_from=whole
             )
         sweeps = group_by(whole, lambda run: run.sweep.sweep_id)
         if len(sweeps) == 1 and whole == self.runs:
@@ -222,6 +224,8 @@ class Conclusions:
         verdict = self.verdict
         use = verdict.advice.run_to_use if verdict.advice else None
         answers.append(Answer("verdict", REAL, verdict.sentence, tuple(verdict.notes), use))
+        if sure := coverage_sentence(self.lead_run):
+            answers.append(Answer("intervals", HOW_SURE, sure))
         if self.threshold:
             answers.append(Answer("threshold", "Which threshold?", self.threshold.sentence))
         return answers
@@ -262,6 +266,7 @@ class Conclusions:
             ],
             "advice": advice and {"run_id": advice.run.run_id, "better": advice.better, "sentence": advice.sentence},
             "threshold": self.threshold.threshold if self.threshold else None,
+            "intervals": [each._asdict() for each in coverages(self.lead_run)] if self.lead_run else [],
             "answers": [vars(answer) | {"lead": answer.lead, "notes": list(answer.notes)} for answer in self.details],
             **({"sweeps": self._each_sweep(self.contrast)} if self.contrast else {}),
         }
@@ -270,6 +275,15 @@ class Conclusions:
         own = (tuple(run for run in self.runs if run.side == entry.side) for entry in contrast.entries)
         alone = (replace(self, runs=runs).to_json() for runs in own)
         return [record | {"conclusions": found} for record, found in zip(contrast.records(), alone, strict=True)]
+
+
+def _is_final(run: Run) -> bool:
+    """A refit on all rows has seen the others' test rows, so it neither leads them nor competes with them."""
+    return bool(run.sweep.all_rows_of)
+
+
+def _pool(run: Run) -> str:
+    return run.pool or ("all rows" if _is_final(run) else "")
 
 
 def conclude(

@@ -10,6 +10,7 @@ from forestlab.estimators import ForestClassifier, ForestRegressor
 from forestlab.forest import Batch
 from forestlab.limits import require_memory
 from forestlab.models.decision import label_values
+from forestlab.models.final import on_all_rows
 from forestlab.models.intervals import calibration_for
 from forestlab.models.regrowing import Regrown, asking_only_for_used, choose_run
 from forestlab.records import Run
@@ -18,16 +19,19 @@ from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Id, StoreLike, stored_spec
 
 
-def estimator(id: Id, *, store: StoreLike = None, jobs: int | None = None) -> ForestClassifier | ForestRegressor:
+def estimator(
+    id: Id, *, all_rows: bool = False, store: StoreLike = None, jobs: int | None = None
+) -> ForestClassifier | ForestRegressor:
     """Grow a run's trees again, check them against the stored predictions, and keep them as a fitted estimator.
 
     A sweep stands for its recommended run. The estimator takes the columns in its `feature_names_in_`, and predicts
-    the most probable class whatever the sweep's cost ratio.
+    the most probable class whatever the sweep's cost ratio. `all_rows` takes the run's `refit` in its place.
     """
     threads = thread_count(jobs)
     opened, run = choose_run(id, store)
     if not run.kind.has_trees:
         raise ForestlabError(f"{run.name} ({run.run_id[:8]}) is no tree or forest. Name one, or use export.")
+    run = on_all_rows(opened, run, jobs) if all_rows else run
     encoding, classes = Encoding(asking_only_for_used(run)), run.sweep.profile.classes
     model = (ForestClassifier if classes else ForestRegressor).like(run.settings, stored_spec(run.sweep).seed)
     model.set_params(n_jobs=jobs, ccp_alpha=run.metrics.get("ccp_alpha", model.ccp_alpha))

@@ -21,10 +21,11 @@ from forestlab.forest.jit import Integers
 from forestlab.forest.sklearn_engine import shared_options
 from forestlab.limits import require_memory
 from forestlab.models import card
-from forestlab.models.decision import Decision, decision_for, decision_notice, label_values
+from forestlab.models.decision import Decision, decision_notice, label_values
 from forestlab.models.destination import check_destination, staging
 from forestlab.models.encoder import build_encoder, input_type, name_columns, refuse_shifted, thousands_points
 from forestlab.models.example import example_row
+from forestlab.models.final import model_to_use
 from forestlab.models.lean import lean
 from forestlab.models.level_orders import LevelOrders
 from forestlab.models.regrowing import CheckedPart, Regrown, choose_run, refit_rival, used_columns
@@ -35,6 +36,7 @@ from forestlab.rivals import Rival
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import check_name, log_model, register_model, save_model
 from forestlab.sweeps.executors import thread_count
+from forestlab.sweeps.final import model_sentence
 from forestlab.sweeps.lookup import Id, StoreLike
 
 # What skops does not trust unasked.
@@ -162,6 +164,7 @@ class Export:
 
     run_id: str
     run_name: str
+    model: str  # which rows it was fitted on, in words
     model_uri: str
     registered_uri: str | None
     tracking_uri: str  # without credentials
@@ -184,6 +187,7 @@ def export(
     *,
     register: str | None = None,
     threshold: float | None = None,
+    all_rows: bool = False,
     store: StoreLike = None,
     jobs: int | None = None,
 ) -> Export:
@@ -193,13 +197,14 @@ def export(
     `output` names a new or empty folder, or a new .zip file, that gets the same files: the model, its requirements,
     a made-up input example and a one-page card.
     The model decides as `predict` does: at `threshold`, else at the one that the sweep's cost ratio calls for.
+    `all_rows` exports the run's `refit` on every row.
     """
     threads = thread_count(jobs)
     if register is not None:
         check_name(register)
     path = None if output is None else check_destination(output)
     opened, run = choose_run(id, store)
-    decision = decision_for(run, threshold, id)
+    run, decision = model_to_use(opened, run, id, all_rows=all_rows, threshold=threshold, jobs=jobs)
     dataset = opened.dataset(run.sweep)
     misread, example = thousands_points(dataset), example_row(dataset, used_columns(run))
     del dataset  # growing reads its own
@@ -217,6 +222,7 @@ def export(
     return Export(
         run_id=run.run_id,
         run_name=run.name,
+        model=model_sentence(run),
         model_uri=logged.uri,
         registered_uri=None if register is None else register_model(opened, logged, register),
         tracking_uri=opened.address.uri if opened.address.database else opened.location,

@@ -246,6 +246,21 @@ def on_rows(recipe: Recipe, rows: Any, fitted_on: int) -> Recipe:
     return {**recipe, "params": params, "weights": weights and np.array(weights)[rows].tolist()}
 
 
+def on_more_rows(recipe: Recipe, training: TrainingSet, fitted_on: int) -> Recipe:
+    """The recipe for the training rows and more after them. Only weights that go by class are known for those."""
+    if recipe["weights"] is None:
+        return on_rows(recipe, slice(None), fitted_on)
+    kinds = training.y if training.n_classes else np.zeros(len(training.y))
+    example = {kind: row for row, kind in enumerate(kinds[:fitted_on])}
+    more = on_rows(recipe, [example.get(kind, 0) for kind in kinds], fitted_on)
+    if more["weights"][:fitted_on] != recipe["weights"]:
+        raise ForestlabError(
+            "Your model was fitted with a weight for each row, and the test rows have none. "
+            "Fit it on all rows yourself, and track that."
+        )
+    return more
+
+
 def regrow_tracked(store: Store, run: Run) -> tuple[Dataset, Split, Grower]:
     recipe = stored_recipe(store, run.sweep)
     inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))

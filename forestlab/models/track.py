@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
 from forestlab.forest import Grower
 from forestlab.forest.jit import Floats
@@ -22,6 +23,7 @@ from forestlab.models.fitted import (
     checked_grower,
     gives_back,
     grow_recipe,
+    on_more_rows,
     recipe_of,
     settings_of,
     stored_recipe,
@@ -31,16 +33,17 @@ from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_
 from forestlab.models.user_ties import with_ties
 from forestlab.parameters import Settings, as_options
 from forestlab.profile import DataProfile, Notice
+from forestlab.records import ALL_ROWS, Run
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.fitting import Repeat, join_repeats
 from forestlab.sweeps.lookup import Id, Located, StoreLike, as_store, refuse_outside, stored_spec
 from forestlab.sweeps.outputs import fit_metrics, fit_tables
 from forestlab.sweeps.plan import Plan, prepare
-from forestlab.sweeps.rerun import FILES, LABELS, rerun, varied
+from forestlab.sweeps.rerun import FILES, LABELS, links, rerun, varied
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import Runner, log_single_run
-from forestlab.sweeps.spec import make_spec
+from forestlab.sweeps.spec import SweepSpec, make_spec
 from forestlab.wording import listed
 
 WITHHELD, PARTIAL = "oob_withheld", "oob_partial"
@@ -136,14 +139,31 @@ def log_tracked(store: Store, plan: Plan, model: Tracked, threads: int, **links:
     )
 
 
+def _of_the_data(profile: DataProfile) -> DataProfile:
+    notices = tuple(notice for notice in profile.notices if notice.kind not in OF_THE_MODEL)
+    return profile.model_copy(update={"notices": notices})
+
+
+def _log_again(store: Store, run: Run, plan: Plan, recipe: Recipe, threads: int, **links: Any) -> SweepResult:
+    grower, name = grow_recipe(recipe, plan.inputs.fold(0).training), run.name.removesuffix(ALL_ROWS)
+    model = Tracked(name=name, settings=run.settings, recipe=recipe, regrows=True, grower=grower)
+    return log_tracked(store, plan, model, threads, **links)
+
+
+def refit_tracked(store: Store, run: Run, spec: SweepSpec, dataset: Dataset, threads: int, **links: Any) -> SweepResult:
+    """The analyst's model on a data set that goes on from its training rows."""
+    plan = prepare(spec, replace(dataset, profile=_of_the_data(dataset.profile)))
+    recipe = on_more_rows(stored_recipe(store, run.sweep), plan.inputs.fold(0).training, run.sweep.details.n_train)
+    return _log_again(store, run, plan, recipe, threads, **links)
+
+
 def rerun_tracked(
     runner: Runner, store: Store, source: Located, options: Mapping[str, Any], top: int | None
 ) -> SweepResult:
     """A plain rerun fits the analyst's model again. Options that change the model give a sweep of ours on its rows."""
     refuse_outside(source)
     details = source.sweep.details
-    of_the_data = tuple(notice for notice in details.report.notices if notice.kind not in OF_THE_MODEL)
-    plain = details.model_copy(update={"report": details.report.model_copy(update={"notices": of_the_data})})
+    plain = details.model_copy(update={"report": _of_the_data(details.report)})
     sweep = replace(source.sweep, load_details=lambda: plain)
     original = stored_spec(sweep)
     spec = varied(original, options)
@@ -154,10 +174,8 @@ def rerun_tracked(
     if not source.runs:
         raise ForestlabError(f"{source.id[:8]} has no finished run to repeat. Call track on the model again.")
     recipe, plan, (run,) = stored_recipe(store, sweep), prepare(spec, store.dataset(sweep)), source.runs
-    grower = grow_recipe(recipe, plan.inputs.fold(0).training)
-    model = Tracked(name=run.name, settings=run.settings, recipe=recipe, regrows=True, grower=grower)
     kind = "variation" if changed.difference(LABELS) else "repeat"
-    return log_tracked(store, plan, model, thread_count(runner.jobs), rerun_of=source.id, rerun_kind=kind)
+    return _log_again(store, run, plan, recipe, thread_count(runner.jobs), **links(source, kind))
 
 
 def track(

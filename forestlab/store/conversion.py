@@ -14,7 +14,7 @@ import pandas as pd
 
 from forestlab.errors import ForestlabError
 from forestlab.parameters import Settings
-from forestlab.records import FORMAT_VERSION, Run, RunResult, Status, Sweep, SweepDetails
+from forestlab.records import ALL_ROWS, FORMAT_VERSION, Run, RunResult, Status, Sweep, SweepDetails
 from forestlab.splits import name_splits
 from forestlab.store import snapshots
 from forestlab.store.artifacts import RunFiles, plain
@@ -23,7 +23,7 @@ from forestlab.store.tracking import NAME_LENGTH, VALUE_LENGTH, Point
 
 CURVE_STEPS = 50
 CURVES = ("oob_error", "forward_error", "cv_error", "test_error", "train_error")
-TEXT_FIELDS = ("data_name", "target", "fingerprint", "split_key", "split", "study", "rerun_of")
+TEXT_FIELDS = ("data_name", "target", "fingerprint", "split_key", "split", "study", "rerun_of", "all_rows_of")
 FLAGS = {"true": True, "false": False}
 STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}
 
@@ -158,7 +158,7 @@ def run_of(row: Row, sweep: Sweep, tables: RunFiles) -> Run:
     return Run(
         run_id=row.id,
         sweep=sweep,
-        name=row.name,
+        name=row.name + ALL_ROWS if sweep.all_rows_of else row.name,
         settings=_settings(row.tags[Tag.SETTINGS]),
         repeats=int(row.params["repeats"]),
         position=int(row.tags[Tag.POSITION]),

@@ -34,7 +34,7 @@ def restore_sweep(client: MlflowClient, parent: Row) -> None:
     for child in which(parent, tracking.children_of(client, parent)):
         client.restore_run(child.id)
     client.restore_run(parent.id)
-    tracking.log(client, parent, tags={Tag.SPARED: ""})
+    tracking.log(client, parent, tags={Tag.SPARED: "", Tag.FOLLOWED: ""})
 
 
 class Eraser:

@@ -21,6 +21,7 @@ class Tag:
     DIFFERENCES = PREFIX + "differences"
     SUMMARY = PREFIX + "summary"
     SPARED = PREFIX + "spared"  # on a sweep that we deleted: the positions of its runs that were deleted before
+    FOLLOWED = PREFIX + "followed"  # on a refit on all rows that we deleted along with its source
     PORTABLE = PREFIX + "portable"  # on an experiment whose files move with the database
     OURS = PREFIX + "created"  # on an experiment that forestlab created
     NOTE = "mlflow.note.content"

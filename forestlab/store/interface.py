@@ -77,6 +77,12 @@ class Store:
         """A sweep or a finished run. It may be a deleted one."""
         return self._catalog.find(id_or_prefix)
 
+    def refits(self, source: Sweep | Run) -> list[Sweep]:
+        """The sweeps that refit this run, or a run of this sweep, on all rows. Deleted ones are among them."""
+        refits = [sweep for sweep in self.sweeps(deleted=True) if sweep.all_rows_of]
+        runs = [source] if isinstance(source, Run) else self.runs([source.sweep_id] if refits else [], deleted=True)
+        return [sweep for sweep in refits if any(sweep.all_rows_of == run.run_id for run in runs)]
+
     def revision(self) -> str:
         """Changes whenever a sweep or a finished run does."""
         self._catalog.follow_renames()
@@ -107,7 +113,7 @@ class Store:
             tracking.log(client, row, tags={Tag.NOTE: text})
 
     def delete(self, id_or_prefix: str) -> None:
-        """Hide a run, or a sweep with its runs. Nothing leaves the disk before it is purged."""
+        """Hide a run or a sweep, with its runs and refits on all rows. Nothing leaves the disk before a purge."""
         with self._editing(id_or_prefix) as (client, item, row):
             if item.deleted:
                 return
@@ -117,6 +123,11 @@ class Store:
                 raise still_running()
             else:
                 deletion.delete_sweep(client, row)
+        for refit in self.refits(item):
+            if not refit.deleted and refit.status != "running":
+                with self._editing(refit.sweep_id) as (client, _, row):
+                    tracking.log(client, row, tags={Tag.FOLLOWED: "true"})
+                    deletion.delete_sweep(client, row)
 
     def restore(self, id_or_prefix: str) -> None:
         """A run brings its sweep back with it, and a sweep its experiment."""
@@ -128,6 +139,10 @@ class Store:
                 deletion.restore_sweep(client, tracking.row_of(client.get_run(entry.row.id)))
             if isinstance(item, Run):
                 client.restore_run(row.id)
+        for run in self.runs([entry.sweep.sweep_id]):
+            for refit in self.refits(run):
+                if refit.deleted and self._catalog.entry(refit.sweep_id).row.tags.get(Tag.FOLLOWED):
+                    self.restore(refit.sweep_id)
 
     def finish_restore(self, sweep: Sweep) -> None:
         """Call before writing to a sweep's runs. If the MLflow UI restored it, MLflow still has them as deleted."""
@@ -150,6 +165,7 @@ class Store:
         study: str | None = None,
         rerun_of: str | None = None,
         rerun_kind: str | None = None,
+        all_rows_of: str | None = None,
     ) -> AbstractContextManager[SweepWriter]:
         """Leaving the block marks the sweep finished; an interrupt, interrupted; any other exception, failed."""
         profile = dataset.profile
@@ -166,6 +182,7 @@ class Store:
             study=study,
             rerun_of=rerun_of,
             rerun_kind=rerun_kind,
+            all_rows_of=all_rows_of,
         )
         params = {key: value for key, value in details.spec.items() if value not in ([], ())}
         params |= {"data": profile.name, "target": profile.target, "n_train": details.n_train, "n_test": details.n_test}

@@ -41,10 +41,12 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
     store.reload()
     sweep = _sweep(store, prefix)
     jobs = [one for one in store.sweeps(deleted=True) if one.job_on == sweep.sweep_id]
-    if any(job.status == "running" for job in jobs):
+    refits = store.refits(sweep)
+    going = {one.sweep_id for one in [sweep, *refits]}
+    if any(job.status == "running" for job in [*jobs, *refits]):
         raise still_running()
     if not dry_run:
-        for job in jobs:
+        for job in [*jobs, *refits]:
             purge(store, job.sweep_id)
         store.delete(sweep.sweep_id)
     with store.connection.api() as client:
@@ -60,16 +62,18 @@ def purge(store: Store, prefix: str, *, dry_run: bool = False) -> Purge:
         versions = list(_versions(client, sorted(ids)))
         ours = experiment.id != "0" and not {Tag.OURS, Tag.PORTABLE}.isdisjoint(found.tags)
         emptied = ours and len(models) == len(every_model) and _holds_only(client, experiment, ids)
+        shared = any(row.id not in going for row in eraser.sharers(parent))
         removed = {
             f"its runs ({len(children):,}) and their tables": children,
             "its own tables and details": True,
             f"its jobs on needed features and effects ({len(jobs):,})": jobs,
+            f"its refits on all rows ({len(refits):,}), with any models exported or registered from them": refits,
             f"its exported models ({len(models):,})": models,
             **{f"version {version.version} of the registered model {version.name}": True for version in versions},
-            "the stored copy of the data": sweep.fingerprint and not eraser.sharers(parent),
+            "the stored copy of the data": sweep.fingerprint and not shared,
             f"the experiment {experiment.name}, which holds nothing else": emptied,
         }
-        left = list(_left(store, sweep))
+        left = list(_left(store, sweep, going))
         if not dry_run:
             _unregister(client, versions)
             for model in models:
@@ -122,11 +126,11 @@ def _holds_only(client: MlflowClient, experiment: Experiment, ids: set[str]) -> 
     return not traces and all(row.id in ids | husks or row.tags.get(Tag.SWEEP) in husks for row in found)
 
 
-def _left(store: Store, sweep: Sweep) -> Iterator[str]:
+def _left(store: Store, sweep: Sweep, going: set[str]) -> Iterator[str]:
     others = [
         other.sweep_id[:8]
         for other in store.sweeps(deleted=True)
-        if other.sweep_id != sweep.sweep_id
+        if other.sweep_id not in going
         and other.job_on is None
         and (other.rerun_of == sweep.sweep_id or (sweep.fingerprint and other.fingerprint == sweep.fingerprint))
     ]

@@ -14,6 +14,7 @@ from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.paired import compare_pair
 from forestlab.errors import ForestlabError
 from forestlab.records import Run, Sweep
+from forestlab.sweeps import final
 
 if TYPE_CHECKING:
     from forestlab.store import Store
@@ -72,7 +73,7 @@ def _versions(old: Run, new: Run) -> list[str]:
 
 
 def answers(store: Store, sweep: Sweep, lead: Run | None) -> list[Answer]:
-    found = []
+    found = [final.answer(store, sweep)] if sweep.all_rows_of else []
     if selection := _selection(store, sweep, lead):
         found.append(Answer("selection", "What do fewer features cost?", selection["sentence"], selection["notes"]))
     if reveal := _reveal(store, sweep):

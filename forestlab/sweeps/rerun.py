@@ -185,7 +185,15 @@ def rerun(runner: Runner, store: Store, source: Located, options: Mapping[str, A
     spec, dataset = varied_data(original, spec, store.dataset(source.sweep), options)
     plan = prepare(suited(spec, options, source.sweep.task, dataset.profile.task), dataset)
     name = options.get("name") or name or _variation_name(store, source, original, plan)
-    return runner.start(plan, name=name, documents=documents, rerun_of=source.id, rerun_kind=kind)
+    return runner.start(plan, name=name, documents=documents, **links(source, kind))
+
+
+def links(source: Located, kind: str) -> dict[str, Any]:
+    return {
+        "rerun_of": source.id,
+        "rerun_kind": kind,
+        "all_rows_of": source.sweep.all_rows_of if kind == "repeat" else None,
+    }
 
 
 def reveal(runner: Runner, store: Store, source: Located) -> SweepResult:

@@ -44,7 +44,7 @@ ERRORS = (
 )
 _SWEEP_FIELDS = (
     *("sweep_id", "status", "name", "kind", "experiment", "data_name", "target", "task", "blind", "planned_runs"),
-    *("study", "rerun_of", "rerun_kind", "error"),
+    *("study", "rerun_of", "rerun_kind", "all_rows_of", "error"),
 )
 MOST_ROWS = 24
 RECOMMENDED = "*"

@@ -129,8 +129,10 @@ def finish(
     from forestlab.sweeps.outputs import correlations, points
 
     meter.announce("Drawing conclusions")
+    judged = bool(runs) and not writer.sweep.all_rows_of  # a refit on all rows leaves the rest to its source
     if runs:
         writer.log_table("correlations", related := correlations(plan.inputs, runs))
+    if judged:
         if len(needs := affordable_needs(plan.inputs, runs, related, thread_count(jobs))):
             writer.log_table("needs", needs)
         for name, table in stored_effects(plan.inputs, runs, thread_count(jobs), grower).items():
@@ -138,7 +140,7 @@ def finish(
         if len(folds := cross_validate(plan.inputs, runs, thread_count(jobs), meter)):
             writer.log_table("folds", folds)
     plan.inputs.release()
-    if runs and len(others := other_validations(plan.inputs, runs, thread_count(jobs))):
+    if judged and len(others := other_validations(plan.inputs, runs, thread_count(jobs))):
         writer.log_table("validations", others)
     if len(plan.inputs.features) == 2:
         writer.log_table("points", points(plan.inputs))
