@@ -74,6 +74,7 @@ ORDERS: Mapping[str, Callable[..., Order]] = {
     "rerun": _on_stored("Rerun", "rerun"),
     "reveal": _on_stored("Reveal", "reveal"),
     "resume": _on_stored("Resume", "resume"),
+    "refit": _on_stored("Refit on all rows:", "refit"),
     "export": _export,
     "needed": _on_stored("Find the needed features of", "needed"),
     "top-features": _top_features,

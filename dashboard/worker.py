@@ -60,6 +60,7 @@ WORK: dict[str, Callable[..., Any]] = {
     "rerun": fl.rerun,
     "reveal": fl.reveal,
     "resume": fl.resume,
+    "refit": fl.refit,
     "needed": _needed,
     "studies": _studies,
     "export": _export,

@@ -32,7 +32,7 @@ class Button:
 
     label: str
     order: str
-    arguments: Mapping[str, str | int]
+    arguments: Mapping[str, str | float]
 
 
 @dataclass(frozen=True)

@@ -80,11 +80,11 @@ def resolve(store: Store, text: str | None) -> Selection:
 
 
 def _default(store: Store, known: list[Sweep]) -> list[Sweep]:
-    """The newest finished sweep. A study's closing record stands for its main sweep, and a job for its own."""
+    """The newest finished sweep but a final model. A study's record stands for its main sweep, a job for its own."""
     by_id = {sweep.sweep_id: sweep for sweep in known}
     for item in store.sweeps():
         main = item.params.get("sweep_id", "") if item.kind != "sweep" else item.sweep_id
-        if item.status == "finished" and main in by_id:
+        if item.status == "finished" and main in by_id and not item.all_rows_of:
             return [by_id[main]]
     return known[:1]
 

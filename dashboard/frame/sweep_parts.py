@@ -57,6 +57,8 @@ def marks(sweep: Sweep) -> list[tuple[str, str]]:
         found.append(("study" if sweep.kind == "study" else "job", "plain"))
     if sweep.blind:
         found.append(("blind", "plain"))
+    if sweep.all_rows_of:
+        found.append(("final model", "info"))
     if sweep.identical is not None and sweep.rerun_kind == "repeat":
         found.append(("identical rerun", "good") if sweep.identical else ("rerun differs", "warning"))
     elif sweep.rerun_kind:

@@ -14,8 +14,9 @@ from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.validation import counted
 from forestlab.records import Run
+from forestlab.wording import Said
 
-from ..components.blocks import Block, Callout, Cell, Estimate, Section, Table, Text
+from ..components.blocks import Block, Button, Callout, Cell, Estimate, Section, Table, Text
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
@@ -111,8 +112,21 @@ def _two_classes(scope: Scope) -> bool:
     return bool(scored(scope.runs, PARTS)) and len(scope.lead.sweep.profile.classes) == 2
 
 
-def _usual_cost(scope: Scope) -> float:
-    return scope.lead.sweep.details.spec.get("cost_ratio") or 1
+def _own_cost(run: Run) -> float | None:
+    """The cost ratio that `predict` and `export` go by."""
+    return run.sweep.details.spec.get("cost_ratio")
+
+
+def _in_use(found: Threshold) -> Block:
+    """Whether `predict` decides this way, and if not, how to make it."""
+    run, own = found.run, positive_class(found.run)
+    if (found.cost_ratio, found.positive) == (_own_cost(run), own):
+        return Text("Predictions and exported models follow this threshold. The errors further up are at 0.5.")
+    assert found.threshold is not None
+    threshold = min(max(found.threshold if found.positive == own else 1 - found.threshold, 0), 1)
+    how = f"forestlab predict {run.run_id[:8]} FILE --threshold {threshold:.6g}"
+    button = Button("Export with this threshold", "export", {"id": run.run_id, "threshold": threshold})
+    return Callout(f"To decide this way: {how}", title="This is not the model's own rule.", button=button)
 
 
 def cost_toolbar(view: View) -> Any:
@@ -123,7 +137,7 @@ def cost_toolbar(view: View) -> Any:
     title = "False alarms that one missed positive is worth"
     return controls.toolbar(
         controls.select(view, "class", "Positive class", *_classes(scope.lead)),
-        controls.number(view, "cost_ratio", title, _usual_cost(scope), min=low, max=high),
+        controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high, placeholder="such as 5"),
     )
 
 
@@ -134,7 +148,13 @@ def costs(view: View) -> list[Section]:
     if not _two_classes(scope):
         return []
     run = chosen_run(view, scope)
-    label, cost_ratio = _positive(view, scope), view.number("cost_ratio", *COST_LIMITS) or _usual_cost(scope)
+    label, cost_ratio = _positive(view, scope), view.number("cost_ratio", *COST_LIMITS) or _own_cost(run)
+    if cost_ratio is None:
+        usual = Said(
+            "The model predicts the likelier class, so its threshold is 0.5.",
+            "If a missed case costs more than a false alarm, or less, a cost ratio chooses another.",
+        )
+        return [Section([Text(usual), *_confusion(scope, run, _part(view, scope))])]
     found = choose_threshold(run, cost_ratio, label if label in run.sweep.profile.classes else None)
     confusion = _confusion(scope, run, _part(view, scope), found)
     if found.threshold is None:
@@ -154,4 +174,4 @@ def costs(view: View) -> list[Section]:
     header = ["Rows", "Threshold", "Missed", "False alarms", "Recall", "Precision", "Cost"]
     caption = "Counts are means over repeats, and cost is per 100 rows."
     table = Table("outcomes", "What each threshold gives", header, rows, outcomes.copy, caption=caption, width="half")
-    return [Section([Text(found.sentence), chart, table, *confusion])]
+    return [Section([Text(found.sentence), _in_use(found), chart, table, *confusion])]

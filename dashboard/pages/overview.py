@@ -163,7 +163,7 @@ def notices(view: View) -> Any:
 
 @content
 def answers(view: View) -> list[Section]:
-    origins = [callout for scope in scopes(view) for callout in history(view, scope, "selection", "reveal")]
+    origins = [callout for scope in scopes(view) for callout in history(view, scope, "all_rows", "selection", "reveal")]
     return [Section([*origins, *answer_cards(view)])]
 
 

@@ -34,6 +34,7 @@ from ..frame.markup import rendered
 from ..frame.selection import home_of
 from ..frame.view import Page, View
 from ..options import as_text, by_label, rerun_link
+from .final_model import final_model
 from .footing import footings
 from .scope import scope_of
 
@@ -313,6 +314,12 @@ def summary(view: View) -> list[Section]:
 
 
 @content
+def final(view: View) -> list[Section]:
+    run = shown_run(view)
+    return [Section(blocks)] if run and (blocks := final_model(view, run)) else []
+
+
+@content
 def record(view: View) -> list[Section]:
     run = shown_run(view)
     return [settings_section(run), data_section(run.sweep)] if run else []
@@ -358,6 +365,6 @@ def _ancestors(view: View, sweep: Sweep) -> list[Sweep]:
 PAGE = Page(
     path="/run",
     title="Run",
-    sections=[toolbar, summary, depth_control, drawing, rules, charts, record, lineage],
+    sections=[toolbar, summary, final, depth_control, drawing, rules, charts, record, lineage],
     compares=False,
 )

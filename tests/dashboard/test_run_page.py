@@ -8,6 +8,10 @@ import pytest
 
 from forestlab.charts.model import Span, regions_figure, unfold, value_text
 from forestlab.charts.tuning import pruning_figure
+from forestlab.dashboard.frame.view import View
+from forestlab.dashboard.jobs import place
+from forestlab.dashboard.pages.final_model import final_model
+from forestlab.dashboard.worker import WORK
 from forestlab.data.dataset import decode
 from forestlab.data.splitting import split
 from forestlab.profile import Column
@@ -98,3 +102,16 @@ def test_a_name_that_begins_like_a_formula_is_downloaded_as_text(client, samples
     response = client.get("/csv", query_string={"page": "/run", "chart": "columns", "runs": samples.hostile})
     names = [row["name"] for row in csv.DictReader(io.StringIO(response.data.decode("utf-8-sig")))]
     assert f"'{HOSTILE_FEATURES[1]}" in names
+
+
+@pytest.mark.slow
+def test_the_button_refits_on_all_rows_and_the_two_runs_then_link_to_each_other(own_store, samples):
+    run = tree_of(own_store, samples.regression)
+    view = View(own_store, "")
+    (offer,) = final_model(view, run)
+    order = place(own_store, offer.button.order, offer.button.arguments)
+    (final,) = WORK[order.work](**order.arguments, store=own_store, progress=None).runs
+    (forth,), (back,) = final_model(view, run), final_model(view, final)
+    assert forth.button is None and forth.link[1].endswith(f"run={final.run_id[:8]}")
+    assert "no row is left to test it on" in back.text and back.link[1].endswith(f"run={run.run_id[:8]}")
+    assert final.sweep.sweep_id not in [sweep.sweep_id for sweep in View(own_store, "").sweeps]

@@ -147,10 +147,13 @@ def test_confusion_and_roc_agree_with_scikit_learn(lab):
     run = lab.runs("classes")["bagging"]
     rows = run.table("predictions").query("part == 'test'")
     found = lab.cards("/verdict", "classes", run=run.run_id[:8])
-    first, threshold = rows.query("repeat == 0"), found["costs"].figure["layout"]["annotations"][0]["x"]
-    called = np.where(first["p_malignant"] >= threshold, "malignant", "benign")
-    counts = metrics.confusion_matrix(first["truth"], called, labels=["malignant", "benign"])
-    np.testing.assert_allclose(np.array(found["confusion"].figure["data"][0]["text"], dtype=float), counts)
+    costly, first = lab.cards("/verdict", "classes", run=run.run_id[:8], cost_ratio=9), rows.query("repeat == 0")
+    threshold = costly["costs"].figure["layout"]["annotations"][0]["x"]
+    at_threshold = np.where(first["p_malignant"] >= threshold, "malignant", "benign")
+    assert "costs" not in found and (at_threshold != first["prediction"]).any()
+    for cards, called in ((found, first["prediction"]), (costly, at_threshold)):
+        counts = metrics.confusion_matrix(first["truth"], called, labels=["malignant", "benign"])
+        np.testing.assert_allclose(np.array(cards["confusion"].figure["data"][0]["text"], dtype=float), counts)
     curve = traces(found["roc"], "bagging")[0]
     area = metrics.roc_auc_score(rows["truth"] == "malignant", rows["p_malignant"])
     assert np.trapezoid(curve["y"], curve["x"]) == pytest.approx(area, abs=1e-4)
