@@ -15,6 +15,7 @@ from forestlab.limits import spare_address_space
 
 if TYPE_CHECKING:
     from forestlab.api import compare as compare
+    from forestlab.api import effects as effects
     from forestlab.api import inspect as inspect
     from forestlab.api import needed as needed
     from forestlab.api import purge as purge
@@ -49,7 +50,7 @@ if TYPE_CHECKING:
     from forestlab.sweeps.spec import SweepSpec as SweepSpec
 
 _NAMES = {
-    "api": ("compare", "inspect", "needed", "purge", "resume", "reveal", "runs", "show", "sweep"),
+    "api": ("compare", "effects", "inspect", "needed", "purge", "resume", "reveal", "runs", "show", "sweep"),
     "cli.study": ("main",),
     "errors": ("ForestlabError",),
     "estimators": ("ForestClassifier", "ForestRegressor"),

@@ -3,6 +3,7 @@
 `rerun` also repeats studies, which are written on these functions, so it stands above them in `studies.study`.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -98,6 +99,28 @@ def needed(
     source = locate(opened, id)
     needs_job.measure(Runner(jobs=jobs, progress=progress), opened, source, top)
     return show(source.id, store=opened)
+
+
+def effects(
+    *ids: Id,
+    features: str | Sequence[str] = (),
+    exact: bool = False,
+    store: StoreLike = None,
+    jobs: int | None = None,
+    progress: OnProgress | None = None,
+) -> SweepResult:
+    """Measure how the prediction of some runs changes along `features`, by default the leading ones.
+
+    A sweep stands for its recommended run. `exact` uses every tree and every training row, however many there are.
+    The job is stored as a record of its own. The result holds the runs, with all their effects.
+    """
+    from forestlab.models.effects import measure  # loads Numba, which reading results never needs
+
+    if not ids:
+        raise ForestlabError("Name the sweeps or runs whose effects you want.")
+    opened = as_store(store, ids[0])
+    sources = [locate(opened, id) for id in ids]
+    return compare(*measure(Runner(jobs=jobs, progress=progress), opened, sources, features, exact), store=opened)
 
 
 def show(

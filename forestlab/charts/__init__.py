@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
-from forestlab.charts import curves, mistakes, needs, rankings, reasons, scores, sides, timeline, tuning
+from forestlab.charts import curves, effects, mistakes, needs, rankings, reasons, scores, sides, timeline, tuning
 from forestlab.charts.intervals import intervals_chart
 from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
 from forestlab.conclusions import Conclusions, choose_threshold, comparable_groups
 from forestlab.conclusions.classes import positive_class
+from forestlab.conclusions.effects import UNMEASURED, RunEffects
 from forestlab.conclusions.moves import Moves
 from forestlab.conclusions.needs import HOW_TO_START, Needs
 from forestlab.conclusions.reasons import Reasons
@@ -66,6 +67,37 @@ def _features(scope: Scope, method: str | None = None, top: int = rankings.USUAL
     chosen = runs[_choose("ranked run", run, runs, "no run has feature importances")]
     found = rankings.rankings(chosen)[_choose("method", method, rankings.method_choices([chosen]))]
     return rankings.ranking_chart(scope, found, found.table.head(top))
+
+
+def _with_effects(scope: Scope, name: str | None) -> list[RunEffects]:
+    """The named run alone, or else every run that has effects."""
+    found = {scope.names[run_id]: own for run_id, own in scope.conclusions.effects.by_run.items()}
+    chosen = found[_choose("run with effects", name, found, UNMEASURED)]
+    return [chosen] if name else list(found.values())
+
+
+def _effects(
+    scope: Scope,
+    features: str | Sequence[str] = (),
+    top: int = effects.USUAL_TOP,
+    positive: str | None = None,
+    run: str | None = None,
+) -> Chart:
+    _check_top(top)
+    shown, asked = _with_effects(scope, run), [features] if isinstance(features, str) else features
+    names = [_choose("measured feature", name, shown[0].curves) for name in asked] or list(shown[0].curves)[:top]
+    if positive is not None:
+        labels = [curve.outcome.label for curve in shown[0].curves[names[0]] if curve.outcome.label]
+        _choose("class", positive, labels, f"{scope.target} has no classes")
+    charts = effects.effect_charts(scope, shown, names, positive, effects.HEIGHT if names[1:] else effects.ALONE)
+    return effects.side_by_side(shown[0], charts) if charts[1:] else charts[0]
+
+
+def _interactions(scope: Scope, features: Sequence[str] = (), run: str | None = None) -> Chart:
+    found = _with_effects(scope, run)[0]
+    pairs = {" × ".join(sorted(pair.names)): pair for pair in found.interactions}
+    asked = " × ".join(sorted(features)) or None
+    return effects.interaction_chart(found, pairs[_choose("interaction", asked, pairs, "no two features interact")])
 
 
 def _measured(scope: Scope) -> Needs:
@@ -186,6 +218,8 @@ CHARTS: dict[str, Callable[..., Chart]] = {
     "tuning": _tuning,
     "features": _features,
     "verdict": _verdict,
+    "effects": _effects,
+    "interactions": _interactions,
     "needed": _needed,
     "groups": _groups,
     "selection": _selection,

@@ -42,6 +42,7 @@ for command in (
     commands.show,
     commands.compare,
     commands.needed,
+    commands.effects,
     commands.rerun,
     commands.reveal,
     commands.resume,

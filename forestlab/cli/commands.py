@@ -207,6 +207,25 @@ def needed(
     _fit_and_print(fl.needed, id, top=top, jobs=jobs, store=store, as_json=as_json)
 
 
+def effects(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...", help="Runs, or sweeps for their recommended runs.")],
+    features: Annotated[
+        list[str] | None, typer.Option(metavar="COLS", help="The features to measure. Default: the leading ones.")
+    ] = None,
+    exact: Annotated[bool, typer.Option("--exact", help="Use every tree and training row, however many.")] = False,
+    jobs: JobsOption = None,
+    store: StoreOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure how the prediction changes along more features, or in other runs."""
+    with showing_progress(store) as progress:
+        named = ",".join(features or ())
+        result = fl.effects(*ids, features=named, exact=exact, jobs=jobs, store=store, progress=progress)
+    from forestlab.cli.summary import print_effects
+
+    print_effects(result, store=store, as_json=as_json)
+
+
 @with_options(*SWEEP)
 def rerun(
     id: IdArgument,

@@ -56,6 +56,20 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
         out.print(text(f"{label:<11}", "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
 
 
+def print_effects(result: SweepResult, *, store: str | None, as_json: bool) -> None:
+    found = result.conclusions.effects.by_run
+    if as_json:
+        runs = [{"run_id": run_id, "name": own.run.name, **own.to_json()} for run_id, own in found.items()]
+        print_json({"sweep_id": result.sweep_id, "runs": runs})
+        return
+    for run_id, own in found.items():
+        _print_said(f"{own.run.name} ({run_id[:8]})", own.sentence)
+        for note in own.notes():
+            _indented(note)
+        command = f"forestlab show {run_id[:8]} --table effects{store_flag(store)}"
+        out.print(text("  The curves: ", "dim") + text(command), soft_wrap=True)
+
+
 def _print_answer(answer: Answer, store: str | None, *, notes: bool) -> None:
     _print_said(answer.question, answer.sentence)
     if answer.use:
@@ -127,12 +141,13 @@ def _indented(sentence: str, style: str = "") -> None:
 
 def _next_steps(sweep: Sweep, brief: bool) -> list[tuple[str, str]]:
     id = sweep.sweep_id[:8]
-    unasked = sweep.kind == "sweep" and sweep.status == "finished" and not sweep.needed
+    finished = sweep.kind == "sweep" and sweep.status == "finished"
     steps = (
         ("Details", f"show {id}", brief and sweep.kind == "sweep"),
         ("A table", f"show {id} --table {next(iter(sweep.tables), '')}", sweep.kind != "sweep" and sweep.tables),
-        ("Resume", f"resume {id}", sweep.kind != "study" and sweep.status in ("interrupted", "failed")),
-        ("How few?" if "needs" in sweep.tables else "Needed?", f"needed {id}", unasked),
+        ("Resume", f"resume {id}", sweep.kind in ("sweep", "needed") and sweep.status in ("interrupted", "failed")),
+        ("How few?" if "needs" in sweep.tables else "Needed?", f"needed {id}", finished and not sweep.needed),
+        ("Effects?", f"effects {id}", finished and "effects" not in sweep.tables and not sweep.effect_jobs),
         ("Reveal", f"reveal {id}", sweep.blind and sweep.status == "finished"),
         ("Dashboard", "serve", True),
     )

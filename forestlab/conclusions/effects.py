@@ -21,7 +21,7 @@ from forestlab.records import Run, Sweep
 from forestlab.wording import Said
 
 WHICH_WAY = "In which direction?"
-HOW_TO_START = "with forestlab effects ID, fl.effects(result) or the button on the Effects page"
+UNMEASURED = "no effects are measured yet. Do so with forestlab effects ID, fl.effects(result) or the Effects page"
 PD, ALE = "PD", "ALE"
 METHOD_NAMES = {PD: "partial dependence", ALE: "accumulated local effects"}
 TIED = 0.7  # with an association this close, partial dependence asks about rows that never occur
@@ -32,7 +32,11 @@ RARE = 0.01  # of the rows: a value with fewer is drawn, but no sentence rests o
 SLIGHT = 0.2  # of a curve's range: a turn that is not worth telling
 FLAT = 0.03  # of the widest range among a run's features
 MOST_OF_A_CHANGE, SHORT_STRETCH = 0.75, 0.4
-_PARTS = {"month": calendar.month_abbr, "weekday": ["", *calendar.day_abbr], "hour": [f"{h:02}:00" for h in range(24)]}
+_PARTS = {
+    "month": list(calendar.month_abbr),
+    "weekday": ["", *calendar.day_abbr],
+    "hour": [f"{hour:02}:00" for hour in range(24)],
+}
 
 
 def value_texts(column: Column, positions: Floats, *, short: bool = False) -> list[str | None]:
@@ -129,8 +133,8 @@ class Curve:
         return self.table["method"].iloc[0]
 
     @property
-    def tied_to(self) -> str | None:
-        return None if pd.isna(name := self.table["tied_to"].iloc[0]) else name
+    def correlated_with(self) -> str | None:
+        return None if pd.isna(name := self.table["correlated_with"].iloc[0]) else name
 
     @cached_property
     def _told(self) -> list[int]:
@@ -238,8 +242,8 @@ class Interaction:
         support[np.tril_indices(len(steps))] = 0
         sizes = np.abs(steps[..., None] - steps[:, :, None]) * np.minimum(support[..., None], support[:, :, None])
         first, last, *where = np.unravel_index(sizes.argmax(), sizes.shape)
-        changes = sorted(((steps[first, last, at], self.b.texts[at]) for at in where), key=lambda one: -abs(one[0]))
-        (big, here), (small, there) = changes
+        changes = [(float(steps[first, last, at]), self.b.texts[at]) for at in where]
+        (big, here), (small, there) = sorted(changes, key=lambda one: -abs(one[0]))
         verbs = ["rises" if change > 0 else "falls" for change in (big, small)]
         return (
             f"As {self.a.name} goes from {self.a.texts[first]} to {self.a.texts[last]}, {self.outcome.name} {verbs[0]} "
@@ -316,13 +320,20 @@ class RunEffects:
         name = curve.values.name
         if self.is_flat(curve):
             return f"{wording.capital(curve.outcome.name)} barely moves with {name}."
-        doubt = "" if self.signal is None or name in self.signal else f" But {name} cannot be told from noise."
-        return curve.sentence + doubt
+        return curve.sentence + (f" But {name} cannot be told from noise." if self._may_be_noise(curve) else "")
+
+    def _may_be_noise(self, curve: Curve) -> bool:
+        """Shuffling later dates changes no prediction, so a trend along time goes by its size instead."""
+        name, validation = curve.values.name, self.run.sweep.profile.validation
+        if self.signal is None or name in self.signal:
+            return False
+        is_time = (validation.kind, validation.column) == ("time", name)
+        return not (self.signal and is_time and curve.size > self._widest / 2)
 
     @property
     def leaders(self) -> list[Curve]:
         """The curves that a client should hear of."""
-        firsts = (own[0] for name, own in self.curves.items() if not self.signal or name in self.signal)
+        firsts = (own[0] for own in self.curves.values() if not (self.signal and self._may_be_noise(own[0])))
         return [curve for curve in firsts if not self.is_flat(curve)][:NAMED]
 
     @property
@@ -378,7 +389,7 @@ class RunEffects:
         yield from (one.sentence for one in self.interactions)
         if local := [name for name, own in self.curves.items() if own[0].method == ALE]:
             yield (
-                f"{wording.listing(local, 10)} {'are' if local[1:] else 'is'} closely tied to other features, so "
+                f"{wording.listing(local, 10)} {'are' if local[1:] else 'is'} correlated with other features, so "
                 f"{METHOD_NAMES[ALE]} stand in for {METHOD_NAMES[PD]} there."
             )
         yield self.caveat

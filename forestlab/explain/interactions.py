@@ -38,7 +38,7 @@ class Pair(NamedTuple):
 def interacting(training: TrainingSet, rows: Rows, ranked: Sequence[int], outputs: Sequence[int]) -> list[Pair]:
     """Among the first features of `ranked`, the strongest first. Later ones only have their own effects allowed for."""
     units = blocks(training.times[rows]) if training.times is not None else None
-    units = training.groups.of_row[rows] if training.groups else units
+    units = training.groups.of_row[rows].astype(np.intp) if training.groups else units
     found: list[Pair] = []
     for output in outputs:
         y = (training.y[rows] == output).astype(float) if training.n_classes else training.y[rows]

@@ -275,12 +275,15 @@ class Catalog:
 
 
 def _attach_jobs(entries: dict[str, Entry]) -> None:
-    """Give each sweep its newest finished job on needed features."""
-    jobs = (entry.sweep for entry in reversed(entries.values()) if entry.sweep.kind == "needed")
-    newest = {job.params.get("sweep_id"): job for job in jobs if job.status == "finished" and not job.deleted}
+    """Give each sweep its finished jobs: the newest on its needed features, and all on its effects."""
+    jobs: dict[tuple[str, str], list[Sweep]] = defaultdict(list)
+    for job in (entry.sweep for entry in reversed(entries.values())):
+        if job.job_on and job.status == "finished" and not job.deleted:
+            jobs[job.job_on, job.kind].append(job)
     for key, entry in entries.items():
-        if entry.sweep.needed is not newest.get(key):
-            entries[key] = replace(entry, sweep=replace(entry.sweep, needed=newest.get(key)))
+        needed, effects = next(reversed(jobs.get((key, "needed"), ())), None), tuple(jobs.get((key, "effects"), ()))
+        if (entry.sweep.needed, entry.sweep.effect_jobs) != (needed, effects):
+            entries[key] = replace(entry, sweep=replace(entry.sweep, needed=needed, effect_jobs=effects))
 
 
 def _running(listing: Listing) -> list[Row]:

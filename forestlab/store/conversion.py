@@ -14,7 +14,7 @@ import pandas as pd
 
 from forestlab.errors import ForestlabError
 from forestlab.parameters import Settings
-from forestlab.records import ALL_ROWS, FORMAT_VERSION, Run, RunResult, Status, Sweep, SweepDetails
+from forestlab.records import ALL_ROWS, FORMAT_VERSION, JOBS, Run, RunResult, Status, Sweep, SweepDetails
 from forestlab.splits import name_splits
 from forestlab.store import snapshots
 from forestlab.store.artifacts import RunFiles, plain
@@ -121,7 +121,7 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
         experiment_id=row.experiment_id,
         experiment=experiment.name,
         name=row.name,
-        kind=parsed("kind", _one_of("sweep", "study", "needed"), "sweep"),
+        kind=parsed("kind", _one_of("sweep", "study", *JOBS), "sweep"),
         format=parsed("format", int, FORMAT_VERSION),
         status=status,
         started=_moment(row.start),

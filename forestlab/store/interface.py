@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from forestlab.errors import ForestlabError, StoreUnavailableError
-from forestlab.records import Run, Sweep, SweepDetails
+from forestlab.records import JOBS, Run, Sweep, SweepDetails
 from forestlab.store import conversion, deletion, snapshots, tracking
 from forestlab.store.artifacts import Artifacts, RunFiles
 from forestlab.store.catalog import Catalog
@@ -208,14 +208,16 @@ class Store:
             writer.log_summary(summary, metrics)
         return writer.sweep
 
-    def start_needed(
-        self, sweep: Sweep, params: Mapping[str, Any], repeats: Sweep | None = None
+    def start_job(
+        self, kind: str, sweep: Sweep, params: Mapping[str, Any], repeats: Sweep | None = None
     ) -> AbstractContextManager[SweepWriter]:
-        """A job on a sweep's needed features. Once finished, it is that sweep's `needed`, by `params["sweep_id"]`."""
+        """One of `JOBS`. Once finished, it is among that sweep's `jobs`."""
         about = {name: getattr(sweep, name) for name in ("data_name", "target", "task")}
         links = {"rerun_of": (repeats or sweep).sweep_id, "rerun_kind": repeats and "repeat"}
-        tags = conversion.parent_tags("needed", **about, **links)
-        return self._start(f"{sweep.name}, needed features", sweep.experiment, tags, params, {})
+        tags = conversion.parent_tags(kind, **about, **links)
+        return self._start(
+            f"{sweep.name}, {JOBS[kind]}", sweep.experiment, tags, {"sweep_id": sweep.sweep_id, **params}, {}
+        )
 
     @contextmanager
     def resume_sweep(self, sweep: Sweep) -> Iterator[SweepWriter]:

@@ -151,7 +151,7 @@ class Survey:
                 **{name: self._in_own_units(values).T.ravel() for name, values in figures.items()},
                 "class": self._labels(np.repeat(self._outputs, len(effect))),
                 "method": ALE if j in self._local else PD,
-                "tied_to": pd.array([partner] * len(texts), "str"),
+                "correlated_with": pd.array([partner] * len(texts), "str"),
                 "position": positions,
                 "share": np.tile(grid.shares, len(self._outputs)),
             }

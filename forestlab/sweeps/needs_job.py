@@ -32,8 +32,8 @@ def measure(runner: Runner, store: Store, source: Located, top: int) -> Sweep:
 def _start(runner: Runner, store: Store, run: Run, top: int, repeats: Sweep | None = None) -> Sweep:
     """`repeats` is an earlier job, with which this one is compared."""
     inquiry, threads = _inquiry(store, run, top), thread_count(runner.jobs)
-    params = {"sweep_id": run.sweep.sweep_id, "run_id": run.run_id, "top": top, "versions": versions()}
-    with unwinding_on_signals(), store.start_needed(run.sweep, params, repeats) as writer:
+    params = {"run_id": run.run_id, "top": top, "versions": versions()}
+    with unwinding_on_signals(), store.start_job("needed", run.sweep, params, repeats) as writer:
         _measure(inquiry, writer, Meter(runner.progress), threads, repeats)
     return writer.sweep
 

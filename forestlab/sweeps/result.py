@@ -15,6 +15,7 @@ import pandas as pd
 import forestlab
 from forestlab import wording
 from forestlab.conclusions import Answer, Conclusions, conclude, footing
+from forestlab.conclusions.effects import KEYS, UNMEASURED
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.reasons import Reasons
@@ -145,9 +146,15 @@ class SweepResult:
         """The runs' tables of this name, one below the other, or else that of the sweep or its job."""
         if name == "subgroups":
             return self.subgroups
+        if name in KEYS and self.runs:
+            if (table := self.conclusions.effects.table(name)) is None:
+                raise ForestlabError(
+                    " ".join([f"There is no table {name!r}: {UNMEASURED}.", *self.conclusions.damage[:1]])
+                )
+            return table
         if frames := [run.table(name) for run in self.runs if name in run.tables]:
             return pd.concat(frames, ignore_index=True)
-        owners = {table: one for one in filter(None, [self.sweep, self.sweep.needed]) for table in one.tables}
+        owners = {table: one for one in [self.sweep, *self.sweep.jobs] for table in one.tables}
         if name in owners:
             return owners[name].table(name)
         known = sorted({*owners, *(table for run in self.runs for table in run.tables)})
