@@ -21,6 +21,7 @@ from forestlab.records import Run
 from forestlab.store import Store
 from forestlab.studies import DEMO, STUDIES
 from forestlab.studies.study import missing
+from forestlab.wording import listing
 
 logger = logging.getLogger(__name__)
 MOST_WAITING = 50
@@ -57,6 +58,12 @@ def _export(store: Store, /, *, id: str, threshold: float | None = None) -> Orde
     return Order(f"Export the model of {name}", "export", {"id": full_id, "threshold": threshold})
 
 
+def _effects(store: Store, /, *, ids: str, feature: str | None = None, exact: bool = False) -> Order:
+    found = dict(_identify(store, id) for id in ids.split(","))
+    arguments = {"ids": list(found), "features": [] if feature is None else [feature], "exact": exact}
+    return Order(f"Measure the effects of {listing(found.values(), 2)}", "effects", arguments)
+
+
 def _study(store: Store, /, *, name: str) -> Order:
     if name not in STUDIES:
         raise ForestlabError(f"There is no study {name!r}.")
@@ -77,6 +84,7 @@ ORDERS: Mapping[str, Callable[..., Order]] = {
     "refit": _on_stored("Refit on all rows:", "refit"),
     "export": _export,
     "needed": _on_stored("Find the needed features of", "needed"),
+    "effects": _effects,
     "top-features": _top_features,
     "study": _study,
     "studies": _missing_studies,

@@ -29,7 +29,7 @@ from .components.content import PLOT_CONFIG, page_sections, sections_figures, se
 from .frame import sweep_parts
 from .frame.view import View
 from .options import by_label
-from .pages import failings, features, trajectories, tuning, verdict
+from .pages import effects, failings, features, trajectories, tuning, verdict
 from .pages.footing import footings
 from .pages.overview import GLANCES, targets
 from .pages.scope import GROUP, Scope, scopes
@@ -188,6 +188,7 @@ def _chapters(view: View) -> Iterator[tuple[str, list[Section]]]:
         chapters = {
             "Verdict": judged[:turn],
             "Features": page_sections(features.PAGE, own),
+            **({"Effects": page_sections(effects.PAGE, own)} if scope.conclusions.effects.lead else {}),
             "Mistakes": [*failings.answer.build(own), *judged[turn + 1 :]],
             "Trees": page_sections(trajectories.PAGE, own),
             "Tuning": page_sections(tuning.PAGE, own),

@@ -46,6 +46,11 @@ def _needed(*, id: str, progress: OnProgress) -> Any:
     return fl.show(job.sweep_id if job else id)
 
 
+def _effects(*, ids: Sequence[str], **options: Any) -> Any:
+    """Gives the job's own record, which leads to the Effects page."""
+    return fl.show(fl.effects(*ids, **options).sweep.effect_jobs[-1].sweep_id)
+
+
 def _export(*, id: str, progress: OnProgress, **options: Any) -> Download:
     progress(Progress(None, 0, 0, None, "Growing the trees again"))
     with tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
@@ -62,6 +67,7 @@ WORK: dict[str, Callable[..., Any]] = {
     "resume": fl.resume,
     "refit": fl.refit,
     "needed": _needed,
+    "effects": _effects,
     "studies": _studies,
     "export": _export,
 }

@@ -24,8 +24,8 @@ def sweep_address(sweep_id: str) -> str:
 def home_of(sweep: Sweep) -> str:
     if sweep.kind == "study":
         return f"/learn?{urlencode({'study': sweep.study, 'result': sweep.sweep_id[:SWEEP_DIGITS]})}"
-    if sweep.kind == "needed":
-        return f"/features?runs={sweep.params.get('sweep_id', '')[:SWEEP_DIGITS]}"
+    if sweep.job_on is not None:
+        return f"/{'features' if sweep.kind == 'needed' else 'effects'}?runs={sweep.job_on[:SWEEP_DIGITS]}"
     return sweep_address(sweep.sweep_id)
 
 
@@ -40,7 +40,7 @@ class Selection:
     def signature(self) -> str:
         """Changes whenever a page that shows this selection would."""
         sweeps = [(sweep.sweep_id, sweep.name, sweep.status, sweep.note, sweep.identical) for sweep in self.sweeps]
-        jobs = [sweep.needed.sweep_id for sweep in self.sweeps if sweep.needed]
+        jobs = [job.sweep_id for sweep in self.sweeps for job in sweep.jobs]
         return repr((sweeps, jobs, [(run.run_id, run.name, run.note) for run in self.runs], self.missing))
 
 
@@ -100,6 +100,6 @@ def _look_up(store: Store, known: list[Sweep], part: str) -> Sequence[Sweep | Ru
         found = store.find(head)
     except ForestlabError:
         return []
-    if isinstance(found, Sweep) and found.kind == "needed":
-        return [sweep for sweep in known if sweep.sweep_id == found.params.get("sweep_id")]
+    if isinstance(found, Sweep) and found.job_on is not None:
+        return [sweep for sweep in known if sweep.sweep_id == found.job_on]
     return [found] if isinstance(found, Run) and not (found.deleted or found.sweep.deleted) else []

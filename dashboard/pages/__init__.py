@@ -1,6 +1,6 @@
 """The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
 
-from . import features, learn, new, overview, run, runs, trajectories, tuning, verdict
+from . import effects, features, learn, new, overview, run, runs, trajectories, tuning, verdict
 
 PAGES = (
     overview.PAGE,
@@ -8,6 +8,7 @@ PAGES = (
     trajectories.PAGE,
     tuning.PAGE,
     features.PAGE,
+    effects.PAGE,
     verdict.PAGE,
     run.PAGE,
     learn.PAGE,

@@ -27,7 +27,7 @@ from ..frame.markup import rendered
 from ..frame.selection import home_of
 from ..frame.view import Page, View
 from ..options import rerun_link
-from . import features, trajectories, tuning, verdict
+from . import effects, features, trajectories, tuning, verdict
 from .footing import footings
 from .new.fields import about_data
 from .scope import GROUP, Scope, history, scopes
@@ -105,6 +105,8 @@ def answer_cards(view: View) -> list[Block]:
                 cards.append(
                     replace(chart, key=key, title=question, lead=sentence, caption=caption, link=link, width="half")
                 )
+        link = "Effects", view.link("/effects", None, **({GROUP: index} if index else {}))
+        cards += effects.glance(scope, link, f"-{index + 1}")
         cards += _further(scope, view, index)
     return cards
 
