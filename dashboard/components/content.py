@@ -15,6 +15,7 @@ from dash.development.base_component import Component
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from forestlab.charts.marks import least_width
 from forestlab.charts.theme import Figure, in_theme
 from forestlab.wording import lead_and_rest
 
@@ -31,6 +32,7 @@ PLOT_CONFIG = {
     "modeBarButtons": [["resetScale2d"]],
 }
 SIXTHS = {"full": 6, "half": 3, "third": 2}
+PHONE_PIXELS = 340  # inside a card
 templates = Environment(
     loader=PackageLoader("forestlab.dashboard.components"),
     autoescape=True,
@@ -69,6 +71,12 @@ class Piece:
         if isinstance(self.block, Callout):
             return f"fl-callout fl-{self.block.tone}"
         return f"fl-card fl-{self.block.width}" if isinstance(self.block, Note | Chart | Table) else ""
+
+    @property
+    def least_width(self) -> int:
+        """That of a chart too wide for a phone, which then scrolls sideways; else 0."""
+        width = least_width(self.block.figure) if isinstance(self.block, Chart) else 0
+        return width if width > PHONE_PIXELS else 0
 
     @property
     def id(self) -> str:
@@ -148,8 +156,13 @@ def _component(piece: Piece, view: View) -> Component:
     # An alert interrupts a screen reader, which a mere remark should not.
     if isinstance(block, Callout) and block.tone in ("warning", "danger"):
         return dbc.Alert(words, color=block.tone, fade=False, class_name=piece.box)
-    children = [words, _graph(block, view)] if isinstance(block, Chart) else words
+    children = [words, _panned(_graph(block, view), block, piece.least_width)] if isinstance(block, Chart) else words
     return dbc.Card(children, class_name=piece.box, **({"id": piece.id} if piece.id else {}))
+
+
+def _panned(graph: Component, chart: Chart, width: int) -> Component:
+    reach: dict[str, Any] = {"tabIndex": 0, "role": "group", "aria-label": chart.title}
+    return html.Div(graph, className="fl-pan", style={"--least-width": f"{width}px"}, **reach) if width else graph
 
 
 def _graph(chart: Chart, view: View) -> Component:

@@ -30,6 +30,12 @@ def bounded(text: str, low: float, high: float) -> float | None:
     return min(max(value, low), high) if math.isfinite(value) else None
 
 
+def reveal_of(sweeps: Iterable[Sweep], blind: Sweep) -> Sweep | None:
+    """The first of `sweeps` that has finished revealing a blind one's test results."""
+    reruns = (one for one in sweeps if one.rerun_of == blind.sweep_id and one.status == "finished")
+    return next((one for one in reruns if one.rerun_kind == "reveal"), None)
+
+
 class View:
     """One request. It notes what is read from it, so that the frame knows when to draw a section again."""
 
@@ -80,9 +86,7 @@ class View:
         return self.store.sweeps(deleted=deleted)
 
     def reveal_of(self, sweep: Sweep) -> Sweep | None:
-        """The newest finished rerun that holds a blind sweep's test results."""
-        reruns = (one for one in self.all_sweeps() if one.rerun_of == sweep.sweep_id and one.status == "finished")
-        return next((one for one in reruns if one.rerun_kind == "reveal"), None)
+        return reveal_of(self.all_sweeps(), sweep)
 
     def text(self, name: str, default: str = "") -> str:
         self.read.add(name)

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from forestlab import wording
-from forestlab.charts.theme import ACCENT, MUTED, Trace, axis, label, translucent
+from forestlab.charts.theme import ACCENT, MUTED, Figure, Trace, axis, label, translucent
 
 CELLS_WITH_TEXT = 12
 LONGEST_TICK = 60
@@ -149,6 +149,15 @@ def shades(z: ArrayLike, hover: Sequence[Sequence[str]] = (), text: Sequence[Seq
     if text and max(values.shape) <= CELLS_WITH_TEXT:
         trace |= {"text": text, "texttemplate": "%{text}"}
     return trace
+
+
+def least_width(figure: Figure) -> int:
+    """The pixels below which a matrix's labels and numbers would run into each other. 0 for any other chart."""
+    cells, layout = next(iter(figure["data"]), {}), figure["layout"]
+    if cells.get("type") != "heatmap" or "x" in cells:  # with coordinates, it is a picture of a plane
+        return 0
+    columns = np.shape(cells["z"])[1] * (26 if "text" in cells else 14)
+    return layout.get("margin", {}).get("l", 76) + columns + (90 if layout["coloraxis"]["showscale"] else 16)
 
 
 def shade_scale(low: float, high: float, unit: Unit, cells: int) -> dict[str, Any]:

@@ -69,6 +69,12 @@ def most_confused(matrix: pd.DataFrame) -> np.ndarray:
     return np.sort(np.argsort(-mistaken, kind="stable")[:MOST_CLASSES])
 
 
+def _commonest_mistakes(matrix: pd.DataFrame) -> str:
+    wrong = matrix.mask(np.eye(len(matrix), dtype=bool), 0).stack().nlargest(3)
+    pairs = [f"“{truth}” for “{called}” ({rows:,})" for (truth, called), rows in wrong[wrong > 0].items()]
+    return f" Most often it takes {wording.listing(pairs)}." if pairs else ""
+
+
 def confusion_chart(scope: Scope, run: Run, part: Part, rule: Threshold | None = None) -> Chart | None:
     matrix = confusion_matrix(run, part, rule)
     if matrix.empty:
@@ -80,6 +86,8 @@ def confusion_chart(scope: Scope, run: Run, part: Part, rule: Threshold | None =
     if rule and rule.threshold is not None:
         title += f" at a threshold of {wording.number(rule.threshold)}"
         caption += f" “{rule.positive}” is the positive class."
+    if len(matrix) > marks.CELLS_WITH_TEXT:
+        caption += _commonest_mistakes(matrix)
     drawn = scores.confusion(matrix.iloc[shown, shown], matrix.sum(axis=1).to_numpy()[shown])
     data, narrow = partial(matrix.reset_index, allow_duplicates=True), len(matrix) <= marks.CELLS_WITH_TEXT
     return Chart("confusion", title, drawn, data, caption=caption, width="half" if narrow else "full")

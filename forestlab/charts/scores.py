@@ -120,13 +120,15 @@ def confusion(matrix: pd.DataFrame, class_sizes: ArrayLike) -> Figure:
     ]
     small = {"tickfont": {"size": 9}} if len(classes) > 24 else {}
     sparse = [["" if cell == "0" and len(classes) > 4 else cell for cell in row] for row in text]
-    cells = marks.shades(shares, hover, sparse) | ({"textfont": {"size": 15}} if len(classes) <= 4 else {})
+    written = {"text": sparse, "texttemplate": "%{text}"}  # most cells are blank, so even a large matrix has room
+    size = 15 if len(classes) <= 4 else 12 if len(classes) <= marks.CELLS_WITH_TEXT else 10
+    cells = marks.shades(shares, hover) | written | {"textfont": {"size": size}}
     return figure(
         [cells],
         height=int(np.clip(110 + 28 * len(classes), 260, 720)),
         xaxis=axis("Predicted class", **marks.column_axis(classes, 16, **small)),
         yaxis=axis("Actual class", **marks.row_axis(classes, 16, **small)),
-        coloraxis=marks.shade_scale(0, 1, Unit("Share of the class", True), len(classes)),
+        coloraxis=marks.shade_scale(0, 1, Unit("Share of the class", True), len(classes)) | {"showscale": False},
         margin={"t": 4},
     )
 

@@ -27,9 +27,10 @@ BOOTSTRAP = Group(
         **{name: READING.options[name] for name in _READ},
     },
 )
+ASSIGNMENT = Group("The breast-cancer study", {"reveal": Option("Go on to the test rows at once.", kind=bool)})
 
 
-@with_options(HOW, BOOTSTRAP)
+@with_options(HOW, BOOTSTRAP, ASSIGNMENT)
 def study(
     name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Leave it out to list the studies.")] = None,
     store: StoreOption = None,
@@ -50,7 +51,8 @@ def main(script: Callable[..., None]) -> NoReturn:
     def command(store: StoreOption = None, as_json: JsonOption = False, **options: Any) -> None:
         _run(script, store, as_json, options)
 
-    groups = (HOW, BOOTSTRAP) if "statistic" in inspect.signature(script).parameters else (HOW,)
+    takes = inspect.signature(script).parameters
+    groups = (HOW, *[BOOTSTRAP] * ("statistic" in takes), *[ASSIGNMENT] * ("reveal" in takes))
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command(help=script.__globals__["__doc__"])(with_options(*groups)(command))
     process.run(app)
@@ -76,12 +78,13 @@ def _print(result: "StudyResult", store: str | None) -> None:
         out.print()
         print_runs(result.main.runs, result.main.conclusions)
     out.print()
-    if question := STUDIES.get(result.sweep.name):
+    if question := STUDIES.get(result.sweep.study or ""):
         out.print(question, style="bold green")
     for sentence in result.sentences:
         out.print(text(sentence), end="\n\n")
     id = result.sweep_id[:8]
     steps = [(part.capitalize(), f"show {sweep_id[:8]}") for part, sweep_id in result.parts.items()]
+    steps += [("Reveal", f"reveal {result.main.sweep_id[:8]}")] * result.main.sweep.blind
     steps += [("Tables", f"show {id} --table {'|'.join(result.sweep.tables)}")] * bool(result.sweep.tables)
     steps += [("Rerun", f"rerun {id}")] * bool(question) + [("Dashboard", "serve")]
     width = max(len(label) for label, _ in steps) + 2

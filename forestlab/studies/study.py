@@ -23,7 +23,7 @@ from forestlab.records import Sweep
 from forestlab.spelling import flag
 from forestlab.store import Store
 from forestlab.studies import STUDIES
-from forestlab.sweeps.formats import study_engines
+from forestlab.sweeps.formats import study_engines, study_options
 from forestlab.sweeps.lineage import differences
 from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate
 from forestlab.sweeps.plan import versions
@@ -98,12 +98,19 @@ class StudyResult:
 
 
 def latest(sweeps: Iterable[Sweep]) -> dict[str, Sweep]:
-    """By study, its newest finished record among `sweeps`, which come newest first."""
+    """By study, its newest finished record among `sweeps`, which come newest first.
+
+    One of `STUDIES` on a user's own data does not stand for that study.
+    """
     found: dict[str, Sweep] = {}
     for sweep in sweeps:
-        if sweep.kind == "study" and sweep.study and sweep.status == "finished":
+        if sweep.kind == "study" and sweep.study and sweep.status == "finished" and not on_own_data(sweep):
             found.setdefault(sweep.study, sweep)
     return found
+
+
+def on_own_data(record: Sweep) -> bool:
+    return record.study in STUDIES and '"data": "' in record.params.get("options", "")
 
 
 def missing(store: Store, names: Iterable[str]) -> list[str]:
@@ -234,7 +241,7 @@ class Study:
             params |= {"sweep_id": self.main.sweep_id, "sweeps": parts}
         record = self.store.log_study(
             study=self.name,
-            name=self.name,
+            name=f"{self.name} on {data}" if (data := self.options.get("data")) else self.name,
             params=params,
             metrics=self.metrics,
             tables=self.tables,
@@ -315,7 +322,7 @@ def _rerun_study(sweep: Sweep, store: Store, jobs: int | None, progress: OnProgr
             "Run the script again, or rerun one of its sweeps."
         )
     original = StudyResult(sweep, store)
-    options = dict(original.params["options"])
+    options = stored = study_options(sweep.study, original.params["options"], sweep.format)
     if options.get("data"):  # The file may be gone. What the script took from it was logged as a table.
         table = original.table("data")
         options = {name: value for name, value in options.items() if name not in ReadOptions.model_fields}
@@ -324,7 +331,7 @@ def _rerun_study(sweep: Sweep, store: Store, jobs: int | None, progress: OnProgr
         sweep.study, store=store, jobs=jobs, progress=progress, **study_engines(original.params, sweep.format)
     )
     _call(_named(sweep.study)[1], study, options)
-    study.options = original.params["options"]
+    study.options = stored
     return study.finish(rerun_of=original)
 
 

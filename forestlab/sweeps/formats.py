@@ -21,5 +21,10 @@ def sweep_options(stored: dict[str, Any], version: int) -> dict[str, Any]:
     return options
 
 
+def study_options(study: str, stored: dict[str, Any], version: int) -> dict[str, Any]:
+    at_once = version < 2 and study == "breast-cancer"
+    return stored | ({"choose_trees": False, "reveal": True} if at_once else {})
+
+
 def study_engines(params: dict[str, Any], version: int) -> dict[str, Any]:
     return {"engine": params["engine"], "tree_engine": "sklearn" if version < 2 else params["tree_engine"]}

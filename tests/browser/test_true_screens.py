@@ -1,4 +1,4 @@
-"""A screen says only what is so, also after the store has changed behind it. The tests share a store, not its sweeps."""
+"""A screen says only what is so, also after the store has changed behind it. Each test has sweeps of its own."""
 
 import csv
 import re
@@ -11,7 +11,7 @@ from forestlab.store import open_store
 from forestlab.wording import percent
 from tests.browser.steps import cell, go, press, query, tick, visit
 from tests.dashboard.driving import serving
-from tests.dashboard.samples import table
+from tests.dashboard.samples import QUICK, table
 
 pytestmark = pytest.mark.slow
 
@@ -147,6 +147,29 @@ def test_errors_by_a_chosen_column(page, site, samples):
     expect(page.locator("#card-subgroups .ytick")).to_have_count(3)
     page.reload()
     expect(page.get_by_label("Errors by")).to_have_value("colour")
+
+
+def test_nothing_is_off_the_edge_of_a_laptop_or_illegible_on_a_phone(page, url, store):
+    rows = table("regression", 380)
+    rows["outcome"] = [f"disease number {rank // 20:02}" for rank in rows["outcome"].argsort().argsort()]
+    options = QUICK | {"m": "1,2", "min_samples_leaf": 3, "max_depth": 12, "class_weight": "balanced"}
+    result = fl.sweep(rows, "outcome", store=store, name="a sweep with rather a long name", **options)
+    page.set_viewport_size({"width": 1280, "height": 900})
+    visit(page, f"{url}/runs?runs={result.sweep_id}")
+    for grid, item_id in (("sweeps", result.sweep_id), ("runs", result.runs[0].run_id)):
+        expect(cell(page, grid, item_id, "deleted").get_by_role("button")).to_be_in_viewport(ratio=1)
+    go(page, "Verdict")
+    assert page.locator("#card-pairs .fl-scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+
+    page.set_viewport_size({"width": 390, "height": 900})
+    matrix = page.locator("#card-confusion")
+    matrix.scroll_into_view_if_needed()
+    expect(matrix.locator(".xtick")).to_have_count(19)
+    assert matrix.locator(".nsewdrag").bounding_box()["width"] >= 19 * 22
+    assert sum(map(int, filter(None, matrix.locator(".heatmap-label").all_text_contents()))) == 76
+    matrix.locator(".fl-pan").hover()
+    expect(matrix.locator(".modebar")).to_be_hidden()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
 def test_runs_keeps_its_sort_filter_and_ticks(page, url, store, samples):

@@ -3,8 +3,9 @@ import tempfile
 import psutil
 import pytest
 
+from forestlab.dashboard import workspace
 from forestlab.dashboard.app import create_app
-from forestlab.dashboard.jobs import JobQueue
+from forestlab.dashboard.jobs import JobQueue, Order
 from forestlab.dashboard.security import Access
 from tests.dashboard.driving import LONG_SWEEP, ended, job_state, order, wait_for
 
@@ -56,6 +57,17 @@ def test_a_jobs_file_is_guarded_and_goes_with_the_job_or_the_server(own_store, s
         assert client.get(address).status_code == 404
         assert [path.name for path in folder.glob("*/*")] == [second]
     assert not list(folder.iterdir())
+
+
+def test_a_study_that_was_run_meanwhile_is_not_run_again(client):
+    one = order(client, "study", name="bootstrap")
+    assert order(client, "study", name="bootstrap").json == one.json
+    with client.application.app_context():  # "Run all", cut down to one quick study
+        rest = workspace.current().jobs.submit(Order("The rest", "studies", {"names": ["bootstrap"]}))
+    link = ended(client, one)["link"]
+    wait_for(lambda: job_state(client, rest)["state"] == "finished")
+    assert job_state(client, rest)["link"] == link
+    assert ended(client, order(client, "study", name="bootstrap"))["link"] != link  # "Run again"
 
 
 def test_a_refusal_is_the_jobs_message(client, samples):

@@ -46,7 +46,7 @@ def test_the_contents_show_a_figure_and_a_logged_sentence_for_each_study(on_nati
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_value_of_every_control_draws_something_else(on_native, name):
     result = on_native(name)
-    assert not blocks(Callout, result.store, study=name)
+    assert not [callout for callout in blocks(Callout, result.store, study=name) if callout.tone == "warning"]
     shown = list(cards(sections(result.store, study=name)))
     assert len({card.key for card in shown}) == len(shown) >= 2
     assert all(len(card.data()) for card in shown)
@@ -64,15 +64,16 @@ def test_a_control_reads_the_tracked_numbers_and_ignores_nonsense(on_native):
         assert blocks(Stats, result.store, study="convergence", B=asked)[0].items[0].value == f"{oob[trees]:.1%}"
 
 
-def test_a_users_bootstrap_stays_text_and_earlier_runs_stay_reachable(tmp_path):
+def test_a_users_bootstrap_stays_text_and_leaves_the_lesson_alone(tmp_path):
     store = open_store(tmp_path)
-    first = fl.run_study("bootstrap", store=store)
+    fl.run_study("bootstrap", store=store)
     table = pd.DataFrame({"<b>pay</b>": [3.0, 3.0, 3.0, 3.0]})
-    fl.run_study("bootstrap", store=store, data=table, columns="<b>pay</b>", statistic="median", resamples=30)
-    for page in (sections(store, study="bootstrap"), sections(store)):
-        written = sections_html(page) + str(sections_figures(page))
-        assert "&lt;b&gt;pay" in written and "<b>pay" not in written
-    assert "income" in blocks(Headline, store, study="bootstrap", result=first.sweep_id[:8])[0].sentence
+    own = fl.run_study("bootstrap", store=store, data=table, columns="<b>pay</b>", statistic="median", resamples=30)
+    page = sections(store, study="bootstrap", result=own.sweep_id[:8])
+    written = sections_html(page) + str(sections_figures(page))
+    assert "&lt;b&gt;pay" in written and "<b>pay" not in written
+    assert "income" in blocks(Headline, store, study="bootstrap")[0].sentence
+    assert "income" in blocks(Chart, store)[0].lead
 
 
 def test_a_deleted_sweep_offers_to_run_the_study_again(tmp_path):

@@ -118,10 +118,21 @@ def test_a_forest_wins_on_curves_and_loses_on_lines(on_native):
     assert r2.forest["curved", 1000] > r2.ridge["curved", 1000] + 0.05
 
 
-def test_breast_cancer_is_blind_until_its_verdict(on_native):
+def test_breast_cancer_goes_on_with_its_b_and_stops_before_the_test_rows(on_native):
     result = on_native("breast-cancer")
+    first, blind = result.part("trees"), result.main
+    forests = [run for run in blind.runs if run.kind.has_oob]
+    assert list(result.parts) == ["trees", "blind"] and first.sweep.blind and blind.sweep.blind
+    assert {run.settings.trees for run in first.runs} == {200}
+    assert {run.settings.trees for run in forests} == {first.summary["enough_trees"].max()} != {200}
+    assert {run.settings.m for run in forests} == set(range(1, 31))
+    least = min(forests, key=lambda run: run.metrics["oob_error"])
+    assert f"least OOB error, {least.metrics['oob_error']:.1%}, is at m = {least.settings.m}," in result.sentences[1]
+
+
+def test_breast_cancer_is_blind_until_its_verdict(on_native):
+    result = on_native("breast-cancer", m="1,5,30", trees=40, reveal=True)
     blind, verdict, five = map(result.part, ("blind", "verdict", "five features"))
-    assert {run.settings.m for run in blind.runs} == set(range(1, 31))
     assert not any(name.startswith("test_") for run in blind.runs for name in run.metrics)
     assert blind.sweep.ended <= verdict.sweep.started <= five.sweep.started
     assert verdict.sweep.rerun_of == blind.sweep_id and result.main.sweep_id == verdict.sweep_id
@@ -130,7 +141,7 @@ def test_breast_cancer_is_blind_until_its_verdict(on_native):
 
 
 def test_breast_cancer_recall_is_that_of_malignant(on_native):
-    result = on_native("breast-cancer")
+    result = on_native("breast-cancer", m="1,5,30", trees=40, reveal=True)
     chosen = result.main.recommended
     cancers = chosen.table("predictions").query("part == 'test' and truth == 'malignant'")
     assert len(cancers) == 42 * chosen.repeats
@@ -141,5 +152,5 @@ def test_breast_cancer_recall_is_that_of_malignant(on_native):
 @pytest.mark.parametrize("name", STUDIES)
 def test_every_number_in_a_sentence_is_defined(on_native, name):
     sentences = on_native(name).sentences
-    assert len(sentences) == (8 if name == "breast-cancer" else 3)
+    assert len(sentences) == 3
     assert not {"nan", "nan%", "None", "inf"} & {word.strip(".,;:") for word in " ".join(sentences).split()}

@@ -1,18 +1,22 @@
 """Why forests work, told from the studies' tracked runs. `?study=NAME` opens one; `result=ID` picks an earlier run."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
 
 from forestlab import wording
 from forestlab.errors import ForestlabError
+from forestlab.records import Sweep
 from forestlab.studies import STUDIES
-from forestlab.studies.study import StudyResult, latest, missing
+from forestlab.studies.study import StudyResult, latest, missing, on_own_data
 
 from ...components.blocks import Block, Button, Callout, Chart, Headline, Section, Table
 from ...components.content import content
 from ...frame import controls, sweep_parts
 from ...frame.markup import rendered
+from ...frame.selection import home_of
 from ...frame.view import Page, View
 from . import analyses, averaging, dependence, practice, resampling
 from .lesson import Knob, Lesson, unbroken
@@ -61,14 +65,19 @@ def _card(name: str, lesson: Lesson, result: StudyResult | None) -> Block:
     return replace(chart, key=name, title=title, lead=lead, caption="", link=link, width="third")
 
 
+def _records(sweeps: list[Sweep], name: str) -> list[Sweep]:
+    return [each for each in sweeps if (each.kind, each.study, each.status) == ("study", name, "finished")]
+
+
 def _result(view: View) -> StudyResult | None:
     sweeps, name, prefix = view.all_sweeps(), view.text("study"), view.text("result")
-    record = (latest(sweeps) | latest(sweep for sweep in sweeps if sweep.sweep_id.startswith(prefix))).get(name)
+    asked = (each for each in _records(sweeps, name) if prefix and each.sweep_id.startswith(prefix))
+    record = next(asked, None) or latest(sweeps).get(name)
     return StudyResult(record, view.store) if record else None
 
 
 def _knobs(result: StudyResult | None) -> list[Knob]:
-    return list(LESSONS[result.sweep.name].knobs(result)) if result and result.sweep.name in LESSONS else []
+    return list(lesson.knobs(result)) if result and (lesson := LESSONS.get(result.sweep.study or "")) else []
 
 
 def heading(view: View) -> Any:
@@ -86,7 +95,11 @@ def answer(view: View) -> list[Section]:
         return []
     said = result.sentences or ("The script logged no sentence.",)
     order = LESSONS[name].opening if name in LESSONS else range(len(said))
-    lead, *rest = (unbroken(said[number]) for number in order if number < len(said))
+    opening: Sequence[str] = [said[number] for number in order if number < len(said)]
+    if name in LESSONS and (headline := LESSONS[name].headline):
+        with suppress(ForestlabError):  # The evidence below says what is gone.
+            opening = headline(result)
+    lead, *rest = map(unbroken, opening)
     return [Section([Headline(lead, STUDIES.get(name, name), rest)])]
 
 
@@ -144,6 +157,7 @@ def closing(view: View) -> Any:
         record=result and result.sweep,
         started=result and sweep_parts.started(result.sweep),
         sweeps={part: id[:8] for part, id in result.parts.items() if id in alive} if result else {},
+        own=[(each.name, home_of(each)) for each in _records(view.all_sweeps(), name) if on_own_data(each)],
         mlflow=result and view.mlflow_link(result.sweep),
         before=names[place - 1] if place else None,
         after=None if place is None else next(iter(names[place + 1 :]), ""),

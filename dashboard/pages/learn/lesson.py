@@ -16,6 +16,7 @@ from forestlab.charts.theme import ACCENT, MUTED, Figure, axis, figure
 from forestlab.charts.tuning import setting_chart
 from forestlab.conclusions import rank_features
 from forestlab.errors import ForestlabError
+from forestlab.parameters import run_name
 from forestlab.records import Run
 from forestlab.studies.study import StudyResult
 
@@ -89,7 +90,7 @@ class Knob:
 class Lesson:
     """The contents show the chart whose key is `cover`, under the first of `opening`.
 
-    `opening` numbers the study's sentences that stand above the charts.
+    `opening` numbers the study's sentences that stand above the charts, unless `headline` words others.
     `blocks` is lazy, so they draw no more than that. `teaser` stands in until the study has been run.
     """
 
@@ -98,6 +99,7 @@ class Lesson:
     cover: str
     knobs: Callable[[StudyResult], Sequence[Knob]] = lambda _: ()
     opening: Sequence[int] = (0, 1, 2)
+    headline: Callable[[StudyResult], Sequence[str]] | None = None
 
 
 def unbroken(sentence: str) -> str:
@@ -112,8 +114,9 @@ def scope_of(result: StudyResult, part: str) -> Scope:
 
 
 def run_named(scope: Scope, name: str) -> Run:
+    """By the name that it was given, since it may have been renamed in MLflow."""
     for run in scope.runs:
-        if run.name == name:
+        if run_name(run.settings) == name:
             return run
     raise ForestlabError(f"The run {name!r} was deleted.")
 
