@@ -18,7 +18,7 @@ _READ = ("na", "sheet", "header_row", "no_header", "decimal", "encoding")
 BOOTSTRAP = Group(
     "The bootstrap study, on your own columns",
     {
-        "data": Option("A CSV, Excel or Parquet file, or a built-in name.", "FILE"),
+        "data": Option("A CSV, Excel or other table file, or a built-in name.", "FILE"),
         "columns": Option("One column; two for a correlation.", "COLS", list[str], "--columns"),
         "statistic": Option("mean, median, percentile or correlation. Default: mean.", "NAME"),
         "percentile": Option("Which percentile, from 0 to 100. Default: 90.", "Q", float),
