@@ -67,7 +67,7 @@ def _effects(contrast: Contrast) -> Table:
                 "+" * (size > 0) + pair.gap_text(size), f"{interval}, {wording.p_text(pair.p)}", stacked=True
             )
         outcome = Badge(entry.outcome, OUTCOMES.get(entry.outcome, "neutral")) if pair else "reference"
-        run = entry.run.name.removesuffix(f" ({entry.side.label})")
+        run = entry.run.name.removesuffix(f" ({entry.side.label})").removesuffix(f" ({entry.side.pool})")
         return [_swatch(entry), outcome, run, wording.capital(wording.error_name(task, entry.part)), error, change]
 
     rows = [cells(entry) for own in contrast.subjects if own[1:] for entry in own]

@@ -26,7 +26,7 @@ def m_chart(scope: Scope, height: int = 340) -> Chart | None:
             continue
         rows = [(run.name, run.settings.m, run.metrics[column], run is tuning.recommended_run) for run in runs]
         table = pd.DataFrame(rows, columns=["run", "m", column, "recommended"])
-        lines.append(Series(name, side_colour(side.lead), table))
+        lines.append(Series(name, side_colour(side.runs[0]), table))
         chosen = table[table["recommended"]]
         ring = {"color": lines[-1].colour, "symbol": "circle-open", "size": 18, "line": {"width": 1.5}}
         rings.append(marks.dots(chosen["m"], unit.shown(chosen[column]), **ring) | {"legendgroup": name})
@@ -49,7 +49,7 @@ def moves_chart(scope: Scope, moves: Moves, features: list[str], height: int | N
     """A bar for each side under each of `features`. A side that lacks the feature has none."""
     unit, traces, legend = importance_unit(scope, moves.first.method), [], []
     for name, ranking in moves.rankings.items():
-        colour, own = side_colour(scope.sides[name].lead), ranking.table.set_index("feature").reindex(features)
+        colour, own = side_colour(scope.sides[name].runs[0]), ranking.table.set_index("feature").reindex(features)
         value, low, high = (unit.shown(own[column].to_numpy(float)) for column in ("value", "lower", "upper"))
         hover = [
             f"<b>{label(feature, 80)}</b>, {label(name, 60)}<br>{unit.interval_text(*figures)}<br>Rank {rank:,.0f}"

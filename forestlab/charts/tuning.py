@@ -127,7 +127,7 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str | None = None, heigh
         other = Series(f"{scope.names[own[0].run_id]} and its like", MUTED, _metrics(scope, own, metric, place))
         faint = {"opacity": 0.45, "name": "Other runs", "legendgroup": "Other runs"}
         traces.append(_joined(other, column, unit, held_out, width=1) | faint)
-    table = _metrics(scope, tuning.runs, metric, place).join(tuning.table[["tied", "recommended"]])
+    table = _metrics(scope, tuning.runs, metric, place).join(tuning.table[["tied", "recommended"]].fillna(False))
     if tested := table[f"test_{metric}"].notna().any():
         traces.append(_joined(Series("Test", MUTED, table, "dash"), f"test_{metric}", unit, "Test", width=1.4))
     drawn = figure(
@@ -146,7 +146,7 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str | None = None, heigh
     def data() -> pd.DataFrame:
         runs = [*tuning.runs, *rest]
         numbers = _metrics(scope, runs, metric, tuning.value).drop(columns="colour")
-        return numbers.rename(columns={"x": setting}).assign(tied=list(map(tuning.is_tied, runs)))
+        return numbers.rename(columns={"x": setting}).assign(tied=tuning.ties_of(runs))
 
     spread = " Whiskers are ± 1 SD from seed to seed." if table[f"{column}_sd"].notna().any() else ""
     if any(run.stopped_early for run in (*tuning.runs, *rest)):

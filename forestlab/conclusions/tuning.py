@@ -12,7 +12,7 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions.held_out import Loss, held_out_part, losses_at
-from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by, rivals
+from forestlab.conclusions.paired import Comparison, compare_pair, difference, rivals
 from forestlab.conclusions.stats import ALPHA, mean_variance
 from forestlab.parameters import SETTINGS, TUNABLE, USUAL, Task
 from forestlab.records import PROJECTED_LOSS, RACE_P, Run
@@ -109,6 +109,7 @@ class Tuning:
     setting: str
     runs: tuple[Run, ...] = field(repr=False)
     held: dict[str, Any]  # the other swept settings, and their values in these runs
+    mixed: tuple[str, ...]  # the other settings that differ too, where the runs form no grid
     default: Any
     p_values: dict[str, float]  # by run id: against the best, allowing for its being picked from many
     best_run: Run | None
@@ -119,6 +120,11 @@ class Tuning:
 
     def is_tied(self, run: Run) -> bool:
         return self.p_values.get(run.run_id, 0) >= ALPHA
+
+    def ties_of(self, runs: Sequence[Run]) -> pd.arrays.BooleanArray:
+        """Empty for a run that was not tested against the best."""
+        tested = np.array([run.run_id in self.p_values for run in runs], dtype=bool)
+        return pd.arrays.BooleanArray(np.array(list(map(self.is_tied, runs)), dtype=bool), ~tested)
 
     @property
     def tied(self) -> tuple[Any, ...]:
@@ -160,7 +166,7 @@ class Tuning:
             "oob_loss": [held_out_loss(run) if run.run_id in self.p_values else math.nan for run in runs],
             "p": [self.p_values.get(run.run_id, math.nan) for run in runs],
             "stopped_early": [run.stopped_early for run in runs],
-            "tied": [self.is_tied(run) for run in runs],
+            "tied": self.ties_of(runs),
             "best": [run is self.best_run for run in runs],
             "recommended": [run is self.recommended_run for run in runs],
         }
@@ -188,6 +194,12 @@ class Tuning:
         lead, where = f"Use {choice}.", held and f"The values were compared at {held}."
         part = wording.PART_NAMES[held_out_part(run)]
         loss = f"{part} {'RMSE' if run.sweep.task == 'regression' else 'Brier score'}"
+        if self.mixed:
+            also = wording.listing(SETTINGS[other].term for other in self.mixed)
+            close = wording.listing((one.name for one in self.runs if self.is_tied(one) and one is not run), 4, "or")
+            standing = f"cannot be told from {close}" if close else "is clearly the best"
+            caveat = f"These runs differ in {also} too, so {name} alone may not be the cause."
+            return Said(lead, f"By {loss}, {run.name} {standing}.", caveat)
         if len(self.tied) == 1 and run.sweep.task == "classification":
             return Said(lead, f"Every other value tried has a clearly higher {part} error or Brier score.", where)
         if len(self.tied) == 1:
@@ -217,7 +229,7 @@ class Tuning:
     @property
     def explanation(self) -> str | None:
         """Why m matters here: what it does to each tree's quality and to the trees' correlation."""
-        if self.setting != "m" or not self.runs:
+        if self.setting != "m" or not self.runs or self.mixed:
             return None
         quality = "tree_error" if self.runs[0].sweep.task == "regression" else "strength"
         likeness = "similarity" if any(run.stopped_early for run in self.runs) else "correlation"
@@ -256,10 +268,12 @@ def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuni
         *_, choice = takewhile(
             tied.__contains__, (run for run in simpler if run.run_id in p_values and not run.stopped_early)
         )
+    mixed = tuple(name for name in _varied(runs) if name != setting)
     return Tuning(
         setting=setting,
         runs=ordered,
-        held={name: _planned(runs[0], name) for name in swept if name != setting},
+        held={name: _planned(runs[0], name) for name in swept if name not in (setting, *mixed)},
+        mixed=mixed,
         default=default,
         p_values=p_values,
         best_run=best,
@@ -282,8 +296,11 @@ def _varied(runs: Sequence[Run]) -> list[str]:
     return [name for name in ("trees", *TUNABLE) if len({_planned(run, name) for run in runs}) > 1]
 
 
-def _slices(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> list[list[Run]]:
-    return group_by(runs, lambda run: tuple(_planned(run, name) for name in swept if name != setting))
+def _through(run: Run, pool: Sequence[Run], setting: str, swept: Sequence[str]) -> Sequence[Run]:
+    """The runs that differ from this one in `setting` alone. Runs picked one by one may have none: then all do."""
+    others = [name for name in swept if name != setting]
+    own = [one for one in pool if all(_planned(one, name) == _planned(run, name) for name in others)]
+    return pool if setting in swept and setting not in _varied(own) else own
 
 
 def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
@@ -297,19 +314,16 @@ def tune(runs: Sequence[Run]) -> tuple[dict[str, Tuning], Run | None]:
     swept, tunings = _varied(pool), {}
     current = _best(pool)
     for setting in (name for name in TUNABLE if name in swept or name == "m"):
-        slices = _slices(pool, setting, swept)
-        own = next(one for one in slices if current in one)
-        if len({getattr(run.settings, setting) for run in own}) > 1:
-            tunings[setting] = _tune_slice(own, setting, swept)
-            current = tunings[setting].recommended_run or current
-        else:
-            # Runs gathered from several sweeps need not form a grid.
-            tunings[setting] = _tune_slice(max(own, *slices, key=len), setting, swept)
+        found = tunings[setting] = _tune_slice(_through(current, pool, setting, swept), setting, swept)
+        if not found.mixed:
+            current = found.recommended_run or current
+        elif not found.is_tied(current):
+            current = found.best_run or current
     # A later setting can move the choice off an earlier one's slice. Each is shown through the run that is recommended.
     for setting, tuning in tunings.items():
-        own = next(one for one in _slices(pool, setting, swept) if current in one)
-        if tuning.recommended_run and current not in tuning.runs and len(own) > 1:
-            tunings[setting] = replace(_tune_slice(own, setting, swept), recommended_run=current)
+        if tuning.recommended_run not in (None, current):
+            again = _tune_slice(_through(current, pool, setting, swept), setting, swept)
+            tunings[setting] = replace(again, recommended_run=current)
     judged = held_out_loss(current) < math.inf and not current.stopped_early
     return {"m": tunings.pop("m"), **tunings}, current if judged or len(runs) == 1 else None
 

@@ -42,23 +42,39 @@ def sides_of(sweeps: tuple[Sweep, ...]) -> dict[str, Side]:
         return {}
     subjects = gather(sweeps, same_subject)
     titles = _subject_titles([own[0] for own in subjects]) if subjects[1:] else [""]
+    each = [_within(own, title) for own, title in zip(subjects, titles, strict=True)]
+    # A target is named only where "without Sex" would not do.
+    users = Counter(
+        text for own in each for text in {text for side in own.values() for text in (side.label, side.pool)}
+    )
     sides: dict[str, Side] = {}
-    for title, own in zip(titles, subjects, strict=True):
-        # Neither an analyst's own model nor a refit on chosen features is the norm for the others.
-        own.sort(key=lambda sweep: (bool(sweep.details.estimator), sweep.rerun_kind == "top_features"))
-        tables = {StoredTable.of(sweep) for sweep in own}
-        found = differences([Recipe.of(sweep, with_content=len(tables) > 1) for sweep in own])
-        labels, pools = _labels(own, found), _pools(own, found)
-        for index, sweep in enumerate(own):
-            sides[sweep.sweep_id] = Side(
-                label=", ".join(filter(None, [title, labels[index]])),
-                pool=", ".join(filter(None, [title, pools[index]])),
-                subject=title,
-                place=len(sides),
-                traits=tuple((respect.title, respect.traits[index].text) for respect in found),
-                changes=tuple(respect.title for respect in _changed(found, index) if respect.title != MODELS),
+    for own in each:
+        for sweep_id, side in own.items():
+            label, pool = (
+                text if text and users[text] == 1 else ", ".join(filter(None, [side.subject, text]))
+                for text in (side.label, side.pool)
             )
+            sides[sweep_id] = replace(side, label=label, pool=pool, place=len(sides))
     return sides
+
+
+def _within(sweeps: Sequence[Sweep], subject: str) -> dict[str, Side]:
+    """The sides of one target."""
+    # Neither an analyst's own model nor a refit on chosen features is the norm for the others.
+    own = sorted(sweeps, key=lambda sweep: (bool(sweep.details.estimator), sweep.rerun_kind == "top_features"))
+    several = len({StoredTable.of(sweep) for sweep in own}) > 1
+    found = differences([Recipe.of(sweep, with_content=several) for sweep in own])
+    return {
+        sweep.sweep_id: Side(
+            label=label if label.startswith(pool) else f"{pool}, {label}",
+            pool=pool,
+            subject=subject,
+            place=index,
+            traits=tuple((respect.title, respect.traits[index].text) for respect in found),
+            changes=tuple(respect.title for respect in _changed(found, index) if respect.title != MODELS),
+        )
+        for index, (sweep, label, pool) in enumerate(zip(own, _labels(own, found), _pools(own, found), strict=True))
+    }
 
 
 def changes(before: Recipe, after: Recipe) -> list[str]:

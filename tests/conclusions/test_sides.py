@@ -1,7 +1,7 @@
 """Several sweeps side by side: which predict the same thing, what they are called, and what is concluded."""
 
 import json
-from itertools import permutations
+from itertools import combinations, permutations
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from forestlab import wording
 from forestlab.charts import marks
 from forestlab.charts.curves import REST, curves_chart
 from forestlab.charts.scope import Scope
+from forestlab.charts.tuning import setting_chart
 from forestlab.conclusions import comparable_groups, conclude
 from forestlab.data.loading import load
 from forestlab.profile import ReadOptions
@@ -165,3 +166,23 @@ def test_long_names_are_wrapped_and_never_look_alike():
     pairs = [f"forest m=2 leaf=10 − {name} leaf=10" for name in ("tree", "bagging", "forest m=4")]
     assert [tick.replace("<br>", " ") for tick in marks.ticks(pairs, 30, 4)] == pairs
     assert len(set(marks.ticks(pairs, 20))) == 3
+
+
+def test_runs_that_form_no_grid_are_compared_as_they_are():
+    runs = swept(table(), m="1,2,3", min_samples_leaf="1,5,10")
+    picked = [run for run in runs if run.name in ("forest m=1", "forest m=2 leaf=5", "forest m=3 leaf=10")]
+    found = conclude(picked)
+    for tuning in found.tuning.values():
+        assert (list(tuning.runs), tuning.recommended_run) == (picked, found.recommended_run)
+    assert "differ in leaf size too" in found.tuning["m"].sentence
+    for some in combinations(runs[:6], 4):
+        found = conclude(some)
+        assert {tuning.recommended_run for tuning in found.tuning.values()} == {found.recommended_run}
+
+
+def test_a_run_that_was_not_tested_is_neither_tied_nor_worse():
+    scope = Scope(conclude(swept(table(), min_samples_leaf="1,5")))
+    tuning = scope.conclusions.tuning["m"]
+    numbers = setting_chart(scope, tuning).data()
+    assert set(numbers["name"][numbers["tied"].notna()]) == {run.name for run in tuning.runs}
+    assert numbers["tied"].isna().sum() == 2
