@@ -64,6 +64,10 @@ IntervalOption = Annotated[
     float | None,
     typer.Option(metavar="LEVEL", help="In regression, add lower and upper, which hold this share of targets, as 0.9."),
 ]
+ExplainOption = Annotated[
+    bool,
+    typer.Option("--explain", help="Add base and a shap_ column for each feature, which add up to the prediction."),
+]
 AllRowsOption = Annotated[
     bool, typer.Option("--all-rows", help="Use the run's settings fitted on every labelled row, kept as a linked run.")
 ]
@@ -302,6 +306,7 @@ def predict(
     output: OutputOption = None,
     threshold: ThresholdOption = None,
     interval: IntervalOption = None,
+    explain: ExplainOption = False,
     all_rows: AllRowsOption = False,
     with_columns: WithOption = None,
     jobs: JobsOption = None,
@@ -313,17 +318,19 @@ def predict(
     if as_json and output is None:
         raise ForestlabError("--json describes the file that was written, so it needs -o FILE.csv.")
     carry = ",".join(with_columns or ())
-    with err.status("Growing the trees and predicting", spinner_style="green"):
+    with err.status("Growing the trees and predicting", spinner_style="green") as status:
         frame = fl.predict(
             id,
             data,
             output,
             threshold=threshold,
             interval=interval,
+            explain=explain,
             all_rows=all_rows,
             with_columns=carry,
             store=store,
             jobs=jobs,
+            progress=lambda state: status.update(f"{state.message}: {state.fraction:.0%}"),
         )
     if as_json:
         print_json(frame.attrs | {"output": output, "rows": len(frame), "columns": list(frame.columns)})

@@ -34,6 +34,7 @@ from forestlab.sweeps.outputs import own_units
 Tick = Callable[[float], None]  # takes the share of the trees that is done, and may raise to cancel
 Trees = TypeVar("Trees", Batch, Splits)
 NODES_AT_ONCE = 500_000  # in a held batch: enough that Python's cost for each one does not count
+BYTES_PER_OUTPUT = 24  # the sums, their means, and the table
 BYTES_PER_REASON = 32  # the sums, one batch's, their means, and the table
 
 
@@ -108,6 +109,8 @@ class Model:
     def answer(self, X: Features, *, spread: bool = False, explain: bool = False, tick: Tick | None = None) -> Answer:
         if explain:
             require_trees(self.run)
+        outputs = max(len(self.run.sweep.profile.classes), 1)
+        require_memory(BYTES_PER_OUTPUT * len(X) * outputs, f"Predicting {len(X):,} rows")
         if self.run.kind.is_rival:
             return Answer(self._rival(X))
         spreads = RunningSpread(len(X)) if spread and not self.run.sweep.profile.classes else None
