@@ -23,7 +23,7 @@ blueprint = Blueprint("routes", __name__)
 
 
 def _requested_view() -> View:
-    return View(workspace.current().store, request.query_string.decode(errors="replace"))
+    return View(workspace.current().store, request.query_string.decode(errors="replace"), waits=True)
 
 
 @blueprint.get("/csv")

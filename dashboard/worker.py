@@ -13,10 +13,12 @@ from typing import Any, NamedTuple, TextIO
 
 import forestlab as fl
 from forestlab.errors import ForestlabError
+from forestlab.io.writing import to_csv
 from forestlab.records import Sweep
 from forestlab.store import open_store
 from forestlab.studies.study import StudyResult, latest, missing
 from forestlab.sweeps.progress import OnProgress, Progress
+from forestlab.wording import count
 
 from .frame.selection import home_of, sweep_address
 from .options import by_label
@@ -60,6 +62,12 @@ def _export(*, id: str, progress: OnProgress, **options: Any) -> Download:
         return Download(f"forestlab-{model.run_id[:8]}.zip", path.read_bytes(), " ".join([message, *model.notices]))
 
 
+def _explain(*, id: str, data: str, progress: OnProgress, **options: Any) -> Download:
+    frame = fl.predict(id, data, explain=True, with_columns="all", progress=progress, **options)
+    message = f"The file holds {count(len(frame), 'prediction')} by {frame.attrs['run_name']}, with their reasons."
+    return Download("predictions.csv", to_csv(frame).encode("utf-8-sig"), message)
+
+
 WORK: dict[str, Callable[..., Any]] = {
     "sweep": fl.sweep,
     "rerun": fl.rerun,
@@ -70,6 +78,7 @@ WORK: dict[str, Callable[..., Any]] = {
     "effects": _effects,
     "studies": _studies,
     "export": _export,
+    "explain": _explain,
 }
 
 

@@ -1,6 +1,7 @@
 """How a page is declared, and what its sections may know: the store, the chosen runs and the values in the address."""
 
 import math
+import secrets
 import zlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from .selection import Selection
 SELECTION = "@selection"
 STORE = "@store"
 THEME = "@theme"
+PENDING = "@pending"
 ANY = "*"
 
 
@@ -48,12 +50,14 @@ class View:
         dark: bool = False,
         touch: bool = False,
         printed: bool = False,
+        waits: bool = False,
         files: Sequence[str] = (),
     ) -> None:
         self.store = store
         self.mlflow = mlflow  # whether there is an MLflow UI to link to
         self.touch = touch  # whether the visitor points with a finger
         self.printed = printed  # whether it is for the report, which has no controls
+        self.waits = waits  # whether it is for a download, which cannot `ask_again`
         self.files = tuple(files)  # the original tables, which only the command line can name, and never an address
         self._theme = "dark" if dark else "light"
         self.query: Mapping[str, str] = dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
@@ -87,6 +91,10 @@ class View:
 
     def reveal_of(self, sweep: Sweep) -> Sweep | None:
         return reveal_of(self.all_sweeps(), sweep)
+
+    def ask_again(self) -> None:
+        """Have the browser ask for this section again in a moment, since it waits for something."""
+        self.read.add(PENDING)
 
     def text(self, name: str, default: str = "") -> str:
         self.read.add(name)
@@ -136,6 +144,8 @@ class View:
         """The present value of something that a section has read."""
         if name == SELECTION:
             return str(zlib.crc32(f"{self._selection.text} {self._selection.signature}".encode()))
+        if name == PENDING:
+            return secrets.token_hex(4)
         if name == THEME:
             return self._theme
         if name.endswith(ANY):
