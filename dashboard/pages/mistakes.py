@@ -137,7 +137,7 @@ def cost_toolbar(view: View) -> Any:
     title = "False alarms that one missed positive is worth"
     return controls.toolbar(
         controls.select(view, "class", "Positive class", *_classes(scope.lead)),
-        controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high, placeholder="such as 5"),
+        controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high),
     )
 
 
