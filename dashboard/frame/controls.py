@@ -54,14 +54,16 @@ def switch(view: View, name: str, label: str, default: bool = False) -> Any:
     return dbc.Switch(id=bound(name, default), value=value, label=label, class_name="control-switch")
 
 
-def number(view: View, name: str, label: str, default: float, *, min: float, max: float, step: Any = "any") -> Any:
-    """Read it with `view.number` and the same bounds. The box shows the number that is in use, or says that not."""
-    used = bounded(view.query.get(name, ""), min, max)
-    value = default if used is None else int(used) if step == 1 or used % 1 == 0 else used
-    entry = _input(bound(name, default), str(value), type="number", min=min, max=max, step=step)
-    kind = "a whole number" if step == 1 else "a number"
-    fault = html.Span(f"Not used: give {kind} from {min:,} to {max:,}.", className="control-range")
-    return labelled(label, html.Span([entry, fault]))
+def number(view: View, name: str, label: str, default: float | None, *, min: float, max: float, **more: Any) -> Any:
+    """Read it with `view.number` and the same bounds. `more` is for dbc.Input: step=1, placeholder.
+
+    The box shows the number that is in use, or says that it does not.
+    """
+    tie, used, whole = bound(name, default), bounded(view.query.get(name, ""), min, max), more.get("step") == 1
+    value = tie["default"] if used is None else str(int(used) if whole or used % 1 == 0 else used)
+    entry = _input(tie, value, **{"type": "number", "min": min, "max": max, "step": "any", **more})
+    fault = f"Not used: give a {'whole ' * whole}number from {min:,} to {max:,}."
+    return labelled(label, html.Span([entry, html.Span(fault, className="control-range")]))
 
 
 def search(view: View, name: str, label: str, placeholder: str = "") -> Any:

@@ -133,7 +133,7 @@ def test_typed_numbers_are_the_ones_in_use_and_stay_with_their_sweep(page, site,
     visit(page, f"{site}/verdict?runs={samples.classification}&cost_ratio=50")
     page.locator("#open-picker").click()
     page.get_by_role("button", name="Only plane").click()
-    expect(page.get_by_label("False alarms that one missed")).to_have_value("1")
+    expect(page.get_by_label("False alarms that one missed")).to_have_value("")
     assert query(page, "cost_ratio") is None
 
 
