@@ -12,9 +12,11 @@ from ..components.blocks import Block, Callout, Estimate, Section, Table, Text
 from ..components.content import content
 from ..frame.view import View
 from .scope import chosen_run, scope_of
+from .sides import each_side
 
 
 @content
+@each_side
 def answer(view: View) -> list[Section]:
     scope = scope_of(view)
     run = chosen_run(view, scope)

@@ -16,7 +16,7 @@ from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.paired import group_by
 from forestlab.kinds import EVERY_KIND
 from forestlab.metrics import METRICS
-from forestlab.records import Run
+from forestlab.records import ALL_ROWS, Run
 
 Width = Literal["full", "half", "third"]
 
@@ -41,7 +41,7 @@ def subject(run: Run) -> str:
     """What is predicted, and on which rows unless they are plain ones."""
     sweep, table = run.sweep, run.side.subject if run.side else ""
     rows = f", on {sweep.details.tested_on}" if sweep.split else ""
-    return f"{sweep.target} in {table or sweep.data_name}{rows}"
+    return f"{sweep.target} in {table or sweep.data_name}{ALL_ROWS if sweep.all_rows_of else rows}"
 
 
 class Scope:

@@ -70,6 +70,7 @@ class Recipe:
     details: SweepDetails
     content: Content | None
     split_key: str
+    all_rows: bool = False
 
     @classmethod
     def of(cls, sweep: Sweep, *, with_content: bool = True) -> Self:
@@ -78,7 +79,7 @@ class Recipe:
             content = _content(StoredTable.of(sweep)) if with_content else None
         except MissingArtifactError:
             content = None
-        return cls(options, sweep.details, content, sweep.split_key)
+        return cls(options, sweep.details, content, sweep.split_key, bool(sweep.all_rows_of))
 
     @property
     def checksums(self) -> dict[str, int]:
@@ -100,12 +101,17 @@ def differences(recipes: Sequence[Recipe]) -> list[Respect]:
     ]
     recoded = any(len(set(_values(PARAMETERS[name], recipes))) > 1 for name in _RECODING)
     data = [_validation(recipes), _columns(recipes), _rows(recipes), *([] if recoded else [_edits(recipes)])]
-    found = [*data, *sorted(options, key=lambda respect: (respect.in_run_names, respect.title == MODELS))]
+    found = [_fitted_on(recipes), *data, *sorted(options, key=lambda respect: (respect.in_run_names, respect.title == MODELS))]
     found = [respect for respect in found if len({trait.key for trait in respect.traits}) > 1]
     # A test file, or an analyst's own split, shows in no option.
     splits = _splits(recipes)
     unexplained = not any(respect.of_data and respect.title != "Columns" for respect in found)
     return [*found, splits] if unexplained and len({trait.key for trait in splits.traits}) > 1 else found
+
+
+def _fitted_on(recipes: Sequence[Recipe]) -> Respect:
+    texts = ["all rows" if one.all_rows else "training rows" for one in recipes]
+    return Respect("Fitted on", [Trait(text, text, text) for text in texts], of_data=True)
 
 
 def _validation(recipes: Sequence[Recipe]) -> Respect:

@@ -139,7 +139,7 @@ def test_search_and_hover_keep_a_hostile_name_as_text(page, site, samples):
 
 
 def test_the_cost_of_a_miss_moves_the_threshold(page, site, samples):
-    visit(page, f"{site}/verdict?runs={samples.classification}")
+    visit(page, f"{site}/verdict?runs={samples.classification}&cost_ratio=1")
     mark = show(page, "costs").locator(".annotation-text")
     before = mark.text_content()
     page.get_by_label("False alarms that one missed").fill("50")

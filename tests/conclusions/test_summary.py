@@ -101,7 +101,7 @@ def test_scrambled_test_results_change_no_choice(cancer):
 @pytest.mark.slow
 def test_every_kind_of_sweep_gets_answers(data, options):
     runs = fit_runs(load(data), **({"trees": 20, "repeats": 2, "m": None if "models" in options else 1} | options))
-    assert len(everything(runs)["answers"]) == 7
+    assert len([one for one in everything(runs)["answers"] if one["topic"] != "intervals"]) == 7
 
 
 @pytest.mark.parametrize("task", ["classification", "regression"])

@@ -55,6 +55,7 @@ def test_it_claims_no_test_error_and_is_no_rival_even_when_rerun(store):
         assert "no row is left to test it on" in final.answers[-2 if final is again else -1].sentence
         for own in (source, source.recommended):
             both = fl.compare(final, own).conclusions
+            assert list(both.sides) == ["training rows", "all rows"]
             assert both.recommended_run_id == source.recommended.run_id
             assert final.runs[0].run_id not in [run.run_id for run in [*both.verdict.runs, *both.tuning["m"].runs]]
         assert len(comparable_groups([*source.runs, *final.runs])) == 2
