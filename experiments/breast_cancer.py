@@ -1,10 +1,11 @@
 """A whole analysis on real data: every choice is made on OOB error, and the test rows stay sealed until a reveal."""
 
+from typing import Any
+
 import forestlab as fl
-from forestlab.studies.unsealing import hindsight, score_table, verdict_sentences
 
 COST_OF_A_MISS = 5  # in false alarms
-BLIND = {"positive": "malignant", "cost_ratio": COST_OF_A_MISS, "blind": True}
+BLIND: dict[str, Any] = {"positive": "malignant", "cost_ratio": COST_OF_A_MISS, "blind": True}
 
 
 def run(study: fl.Study, m: str = "1..30", trees: int = 200, choose_trees: bool = True, reveal: bool = False) -> None:
@@ -44,13 +45,11 @@ def run(study: fl.Study, m: str = "1..30", trees: int = 200, choose_trees: bool 
     # 4. The verdict. The reveal writes the recommendation down before it computes any test result.
     verdict = study.main = study.reveal("verdict", blind)
     final = next(run for run in verdict.runs if run.settings == chosen.settings)
-    best = min(run.metrics["test_error"] for run in verdict.runs)
-    study.log(verdict=score_table(verdict, final), test_error=final.metrics["test_error"], best_test_error=best)
-    study.say(*verdict_sentences(verdict))
+    study.judge(verdict, final)
 
     # What would five features cost? The ranking that picks them is the blind one, as it uses OOB rows alone.
     five = study.rerun("five features", final, top_features=5)
-    study.say(*(answer.sentence for answer in five.answers if answer.topic == "selection"), hindsight(verdict, final))
+    study.say(*(answer.sentence for answer in five.answers if answer.topic == "selection"))
 
 
 if __name__ == "__main__":

@@ -201,6 +201,12 @@ class DataProfile(BaseModel):
         return [*self.steps, f"Read as {self.task}: {self.task_reason}."]
 
     @property
+    def holding_out(self) -> str:
+        if not self.test_rows:
+            return str(self.validation)
+        return f"Held out: the test file's {count(self.test_rows, 'row')}. {self.validation.reason}".strip()
+
+    @property
     def class_sizes(self) -> str:
         sizes = [f"{label} ({rows:,})" for label, rows in zip(self.classes, self.class_counts, strict=False)]
         return ", ".join(sizes[:COLUMNS_SHOWN])
@@ -217,7 +223,7 @@ class DataProfile(BaseModel):
         return rows, f"and {count(hidden, 'more column')}" if hidden else ""
 
     def _lines(self) -> list[str]:
-        lines = [f"{self.name} · {self.gist}", *(f"· {step}" for step in self.account), str(self.validation)]
+        lines = [f"{self.name} · {self.gist}", *(f"· {step}" for step in self.account), self.holding_out]
         return [*lines, f"Classes: {self.class_sizes}"] if self.classes else lines
 
     def __str__(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -118,7 +119,7 @@ def confusion(matrix: pd.DataFrame, class_sizes: ArrayLike) -> Figure:
         ]
         for truth, row, row_shares in zip(safe, text, shares.tolist(), strict=True)
     ]
-    small = {"tickfont": {"size": 9}} if len(classes) > 24 else {}
+    small: dict[str, Any] = {"tickfont": {"size": 9}} if len(classes) > 24 else {}
     sparse = [["" if cell == "0" and len(classes) > 4 else cell for cell in row] for row in text]
     written = {"text": sparse, "texttemplate": "%{text}"}  # most cells are blank, so even a large matrix has room
     size = 15 if len(classes) <= 4 else 12 if len(classes) <= marks.CELLS_WITH_TEXT else 10

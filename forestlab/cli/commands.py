@@ -87,7 +87,7 @@ def inspect(data: DataArgument = None, spec: SpecOption = None, as_json: JsonOpt
 def _print_profile(profile: "DataProfile") -> None:
     out.print(text(profile.name, "bold") + text(f" · {profile.gist}"))
     out.print(hanging("·", profile.account, "dim"))
-    out.print(text(str(profile.validation)))
+    out.print(text(profile.holding_out))
     if profile.classes:
         out.print(hanging("Classes:", [profile.class_sizes], "bold"))
     out.print()

@@ -19,10 +19,11 @@ from forestlab.io.sources import Source
 from forestlab.kinds import TREE_MODELS
 from forestlab.parameters import Engine
 from forestlab.profile import ReadOptions
-from forestlab.records import Sweep
+from forestlab.records import Run, Sweep
 from forestlab.spelling import flag
 from forestlab.store import Store
 from forestlab.studies import STUDIES
+from forestlab.studies.unsealing import hindsight, score_table, verdict_sentences
 from forestlab.sweeps.formats import study_engines, study_options
 from forestlab.sweeps.lineage import differences
 from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate
@@ -225,6 +226,12 @@ class Study:
 
     def say(self, *sentences: str) -> None:
         self.sentences += sentences
+
+    def judge(self, revealed: SweepResult, chosen: Run) -> None:
+        """Log and say how the run that was chosen blind did on the test rows."""
+        best = min(run.metrics["test_error"] for run in revealed.runs)
+        self.log(verdict=score_table(revealed, chosen), test_error=chosen.metrics["test_error"], best_test_error=best)
+        self.say(*verdict_sentences(revealed), hindsight(revealed, chosen))
 
     def steps(self, items: Sequence[Item], message: str) -> Iterator[Item]:
         """Go through `items`, and show how far the loop has come."""

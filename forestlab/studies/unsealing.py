@@ -1,4 +1,4 @@
-"""What the test rows of a revealed sweep say of the run that was chosen blind, for a script and for its lesson."""
+"""What a revealed sweep's test rows say of the classifier that was chosen blind, for a study and for its lesson."""
 
 import pandas as pd
 

@@ -104,7 +104,7 @@ def _breast_cancer(result: StudyResult, _: Chosen) -> Iterator[Block]:
     yield replace(chart, lead=trees, width="full")
     yield replace(m_chart(blind, "Bagging is the point at m = p.", "2. Which m?"), key="m", lead=m)
     yield _least_error(blind)
-    yield Note("3. Which features?", " ".join([features, *later[3:4]]))
+    yield Note("3. Which features?", " ".join([features, *(each for each in later if "features" in each)]))
     for run, method in dict.fromkeys([(bagging, "mdi"), (chosen, "mdi"), (chosen, "oob_permutation")]):
         yield ranking_chart(blind, run, method, width="third")
     if revealed := _revealed(result):
