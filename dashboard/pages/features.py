@@ -111,8 +111,10 @@ def moved(view: View) -> list[Section]:
         or not (features := list(choice.matching(moves.ranks.reset_index(names="feature"))["feature"]))
     ):
         return []
-    blocks = [moves_chart(choice.scope, moves, features), _moves_table(moves, features)]
-    return [Section([replace(block, width="half") for block in blocks], "What moved?", "\n".join(moves.sentences))]
+    chart, table = moves_chart(choice.scope, moves, features), _moves_table(moves, features)
+    return [
+        Section([replace(chart, width="half"), replace(table, width="half")], "What moved?", "\n".join(moves.sentences))
+    ]
 
 
 def _moves_table(moves: Moves, features: Sequence[str]) -> Table:

@@ -1,6 +1,7 @@
 """Several sweeps' answers on one chart, each in its sweep's colour."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,7 +29,7 @@ def m_chart(scope: Scope, height: int = 340) -> Chart | None:
         table = pd.DataFrame(rows, columns=["run", "m", column, "recommended"])
         lines.append(Series(name, side_colour(side.runs[0]), table))
         chosen = table[table["recommended"]]
-        ring = {"color": lines[-1].colour, "symbol": "circle-open", "size": 18, "line": {"width": 1.5}}
+        ring: dict[str, Any] = {"color": lines[-1].colour, "symbol": "circle-open", "size": 18, "line": {"width": 1.5}}
         rings.append(marks.dots(chosen["m"], unit.shown(chosen[column]), **ring) | {"legendgroup": name})
     if not lines:
         return None

@@ -163,7 +163,7 @@ def _finite(value: float) -> float | None:
 
 
 def _same(later: Sequence[Entry]) -> bool:
-    return all(entry.change == (0, 0, 0) for entry in later)
+    return all(entry.change and entry.change[0] == 0 for entry in later)
 
 
 def _entries(runs: Sequence[Run]) -> list[Entry]:

@@ -94,9 +94,8 @@ def _values(column: Column, stored: NDArray[np.floating]) -> NDArray[np.float32]
 
 
 def _same_targets(a: Dataset, b: Dataset) -> bool:
-    _, in_a, in_b = np.intersect1d(
-        *(np.where(one.held_out, ~one.rows, one.rows) for one in (a, b)), return_indices=True
-    )
+    rows, other_rows = (np.where(one.held_out, ~one.rows, one.rows) for one in (a, b))
+    _, in_a, in_b = np.intersect1d(rows, other_rows, return_indices=True)
     ours, theirs = a.y[in_a], b.y[in_b]
     if in_a.size < SHARED * min(a.y.size, b.y.size):
         return False

@@ -365,8 +365,10 @@ def cells(runs: Sequence[Run], conclusions: Conclusions | None = None) -> tuple[
     runs, sides = (conclusions.runs, conclusions.sides.values()) if conclusions else (runs, ())
     chosen = {side.recommended_run_id for side in sides if side.recommended_run_id and side.runs[1:]}
 
-    def rank(run: Run) -> tuple[bool, float]:
-        return run.run_id not in chosen, run.metrics.get(f"{held_out_part(run)}_error", -1)
+    contenders = conclusions.verdict.runs if conclusions and len(sides) > 1 else ()
+
+    def rank(run: Run) -> tuple[bool, bool, float]:
+        return run.run_id not in chosen, run not in contenders, run.metrics.get(f"{held_out_part(run)}_error", -1)
 
     told = [run for run in runs if not (chosen and run.stopped_early)]
     sweeps = group_by(told, lambda run: run.sweep.sweep_id)

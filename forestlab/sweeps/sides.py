@@ -71,7 +71,7 @@ def _within(sweeps: Sequence[Sweep], subject: str) -> dict[str, Side]:
             subject=subject,
             place=index,
             traits=tuple((respect.title, respect.traits[index].text) for respect in found),
-            changes=tuple(respect.title for respect in _changed(found, index) if respect.title != MODELS),
+            changes=_causes(_changed(found, index)),
         )
         for index, (sweep, label, pool) in enumerate(zip(own, _labels(own, found), _pools(own, found), strict=True))
     }
@@ -87,6 +87,12 @@ def changes(before: Recipe, after: Recipe) -> list[str]:
 
 def _changed(found: Sequence[Respect], index: int) -> list[Respect]:
     return [respect for respect in found if respect.traits[index].key != respect.traits[0].key]
+
+
+def _causes(changed: Sequence[Respect]) -> tuple[str, ...]:
+    """What can have changed the leading run's error. A grid counts once, and which other models it has not at all."""
+    grid = any(respect.in_run_names and respect.title != MODELS for respect in changed)
+    return (*(respect.title for respect in changed if not respect.in_run_names), *(["Settings tried"] if grid else []))
 
 
 def _phrases(found: Sequence[Respect], index: int) -> list[str]:
