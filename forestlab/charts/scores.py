@@ -99,8 +99,10 @@ def interval_chart(scope: Scope, verdict: Verdict, part: Part, metric: str, heig
             references.append((level, name))
     shown = table
     if len(table) > MOST_ROWS:
-        shown = table.sort_values("value", ascending=not higher, kind="stable").head(MOST_ROWS)
-        caption += f" The best {MOST_ROWS} runs are drawn."
+        ranked = table.sort_values("value", ascending=not higher, kind="stable")
+        leads = ranked["name"].isin([run.name for run in scope.leads] if len(scope.sides) > 1 else [])
+        shown = ranked[leads | ((~leads).cumsum() <= MOST_ROWS - leads.sum())]
+        caption += f" The best {len(shown)} runs are drawn{', with that of each sweep' if leads.any() else ''}."
     drawn, data = intervals(shown, unit, references, height), table.drop(columns=["colour", "solid"])
     title = f"{METRICS[metric].label} on the {wording.PART_NAMES[part]} rows"
     return Chart("intervals", title, drawn, data.copy, caption=caption, width="half")

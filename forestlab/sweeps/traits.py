@@ -13,7 +13,7 @@ from forestlab import wording
 from forestlab.conclusions.subjects import StoredTable
 from forestlab.data.dataset import Dataset
 from forestlab.errors import MissingArtifactError
-from forestlab.parameters import PARAMETERS, Inputs, Naming, Parameter
+from forestlab.parameters import FULL_TREES, PARAMETERS, Inputs, Naming, Parameter
 from forestlab.profile import TIE_OPTIONS
 from forestlab.records import Sweep, SweepDetails
 from forestlab.sweeps.formats import sweep_options
@@ -25,7 +25,10 @@ _SEEN_IN_THE_DATA = {
 }
 _RECODING = ("na", "categorical")
 _PHRASES = {"trees": "{} trees", "repeats": "{} repeats", "engine": "{} engine", "m": "m = {}", "models": "models {}"}
-MODELS = PARAMETERS["models"].title  # a weak label, and no cause of a change in the leading run
+MODELS = PARAMETERS["models"].title
+WEAK = (PARAMETERS["trees"].title, MODELS)  # as labels, since they often follow from another option
+# What an empty option comes to, which a rerun of one run spells out.
+_AS_GOOD_AS_EMPTY = {"criterion": (["gini"], ["squared_error"]), "max_samples": ([1.0],)}
 MOST_LETTERS = 28  # of the columns' names in a phrase
 MOST_NAMED = 6
 
@@ -101,7 +104,11 @@ def differences(recipes: Sequence[Recipe]) -> list[Respect]:
     ]
     recoded = any(len(set(_values(PARAMETERS[name], recipes))) > 1 for name in _RECODING)
     data = [_validation(recipes), _columns(recipes), _rows(recipes), *([] if recoded else [_edits(recipes)])]
-    found = [_fitted_on(recipes), *data, *sorted(options, key=lambda respect: (respect.in_run_names, respect.title == MODELS))]
+    found = [
+        _fitted_on(recipes),
+        *data,
+        *sorted(options, key=lambda respect: (respect.in_run_names, respect.title in WEAK)),
+    ]
     found = [respect for respect in found if len({trait.key for trait in respect.traits}) > 1]
     # A test file, or an analyst's own split, shows in no option.
     splits = _splits(recipes)
@@ -209,6 +216,7 @@ def _values(parameter: Parameter, recipes: Sequence[Recipe]) -> list[Any]:
     if parameter.name == "ordinal":  # It matters only for the text columns that they all use.
         shared = set.intersection(*(set(one.details.features) & one.details.report.unordered(()) for one in recipes))
         values = [sorted(shared - one.details.report.unordered(own)) for one, own in zip(recipes, values, strict=True)]
+    values = [None if value in _AS_GOOD_AS_EMPTY.get(parameter.name, ()) else value for value in values]
     return [tuple(value) if isinstance(value, list) else value for value in values]
 
 
@@ -234,7 +242,9 @@ def _option(parameter: Parameter, recipes: Sequence[Recipe]) -> Respect:
             swept[0] if swept and one.details.estimator else own for own, one in zip(values, recipes, strict=True)
         ]
     traits = list(map(trait, values))
-    return Respect(parameter.title, traits, of_data, bool(parameter.tag) or parameter.name == "models")
+    # A race is judged at the size of a plain grid, so the two can be tuned as one.
+    raced = parameter.name == "trees" and set(values) <= {"auto", FULL_TREES}
+    return Respect(parameter.title, traits, of_data, bool(parameter.tag) or parameter.name == "models" or raced)
 
 
 def _as_tuple(value: Any) -> tuple[Any, ...]:

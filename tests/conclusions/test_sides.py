@@ -186,3 +186,7 @@ def test_a_run_that_was_not_tested_is_neither_tied_nor_worse():
     numbers = setting_chart(scope, tuning).data()
     assert set(numbers["name"][numbers["tied"].notna()]) == {run.name for run in tuning.runs}
     assert numbers["tied"].isna().sum() == 2
+
+
+def test_a_repeated_sweep_is_said_to_differ_in_nothing(full):
+    assert compared(full, swept(table(), criterion="gini")).contrast.sentence.lead == "Nothing differs."
