@@ -11,17 +11,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from forestlab.forest.instructions import pick, prefetch
 from forestlab.forest.jit import Counts, Features, Floats, Indices, Integers, Nodes, inlined, kernel, plain
 from forestlab.forest.threads import ordered_map
 
 LEAF = -1
-# A row goes left when its value, or its level's place, is at most the threshold: only `child` should ask.
+# A row goes left when its value, or its level's place, is at most the threshold: only `goes_right` should ask.
 # The right child is `left + 1`; children follow parents.
 NODE = np.dtype([("feature", "i4"), ("threshold", "f4"), ("left", "u4"), ("missing_right", "u4")], align=True)
 _PER_NODE = ("nodes", "value", "weight", "impurity", "samples")
 _CELLS_PER_BATCH = 50_000
 _MOST_TREES_PER_BATCH = 50
 BLOCK = 256
+_NAN_BITS = 0x7FC00000
+
+# Once glibc has been given back a block this large, it keeps freed memory for the next batch. Until then it returns
+# each batch's arrays to the system, and having their pages mapped again takes a fifth of a fit on a wide table.
+np.empty(2**24, np.uint8)
 
 
 class Tree(NamedTuple):
@@ -125,9 +131,11 @@ def placed(tree: Tree, feature: Any, value: Any) -> Any:
     """What this tree's thresholds on a feature are compared with. A code that is no level's counts as missing."""
     if len(tree.places):
         first, last = tree.level_starts[np.uint32(feature)], tree.level_starts[np.uint32(feature + 1)]
-        is_level = (value >= 0) & (value < last - first)
-        place = tree.places[np.uint32(first + np.uint32(value)) if is_level else np.uint32(0)]
-        value = place if is_level else np.float32(np.nan) if last > first else value
+        is_level = (value >= 0) & (value < np.float32(last - first))
+        place = tree.places[pick(is_level, first + np.uint32(value), 0)]
+        # Chosen as bits, because a choice between floats is compiled to a branch.
+        bits = pick(is_level, np.float32(place).view(np.uint32), np.float32(value).view(np.uint32))
+        value = np.uint32(bits | pick((last > first) & (not is_level), _NAN_BITS, 0)).view(np.float32)
     return value
 
 
@@ -144,36 +152,45 @@ def child(tree: Tree, node: Any, value: Any) -> np.uint32:
 
 
 @inlined
-def _descend_block(tree: Tree, X: Features, leaf: Indices, moving: Indices) -> None:
-    nodes = tree.nodes
-    for row in range(len(X)):
-        leaf[row] = 0
-        moving[row] = row
-    count = len(X) if nodes[0].feature != LEAF else 0
+def step(tree: Tree, at: int, X: Features, row: int) -> np.uint32:
+    """The node that a row goes to next; a leaf leads to itself. That node is fetched while other rows take a step."""
+    node = tree.nodes[at]
+    feature = np.uint32(max(node.feature, 0))
+    below = pick(node.feature == LEAF, at, node.left + goes_right(node, placed(tree, feature, X[row, feature])))
+    prefetch(tree.nodes, below)
+    return below
+
+
+@inlined
+def descend(tree: Tree, X: Features, rows: Indices, leaf: Indices, moving: Indices) -> None:
+    """Find the leaves of a block of rows."""
+    for place in range(len(rows)):
+        leaf[place] = 0
+        moving[place] = place
+    count = len(rows)
     while count:
         kept = 0
         for i in range(count):
-            row = moving[i]
-            node = nodes[leaf[row]]
-            below = child(tree, node, X[row, np.uint32(node.feature)])
-            leaf[row] = below
-            moving[np.uint32(kept)] = row
-            kept += nodes[below].feature != LEAF
+            place = moving[i]
+            at = leaf[place]
+            moving[np.uint32(kept)] = place
+            kept += tree.nodes[at].feature != LEAF
+            leaf[place] = step(tree, at, X, rows[place])
         count = kept
 
 
 @kernel
-def _descend(batch: Batch, X: Features, leaves: Indices, moving: Indices) -> None:
+def _descend(batch: Batch, X: Features, leaves: Indices, block: Indices, moving: Indices) -> None:
     for t in range(len(leaves)):
         tree = tree_at(batch, t)
         for first in range(0, len(X), BLOCK):
-            _descend_block(tree, X[first : first + BLOCK], leaves[t][first : first + BLOCK], moving)
+            descend(tree, X[first:], block[: len(X) - first], leaves[t][first:], moving)
 
 
 def find_leaves(batch: Batch, X: Features) -> Indices:
     """The leaf of every row in every tree, as (trees, rows)."""
     leaves = np.empty((batch.trees, len(X)), np.uint32)
-    _descend(batch, plain(X, np.float32), leaves, np.empty(BLOCK, np.uint32))
+    _descend(batch, plain(X, np.float32), leaves, np.arange(BLOCK, dtype=np.uint32), np.empty(BLOCK, np.uint32))
     return leaves
 
 

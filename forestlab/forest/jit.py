@@ -100,7 +100,7 @@ def _ingredients(function: Any, found: dict[str, list[Any]]) -> dict[str, list[A
     package = function.__module__.partition(".")[0]
     for value in _mentions(function.__code__, function.__globals__):
         value = getattr(value, "__wrapped__", value)
-        if callable(value) or isinstance(value, ModuleType):
+        if hasattr(value, "__name__"):
             name = f"{getattr(value, '__module__', '')}.{getattr(value, '__qualname__', value.__name__)}"
             own += name, getattr(value, "_fields", None), getattr(value, "_field_defaults", None)
             if isinstance(value, FunctionType) and name.startswith(f"{package}.") and name not in found:

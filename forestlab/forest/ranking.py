@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forestlab.forest.jit import Features, Floats, Indices, Integers, inlined
+from forestlab.forest.instructions import stretch
+from forestlab.forest.jit import Features, Floats, Indices, Integers, inlined, kernel, signed
 from forestlab.forest.threads import ordered_map
 
 MISSING = np.float32(-np.inf)  # stands for NaN among the ranked values, and so comes first
@@ -45,44 +46,39 @@ def tree_columns(shared: RankedColumns, levels: Integers) -> TreeColumns:
         np.empty((len(sizes), shared.ranks.shape[1]), shared.ranks.dtype),
         np.append(0, sizes.cumsum()),
         np.empty(sizes.sum(), np.float32),
-        np.empty(sizes.sum(), np.uint32),
+        np.empty(0, np.uint32),
     )
     moved, ahead = np.empty(sizes.max(initial=0), np.uint32), np.empty(levels.max() + 2, np.uint32)
     return TreeColumns(shared, own, np.where(unordered, unordered.cumsum() - 1, -1), moved, ahead)
 
 
 @inlined
-def column_of(columns: TreeColumns, feature: int) -> tuple[NDArray[np.unsignedinteger], Features, Indices]:
-    """Each row's rank, and each rank's value and class."""
+def column_of(columns: TreeColumns, feature: int) -> tuple[NDArray[np.unsignedinteger], Features]:
+    """Each row's rank, and each rank's value."""
     if columns.position[feature] < 0:
-        return _column(columns.shared, feature)
-    return _column(columns.own, columns.position[feature])
+        return _column(columns.shared, np.uint64(feature))
+    return _column(columns.own, np.uint64(columns.position[feature]))
 
 
 @inlined
-def _column(ranked: RankedColumns, at: int) -> tuple[NDArray[np.unsignedinteger], Features, Indices]:
-    first, last = ranked.starts[at], ranked.starts[at + 1]
-    return ranked.ranks[at], ranked.values[first:last], ranked.classes[first:last]
+def _column(ranked: RankedColumns, at: np.uint64) -> tuple[NDArray[np.unsignedinteger], Features]:
+    first, last = ranked.starts[at], ranked.starts[at + np.uint64(1)]
+    return ranked.ranks[at], stretch(ranked.values, first, last)
 
 
 def rank_columns(X: Features, y: Floats | None, threads: int = 1) -> RankedColumns:
     rows, features = X.shape
-    by_class = None if y is None else np.argsort(y, kind="stable")
+    order = np.arange(rows) if y is None else np.argsort(y, kind="stable")
+    labels, order = np.empty(0, np.uint32) if y is None else y[order].astype(np.uint32), order.astype(np.uint32)
     ranks = np.empty((features, rows), np.uint16 if rows <= 2**16 else np.uint32)
 
     def rank_strip(first: int, columns: Features) -> tuple[Integers, Features, Indices]:
-        order, ordered = _sort(columns if by_class is None else columns[:, by_class])
-        is_new = np.ones(order.shape, bool)
-        is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-        classes = np.empty(0, np.uint32)
-        if y is not None and by_class is not None:
-            order = by_class[order]
-            labels = y[order]
-            is_new[:, 1:] |= labels[:, 1:] != labels[:, :-1]
-            classes = labels[is_new].astype(np.uint32)
-        dense = is_new.cumsum(axis=1, dtype=np.int32) - 1
-        np.put_along_axis(ranks[first : first + len(columns)], order, dense, axis=1)
-        return is_new.sum(axis=1), ordered[is_new], classes
+        keys, counts = np.empty(columns.shape, np.int64), np.empty(len(columns), np.int64)
+        _make_keys(columns, order, keys)
+        keys.sort(axis=1)
+        values, classes = np.empty(keys.size, np.int32), np.empty(keys.size if len(labels) else 0, np.uint32)
+        found = _number_keys(keys, order, labels, ranks[first : first + len(columns)], counts, values, classes)
+        return counts, values[:found].view(np.float32).copy(), classes[:found].copy()
 
     strips = ordered_map(lambda strip: rank_strip(*strip), _strips(X), threads if X.size > _CELLS_AT_ONCE else 1)
     counts, values, classes = map(np.concatenate, zip(*strips, strict=True))
@@ -102,15 +98,43 @@ def _strips(X: Features) -> Iterator[tuple[int, Features]]:
             yield start + first, columns[first : first + step]
 
 
-def _sort(columns: Features) -> tuple[Integers, Features]:
-    """A stable argsort of each row, and the sorted values. Sorting (value, position) as one integer is much faster."""
-    cleaned = np.fmax(columns, MISSING, order="C") + np.float32(0)  # adding zero turns −0 into 0
-    keys = _flip_negatives(cleaned.view(np.int32)).astype(np.int64) << 32
-    keys |= np.arange(columns.shape[1])
-    keys.sort(axis=1)
-    return keys & 0xFFFFFFFF, _flip_negatives((keys >> 32).astype(np.int32)).view(np.float32)
+@kernel
+def _make_keys(columns: Features, order: Indices, keys: Integers) -> None:
+    """A value and its row's place in `order` as one integer. Sorting those is much faster than a stable argsort."""
+    for column in range(len(columns)):
+        for place in range(len(order)):
+            value = columns[column, order[place]] + np.float32(0)  # adding zero turns −0 into 0
+            bits = np.float32(value if value > MISSING else MISSING).view(np.int32)
+            keys[column, place] = (_flip_negatives(signed(bits)) << 32) | place
 
 
-def _flip_negatives(bits: NDArray[np.int32]) -> NDArray[np.int32]:
+@kernel
+def _number_keys(
+    keys: Integers,
+    order: Indices,
+    labels: Indices,
+    ranks: NDArray[np.unsignedinteger],
+    counts: Integers,
+    values: NDArray[np.int32],
+    classes: Indices,
+) -> int:
+    """From sorted keys: the rows' ranks, each column's number of them, and their values (as bits) and classes."""
+    found = 0
+    for column in range(len(keys)):
+        rank, last = -1, ~keys[column, 0]
+        for key in keys[column]:
+            place = np.uint32(key)
+            label = labels[place] if len(labels) else np.uint32(0)
+            own = key - place + label
+            rank, last = rank + (own != last), own
+            ranks[column, order[place]], values[np.uint64(found + rank)] = rank, _flip_negatives(key >> 32)
+            if len(labels):
+                classes[np.uint64(found + rank)] = label
+        counts[column], found = rank + 1, found + rank + 1
+    return found
+
+
+@inlined
+def _flip_negatives(bits: int) -> int:
     """Make the bits of floats compare as the floats do. This is its own inverse."""
     return bits ^ ((bits >> 31) & 0x7FFFFFFF)

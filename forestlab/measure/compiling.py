@@ -12,6 +12,7 @@ from forestlab.parameters import Settings
 
 _FOREST = Settings(model="forest", engine="native", trees=1, m=1, criterion="gini")
 _ROWS = TrainingSet([[0, 1], [1, 0], [2, 2]], [0, 1, 1], 2)
+_WITH_TEXT = TrainingSet(_ROWS.X, _ROWS.y, 2, levels=[3, 0])  # growing on these also orders levels
 
 
 @contextmanager
@@ -25,4 +26,4 @@ def compiling() -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    grow(_ROWS, _FOREST, 0).batches[0]()
+    grow(_WITH_TEXT, _FOREST, 0).batches[0]()

@@ -6,9 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from forestlab.forest.batch import Batch, tree_at
+from forestlab.forest.instructions import pick, prefetch
 from forestlab.forest.jit import Floats, Indices, Integers, inlined, kernel
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 from forestlab.measure.subforests import Subforests, part_ends, sampled
+
+_FEW_CLASSES, _AHEAD = 8, 12  # with more, a row's votes fill a cache line, and are fetched that many rows ahead
 
 
 class ErrorCurves(Measurement):
@@ -156,8 +159,13 @@ def _vote_numbers(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats) -
 
 @inlined
 def _vote_classes(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats, value: Floats) -> None:
-    change, wrong = 0.0, 0
-    for row in rows:
+    change, wrong, classes = 0.0, 0, value.shape[1]
+    for i in range(len(rows)):
+        if classes > _FEW_CLASSES and i + _AHEAD < len(rows):
+            later = rows[i + _AHEAD]
+            prefetch(tally.votes, later * classes + np.uint32(tally.y[later]))
+            prefetch(value, leaf[later] * classes + np.uint32(tally.y[later]))
+        row = rows[i]
         truth, votes, label = np.uint32(tally.y[row]), tally.votes[row], np.uint32(labels[leaf[row]])
         leader, squares, voters = tally.leader[row], tally.squares[row], tally.voters[row] + 1
         if voters == 1:
@@ -168,7 +176,7 @@ def _vote_classes(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats, v
             squares += 2 * votes[label] + 1
             votes[label] += 1
             overtakes = (votes[label] > votes[leader]) | ((votes[label] == votes[leader]) & (label < leader))
-            leader = label if overtakes else leader
+            leader = pick(overtakes, label, leader)
         else:
             leader, squares = _add_shares(votes, value[leaf[row]])
         loss = (squares / voters - 2 * votes[truth]) / voters + 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from forestlab.forest.batch import Batch
-from forestlab.forest.jit import Features, Floats, Indices, Integers, kernel
+from forestlab.forest.jit import Features, Floats, Indices, Integers, kernel, plain
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 
 MOST_ROWS = 4096
@@ -21,8 +21,8 @@ class Diversity(Measurement):
     def measure(self, walked: Walked) -> tuple[Features, Features, Floats]:
         batch = walked.batch
         test, oob = (np.empty((batch.trees, len(rows)), np.float32) for rows in (self._test_rows, self._oob_rows))
-        _read_votes(batch, walked.labels, walked.test_leaves, self._test_rows, False, test)
-        _read_votes(batch, walked.labels, batch.leaf, self._oob_rows, True, oob)
+        _read_votes(batch, walked.labels, walked.test_leaves, self._test_rows, np.zeros(2), test)
+        _read_votes(batch, walked.labels, batch.leaf, self._oob_rows, np.array([0, np.nan]), oob)
         return test, oob, walked.oob.error * self._training.loss_scale
 
     def add(self, measured: tuple[Features, Features, Floats]) -> None:
@@ -43,16 +43,18 @@ class Diversity(Measurement):
         fit.scalars["tree_error"] = float(errors.mean())
 
 
-def _spread(rows: int) -> Integers:
-    return np.linspace(0, rows - 1, min(rows, MOST_ROWS)).astype(np.int64)
+def _spread(rows: int) -> Indices:
+    return np.linspace(0, rows - 1, min(rows, MOST_ROWS)).astype(np.uint32)
 
 
 @kernel
-def _read_votes(batch: Batch, labels: Floats, leaves: Indices, rows: Integers, oob: bool, votes: Features) -> None:
+def _read_votes(batch: Batch, labels: Floats, leaves: Indices, rows: Indices, added: Floats, votes: Features) -> None:
+    """`added[1]` goes on the votes for in-bag rows. A NaN there hides them, where a branch would be a coin toss."""
+    hides = np.isnan(added[1])
     for t in range(len(votes)):
+        own = labels[batch.starts[t] :]
         for i in range(len(rows)):
-            label = labels[batch.starts[t] + leaves[t, rows[i]]]
-            votes[t, i] = np.nan if oob and batch.in_bag[t, rows[i]] else label
+            votes[t, i] = own[leaves[t, rows[i]]] + added[np.uint32(batch.in_bag[t, rows[i]] > 0 if hides else False)]
 
 
 def similarity(votes: Features, n_classes: int) -> dict[str, float]:
@@ -82,9 +84,9 @@ def classification_strength(votes: Features, y: Floats, n_classes: int) -> dict[
     margin = (right - counts.max(axis=1))[voters > 0] / voters[voters > 0]
     strength = float(margin.mean())
 
-    seen = np.count_nonzero(votes == votes, axis=1)  # NaN differs from itself
-    hits = np.count_nonzero(votes == y.astype(np.float32), axis=1)[seen > 0] / seen[seen > 0]
-    rivals = np.count_nonzero(votes == counts.argmax(axis=1).astype(np.float32), axis=1)[seen > 0] / seen[seen > 0]
+    matches = np.empty((3, len(votes)), np.int64)
+    _count_matches(plain(votes, np.float32), y.astype(np.float32), counts.argmax(axis=1).astype(np.float32), matches)
+    hits, rivals = (own[matches[0] > 0] / matches[0, matches[0] > 0] for own in matches[1:])
     spread = np.sqrt((hits + rivals - (hits - rivals) ** 2).clip(min=0)).mean()
     if spread == 0:
         return {"strength": strength}
@@ -105,6 +107,25 @@ def regression_strength(tree_errors: Floats, forest_error: float, variance: floa
 
 def _count_votes(votes: Features, n_classes: int) -> Integers:
     """(rows, classes): how many trees chose each class."""
-    cells = np.fmin(votes, n_classes).astype(np.int64) + (n_classes + 1) * np.arange(votes.shape[1])
-    counts = np.bincount(cells.ravel(), minlength=votes.shape[1] * (n_classes + 1))
-    return counts.reshape(-1, n_classes + 1)[:, :-1]  # the last column took the NaNs
+    counts = np.zeros((votes.shape[1], n_classes + 1), np.int64)
+    _tally_votes(plain(votes, np.float32), counts)
+    return counts[:, :-1]  # the last column took the NaNs
+
+
+@kernel
+def _tally_votes(votes: Features, counts: Integers) -> None:
+    last = np.float32(counts.shape[1] - 1)
+    for t in range(len(votes)):
+        for row in range(len(counts)):
+            counts[row, np.uint32(votes[t, row] if votes[t, row] < last else last)] += 1
+
+
+@kernel
+def _count_matches(votes: Features, truth: Features, rival: Features, matches: Integers) -> None:
+    """By tree: its votes, those for a row's true class, and those for the row's strongest other class."""
+    for t in range(len(votes)):
+        seen = hits = rivals = 0
+        for row in range(len(truth)):
+            vote = votes[t, row]
+            seen, hits, rivals = seen + (not np.isnan(vote)), hits + (vote == truth[row]), rivals + (vote == rival[row])
+        matches[0, t], matches[1, t], matches[2, t] = seen, hits, rivals

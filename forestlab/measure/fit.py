@@ -83,9 +83,7 @@ def measure_grower(
         leaves, predict_seconds = cpu_timed(lambda: find_leaves(batch, timed_rows))
         labels = node_labels(batch)
         ring = np.empty(len(groups) + 1, np.uint32)
-        # A row that is its own donor takes no detour.
-        donors = None if importances else np.tile(np.arange(len(groups), dtype=np.uint32), (batch.trees, 1))
-        oob = walk_out_of_bag(training, batch, labels, seeds[index, : batch.trees], groups, ring, donors)
+        oob = walk_out_of_bag(training, batch, labels, seeds[index, : batch.trees], groups, ring, permuting=importances)
         test_leaves = leaves if len(X_test) else np.empty((batch.trees, 0), np.uint32)
         walked = Walked(batch, labels, oob, test_leaves, fit_seconds, 1000 * predict_seconds / len(timed_rows))
         return batch.trees, [measurement.measure(walked) for measurement in measurements]

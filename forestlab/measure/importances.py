@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forestlab.forest.batch import LEAF, Batch, Tree, tree_at
 from forestlab.forest.jit import Features, Floats, Indices, inlined, kernel
@@ -33,30 +34,33 @@ def _structure(batch: Batch, y: Floats, features: int) -> Structure:
     shape = (batch.trees, features)
     result = Structure(np.zeros(shape), np.zeros(shape), np.full(shape, np.inf), np.empty(batch.trees))
     most_nodes = np.diff(batch.starts).max()
-    _read_trees(batch, y, np.empty(most_nodes, np.uint32), np.empty((most_nodes, batch.value.shape[1])), result)
+    splits, depth = np.empty((2, most_nodes), np.uint32)
+    _read_trees(batch, y, splits, depth, np.empty((most_nodes, batch.value.shape[1])), result)
     np.minimum(result.minimal_depth, result.depth[:, None], out=result.minimal_depth)
     return result
 
 
 @kernel
-def _read_trees(batch: Batch, y: Floats, depth: Indices, mass: Floats, result: Structure) -> None:
+def _read_trees(batch: Batch, y: Floats, splits: Indices, depth: Indices, mass: Floats, result: Structure) -> None:
     for t in range(len(result.depth)):
-        tree = tree_at(batch, t)
-        result.depth[t] = _read_downward(tree, depth, result.decrease[t], result.minimal_depth[t])
-        _read_upward(tree, _place_targets(tree, y, mass), mass, result.mdi_oob[t])
+        tree, count = tree_at(batch, t), 0
+        for node in range(len(tree.nodes)):
+            splits[np.uint32(count)] = node
+            count += tree.nodes[node].feature != LEAF
+        result.depth[t] = _read_downward(tree, splits[:count], depth, result.decrease[t], result.minimal_depth[t])
+        _read_upward(tree, splits[:count], _place_targets(tree, y, mass), mass, result.mdi_oob[t])
 
 
 @inlined
-def _read_downward(tree: Tree, depth: Indices, decrease: Floats, minimal_depth: Floats) -> int:
+def _read_downward(tree: Tree, splits: Indices, depth: Indices, decrease: Floats, minimal_depth: Floats) -> int:
     depth[0], deepest = 0, 0
-    for node in range(len(tree.nodes)):
-        if tree.nodes[node].feature != LEAF:
-            feature, left = np.uint32(tree.nodes[node].feature), tree.nodes[node].left
-            children = tree.weight[left] * tree.impurity[left] + tree.weight[left + 1] * tree.impurity[left + 1]
-            decrease[feature] += (tree.weight[node] * tree.impurity[node] - children) / tree.weight[0]
-            minimal_depth[feature] = min(minimal_depth[feature], depth[node])
-            depth[left] = depth[left + 1] = depth[node] + 1
-            deepest = max(deepest, depth[node] + 1)
+    for node in splits:
+        feature, left = np.uint32(tree.nodes[node].feature), tree.nodes[node].left
+        children = tree.weight[left] * tree.impurity[left] + tree.weight[left + 1] * tree.impurity[left + 1]
+        decrease[feature] += (tree.weight[node] * tree.impurity[node] - children) / tree.weight[0]
+        minimal_depth[feature] = min(minimal_depth[feature], depth[node])
+        depth[left] = depth[left + 1] = depth[node] + 1
+        deepest = max(deepest, depth[node] + 1)
     return deepest
 
 
@@ -78,16 +82,15 @@ def _place_targets(tree: Tree, y: Floats, mass: Floats) -> int:
 
 
 @inlined
-def _read_upward(tree: Tree, rows: int, mass: Floats, mdi_oob: Floats) -> None:
+def _read_upward(tree: Tree, splits: Indices, rows: int, mass: Floats, mdi_oob: Floats) -> None:
     """Credit each split with its change in node value times the targets that passed through (Li et al. 2019)."""
-    for node in range(len(tree.nodes) - 1, -1, -1):
-        if tree.nodes[node].feature != LEAF:
-            left, credit = tree.nodes[node].left, 0.0
-            for k in range(mass.shape[1]):
-                mass[node, k] = mass[left, k] + mass[left + 1, k]
-                credit += (tree.value[left, k] - tree.value[node, k]) * mass[left, k]
-                credit += (tree.value[left + 1, k] - tree.value[node, k]) * mass[left + 1, k]
-            mdi_oob[np.uint32(tree.nodes[node].feature)] += credit
+    for node in splits[::-1]:
+        left, credit = tree.nodes[node].left, 0.0
+        for k in range(mass.shape[1]):
+            mass[node, k] = mass[left, k] + mass[left + 1, k]
+            credit += (tree.value[left, k] - tree.value[node, k]) * mass[left, k]
+            credit += (tree.value[left + 1, k] - tree.value[node, k]) * mass[left + 1, k]
+        mdi_oob[np.uint32(tree.nodes[node].feature)] += credit
     for feature in range(len(mdi_oob)):
         mdi_oob[feature] /= rows
 
@@ -97,27 +100,30 @@ class _Moments:
         self.count = 0
         self.sum, self.squares = np.zeros((2, features))
 
-    def add(self, by_tree: Floats) -> None:
-        self.count += len(by_tree)
-        self.sum += by_tree.sum(axis=0)
-        self.squares += (by_tree * by_tree).sum(axis=0)
+    def add(self, by_tree: Floats, counted: NDArray[np.bool_]) -> None:
+        """It uses up `by_tree`: on a wide table, copies of it would cost as much as growing the trees."""
+        own = by_tree if counted.all() else by_tree[counted]
+        self.count += len(own)
+        self.sum += own.sum(axis=0)
+        self.squares += np.square(own, out=own).sum(axis=0)
 
     def importance(self) -> Importance:
         mean = self.sum / max(self.count, 1)
         return Importance(mean, np.sqrt((self.squares / max(self.count, 1) - mean**2).clip(min=0)))
 
 
-def _shares(decrease: Floats) -> Floats:
+def _add_shares(moments: _Moments, decrease: Floats) -> None:
     """Of each tree that lowers the impurity at all."""
-    total = decrease.sum(axis=1, keepdims=True)
-    return decrease[total[:, 0] > 0] / total[total[:, 0] > 0]
+    total = decrease.sum(axis=1)
+    decrease /= np.where(total > 0, total, 1)[:, None]
+    moments.add(decrease, total > 0)
 
 
 def mean_decrease(batches: Iterable[Batch], features: int) -> Floats:
     """MDI alone, which needs no rows."""
     moments = _Moments(features)
     for batch in batches:
-        moments.add(_shares(_structure(batch, np.empty(0), features).decrease))
+        _add_shares(moments, _structure(batch, np.empty(0), features).decrease)
     return moments.importance().value
 
 
@@ -128,7 +134,7 @@ class PermutationSums:
         self._group_weight: Floats | float = 0.0
 
     def add(self, oob: OutOfBag) -> None:
-        self.by_tree.add(oob.rise[~np.isnan(oob.error)])
+        self.by_tree.add(oob.rise, ~np.isnan(oob.error))
         self._group_rise += oob.group_rise
         self._group_weight += oob.group_weight
 
@@ -158,9 +164,9 @@ class Importances(Measurement):
     def add(self, measured: tuple[Structure, OutOfBag]) -> None:
         structure, oob = measured
         self._tree_depths.append(structure.depth)
-        self._mdi.add(_shares(structure.decrease))
-        self._depth.add(structure.minimal_depth[structure.depth > 0])
-        self._mdi_oob.add(structure.mdi_oob[~np.isnan(oob.error)])
+        _add_shares(self._mdi, structure.decrease)
+        self._depth.add(structure.minimal_depth, structure.depth > 0)
+        self._mdi_oob.add(structure.mdi_oob, ~np.isnan(oob.error))
         self._permutation.add(oob)
 
     def report(self, fit: Fit) -> None:
@@ -218,11 +224,11 @@ def _add_changes(
         for first in range(0, len(rows), len(detours.leaf)):
             block = rows[first : first + len(detours.leaf)]
             for shuffle in range(len(donors)):
-                for d in range(find_detours(tree, X, block, donors[shuffle][block[0] :], detours)):
-                    place = detours.place[d]
+                found = find_detours(tree, X, block, donors[shuffle][block[0] :], detours)
+                for detour in detours.found[:found]:
                     for k in range(votes.shape[1]):
-                        change = tree.value[detours.node[d], k] - tree.value[detours.leaf[place], k]
-                        changes[shuffle, detours.feature[d], first + place, k] += change
+                        change = tree.value[detour.node, k] - tree.value[detours.leaf[detour.place], k]
+                        changes[shuffle, detour.feature, first + detour.place, k] += change
             for place in range(len(block)):
                 for k in range(votes.shape[1]):
                     votes[first + place, k] += tree.value[detours.leaf[place], k]

@@ -11,14 +11,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forestlab.forest.bags import Groups
-from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, tree_at
-from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel
+from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, descend, step, tree_at
+from forestlab.forest.instructions import pick, prefetch
+from forestlab.forest.jit import Counts, Features, Floats, Indices, Nodes, Words, inlined, kernel
 from forestlab.forest.randomness import below, draw_next
 from forestlab.forest.training import TrainingSet
 from forestlab.periods import blocks
 
 _MOST_PAIRS = 2**16
 ROW_GROUPS = 128
+_UNDER_WAY = 128  # detours: enough to overlap their waits for memory, and few enough to keep their nodes in the cache
+_CELLS_PER_LINE, _MOST_FETCHED = 16, 64
+# The block's row at `place`, with `feature` taken from its donor. `node` is where it has got to; in the end, its leaf.
+DETOUR = np.dtype([(name, "u4") for name in ("place", "feature", "node")], align=True)
 
 
 def node_labels(batch: Batch) -> Floats:
@@ -32,20 +37,18 @@ def loss(label: float, truth: float, outputs: int) -> float:
 
 
 class Detours(NamedTuple):
-    """Scratch for a block of rows. Detour d is of the block's row `place[d]`, with `feature[d]` permuted."""
+    """Scratch for a block of rows."""
 
     leaf: Indices  # by place: the leaf with nothing permuted
-    place: Indices
-    feature: Indices
-    node: Indices  # where the detour is; in the end, its leaf
+    found: Nodes
     moving: Indices
     taken: NDArray[np.bool_]  # (places, features); all False between blocks
 
 
 def empty_detours(features: int) -> Detours:
     block = int(np.clip(_MOST_PAIRS // features, 8, BLOCK))
-    place, feature, node, moving = np.empty((4, block * features + 1), np.uint32)
-    return Detours(np.empty(block, np.uint32), place, feature, node, moving, np.zeros((block, features), bool))
+    found, moving = np.empty(block * features + 1, DETOUR), np.empty(max(block, _UNDER_WAY), np.uint32)
+    return Detours(np.empty(block, np.uint32), found, moving, np.zeros((block, features), bool))
 
 
 @inlined
@@ -71,8 +74,8 @@ def _walk_paths(tree: Tree, X: Features, rows: Indices, donors: Indices, detours
             feature = np.uint32(node.feature)
             own, other = child(tree, node, X[rows[place], feature]), child(tree, node, X[donors[place], feature])
             # Always written, and kept only if it counts: a branch here could not be predicted.
-            d = np.uint32(found)
-            detours.place[d], detours.feature[d], detours.node[d] = place, feature, other
+            detour = detours.found[np.uint32(found)]
+            detour.place, detour.feature, detour.node = place, feature, other
             taken = detours.taken[place, feature]
             found += (own != other) & (not taken)
             detours.taken[place, feature] = taken | (own != other)
@@ -85,21 +88,23 @@ def _walk_paths(tree: Tree, X: Features, rows: Indices, donors: Indices, detours
 
 @inlined
 def _walk_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours, found: int) -> None:
-    nodes, count = tree.nodes, 0
-    for d in range(found):
-        detours.taken[detours.place[d], detours.feature[d]] = False
-        detours.moving[np.uint32(count)] = d
-        count += nodes[detours.node[d]].feature != LEAF
-    while count:
+    moving, count, started = detours.moving, 0, 0
+    while count or started < found:
+        for d in range(started, min(started + _UNDER_WAY - count, found)):
+            detour = detours.found[np.uint32(d)]
+            detours.taken[detour.place, detour.feature] = False
+            prefetch(tree.nodes, detour.node)
+            moving[np.uint32(count)] = d
+            count, started = count + 1, started + 1
         kept = 0
         for i in range(count):
-            d = detours.moving[i]
-            node, place = nodes[detours.node[d]], detours.place[d]
-            feature, row, donor = np.uint32(node.feature), rows[place], donors[place]
-            lower = child(tree, node, X[donor if feature == detours.feature[d] else row, feature])
-            detours.node[d] = lower
-            detours.moving[np.uint32(kept)] = d
-            kept += nodes[lower].feature != LEAF
+            own = moving[i]
+            detour = detours.found[own]
+            at, feature = detour.node, tree.nodes[detour.node].feature
+            row = pick(feature == detour.feature, donors[detour.place], rows[detour.place])
+            detour.node = step(tree, at, X, row)
+            moving[np.uint32(kept)] = own
+            kept += feature != LEAF
         count = kept
 
 
@@ -129,13 +134,15 @@ def walk_out_of_bag(
     groups: Indices,
     order: Indices,
     donors: Indices | None = None,
+    permuting: bool = True,
 ) -> OutOfBag:
     """Measure the batch, and complete `batch.leaf` with the leaves of the OOB rows.
 
     `order` has room for one more than the rows, and is left holding the last tree's ring of OOB rows.
     `donors` is (trees, rows). By default a row's donor is the next in the ring, or a row of another OOB group.
+    Without `permuting`, every rise is left at zero.
     """
-    donors = group_donors(training.groups, batch, seeds) if donors is None else donors
+    donors = group_donors(training.groups if permuting else None, batch, seeds) if donors is None else donors
     rows, features = training.X.shape
     n_groups = min(rows, ROW_GROUPS)
     result = OutOfBag(
@@ -145,8 +152,8 @@ def walk_out_of_bag(
         np.zeros(n_groups),
     )
     detours = empty_detours(features)
-    spare = np.empty_like(detours.leaf)
-    _walk_trees(training.X, training.y, batch, labels, seeds.copy(), groups, order, donors, spare, detours, result)
+    spare, X, y = np.empty_like(detours.leaf), training.X, training.y
+    _walk_trees(X, y, batch, labels, seeds.copy(), groups, order, donors, permuting, spare, detours, result)
     return result
 
 
@@ -189,6 +196,17 @@ def _shuffle_out_of_bag(tree: Tree, random: Words, order: Indices) -> int:
     return count
 
 
+@inlined
+def _fetch_rows(X: Features, y: Floats, groups: Indices, rows: Indices) -> None:
+    """Shuffled rows lie all over the memory, so all are sent for at once. Of wide ones, a tree reads too little."""
+    width = X.shape[1]
+    for row in rows:
+        prefetch(y, row)
+        prefetch(groups, row)
+        for cell in range(0, width + _CELLS_PER_LINE - 1 if width <= _MOST_FETCHED else 0, _CELLS_PER_LINE):
+            prefetch(X, row * width + min(cell, width - 1))
+
+
 @kernel
 def _walk_trees(
     X: Features,
@@ -199,6 +217,7 @@ def _walk_trees(
     groups: Indices,
     order: Indices,
     given: Indices,
+    permuting: bool,
     spare: Indices,
     detours: Detours,
     result: OutOfBag,
@@ -215,17 +234,22 @@ def _walk_trees(
                 donors = spare[: len(rows)]
                 for place in range(len(rows)):
                     donors[place] = given[t, rows[place]]
-            found = find_detours(tree, X, rows, donors, detours)
+            _fetch_rows(X, y, groups, rows)
+            found = 0
+            if permuting:
+                found = find_detours(tree, X, rows, donors, detours)
+            else:
+                descend(tree, X, rows, detours.leaf, detours.moving)
             for place in range(len(rows)):
                 row = rows[place]
                 tree.leaf[row] = detours.leaf[place]
                 error += loss(label[detours.leaf[place]], y[row], outputs)
                 result.group_weight[groups[row]] += share
-            for d in range(found):
-                row = rows[detours.place[d]]
-                before = loss(label[detours.leaf[detours.place[d]]], y[row], outputs)
-                rise = share * (loss(label[detours.node[d]], y[row], outputs) - before)
-                result.rise[t, detours.feature[d]] += rise
-                result.group_rise[groups[row], detours.feature[d]] += rise
+            for detour in detours.found[:found]:
+                row = rows[detour.place]
+                before = loss(label[detours.leaf[detour.place]], y[row], outputs)
+                rise = share * (loss(label[detour.node], y[row], outputs) - before)
+                result.rise[t, detour.feature] += rise
+                result.group_rise[groups[row], detour.feature] += rise
         if count:
             result.error[t] = error / count

@@ -80,7 +80,7 @@ def test_no_kernels_key_holds_an_address():
     modules = [module for name, module in sys.modules.items() if name.startswith("forestlab.")]
     kernels = {value for module in modules for value in vars(module).values() if is_jitted(value)}
     ingredients = repr([jit._ingredients(kernel.py_func, {}) for kernel in kernels])
-    assert "native.ordering._count_bits" in ingredients
+    assert "forest.instructions.count_bits" in ingredients
     assert " at 0x" not in ingredients
 
 

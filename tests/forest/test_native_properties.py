@@ -116,6 +116,27 @@ def test_each_kind_of_column_alone(kind, n_classes, criterion):
         check_tree(tree, training, settings_for(training, criterion=criterion))
 
 
+@pytest.mark.parametrize("leaf", [1, 5, 20])
+@pytest.mark.parametrize("target", ["two classes", "a rare class", "heavy tails"])
+@pytest.mark.slow
+def test_ruling_out_bins_of_rows_never_loses_the_best_cut(target, leaf):
+    random = np.random.default_rng(leaf)
+    X = random.normal(size=(260, 3))
+    signal = X[:, 0] / 2 + random.standard_t(2, len(X))
+    y = {"two classes": signal > 0, "a rare class": signal > 3, "heavy tails": signal}[target]
+    training = TrainingSet(X, y, 2 * (y.dtype == bool))
+    options = {"trees": 4, "max_depth": 3, "min_samples_leaf": leaf}
+    for tree in trees(training, **options):
+        check_tree(tree, training, settings_for(training, **options))
+
+
+def test_balanced_classes_in_nodes_that_weigh_far_less_than_their_draws():
+    random = np.random.default_rng(0)
+    training = TrainingSet(random.integers(0, 3, (90, 2)), random.choice(3, 90, p=[0.04, 0.04, 0.92]), 3)
+    for tree in trees(training, trees=5, class_weight="balanced"):
+        check_tree(tree, training, settings_for(training, class_weight="balanced"))
+
+
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("rows", [3_000, 70_000])
 @pytest.mark.slow

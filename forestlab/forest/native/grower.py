@@ -1,15 +1,29 @@
 """Growing whole trees: take a bag's rows, then split node after node, left to right."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from forestlab.forest.bags import Bags, draw_bags
 from forestlab.forest.batch import LEAF, Batch, Grower, Tree, batch_ranges, empty_batch, tree_at
-from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlined, kernel
+from forestlab.forest.instructions import stretch, take_marks
+from forestlab.forest.jit import Counts, Floats, Indices, Words, inlined, kernel, signed
 from forestlab.forest.native.levels import order_levels, rank_by_place
-from forestlab.forest.native.ordering import ENTROPY, GINI, SQUARED_ERROR, Rules, Workspace, pack_rows, workspace
-from forestlab.forest.native.splitting import best_split, partition, threshold
+from forestlab.forest.native.ordering import (
+    DRAW_BITS,
+    ENTROPY,
+    GINI,
+    SQUARED_ERROR,
+    Load,
+    Rules,
+    Workspace,
+    pack,
+    pack_rows,
+    pop_lowest,
+    workspace,
+)
+from forestlab.forest.native.splitting import best_split, growth, partition, threshold
 from forestlab.forest.pruning import prune
 from forestlab.forest.randomness import GROWING, ORDERING, tree_seeds
 from forestlab.forest.ranking import TreeColumns, column_of, tree_columns
@@ -74,84 +88,119 @@ def _weigh_rows(y: Floats, rules: Rules, work: Workspace, in_bag: Counts) -> int
         rows += in_bag[row] > 0
         drawn += in_bag[row]
     if rules.balanced:
-        present = _count_classes(y, in_bag, work.rows[:rows], work.class_count)
+        present = _count_classes(y, in_bag, work.rows[:rows], work)
         for k in range(rules.n_classes):
             work.class_weight[k] = drawn / (present * max(work.class_count[k], 1))
     return rows
 
 
+class Pending(NamedTuple):
+    """A node still to grow. Its rows top one of the two stacks, and those of its left child will go on the other."""
+
+    node: int
+    depth: int
+    start: int  # the rows in the leaves to its left
+    rows: int
+    at: int  # where they are in `work.rows`
+    free: int  # the top of the other stack
+
+
 @inlined
 def _grow_tree(columns: TreeColumns, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
     """Fill `tree`, and return its number of nodes. The stack is an array, so depth has no limit."""
-    size = 1
-    waiting = _push(work, 0, 0, 0, in_bag, 0)
+    size, heaviest = 1, 0
+    for row in work.rows[: in_bag if rules.min_leaf > 1 else 0]:
+        heaviest = max(heaviest, tree.in_bag[row])
+    short_weight = float(heaviest * (rules.min_leaf - 1))
+    waiting = _push(work, 0, Pending(0, 0, 0, in_bag, 0, len(tree.in_bag)))
     while waiting:
         waiting -= 1
-        index, start, end, depth = work.pending[waiting]
-        rows, node = work.rows[start:end], tree.nodes[index]
+        entry = work.pending[np.uint32(waiting)]
+        index, depth, start, count, at, free = np.uint32(entry[0]), entry[1], entry[2], entry[3], entry[4], entry[5]
+        rows, node, present = stretch(work.rows, at, at + count), tree.nodes[index], 0
         if rules.n_classes:
-            mixed = _describe_classes(y, rules, work, rows, tree, index)
-        else:
-            mixed = _describe_numbers(y, rows, tree, index)
+            present = _describe_classes(y, rules, work, rows, tree, index)
+        mixed = present > 1 if rules.n_classes else _describe_numbers(y, rows, tree, index)
         tree.samples[index] = len(rows)
         node.feature, node.threshold, node.left, node.missing_right = LEAF, 0.0, 0, 0
 
         if mixed and depth < rules.max_depth and len(rows) >= 2 * rules.min_leaf:
-            _load_rows(y, rules, rows, tree, index, work.sums)
-            split = best_split(columns, rules, work, start, end, tree.weight[index])
+            load = _load_rows(y, rules, work, rows, tree, index, present, short_weight)
+            split = best_split(columns, rules, work, rows, start, load)
             if split.feature != LEAF:
-                column, values, _ = column_of(columns, split.feature)
-                left = partition(column, split, rows, work.spare)
+                column = column_of(columns, split.feature)[0]
+                left = partition(column, split, rows, stretch(work.rows, free, free + count))
                 node.feature, node.left = split.feature, size
-                node.threshold = threshold(values, split)
+                cut = work.cuts[np.uint32(size >> 1)]
+                cut[0], cut[1], cut[2] = index, split.below, split.above
                 # Where training saw no missing value, scikit-learn sends one to the larger side.
                 node.missing_right = split.lowest > 0 if split.has_missing else 2 * left <= len(rows)
-                waiting = _push(work, waiting, size + 1, start + left, end, depth + 1)
-                waiting = _push(work, waiting, size, start, start + left, depth + 1)
+                waiting = _push(work, waiting, Pending(size + 1, depth + 1, start + left, count - left, at, free))
+                waiting = _push(work, waiting, Pending(size, depth + 1, start, left, free, at + count - left))
                 size += 2
                 continue
         for row in rows:
             tree.leaf[row] = index
+    for split_number in range(size >> 1):  # together, their waits for the values overlap
+        cut = work.cuts[split_number]
+        node = tree.nodes[cut[0]]
+        values = column_of(columns, node.feature)[1]
+        node.threshold = threshold(values[cut[1]], values[cut[2]])
     return size
 
 
 @inlined
-def _push(work: Workspace, waiting: int, node: int, start: int, end: int, depth: int) -> int:
-    entry = work.pending[waiting]
-    entry[0], entry[1], entry[2], entry[3] = node, start, end, depth
+def _push(work: Workspace, waiting: int, node: Pending) -> int:
+    entry = work.pending[np.uint32(waiting)]
+    entry[0], entry[1], entry[2], entry[3], entry[4], entry[5] = node
     return waiting + 1
 
 
 @inlined
-def _count_classes(y: Floats, in_bag: Counts, rows: Indices, counts: Integers) -> int:
-    """Add up each class's draws, and count the classes present."""
+def _count_classes(y: Floats, in_bag: Counts, rows: Indices, work: Workspace) -> int:
+    """Add up each class's draws, then list the classes present and count them."""
+    counts, marks = work.class_count, work.slots.marks
+    if len(counts) == 2:  # in memory, each addition would wait for the last
+        drawn = second = 0
+        for row in rows:
+            drawn, second = drawn + in_bag[row], second + in_bag[row] * signed(y[row])
+        counts[0], counts[1] = drawn - second, second
+        work.present[0], work.present[1] = drawn == second, 1
+        return 1 + (0 < second < drawn)
     for k in range(len(counts)):
         counts[k] = 0
     for row in rows:
-        counts[np.uint32(y[row])] += in_bag[row]
+        label = np.uint32(y[row])
+        counts[label] += in_bag[row]
+        marks[label] = 1
     present = 0
-    for k in range(len(counts)):
-        present += counts[k] > 0
+    for word in range((len(counts) + 63) >> 6):
+        marked = take_marks(marks, 64 * word)
+        while marked:
+            work.present[np.uint32(present)], marked = pop_lowest(marked, word)
+            present += 1
     return present
 
 
 @inlined
-def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int) -> bool:
-    """Record a node's weight, class shares and impurity, and say whether it holds more than one class."""
-    present = _count_classes(y, tree.in_bag, rows, work.class_count)
+def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int) -> int:
+    """Record a node's weight, class shares and impurity, and count the classes that it holds."""
+    present = stretch(work.present, 0, _count_classes(y, tree.in_bag, rows, work))
     total, impurity = 0.0, 0.0
-    for k in range(rules.n_classes):
+    for label in range(rules.n_classes):
+        tree.value[node, label] = 0.0
+    for k in present:
         work.class_total[k] = work.class_count[k] * work.class_weight[k]
         total += work.class_total[k]
-    for k in range(rules.n_classes):
+    for k in present:
         share = work.class_total[k] / total
         tree.value[node, k] = share
         if rules.scoring != ENTROPY:
             impurity += share * (1 - share)
-        elif share > 0:
+        else:
             impurity -= share * np.log2(share)
     tree.weight[node], tree.impurity[node] = total, impurity
-    return present > 1
+    return len(present)
 
 
 @inlined
@@ -170,10 +219,16 @@ def _describe_numbers(y: Floats, rows: Indices, tree: Tree, node: int) -> bool:
 
 
 @inlined
-def _load_rows(y: Floats, rules: Rules, rows: Indices, tree: Tree, node: int, sums: Integers) -> None:
+def _load_rows(
+    y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int, present: int, short_weight: float
+) -> Load:
     """Lay out what each row adds to a slot, once for all the candidate features."""
+    total, terms = tree.weight[node], 0.0
     if rules.scoring == SQUARED_ERROR:
-        pack_rows(y, tree.in_bag, rows, tree.weight[node], tree.value[node, -1], tree.impurity[node], sums)
-    else:
-        for i in range(len(rows)):
-            sums[i] = tree.in_bag[rows[i]]
+        targets = pack_rows(y, tree.in_bag, rows, total, tree.value[node, -1], tree.impurity[node], work.sums)
+        return Load(total, short_weight, terms, *targets)
+    for i in range(len(rows)):
+        work.sums[i] = pack(tree.in_bag[rows[i]], signed(y[rows[i]]), DRAW_BITS)
+    for k in stretch(work.present, 0, present):
+        terms += growth(0.0, work.class_total[k], rules.scoring == ENTROPY)
+    return Load(total, short_weight, terms, 0.0, 0.0, 0.0)

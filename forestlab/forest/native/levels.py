@@ -5,13 +5,12 @@ levels differ beyond chance, and what is not known of it is made up with noise. 
 order, whatever their names, and well-known ones in the order of their means.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.extending import intrinsic
 
 from forestlab.forest.batch import Batch
+from forestlab.forest.instructions import add_four
 from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel, signed
 from forestlab.forest.native.ordering import Rules
 from forestlab.forest.randomness import bell
@@ -223,19 +222,6 @@ def _list_terms(bag: Bag, size: int) -> None:
         bag.terms[i, W], bag.terms[i, T], bag.terms[i, WW], bag.terms[i, TT] = w, t, w * w, t * t
 
 
-@intrinsic
-def _add_four(_: Any, sums: Any, terms: Any) -> Any:
-    """`sums[:4] += terms[:4]` as one vector addition, which Numba does not find by itself."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        four, array = ir.VectorType(ir.DoubleType(), 4).as_pointer(), context.make_array(sums)
-        into, added = (builder.bitcast(array(context, builder, own).data, four) for own in arguments)
-        builder.store(builder.fadd(builder.load(into, align=8), builder.load(added, align=8)), into, align=8)
-        return arguments[0]
-
-    return sums(sums, terms), emit
-
-
 @inlined
 def _sum_levels(column: Indices, ranks: int, bag: Bag, size: int, sums: Floats) -> None:
     """Where ranks are few, each is summed in several copies, so that an addition need not wait for the last."""
@@ -243,12 +229,12 @@ def _sum_levels(column: Indices, ranks: int, bag: Bag, size: int, sums: Floats) 
     for cell in range(ranks * copies):
         _clear(bag.cells[cell])
     for i in range(size):
-        _add_four(bag.cells[np.uint32(column[bag.rows[i]] * copies + (i & (copies - 1)))], bag.terms[i])
+        add_four(bag.cells[np.uint32(column[bag.rows[i]] * copies + (i & (copies - 1)))], bag.terms[i])
     for slot in range(len(sums)):
         _clear(sums[slot])
     for rank in range(ranks):
         for copy in range(copies):
-            _add_four(sums[bag.slot[rank]], bag.cells[rank * copies + copy])
+            add_four(sums[bag.slot[rank]], bag.cells[rank * copies + copy])
     for i in range(size if len(bag.unit) else 0):  # a group's rows are one unit, whose square holds their products
         level, w, t = sums[bag.slot[column[bag.rows[i]]]], bag.terms[i, W], bag.terms[i, T]
         if level[UNIT] != bag.unit[i]:
@@ -310,8 +296,6 @@ def rank_by_place(columns: TreeColumns, starts: Indices, places: Features, rows:
             moved[rank] = ahead[slot]
             ahead[slot] += 1
             own.values[own.starts[at] + moved[rank]] = slot - 1 if slot else MISSING
-            if len(shared.classes):
-                own.classes[own.starts[at] + moved[rank]] = shared.classes[first + rank]
         before, after = shared.ranks[feature], own.ranks[at]
         for row in rows:
             after[row] = moved[before[row]]

@@ -1,25 +1,29 @@
 """The scratch arrays in which one thread grows a tree, and putting a node's rows in order there in linear time.
 
-Each row sets its rank's bit in a bitmap. The bits below a rank, counted, are then its place in the order, and rows
-that tie share a place. No two values are ever compared.
+Where the rows fill much of their column's ranks, each is added to its rank's slot, and the slots are read in turn.
+Elsewhere each row sets its rank's bit in a bitmap. The bits below a rank, counted, are then its place in the order, and
+rows that tie share a place. A handful of rows just count the ranks below their own.
 
 A row's weight and target share one integer, so one addition sums both. The low bits hold the weight, and the high bits
 the target in fixed point. The point is set anew for each node, from its size and spread: the target keeps
-61 − log₂(weight) bits of the node's total, and two classes lose nothing.
+61 − log₂(weight) bits of the node's total, and two classes lose nothing. Where cuts are scored class by class, the
+target is the class's number.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from forestlab.forest.instructions import COMPARED, count_bits, mark_below, stretch, take_marks
 from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlined, signed
 
 # How cuts are scored. Unweighted Gini with two classes is squared error on 0 and 1, which is the fastest to score.
 SQUARED_ERROR, GINI, ENTROPY = 0, 1, 2
 Column = NDArray[np.unsignedinteger]
+MOST_BINS = 1024
+DRAW_BITS = 30  # below a packed class
 _ONE = np.uint64(1)
 
 
@@ -32,11 +36,23 @@ class Rules(NamedTuple):
     balanced: bool
 
 
+class Load(NamedTuple):
+    """A node's rows as a whole."""
+
+    total: float  # their weight
+    short_weight: float  # a side that weighs more has enough rows for a leaf
+    terms: float  # for classes: the sum of their terms
+    mean: float  # this and the others are of the packed targets
+    lowest: float
+    highest: float
+
+
 class Slots(NamedTuple):
-    """Where a node's rows are put in order. The first four arrays are all zero between uses."""
+    """Where a node's rows are put in order. The first five arrays are all zero between uses."""
 
     sums: Integers
     size: Indices
+    marks: Counts  # a byte for each rank in the node
     used: Words  # a bit for each rank in the node
     used_words: Words  # a bit for each word of `used` that holds one
     earlier: Indices  # by word of `used`: the bits set in the words before it
@@ -51,74 +67,106 @@ class Groups(NamedTuple):
     size: Indices  # filled only when leaves have a least size
 
 
+class Bins(NamedTuple):
+    """A node's rows summed over stretches of ranks, for `narrowing`."""
+
+    sums: Integers  # two for each bin: the rows above the mean, and those below. All zero between uses.
+    running: Integers  # of the bins before this one
+    weight: Floats  # the same, unpacked
+    target: Floats
+    climb: Floats  # the target of the rows above the mean
+    kept: Counts
+    member: Indices  # any one of the bin's rows
+    of_row: NDArray[np.uint16]
+    rows: Indices  # those that are left
+    row_sums: Integers
+
+
 class Workspace(NamedTuple):
     random: Words
-    rows: Indices  # the distinct in-bag rows; every node owns a stretch
-    spare: Indices
-    sums: Integers  # by position in the current node: the packed weight and target, or for classes the weight alone
+    rows: Indices  # two stacks of the distinct in-bag rows; every waiting node owns a stretch of one
+    sums: Integers  # by position in the current node: the packed weight and target
     features: Indices
     constant_until: Integers  # feature f is known to be constant in nodes that start before this position
+    present: Indices  # the classes in the current node
     class_weight: Floats
     class_count: Integers
     class_total: Floats
     class_left: Floats
-    pending: Integers  # (node, start, end, depth) of the nodes still to grow
+    scores: Floats  # by cut
+    pending: Integers  # the nodes still to grow, as `grower.Pending`
+    cuts: Indices  # by split: its node, and the ranks on either side
     slots: Slots
     groups: Groups
+    bins: Bins
 
 
 def workspace(rows: int, features: int, ranks: int, outputs: int) -> Workspace:
+    ranks = max(ranks, outputs, COMPARED)
     words = ranks // 64 + 1
     # Twice the room, because the missing groups are listed again after the others.
     groups = Groups(np.empty(2 * ranks, np.uint32), np.empty(2 * ranks, np.int64), np.empty(2 * ranks, np.uint32))
     return Workspace(
         random=np.zeros(1, np.uint64),
-        rows=np.empty(rows, np.uint32),
-        spare=np.empty(rows, np.uint32),
+        rows=np.empty(2 * rows, np.uint32),
         sums=np.empty(rows, np.int64),
         features=np.empty(features, np.uint32),
         constant_until=np.empty(features, np.int64),
+        present=np.empty(outputs, np.uint32),
         class_weight=np.ones(outputs),
         class_count=np.empty(outputs, np.int64),
         class_total=np.empty(outputs),
         class_left=np.empty(outputs),
-        pending=np.empty((rows + 1, 4), np.int64),
+        scores=np.empty(ranks + 1),
+        pending=np.empty((rows + 1, 6), np.int64),
+        cuts=np.empty((rows, 3), np.uint32),
         slots=Slots(
-            np.zeros(ranks, np.int64),
+            np.zeros(2 * ranks, np.int64),
             np.zeros(ranks, np.uint32),
+            np.zeros(64 * words, np.uint8),
             np.zeros(words, np.uint64),
             np.zeros(words // 64 + 1, np.uint64),
             np.empty(words, np.uint32),
-            np.empty(rows, np.uint32),
+            np.zeros(max(rows, COMPARED), np.uint32),
         ),
         groups=groups,
+        bins=Bins(
+            np.zeros(2 * MOST_BINS, np.int64),
+            np.zeros(MOST_BINS + 1, np.int64),
+            np.zeros(MOST_BINS + 1),
+            np.zeros(MOST_BINS + 1),
+            np.empty(MOST_BINS),
+            np.empty(MOST_BINS, np.uint8),
+            np.empty(MOST_BINS, np.uint32),
+            np.empty(rows, np.uint16),
+            np.empty(rows, np.uint32),
+            np.empty(rows, np.int64),
+        ),
     )
 
 
-@intrinsic
-def _count_bits(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+@inlined
+def has_many_ties(column: Column, ranks: int) -> bool:
+    return 4 * ranks <= len(column)
 
 
 @inlined
 def group_by_rank(column: Column, ranks: int, rows: Indices, sums: Integers, slots: Slots, groups: Groups) -> int:
     """Fill the ranks and running sums of `groups`, and return how many there are."""
-    if ranks <= len(rows):
+    if ranks <= 128 + 12 * len(rows):
         return _group_directly(column, ranks, rows, sums, slots, groups)
-    node_ranks = slots.node_ranks[: len(rows)]
-    if ranks <= 128 * len(rows):
-        for i in range(len(rows)):
-            node_ranks[i] = column[rows[i]]
-            _set_bit(slots.used, node_ranks[i])
-        found = _count_every_word(ranks, slots)
-    else:
-        for i in range(len(rows)):
-            node_ranks[i] = column[rows[i]]
-        found = _count_used_words(ranks, node_ranks, slots)
+    node_ranks = stretch(slots.node_ranks, 0, len(rows))
     for i in range(len(rows)):
+        node_ranks[i] = column[rows[i]]
+    if len(rows) <= COMPARED:
+        return _group_few(node_ranks, sums, slots, groups)
+    if ranks <= 128 * len(rows):
+        found = _count_every_word(ranks, node_ranks, slots)
+    else:
+        found = _count_used_words(ranks, node_ranks, slots)
+    for i in range(len(sums)):
         rank = node_ranks[i]
-        lower_bits = slots.used[rank >> 6] & ((_ONE << np.uint64(rank & 63)) - _ONE)
-        place = np.uint32(slots.earlier[rank >> 6] + _count_bits(lower_bits))
+        place = np.uint32(slots.earlier[rank >> 6] + _count_first(slots.used[rank >> 6], rank & 63))
         groups.rank[place] = rank
         slots.sums[place] += sums[i]
     running = 0
@@ -130,24 +178,59 @@ def group_by_rank(column: Column, ranks: int, rows: Indices, sums: Integers, slo
 
 @inlined
 def _group_directly(column: Column, ranks: int, rows: Indices, sums: Integers, slots: Slots, groups: Groups) -> int:
-    """With more rows than ranks, a slot for every rank is cheaper than a bitmap."""
+    """Where many rows tie, every other row goes to a second slot, so that an addition need not wait for the last."""
+    second = np.uint64(ranks if has_many_ties(column, ranks) else 0)
     for i in range(len(rows)):
-        slots.sums[column[rows[i]]] += sums[i]
+        rank = column[rows[i]]
+        slots.sums[rank + (second if i & 1 else np.uint64(0))] += sums[i]
+        slots.marks[rank] = 1
+    found, running = np.uint64(0), 0
+    for word in range((ranks + 63) >> 6):
+        marked = take_marks(slots.marks, 64 * word)
+        while marked:
+            place, marked = pop_lowest(marked, word)
+            running += slots.sums[place] + (slots.sums[place + second] if second else 0)
+            groups.rank[found], groups.running[found] = place, running
+            slots.sums[place] = slots.sums[place + second] = 0
+            found += _ONE
+    return signed(found)
+
+
+@inlined
+def _group_few(node_ranks: Indices, sums: Integers, slots: Slots, groups: Groups) -> int:
+    """`node_ranks` must start an array that is at least `COMPARED` long."""
+    for i in range(len(sums)):
+        place = _count_first(mark_below(node_ranks, node_ranks[i]), len(sums))
+        groups.rank[place] = node_ranks[i]
+        slots.sums[place] += sums[i]
     found, running = 0, 0
-    for rank in range(ranks):
-        total = slots.sums[rank]
-        running += total
-        groups.rank[np.uint32(found)], groups.running[np.uint32(found)], slots.sums[rank] = rank, running, 0
-        found += total != 0
+    for place in range(len(sums)):  # ties leave places empty
+        own, g = slots.sums[place], np.uint32(found)
+        running += own
+        groups.rank[g], groups.running[g], slots.sums[place] = groups.rank[place], running, 0
+        found += own != 0
     return found
 
 
 @inlined
-def _count_every_word(ranks: int, slots: Slots) -> int:
+def pop_lowest(bits: np.uint64, word: int) -> tuple[np.uint64, np.uint64]:
+    """Where in its bitmap the lowest bit of this word is, and the other bits."""
+    return np.uint64(64 * word) + trailing_zeros(bits), bits & (bits - _ONE)
+
+
+@inlined
+def _count_first(bits: np.uint64, first: int) -> np.uint64:
+    return count_bits(bits & ((_ONE << np.uint64(first)) - _ONE))
+
+
+@inlined
+def _count_every_word(ranks: int, node_ranks: Indices, slots: Slots) -> int:
+    for rank in node_ranks:
+        _set_bit(slots.used, rank)
     found = 0
     for word in range((ranks >> 6) + 1):
         slots.earlier[word] = found
-        found += signed(_count_bits(slots.used[word]))
+        found += signed(count_bits(slots.used[word]))
     return found
 
 
@@ -161,10 +244,9 @@ def _count_used_words(ranks: int, node_ranks: Indices, slots: Slots) -> int:
     for top in range((ranks >> 12) + 1):
         words = slots.used_words[top]
         while words:
-            word = np.uint32(64 * top + signed(trailing_zeros(words)))
-            words &= words - _ONE
+            word, words = pop_lowest(words, top)
             slots.earlier[word] = found
-            found += signed(_count_bits(slots.used[word]))
+            found += signed(count_bits(slots.used[word]))
             slots.used_words[top] = 0
     return found
 
@@ -176,8 +258,8 @@ def _set_bit(bitmap: Words, position: int) -> None:
 
 @inlined
 def count_rows(column: Column, rows: Indices, slots: Slots, groups: Groups, found: int) -> None:
-    for i in range(len(rows)):
-        slots.size[column[rows[i]]] += 1
+    for row in rows:
+        slots.size[column[row]] += 1
     for g in range(found):
         groups.size[g] = slots.size[groups.rank[g]]
         slots.size[groups.rank[g]] = 0
@@ -193,18 +275,35 @@ def repeat_at_end(groups: Groups, missing: int, found: int) -> None:
 
 
 @inlined
-def weight_bits(total: float) -> int:
-    return 64 - leading_zeros(signed(total))
+def bit_length(whole: float) -> int:
+    return 64 - leading_zeros(signed(whole))
 
 
 @inlined
 def pack_rows(
     y: Floats, in_bag: Counts, rows: Indices, total: float, mean: float, variance: float, packed: Integers
-) -> None:
-    bits = weight_bits(total)
+) -> tuple[float, float, float]:
+    """Fill `packed`, and return the mean, the lowest and the highest of the packed targets."""
+    bits = bit_length(total)
     scale = (1 << (61 - bits)) / (total * np.sqrt(variance))  # the distances from the mean add up to at most that
+    summed = lowest = highest = 0
     for i in range(len(rows)):
-        packed[i] = in_bag[rows[i]] * ((signed((y[rows[i]] - mean) * scale) << bits) + 1)
+        target = signed((y[rows[i]] - mean) * scale)
+        packed[i] = own = pack(in_bag[rows[i]], target, bits)
+        summed, lowest, highest = summed + own, min(lowest, target), max(highest, target)
+    return unpack(summed, bits)[1] / total, float(lowest), float(highest)
+
+
+@inlined
+def pack(weight: int, target: int, bits: int) -> int:
+    return weight * ((target << bits) + 1)
+
+
+@inlined
+def unpack_class(packed: int) -> tuple[int, np.uint64]:
+    """The draws and the class of rows that share a class."""
+    draws = packed & ((1 << DRAW_BITS) - 1)
+    return draws, np.uint64(packed >> DRAW_BITS) // np.uint64(draws)
 
 
 @inlined

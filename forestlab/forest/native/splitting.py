@@ -10,24 +10,29 @@ from typing import NamedTuple
 import numpy as np
 
 from forestlab.forest.batch import LEAF
+from forestlab.forest.instructions import pick, stretch
 from forestlab.forest.jit import Features, Indices, Integers, inlined, signed
+from forestlab.forest.native.narrowing import narrow, worth_narrowing
 from forestlab.forest.native.ordering import (
     ENTROPY,
     SQUARED_ERROR,
     Column,
+    Load,
     Rules,
     Workspace,
+    bit_length,
     count_rows,
     group_by_rank,
     repeat_at_end,
     unpack,
-    weight_bits,
+    unpack_class,
 )
 from forestlab.forest.randomness import draw_next
 from forestlab.forest.ranking import MISSING, TreeColumns, column_of
 
 NO_CUT = -1
 _WORTH_A_FIRST_LOOK = 24
+_NEAR_TIE = 1 + 1e-14
 
 
 @inlined
@@ -54,11 +59,10 @@ def _squared_error_terms(left: int, bits: int, total: float, mean: float) -> tup
 
 @inlined
 def scan_squared_error(
-    running: Integers, before: int, total: float, first: int, last: int, best: float
+    running: Integers, before: int, load: Load, first: int, last: int, best: float
 ) -> tuple[float, int]:
-    bits = weight_bits(total)
-    mean = unpack(running[len(running) - 1] - before, bits)[1] / total
-    cuts, best_cut = running[first:last], NO_CUT
+    total, mean, bits = load.total, load.mean, bit_length(load.total)
+    cuts, best_cut = stretch(running, first, max(first, last)), NO_CUT
     if len(cuts) >= _WORTH_A_FIRST_LOOK and best > 0:
         # Most features lose. Finding that out needs no division and no order, so it runs on vectors.
         winners = 0
@@ -80,7 +84,7 @@ def _x_log_x(x: float) -> float:
 
 
 @inlined
-def _growth(weight: float, added: float, entropy: bool) -> float:
+def growth(weight: float, added: float, entropy: bool) -> float:
     """The change in a class's term, w·log w or w², when its weight changes."""
     return _x_log_x(weight + added) - _x_log_x(weight) if entropy else added * (2 * weight + added)
 
@@ -91,38 +95,49 @@ def scan_classes(
     running: Integers,
     before: int,
     values: Features,
-    classes: Indices,
     work: Workspace,
-    total: float,
+    load: Load,
     entropy: bool,
     first: int,
     last: int,
     best: float,
 ) -> tuple[float, int]:
     """Each group moves one class's weight to the left, so the sums over classes change by one term."""
-    class_total, class_left = work.class_total, work.class_left
-    left, right = 0.0, 0.0
-    for k in range(len(class_total)):
+    class_total, class_left, scores, total = work.class_total, work.class_left, work.scores, load.total
+    for k in range(len(class_left)):
         class_left[k] = 0.0
-        right += _growth(0.0, class_total[k], entropy)
-    weight, best_cut = 0.0, NO_CUT
+    weight, left, right = 0.0, 0.0, load.terms
+    highest, top = best, np.uint32(0)
     for cut in range(last):
-        label = classes[rank[cut]]
-        moved = (running[cut] - before) * work.class_weight[label]
+        draws, label = unpack_class(running[cut] - before)
+        moved = draws * work.class_weight[label]
         before = running[cut]
         on_left, on_right = class_left[label], class_total[label] - class_left[label]
         class_left[label] = on_left + moved
         weight += moved
-        left += _growth(on_left, moved, entropy)
-        right += _growth(on_right, -moved, entropy)
+        left += growth(on_left, moved, entropy)
+        right += growth(on_right, -moved, entropy)
         if entropy:
             score = left + right - _x_log_x(weight) - _x_log_x(total - weight)
         else:
             score = (left * (total - weight) + right * weight) / (weight * (total - weight))
-        score = score if (values[rank[cut]] != values[rank[cut + 1]]) & (cut >= first) else -np.inf
+        scores[cut], top = score, pick(score > highest, cut, top)
+        highest = score if score > highest else highest
+    if not highest > best:
+        return best, NO_CUT
+    if top >= first and _parts_values(rank, values, top):
+        return highest, signed(top)
+    best_cut, scores[last] = NO_CUT, -np.inf
+    for cut in range(first, last):
+        score = scores[pick(_parts_values(rank, values, np.uint32(cut)), cut, last)]
         best_cut = cut if score > best else best_cut
         best = score if score > best else best
     return best, best_cut
+
+
+@inlined
+def _parts_values(rank: Indices, values: Features, cut: np.uint32) -> bool:
+    return values[rank[cut]] != values[rank[cut + np.uint32(1)]]
 
 
 class NodeSplit(NamedTuple):
@@ -137,32 +152,50 @@ class NodeSplit(NamedTuple):
 
 
 @inlined
-def best_split(columns: TreeColumns, rules: Rules, work: Workspace, start: int, end: int, total: float) -> NodeSplit:
+def best_split(columns: TreeColumns, rules: Rules, work: Workspace, rows: Indices, start: int, load: Load) -> NodeSplit:
     """The best split among m random features. As in scikit-learn, the draw goes on while all were constant."""
     best = NodeSplit(-np.inf, LEAF, 0, 0, 0, False)
     any_varied = False
     for drawn in range(len(work.features)):
         if drawn >= rules.m and any_varied:
             break
-        feature = signed(draw_next(work.random, work.features, drawn))
+        feature = draw_next(work.random, work.features, drawn)
         if start < work.constant_until[feature]:
             continue
-        varied, best = _try_feature(columns, rules, work, feature, work.rows[start:end], total, best)
-        any_varied |= varied
+        may_narrow = rules.scoring == SQUARED_ERROR
+        while True:
+            varied, better = _try_feature(columns, rules, work, feature, rows, load, best, may_narrow)
+            if not (may_narrow and best.score < better.score < best.score * _NEAR_TIE):
+                break
+            may_narrow = False  # the first look can settle a near tie, and whether it is taken depends on all the cuts
+        best, any_varied = better, any_varied | varied
         if not varied:
-            work.constant_until[feature] = end  # nodes grow left to right, so that covers this node's subtree
+            work.constant_until[feature] = start + len(rows)  # nodes grow left to right: that covers this subtree
     return best
 
 
 @inlined
 def _try_feature(
-    columns: TreeColumns, rules: Rules, work: Workspace, feature: int, rows: Indices, total: float, best: NodeSplit
+    columns: TreeColumns,
+    rules: Rules,
+    work: Workspace,
+    feature: int,
+    rows: Indices,
+    load: Load,
+    best: NodeSplit,
+    may_narrow: bool,
 ) -> tuple[bool, NodeSplit]:
     """Whether the feature varies in these rows, and the better of its best split and `best`."""
-    column, values, classes = column_of(columns, feature)
-    groups = work.groups
-    found = group_by_rank(column, len(values), rows, work.sums, work.slots, groups)
-    if found == 1 or (rules.scoring != SQUARED_ERROR and values[groups.rank[0]] == values[groups.rank[found - 1]]):
+    column, values = column_of(columns, feature)
+    groups, sums = work.groups, stretch(work.sums, 0, len(rows))
+    if may_narrow and worth_narrowing(column, len(values), rows) and values[0] != MISSING:
+        rows, sums = narrow(column, len(values), rows, sums, load, best.score, work.bins)
+        if not len(rows):
+            return True, best
+    found = group_by_rank(column, len(values), rows, sums, work.slots, groups)
+    least, most = groups.rank[0], groups.rank[np.uint32(found - 1)]
+    # A value has at most one rank for each class, so the values themselves are seldom fetched.
+    if found == 1 or (most - least < rules.n_classes and values[least] == values[most]):
         return False, best
     if rules.min_leaf > 1:
         count_rows(column, rows, work.slots, groups, found)
@@ -172,29 +205,30 @@ def _try_feature(
     repeat_at_end(groups, missing, found)
 
     for side in range(2 if missing else 1):  # the missing values on the left, then on the right
-        scanned = slice(side * missing, side * missing + found)
-        rank, running = groups.rank[scanned], groups.running[scanned]
+        start, end = side * missing, side * missing + found
+        rank, running, size = (
+            stretch(groups.rank, start, end),
+            stretch(groups.running, start, end),
+            stretch(groups.size, start, end),
+        )
         before = groups.running[missing - 1] if side else 0
-        first, last = allowed_cuts(groups.size[scanned], rules.min_leaf) if rules.min_leaf > 1 else (0, found - 1)
+        first, last = allowed_cuts(size, rules.min_leaf) if rules.min_leaf > 1 else (0, found - 1)
         if side == 0:
             first = max(first, missing)  # missing against the rest is the other side's last cut
         if rules.scoring == SQUARED_ERROR:
-            score, cut = scan_squared_error(running, before, total, first, last, best.score)
+            score, cut = scan_squared_error(running, before, load, first, last, best.score)
         else:
             entropy = rules.scoring == ENTROPY
-            score, cut = scan_classes(
-                rank, running, before, values, classes, work, total, entropy, first, last, best.score
-            )
+            score, cut = scan_classes(rank, running, before, values, work, load, entropy, first, last, best.score)
         if cut != NO_CUT:
             lowest = signed(rank[0]) if side else 0
-            best = NodeSplit(score, feature, lowest, signed(rank[cut]), signed(rank[cut + 1]), missing > 0)
+            best = NodeSplit(score, signed(feature), lowest, signed(rank[cut]), signed(rank[cut + 1]), missing > 0)
     return True, best
 
 
 @inlined
-def threshold(values: Features, split: NodeSplit) -> np.float32:
+def threshold(below: np.float32, above: np.float32) -> np.float32:
     """Halfway between the two sides; infinite when the split parts missing values from all others."""
-    below, above = values[split.below], values[split.above]
     if above == MISSING:
         return np.float32(np.inf)
     halfway = np.float32((np.float64(below) + np.float64(above)) / 2)
@@ -202,15 +236,11 @@ def threshold(values: Features, split: NodeSplit) -> np.float32:
 
 
 @inlined
-def partition(column: Column, split: NodeSplit, rows: Indices, spare: Indices) -> int:
-    """Move the left rows to the front, keeping their order, and count them. A branch here would be a coin toss."""
-    left = 0
+def partition(column: Column, split: NodeSplit, rows: Indices, left_rows: Indices) -> int:
+    """Move the left rows out, close up the right ones, and count the left. A branch here would be a coin toss."""
+    left = np.uint64(0)
     for i in range(len(rows)):
-        row = rows[i]
-        rows[np.uint32(left)] = row
-        spare[np.uint32(i - left)] = row
+        left_rows[left] = rows[np.uint64(i) - left] = row = rows[i]
         # Ranks below the lowest wrap round to huge numbers, so one comparison checks both ends.
-        left += signed(np.uint64(column[row] - split.lowest) <= np.uint64(split.below - split.lowest))
-    for i in range(len(rows) - left):
-        rows[np.uint32(left + i)] = spare[i]
-    return left
+        left += np.uint64(np.uint64(column[row] - split.lowest) <= np.uint64(split.below - split.lowest))
+    return signed(left)
