@@ -14,7 +14,6 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from forestlab.charts.theme import TEMPLATES
-from forestlab.conclusions.effects import WHICH_WAY
 from forestlab.conclusions.failings import WHERE_IT_FAILS
 from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.errors import ForestlabError
@@ -36,7 +35,7 @@ from .pages.scope import GROUP, Scope, scopes
 from .pages.sides import of_each, what_differs
 
 # Of the address, only what changes a conclusion or adds one. A page's search, filter or choice of run is no part.
-KEPT = ("tolerance", "cost_ratio", "class", "by")
+KEPT = ("tolerance", "cost_ratio", "by")
 # A reader has no controls, so the report shows the test curves that the page leaves a click away.
 DEFAULTS = {"errors": "oob,forward,test", "layout": "errors"}
 SCRIPTS = ("assets/charts.js", "components/templates/report.js", "assets/picture.js")
@@ -69,7 +68,9 @@ def summary(view: View) -> list[Section]:
 
 def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
     note, whole = partial(Note, caption=caption), partial(of_each, scope, brief=False)
-    has_effects = any(side.conclusions.effects.lead for side in scope.sides.values())
+    # The sentence stands beside the ranking, and two curves below them, so that all of this fits on a first page.
+    leading = effects.glance(scope, None, f"-{index + 1}")[:3]
+    directions = [replace(block, width="half") for block in leading if isinstance(block, Note | Chart)]
 
     def card(page: str, width: Width) -> Block:
         question, glance = GLANCES[page]
@@ -85,15 +86,11 @@ def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
 
     return [
         note(HOW_GOOD, whole(lambda side: quality(side.lead)), prominent=True),
-        card("features", "full"),
-        *([note(WHICH_WAY, whole(_effects))] if has_effects else []),
+        card("features", "half" if directions else "full"),
+        *directions,
         note(WHERE_IT_FAILS, whole(partial(failings.sentence, view))),
         *map(lead_alone, ("verdict", "trajectories", "tuning")),
     ]
-
-
-def _effects(side: Scope) -> str:
-    return found.sentence if (found := side.conclusions.effects.lead) else "Its effects were not measured."
 
 
 def _size(view: View, sweep: Sweep) -> Stats:
@@ -173,7 +170,9 @@ def file_name(view: View) -> str:
 
 
 def _for_report(view: View, group: int = 0) -> View:
-    kept = {name: view.query[name] for name in KEPT if name in view.query}
+    # Of two classes, `class` is the one that a cost ratio refers to. Of more, it only picks a curve.
+    names = [*KEPT, "class"] if all(len(sweep.profile.classes) == 2 for sweep in view.sweeps) else KEPT
+    kept = {name: view.query[name] for name in names if name in view.query}
     query = urlencode({**DEFAULTS, **kept, "runs": view.selection.text, GROUP: group})
     return View(view.store, query, printed=True, files=view.files)
 

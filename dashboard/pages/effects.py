@@ -71,7 +71,7 @@ def _sentence(scope: Scope) -> str:
     return wording.together({label: found.sentence for label, found in _leads(scope).items()}, len(scope.sides))
 
 
-def glance(scope: Scope, link: tuple[str, str], suffix: str = "") -> list[Block]:
+def glance(scope: Scope, link: tuple[str, str] | None, suffix: str = "") -> list[Block]:
     """The answer and its leading curves in small, for a summary. `suffix` tells the cards of several scopes apart."""
     if not (shown := list(_leads(scope).values())):
         return []

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache
 
 from forestlab.charts.mistakes import subgroup_chart
-from forestlab.conclusions import choose_threshold
 from forestlab.conclusions.failings import WHERE_IT_FAILS, failings, weak_spots
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
@@ -17,7 +16,7 @@ from forestlab.wording import count
 from ..components.blocks import Headline, Section, Width
 from ..components.content import content
 from ..frame.view import View
-from .mistakes import COST_LIMITS
+from .mistakes import threshold
 from .scope import Scope, scope_of
 from .sides import each_side
 
@@ -41,8 +40,7 @@ def _searched(view: View, scope: Scope) -> list[Subgroups]:
 
 
 def sentence(view: View, scope: Scope) -> str:
-    costs = view.number("cost_ratio", *COST_LIMITS) or scope.lead.sweep.details.spec.get("cost_ratio")
-    return failings(scope.lead, _searched(view, scope), choose_threshold(scope.lead, costs) if costs else None)
+    return failings(scope.lead, _searched(view, scope), threshold(view, scope, scope.lead))
 
 
 @content

@@ -112,6 +112,15 @@ def _two_classes(scope: Scope) -> bool:
     return bool(scored(scope.runs, PARTS)) and len(scope.lead.sweep.profile.classes) == 2
 
 
+def threshold(view: View, scope: Scope, run: Run) -> Threshold | None:
+    """For the cost ratio in the address, else the sweep's. None without one, or without two classes."""
+    cost_ratio = view.number("cost_ratio", *COST_LIMITS) or _own_cost(run)
+    if cost_ratio is None or not _two_classes(scope):
+        return None
+    label = _positive(view, scope)
+    return choose_threshold(run, cost_ratio, label if label in run.sweep.profile.classes else None)
+
+
 def _own_cost(run: Run) -> float | None:
     """The cost ratio that `predict` and `export` go by."""
     return run.sweep.details.spec.get("cost_ratio")
@@ -148,14 +157,12 @@ def costs(view: View) -> list[Section]:
     if not _two_classes(scope):
         return []
     run = chosen_run(view, scope)
-    label, cost_ratio = _positive(view, scope), view.number("cost_ratio", *COST_LIMITS) or _own_cost(run)
-    if cost_ratio is None:
+    if (found := threshold(view, scope, run)) is None:
         usual = Said(
             "The model predicts the likelier class, so its threshold is 0.5.",
             "If a missed case costs more than a false alarm, or less, a cost ratio chooses another.",
         )
         return [Section([Text(usual), *_confusion(scope, run, _part(view, scope))])]
-    found = choose_threshold(run, cost_ratio, label if label in run.sweep.profile.classes else None)
     confusion = _confusion(scope, run, _part(view, scope), found)
     if found.threshold is None:
         return [Section([Callout(found.sentence), *confusion])]

@@ -23,6 +23,8 @@ def needed(view: View) -> list[Section]:
     needs = scope.conclusions.needs
     if needs is None or not scope.conclusions.features.lead:
         return []
+    if view.printed and not (needs.measured or needs.selection):
+        return []
     charts = [draw.needs_chart(scope, needs)] if needs.measured else []
     charts += [draw.selection_chart(scope, needs, needs.selection)] if needs.selection else []
     blocks: list[Block] = [replace(chart, width="half" if len(charts) == 2 else "full") for chart in charts]

@@ -1,5 +1,6 @@
 """Run: one configuration in full. What it is, how it did, what it looks like, and where it came from."""
 
+from dataclasses import replace
 from typing import Any
 
 import dash_bootstrap_components as dbc
@@ -256,12 +257,7 @@ def charts(view: View) -> list[Section]:
     blocks: list[Block] = []
     width: Width = "half" if {"pruning", "regions"} <= set(run.tables) else "full"
     if "pruning" in run.tables:
-        path = run.table("pruning")
-        figure, legend = tuning.pruning_figure(path, run)
-        caption = "A higher ccp_alpha leaves a smaller tree, which fits the training rows less closely."
-        blocks.append(
-            Chart("pruning", "Pruning path", figure, lambda: path, caption=caption, legend=legend, width=width)
-        )
+        blocks.append(replace(tuning.pruning_chart(run), width=width))
     if "regions" in run.tables:
         regions = run.table("regions")
         figure, legend = model.regions_figure(regions, run.sweep.table("points"), run.sweep.details)

@@ -11,7 +11,7 @@ from forestlab import wording
 from forestlab.charts import marks
 from forestlab.charts.marks import FAINT, Series, Unit
 from forestlab.charts.scope import Chart, Scope, line_legend
-from forestlab.charts.theme import DASHES, GREEN, MUTED, VIOLET, Figure, Swatch, Trace, axis, figure, label, translucent
+from forestlab.charts.theme import DASHES, GREEN, MUTED, VIOLET, Swatch, Trace, axis, figure, label, translucent
 from forestlab.conclusions import Tuning
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.tuning import at_full_size
@@ -145,7 +145,7 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str | None = None, heigh
 
     def data() -> pd.DataFrame:
         runs = [*tuning.runs, *rest]
-        numbers = _metrics(scope, runs, metric, tuning.value).drop(columns="colour")
+        numbers = scope.unit.errors(_metrics(scope, runs, metric, tuning.value).drop(columns="colour"))
         return numbers.rename(columns={"x": setting}).assign(tied=tuning.ties_of(runs))
 
     spread = " Whiskers are ± 1 SD from seed to seed." if table[f"{column}_sd"].notna().any() else ""
@@ -168,7 +168,7 @@ def reason_chart(tuning: Tuning, key: str, title: str, caption: str, names: Mapp
     lines = {column: series for column, series in every.items() if table[column].notna().any()}
     traces = [_joined(series, column, unit, "m = %{x}:") for column, series in lines.items()]
     drawn = figure(traces, height=300, yaxis=unit.axis(rangemode="tozero"), **m_axis(list(table["x"]), tuning.marks))
-    data = table[["name", "value", *lines]].rename(columns={"value": "m"})
+    data = unit.errors(table[["name", "value", *lines]].rename(columns={"value": "m"}))
     return Chart(key, title, drawn, data.copy, caption=caption, legend=line_legend(lines.values()), width="half")
 
 
@@ -200,10 +200,11 @@ def heat_chart(by_run: Mapping[Run, Series], part: str, unit: Unit) -> Chart:
     return Chart("trees-by-m", "Error by B and m", drawn, table.reset_index, caption=caption)
 
 
-def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
+def pruning_chart(run: Run, height: int = 420) -> Chart:
     """Impurity, and the cross-validated error where there is one, against the size of the pruned tree."""
+    whole = run.table("pruning")
     # Several alphas can leave the same tree, though not in every fold.
-    path = path.sort_values("cv_error" if "cv_error" in path else "ccp_alpha").drop_duplicates("leaves").sort_index()
+    path = whole.sort_values("cv_error" if "cv_error" in whole else "ccp_alpha").drop_duplicates("leaves").sort_index()
     lines = {"impurity": Series("Training impurity", MUTED, path, "dot")}
     lines |= {"cv_error": Series("Cross-validated error", run.kind.colour, path)} if "cv_error" in path else {}
     title = "Impurity, and error rate" if "cv_error" in path else "Impurity"
@@ -217,7 +218,9 @@ def pruning_figure(path: pd.DataFrame, run: Run) -> tuple[Figure, list[Swatch]]:
         traces.append(_by_leaves(kept, "cv_error", unit) | {"mode": "markers", "marker": ring})
         legend.append(Swatch(kept.name, kept.colour, "ring"))
     leaves = axis("Leaves (log scale)", type="log", tickvals=marks.log_ticks(1, path["leaves"].max()))
-    return figure(traces, height=420, xaxis=leaves, yaxis=unit.axis(rangemode="tozero")), legend
+    drawn = figure(traces, height=height, xaxis=leaves, yaxis=unit.axis(rangemode="tozero"))
+    caption = "A higher ccp_alpha leaves a smaller tree, which fits the training rows less closely."
+    return Chart("pruning", "Pruning path", drawn, unit.errors(whole, "impurity").copy, caption=caption, legend=legend)
 
 
 def _by_leaves(series: Series, column: str, unit: Unit) -> Trace:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from forestlab.charts.model import Span, regions_figure, unfold, value_text
-from forestlab.charts.tuning import pruning_figure
+from forestlab.charts.tuning import pruning_chart
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.jobs import place
 from forestlab.dashboard.pages.final_model import final_model
@@ -84,7 +84,7 @@ def test_a_threshold_keeps_the_digits_that_matter(value, column, text):
 
 def test_the_pruning_path_marks_the_tree_that_was_kept(store, samples):
     run = tree_of(store, samples.plane)
-    figure, _ = pruning_figure(run.table("pruning"), run)
+    figure = pruning_chart(run).figure
     assert figure["data"][-1]["x"] == [run.table("nodes")["feature"].isna().sum()]
 
 

@@ -7,13 +7,13 @@ import numpy as np
 
 from forestlab.charts.marks import Unit, whiskers
 from forestlab.charts.theme import MUTED
-from forestlab.charts.tuning import pruning_figure, value_axis
+from forestlab.charts.tuning import pruning_chart, value_axis
 from forestlab.kinds import KINDS
 from forestlab.parameters import PARAMETERS
 from forestlab.studies.study import StudyResult
 from forestlab.wording import METHOD_NAMES, percent
 
-from ...components.blocks import Block, Chart, Stat, Stats
+from ...components.blocks import Block, Stat, Stats
 from . import lesson as draw
 from .averaging import m_knob
 from .lesson import ERROR, Chosen, Knob, Lesson, line_chart, run_named, run_with, scope_of, series
@@ -89,11 +89,9 @@ def _pruning(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     yield line_chart("errors", f"Error against {SETTINGS[setting].term}", caption, shown, ERROR, own, **across)
 
     pruned = run_named(scope_of(result, "alpha"), "tree pruned")
-    path = pruned.table("pruning")
-    figure, legend = pruning_figure(path, pruned)
-    figure["layout"]["height"] = draw.HEIGHT
     caption = "Each ccp_alpha cuts the full tree back to one of these sizes."
-    yield Chart("path", "Pruning one tree", figure, path.copy, caption=caption, legend=legend, width="half")
+    chart = pruning_chart(pruned, draw.HEIGHT)
+    yield replace(chart, key="path", title="Pruning one tree", caption=caption, width="half")
 
 
 LESSONS = {

@@ -78,7 +78,7 @@ def test_no_pages_controls_narrow_the_report(lab):
     assert "7 false alarms" in render_report(lab.view("classes", cost_ratio=7))
 
 
-@pytest.mark.parametrize("name", ["classes"])
+@pytest.mark.parametrize("name", ["numbers", "classes"])
 def test_every_charts_csv_holds_the_numbers_that_it_draws(lab, name):
     charts = [card for path in PAGES for card in lab.cards(path, name).values() if isinstance(card, Chart)]
     charts += lab.blocks(Chart, "/features", name, across="methods")
