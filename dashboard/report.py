@@ -68,9 +68,7 @@ def summary(view: View) -> list[Section]:
 
 def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
     note, whole = partial(Note, caption=caption), partial(of_each, scope, brief=False)
-    # The sentence stands beside the ranking, and two curves below them, so that all of this fits on a first page.
-    leading = effects.glance(scope, None, f"-{index + 1}")[:3]
-    directions = [replace(block, width="half") for block in leading if isinstance(block, Note | Chart)]
+    directions = _directions(scope, index)
 
     def card(page: str, width: Width) -> Block:
         question, glance = GLANCES[page]
@@ -91,6 +89,17 @@ def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
         note(WHERE_IT_FAILS, whole(partial(failings.sentence, view))),
         *map(lead_alone, ("verdict", "trajectories", "tuning")),
     ]
+
+
+def _directions(scope: Scope, index: int) -> list[Block]:
+    """The answer heads its first curve, so that with the ranking they make a square that fits on a first page."""
+    match effects.glance(scope, None, f"-{index + 1}"):
+        case [Note() as answer, Chart() as first, *others]:
+            lead = Said(lead_and_rest(answer.lead)[0], first.lead)
+            charts = [replace(first, title=answer.title, lead=lead), *(one for one in others if isinstance(one, Chart))]
+            return [replace(chart, width="half") for chart in charts]
+        case alone:
+            return [replace(note, width="half") for note in alone if isinstance(note, Note)]
 
 
 def _size(view: View, sweep: Sweep) -> Stats:

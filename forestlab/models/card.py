@@ -82,10 +82,10 @@ def _at_threshold(run: Run, decision: Decision | None) -> tuple[str, str]:
     classes = run.sweep.profile.classes
     # A threshold that was chosen on the training rows is flattered by them.
     part: Part = "test" if decision and "test_error" in run.metrics else telling_part(run)
-    rule = decision and Threshold(run=run, cost_ratio=1, positive=decision.positive, threshold=decision.threshold)
+    positive = decision.positive if decision else positive_class(run) if classes else ""
+    rule = Threshold(run=run, cost_ratio=1, positive=positive, threshold=decision.threshold if decision else None)
     if len(classes) != 2 or not (counts := confusion_matrix(run, part, rule).to_numpy()).size:
         return "", ""
-    positive = decision.positive if decision else positive_class(run)
     rates = class_table(run, part, rule).iloc[classes.index(positive)]
     rows = f"the {counts.sum():,} {wording.PART_NAMES[part]} rows"
     said = f"On {rows} it finds {wording.percent(rates['recall'])} of the cases of “{positive}”"
