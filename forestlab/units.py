@@ -3,13 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.weights import Weights
+
 Floats = NDArray[np.float64]
 Units = NDArray[np.intp]  # for each value, the group or the block of time that it belongs to
 
 
-def typical_size(units: Units) -> float:
-    """The size of the unit that a value picked at random is in."""
-    return float(np.square(np.bincount(units), dtype=float).sum() / units.size)
+def typical_size(units: Units, weights: Weights = None) -> float:
+    """The size of the unit that a value picked at random is in. A unit that one value outweighs counts as small."""
+    squares = np.square(np.bincount(units, weights), dtype=float).sum()
+    return float(squares / (units.size if weights is None else weights @ weights))
 
 
 def likeness(values: Floats, units: Units) -> float:
@@ -27,6 +30,6 @@ def by_unit(values: Floats, units: Units) -> tuple[Floats, Floats]:
     return sizes[sizes > 0].astype(float), np.bincount(units, values)[sizes > 0].astype(float)
 
 
-def design_effect(values: Floats, units: Units) -> float:
-    """How many of these values tell as much as one independent value."""
-    return 1 + (typical_size(units) - 1) * likeness(values, units)
+def design_effect(values: Floats, units: Units, weights: Weights = None) -> float:
+    """How many of these values tell as much as one independent value, the unevenness of their weights aside."""
+    return 1 + (typical_size(units, weights) - 1) * likeness(values, units)

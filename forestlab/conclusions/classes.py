@@ -1,37 +1,84 @@
 """Where a classifier errs, and the threshold that given costs call for: chosen without the test rows."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, Predictions, held_out_part, per_run, predictions, worth
-from forestlab.conclusions.stats import Floats, Z, ratio, wilson
+from forestlab.conclusions.held_out import Part, Predictions, held_out_part, losses, per_run, predictions, worth
+from forestlab.conclusions.stats import Floats, Z, ratio, rows_behind, wilson
 from forestlab.errors import ForestlabError
+from forestlab.measure.scores import confusion
 from forestlab.records import Run
+from forestlab.weights import per_row, unevenness
 from forestlab.wording import Said
 
 USUAL = 0.5
 
 
+Cells = Callable[[Floats], Any]  # sums some cells of a confusion matrix
+
+
+def _actual(cells: Floats) -> Floats:
+    return cells.sum(axis=1)
+
+
+def _called(cells: Floats) -> Floats:
+    return cells.sum(axis=0)
+
+
+def _either(cells: Floats) -> Floats:
+    return _actual(cells) + _called(cells) - np.diag(cells)
+
+
+class Evidence(NamedTuple):
+    """Rows by true class (down) and predicted class (across). Weighted rows count as their weight, whose mean is 1."""
+
+    counts: Floats
+    squares: Floats  # of the weights
+    worth: float  # of a row, in independent rows
+
+    @classmethod
+    def of(cls, scored: Predictions, called: Any, worth: float) -> "Evidence":
+        truth, k = scored.outcome("truth"), len(scored.classes)
+        if scored.weights is None:
+            return cls(counts := confusion(truth, called, k), counts, worth)
+        each = per_row(scored.weights, truth.size)
+        return cls(confusion(truth, called, k, each), confusion(truth, called, k, each * each), worth)
+
+    def rows(self, hits: Cells, among: Cells) -> Floats:
+        """The independent, equal rows that would tell as much about this rate."""
+        return self.worth * rows_behind(hits(self.counts), among(self.counts), hits(self.squares), among(self.squares))
+
+    @property
+    def sides(self) -> tuple[Floats, Floats]:
+        """For each class, such rows in it and outside it."""
+
+        def others(cells: Floats) -> Floats:
+            return cells.sum() - _actual(cells)
+
+        return self.rows(_actual, _actual), self.rows(others, others)
+
+
 @per_run
-def confusion_counts(run: Run, part: Part) -> Floats | None:
-    """Rows by true class (down) and predicted class (across), averaged over repeats."""
+def evidence(run: Run, part: Part) -> Evidence | None:
+    """Averaged over repeats."""
     scored = predictions(run, part)
     if scored is None or not scored.classes:
         return None
-    k, repeats = len(scored.classes), np.count_nonzero(np.bincount(scored.column("repeat")))
-    cells = scored.outcome("truth") * k + scored.outcome("prediction")
-    return np.bincount(cells, minlength=k * k).reshape(k, k) / repeats
+    found = Evidence.of(scored, scored.outcome("prediction"), worth(run, part)[0])
+    repeats = np.count_nonzero(np.bincount(scored.column("repeat")))
+    return found._replace(counts=found.counts / repeats, squares=found.squares / repeats)
 
 
-def evidence(run: Run, part: Part) -> Floats | None:
-    """The counts, shrunk to those of independent rows that would tell as much about a rate."""
-    counts = confusion_counts(run, part)
-    return None if counts is None else counts * worth(run, part)[0]
+def confusion_counts(run: Run, part: Part) -> Floats | None:
+    found = evidence(run, part)
+    return None if found is None else found.counts
 
 
 def first_repeat(run: Run, part: Part) -> Predictions | None:
@@ -43,39 +90,44 @@ def first_repeat(run: Run, part: Part) -> Predictions | None:
     return replace(scored, chosen=scored.chosen[repeat == repeat[0]])
 
 
+def _calls(scored: Predictions, rule: "Threshold | None") -> Any:
+    if rule is None or rule.threshold is None:
+        return scored.outcome("prediction")
+    positive = scored.classes.index(rule.positive)
+    return np.where(scored.probability(rule.positive) >= rule.threshold, positive, 1 - positive)
+
+
 def confusion_matrix(run: Run, part: Part, rule: "Threshold | None" = None) -> pd.DataFrame:
-    """The first repeat's rows, called by `rule` if it has a threshold. Empty in regression, or for an unscored part."""
+    """The first repeat's rows, called by `rule` if it has a threshold. Empty in regression, or for an unscored part.
+
+    Weights are scaled to add up to the number of rows.
+    """
     scored, classes = first_repeat(run, part), run.sweep.profile.classes
     if scored is None or not classes:
         return pd.DataFrame()
-    k, called = len(classes), scored.outcome("prediction")
-    if rule and rule.threshold is not None:
-        positive = classes.index(rule.positive)
-        called = np.where(scored.probability(rule.positive) >= rule.threshold, positive, 1 - positive)
-    counts = np.bincount(scored.outcome("truth") * k + called, minlength=k * k).reshape(k, k)
+    counts = Evidence.of(scored, _calls(scored, rule), 1).counts
     return pd.DataFrame(counts, index=pd.Index(classes, name="truth"), columns=pd.Index(classes, name="prediction"))
 
 
-def class_rates(counts: Floats) -> dict[str, tuple[Floats, Floats, Floats]]:
+def class_rates(seen: Evidence) -> dict[str, tuple[Floats, Floats, Floats]]:
     """Precision, recall and F1 by class, each as (value, low, high). NaN where a class gives no evidence."""
-    hits, actual, called = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0)
 
-    def rate(n: Floats) -> tuple[Floats, Floats, Floats]:
-        share = ratio(hits, n).clip(0, 1)
-        return share, *wilson(share, n)
+    def rate(among: Cells) -> tuple[Floats, Floats, Floats]:
+        share = ratio(np.diag(seen.counts), among(seen.counts)).clip(0, 1)
+        return share, *wilson(share, seen.rows(np.diag, among))
 
     # F1 is not a rate, but it is 2J/(1 + J), and J = TP/(TP + FP + FN) is one.
-    f1, low, high = (2 * j / (1 + j) for j in rate(actual + called - hits))
-    return {"precision": rate(called), "recall": rate(actual), "f1": (f1, low, high)}
+    f1, low, high = (2 * j / (1 + j) for j in rate(_either))
+    return {"precision": rate(_called), "recall": rate(_actual), "f1": (f1, low, high)}
 
 
 def class_table(run: Run, part: Part, rule: "Threshold | None" = None) -> pd.DataFrame:
     """For each class of `confusion_matrix`: its rows, and precision, recall and F1 with `_low` and `_high` (95%)."""
-    counts = confusion_matrix(run, part, rule).to_numpy()
-    if not counts.size:
+    scored, classes = first_repeat(run, part), run.sweep.profile.classes
+    if scored is None or not classes:
         return pd.DataFrame()
-    columns = {"class": run.sweep.profile.classes, "rows": counts.sum(axis=1)}
-    for name, (value, low, high) in class_rates(counts * worth(run, part)[0]).items():
+    columns: dict[str, Any] = {"class": classes, "rows": np.bincount(scored.outcome("truth"), minlength=len(classes))}
+    for name, (value, low, high) in class_rates(Evidence.of(scored, _calls(scored, rule), worth(run, part)[0])).items():
         columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return pd.DataFrame(columns)
 
@@ -109,10 +161,9 @@ def cuts(run: Run, part: Part, label: str) -> Cuts | None:
     if scored is None:
         return None
     probability, repeats = scored.probability(label), np.count_nonzero(np.bincount(scored.column("repeat")))
-    values, sizes = np.unique(probability, return_counts=True)
-    positive = np.sort(probability[scored.outcome("truth") == scored.classes.index(label)])
-    hits = positive.size - np.searchsorted(positive, values)[::-1]
-    false_alarms = np.cumsum(sizes[::-1]) - hits
+    values, place = np.unique(probability, return_inverse=True)
+    each, positive = per_row(scored.weights, place.size), scored.outcome("truth") == scored.classes.index(label)
+    hits, false_alarms = (np.bincount(place, each * side)[::-1].cumsum() for side in (positive, ~positive))
     return Cuts(np.append(np.inf, values[::-1]), np.append(0, hits) / repeats, np.append(0, false_alarms) / repeats)
 
 
@@ -171,6 +222,11 @@ def rule_in_words(positive: str, threshold: float) -> str:
     if 0 < threshold <= 1:
         return f"predict {positive} from a probability of {wording.number(threshold)}"
     return f"{'never' if threshold else 'always'} predict {positive}"
+
+
+def _row_worth(run: Run, part: Part) -> float:
+    found = losses(run, part, "error")
+    return worth(run, part)[0] / unevenness(found.weights if found else None)
 
 
 def _clearly_differ(one: Outcome, other: Outcome, cost_ratio: float, row_worth: float) -> bool:
@@ -248,7 +304,7 @@ class Threshold:
         where = "On the test rows" if part == "test" else "On those same rows, which flatters it,"
         doubt = (
             ""
-            if chosen.cost == usual.cost or _clearly_differ(chosen, usual, self.cost_ratio, worth(self.run, part)[0])
+            if chosen.cost == usual.cost or _clearly_differ(chosen, usual, self.cost_ratio, _row_worth(self.run, part))
             else ", a gap within noise"
         )
         return Said(

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from forestlab import wording
-from forestlab.conclusions.classes import Threshold, confusion_matrix
+from forestlab.conclusions.classes import Threshold, class_table, confusion_matrix
 from forestlab.conclusions.held_out import Part
 from forestlab.conclusions.performance import Residuals, residuals
 from forestlab.conclusions.stats import ALPHA
 from forestlab.conclusions.subgroups import FEWEST, Subgroups
 from forestlab.conclusions.verdict import telling_part
 from forestlab.records import Run
+from forestlab.weights import mean
 from forestlab.wording import Said
 
 WHERE_IT_FAILS = "Where does it fail?"
@@ -47,7 +48,7 @@ def _widest_misses(run: Run, part: Part, misses: Residuals) -> str:
     points = misses.points.sort_values("prediction")
     if (third := len(points) // 3) < FEWEST_IN_A_THIRD:
         return misses.sentence
-    low, high = (float(own["residual"].abs().mean()) for own in (points.iloc[:third], points.iloc[-third:]))
+    low, high = (mean(own["residual"].abs(), own.get("weight")) for own in (points.iloc[:third], points.iloc[-third:]))
     lead = "It misses by much the same for low predictions as for high ones."
     if max(low, high) > MUCH_WIDER * min(low, high):
         lead = f"It misses by most where it predicts a {'high' if high > low else 'low'} {run.sweep.target}."
@@ -62,16 +63,17 @@ def _widest_misses(run: Run, part: Part, misses: Residuals) -> str:
 def _weakest_class(run: Run, part: Part, rule: Threshold | None) -> str:
     counts, classes = confusion_matrix(run, part, rule).to_numpy(), run.sweep.profile.classes
     rows = counts.sum(axis=1)
-    if not (rows >= FEWEST).any():
+    enough = class_table(run, part, rule)["rows"].to_numpy() >= FEWEST if counts.size else np.zeros(0, bool)
+    if not enough.any():
         return ""
     wrong, where = counts - np.diag(np.diag(counts)), f"{wording.PART_NAMES[part]} rows"
-    shares = np.where(rows >= FEWEST, wrong.sum(axis=1) / rows.clip(1), 0)
+    shares = wrong.sum(axis=1) / np.where(enough, rows, np.inf)
     k = int(shares.argmax())
     if not shares[k]:
-        return Said(f"It is wrong for {wrong.sum():,} of {rows.sum():,} {where}.")
+        return Said(f"It is wrong for {wrong.sum():,.0f} of {rows.sum():,.0f} {where}.")
     at = f" at a threshold of {wording.number(rule.threshold)}" if rule and rule.threshold is not None else ""
     taken = f", most often taken for “{classes[wrong[k].argmax()]}”" if len(classes) > 2 else ""
     return Said(
         f"It misses {wording.percent(shares[k])} of the rows whose {run.sweep.target} is “{classes[k]}”.",
-        f"That is {wrong[k].sum():,} of {rows[k]:,} {where}{at}{taken}.",
+        f"That is {wrong[k].sum():,.0f} of {rows[k]:,.0f} {where}{at}{taken}.",
     )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -17,6 +17,7 @@ from forestlab.measure.scores import score
 from forestlab.periods import blocks
 from forestlab.records import Run, Sweep
 from forestlab.units import likeness, typical_size
+from forestlab.weights import Weights, at, relative
 
 # Training rows are held out by a bag, by a later period or by a fold. Choices are made on those, never on "test".
 # "all" is the test rows with the training rows that folds or later periods held out, for a small table's verdict.
@@ -121,6 +122,11 @@ class Predictions:
             return blocks(self.column("time"))
         return np.unique(self.column("group"), return_inverse=True)[1] if "group" in self.frame else None
 
+    @cached_property
+    def weights(self) -> Weights:
+        """In a unit that the run's other parts share."""
+        return at(relative(self.frame.get("weight")), self.chosen)
+
     def probability(self, label: str) -> Floats:
         return self.column(f"p_{label}").astype(float, copy=False)
 
@@ -164,7 +170,10 @@ def scores(run: Run, part: Part) -> dict[str, float]:
     truth, repeat, label = scored.outcome("truth"), scored.column("repeat"), run.sweep.details.positive
     output = np.column_stack(list(scored.probabilities()) or [scored.column("prediction")])
     positive = None if label is None else scored.classes.index(label)
-    each = pd.DataFrame(score(truth[repeat == r], output[repeat == r], positive=positive) for r in np.unique(repeat))
+    repeats = (repeat == r for r in np.unique(repeat))
+    each = pd.DataFrame(
+        score(truth[own], output[own], positive=positive, weights=at(scored.weights, own)) for own in repeats
+    )
     return {str(name): value for name, value in pd.concat([each.mean(), each.std().add_suffix("_sd")]).dropna().items()}
 
 
@@ -183,16 +192,17 @@ class Losses:
     by_repeat: Floats
     n: float  # rows scored in one repeat
     units: Units | None = None  # beside `rows`
+    weights: Weights = None  # likewise
 
     @property
     def mean(self) -> float:
         return float(self.by_repeat.mean())
 
 
-def _means(groups: NDArray[np.intp], values: Floats) -> tuple[NDArray[np.intp], Floats]:
-    sizes = np.bincount(groups)
+def _means(groups: NDArray[np.intp], values: Floats, weights: Weights = None) -> tuple[NDArray[np.intp], Floats]:
+    sizes = np.bincount(groups, weights)
     present = np.flatnonzero(sizes)
-    return present, np.bincount(groups, values)[present] / sizes[present]
+    return present, np.bincount(groups, values if weights is None else values * weights)[present] / sizes[present]
 
 
 def _each_loss(run: Run, scored: Predictions, loss: Loss) -> Floats | None:
@@ -222,11 +232,12 @@ def losses(run: Run, part: Part, loss: Loss) -> Losses | None:
     each = None if scored is None else _each_loss(run, scored, loss)
     if scored is None or each is None:
         return None
-    _, by_repeat = _means(scored.column("repeat"), each)
-    row, units = scored.column("row"), scored.units()
-    if units is not None:
-        units = units[np.unique(row, return_index=True)[1]]
-    return Losses(*_means(row, each), by_repeat, each.size / by_repeat.size, units)
+    _, by_repeat = _means(scored.column("repeat"), each, scored.weights)
+    row, units, weights = scored.column("row"), scored.units(), scored.weights
+    if units is not None or weights is not None:
+        first = np.unique(row, return_index=True)[1]
+        units, weights = None if units is None else units[first], at(weights, first)
+    return Losses(*_means(row, each), by_repeat, each.size / by_repeat.size, units, weights)
 
 
 @per_run
@@ -244,15 +255,18 @@ def losses_at(run: Run, part: Part, loss: Loss, trees: int) -> Losses | None:
 def worth(run: Run, part: Part, loss: Loss = "error") -> tuple[float, float]:
     """What a row of this part is worth in independent rows, from 0 to 1, and the degrees of freedom behind that.
 
+    That is beside rows with the same weights, whose unevenness lowers only the degrees of freedom here.
     A training row both trains models and scores them, so its luck counts twice. A few test groups can all go well by
     luck, and then show no likeness within a group, so the training rows, which hold more groups, set a floor.
     """
     found, alone = losses(run, part, loss), 1.0 if part == "test" else 0.5
-    if found is None or found.units is None or found.by_row.size < 2:
+    if found is None or (found.units is None and found.weights is None) or found.by_row.size < 2:
         return alone, found.n - 1 if found else math.inf
-    variance, df = mean_variance(found.by_row, found.units)
-    independent = mean_variance(found.by_row)[0]
+    variance, df = mean_variance(found.by_row, found.units, found.weights)
+    if found.units is None:
+        return alone, df * found.n / found.by_row.size
+    independent = mean_variance(found.by_row, None, found.weights)[0]
     wider = found if part == "all" else losses(run, held_out_part(run), loss)
     alike = 1.0 if wider is None or wider.units is None else likeness(wider.by_row, wider.units)
-    foreseen = 1 + (typical_size(found.units) - 1) * alike
+    foreseen = 1 + (typical_size(found.units, found.weights) - 1) * alike
     return alone / max(foreseen, variance / independent if independent else 1), df

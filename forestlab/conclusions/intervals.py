@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from forestlab import wording
@@ -12,6 +11,7 @@ from forestlab.conclusions.stats import Floats, mean_variance, wilson
 from forestlab.explain.intervals import USUAL_LEVEL, Calibration
 from forestlab.records import Run
 from forestlab.units import design_effect
+from forestlab.weights import mean, per_row, unevenness
 from forestlab.wording import Said
 
 HOW_SURE = "How sure is each prediction?"
@@ -30,7 +30,7 @@ def stored_calibration(run: Run) -> Calibration | None:
     held = None if run.sweep.profile.classes else first_repeat(run, held_out_part(run))
     if held is None or (run.kind.has_oob and run.settings.trees > 1 and "spread" not in held.frame):
         return None
-    return Calibration.of(held.column("truth"), held.column("prediction"), _spread(held), held.units())
+    return Calibration.of(held.column("truth"), held.column("prediction"), _spread(held), held.units(), held.weights)
 
 
 def tested_intervals(run: Run, level: float = USUAL_LEVEL) -> pd.DataFrame:
@@ -62,27 +62,28 @@ class Coverage(NamedTuple):
 
 @per_run
 def coverage(run: Run, level: float) -> Coverage | None:
-    if not len(rows := tested_intervals(run, level)):
+    if not len(rows := tested_intervals(run, level)) or (test := first_repeat(run, "test")) is None:
         return None
-    covered = rows["covered"].to_numpy(float)
+    covered, each = rows["covered"].to_numpy(float), per_row(test.weights, len(rows))
     quarter = (rows["prediction"].rank(method="first") - 1) * QUARTERS // len(rows)
-    low, high = wilson(covered.mean(), len(rows) / _likeness_cost(run, covered))
-    worst, width = rows["covered"].groupby(quarter).mean().min(), (rows["upper"] - rows["lower"]).mean()
-    return Coverage(level, len(rows), float(covered.mean()), float(low), float(high), float(worst), float(width))
+    share, width = mean(covered, test.weights), mean(rows["upper"] - rows["lower"], test.weights)
+    low, high = wilson(share, len(rows) / _cost(test, covered))
+    worst = min(mean(covered[own], each[own]) for own in quarter.groupby(quarter).indices.values())
+    return Coverage(level, len(rows), share, float(low), float(high), worst, width)
 
 
 def coverages(run: Run) -> list[Coverage]:
     return [found for level in LEVELS if (found := coverage(run, level))]
 
 
-def _likeness_cost(run: Run, covered: Floats) -> float:
-    """How many test rows tell as much as one independent row."""
-    test = first_repeat(run, "test")
-    if test is None or (units := test.units()) is None or covered.size < 2:
-        return 1.0
-    independent = mean_variance(covered)[0]
-    measured = mean_variance(covered, units)[0] / independent if independent else 1.0
-    return float(np.clip(measured, design_effect(covered, units), covered.size))
+def _cost(test: Predictions, covered: Floats) -> float:
+    """How many test rows tell as much as one independent row of an unweighted sample."""
+    units, weights = test.units(), test.weights
+    if units is None or covered.size < 2:
+        return unevenness(weights)
+    independent = mean_variance(covered, None, weights)[0]
+    measured = mean_variance(covered, units, weights)[0] / independent if independent else 1.0
+    return min(unevenness(weights) * max(measured, design_effect(covered, units, weights)), covered.size)
 
 
 def coverage_warning(run: Run, level: float) -> str | None:

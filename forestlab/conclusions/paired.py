@@ -12,6 +12,7 @@ from forestlab.conclusions.stats import ALPHA, holm, mcnemar, mean_variance, poo
 from forestlab.conclusions.subjects import gather, held_out_alike, same_split, same_subject
 from forestlab.parameters import Task
 from forestlab.records import Run, Sweep
+from forestlab.weights import at, mean
 
 T = TypeVar("T")
 Method = Literal["paired t", "corrected paired t", "exact McNemar", "Nadeau–Bengio corrected t"]
@@ -108,14 +109,15 @@ def difference(
     (variance, df) terms, it is about fits to these very rows, which is what tuning asks.
     """
     if np.array_equal(a.rows, b.rows):
-        by_row, units = a.by_row - b.by_row, a.units
+        by_row, units, weights = a.by_row - b.by_row, a.units, a.weights
     else:
         _, in_a, in_b = np.intersect1d(a.rows, b.rows, assume_unique=True, return_indices=True)
         by_row, units = a.by_row[in_a] - b.by_row[in_b], None if a.units is None else a.units[in_a]
+        weights = at(a.weights, in_a)
     if by_row.size < 2 or (units is not None and not np.ptp(units)):
         return None
     details, repeats = sweep.details, min(a.by_repeat.size, b.by_repeat.size)
-    value, rows = float(by_row.mean()), mean_variance(by_row, units)
+    value, rows = mean(by_row, weights), mean_variance(by_row, units, weights)
     if details.resplit and repeats > 1:
         by_split = a.by_repeat[:repeats] - b.by_repeat[:repeats]
         variance, df = mean_variance(by_split)
@@ -132,7 +134,8 @@ def difference(
         shown = [mean_variance(side.by_repeat) for side in (a, b) if side.by_repeat.size > 1]
         by_seeds = sum(variance for variance, _ in shown) > luck
         return _t_test(value, [rows, *shown] if by_seeds else [(rows[0] + luck, rows[1])], "corrected paired t")
-    if not seeds and units is None and sweep.task == "classification" and np.isin(by_row, (-1, 0, 1)).all():
+    plain = units is None and weights is None
+    if not seeds and plain and sweep.task == "classification" and np.isin(by_row, (-1, 0, 1)).all():
         p = mcnemar(int((by_row > 0).sum()), int((by_row < 0).sum()))
         return Difference(value=value, se=rows[0] ** 0.5, df=rows[1], p=p, method="exact McNemar")
     return _t_test(value, [rows, *seeds], "paired t")

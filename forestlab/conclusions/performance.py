@@ -9,9 +9,10 @@ import pandas as pd
 from forestlab import wording
 from forestlab.conclusions.classes import class_rates, evidence
 from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions, scores, worth
-from forestlab.conclusions.stats import Floats, ratio, t_quantile, wilson
+from forestlab.conclusions.stats import Floats, mean_variance, ratio, t_quantile, wilson
 from forestlab.metrics import METRICS
 from forestlab.records import Run
+from forestlab.weights import at, mean, per_row, quantile
 
 Span = tuple[float, float]
 UNKNOWN = math.nan, math.nan
@@ -35,7 +36,8 @@ def _scaled(value: float, relative: Floats, run: Run, part: Part, loss: Loss) ->
     found, (share, df) = losses(run, part, loss), worth(run, part, loss)
     if found is None or found.n < 2 or not share:
         return UNKNOWN
-    factor = math.exp(min(100, t_quantile(df) * float(relative.std(ddof=1)) / math.sqrt(found.n * share)))
+    variance = mean_variance(relative, None, found.weights)[0] * relative.size / (found.n * share)
+    factor = math.exp(min(100, t_quantile(df) * math.sqrt(variance)))
     return value / factor, value * factor
 
 
@@ -53,14 +55,14 @@ def _auc_span(auc: Floats, positives: Floats, negatives: Floats) -> tuple[Floats
 
 
 def _class_spans(run: Run, part: Part) -> dict[str, Span]:
-    counts, details = evidence(run, part), run.sweep.details
-    if counts is None:
+    seen, details = evidence(run, part), run.sweep.details
+    if seen is None:
         return {}
-    actual, classes = counts.sum(axis=1), details.report.classes
-    low, high = map(float, wilson(scores(run, part)["error"], actual.sum()))
+    classes = details.report.classes
+    low, high = map(float, wilson(scores(run, part)["error"], seen.rows(np.trace, np.sum)))
     spans = {"error": (low, high), "accuracy": (1 - high, 1 - low), "brier": _loss_span(run, part, "squared", "brier")}
-    auc = np.full(actual.size, scores(run, part).get("auc", math.nan))
-    rates = class_rates(counts) | {"auc": (auc, *_auc_span(auc, actual, actual.sum() - actual))}
+    auc = np.full(len(classes), scores(run, part).get("auc", math.nan))
+    rates = class_rates(seen) | {"auc": (auc, *_auc_span(auc, *seen.sides))}
     chosen = slice(None) if details.positive is None else [classes.index(details.positive)]
     one = [0] if len(classes) == 2 else chosen  # two classes have one AUC between them, not two to average
     for metric, by_class in rates.items():
@@ -111,7 +113,7 @@ class Residuals:
     """A residual is the truth less the prediction."""
 
     rows: int
-    points: pd.DataFrame  # row, truth, prediction, residual: all rows, or a fixed sample of POINTS
+    points: pd.DataFrame  # row, truth, prediction, residual and any weight: all rows, or a fixed sample of POINTS
     bands: pd.DataFrame  # rows in order of prediction: rows, prediction, truth, residual, low and high (5%, 95%)
     histogram: pd.DataFrame  # left, right, rows
     sentence: str
@@ -125,17 +127,24 @@ def residuals(run: Run, part: Part) -> Residuals | None:
         return None
     repeat = scored.column("repeat")
     row, truth, predicted = (scored.column(name)[repeat == repeat[0]] for name in ("row", "truth", "prediction"))
-    residual = truth - predicted
+    residual, weights = truth - predicted, at(scored.weights, repeat == repeat[0])
     shown = np.sort(np.random.default_rng(0).choice(row.size, min(POINTS, row.size), replace=False))
     columns = {"row": row, "truth": truth, "prediction": predicted, "residual": residual}
+    columns |= {} if weights is None else {"weight": per_row(weights, row.size)}
     bands = [
-        (i.size, predicted[i].mean(), truth[i].mean(), residual[i].mean(), *np.quantile(residual[i], (0.05, 0.95)))
+        (
+            i.size,
+            *(mean(own[i], at(weights, i)) for own in (predicted, truth, residual)),
+            *quantile(residual[i], (0.05, 0.95), at(weights, i)),
+        )
         for i in np.array_split(np.argsort(predicted), min(BANDS, max(1, row.size // 10)))
     ]
     # Counted from the smallest, since numpy refuses a range that is narrow beside its distance from zero.
-    counts, edges = np.histogram(residual - residual.min(), min(BARS, max(1, row.size // 3)))
+    counts, edges = np.histogram(
+        residual - residual.min(), min(BARS, max(1, row.size // 3)), weights=columns.get("weight")
+    )
     edges += residual.min()
-    half, most = (wording.number(size) for size in np.quantile(np.abs(residual), (0.5, 0.9)))
+    half, most = (wording.number(size) for size in quantile(np.abs(residual), (0.5, 0.9), weights))
     return Residuals(
         rows=row.size,
         points=pd.DataFrame({name: column[shown] for name, column in columns.items()}),

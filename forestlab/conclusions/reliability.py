@@ -12,6 +12,7 @@ from forestlab.conclusions.held_out import Part, per_run
 from forestlab.conclusions.stats import ALPHA, Floats, Units, holm, wilson
 from forestlab.conclusions.subgroups import Dependence, rows_text, scored_parts
 from forestlab.records import Run
+from forestlab.weights import Weights, per_row
 
 BINS, BIN_ROWS = 10, 20
 # A gap matters from five points, or from one point where it halves or doubles the rarer outcome's chance.
@@ -22,7 +23,7 @@ LARGE_GAP, SMALL_GAP, FACTOR = 0.05, 0.01, 2
 class Reliability:
     label: str | None  # None stands for whichever class is predicted
     rows: str  # in words
-    table: pd.DataFrame  # a row for each bin: rows, predicted, observed, low, high (95%) and `off`
+    table: pd.DataFrame  # a row for each bin: rows, predicted, observed, low, high (95%), `off` and any `weight`
 
     @property
     def sentence(self) -> str:
@@ -34,7 +35,7 @@ class Reliability:
             case = f"is {said} sure, it is right" if self.label is None else f"gives “{self.label}” {said}, it happens"
             return f"Do not take the probabilities at face value. Where the model {case} {seen} of the time."
         farthest = np.maximum(table["high"] - table["predicted"], table["predicted"] - table["low"])
-        usual, most = (float(np.average(each, weights=table["rows"])) for each in (gap, farthest))
+        usual, most = (float(np.average(each, weights=table.get("weight", table["rows"]))) for each in (gap, farthest))
         figures = f"They are off by {wording.gap_text(usual, None)} on average"
         if most <= LARGE_GAP:
             return f"You can take the probabilities at face value. {figures}."
@@ -57,11 +58,13 @@ def _bins(said: Floats) -> np.ndarray:
         bins[bins == small] = min((k for k in (small - 1, small + 1) if 0 <= k < sizes.size), key=sizes.__getitem__)
 
 
-def reliability_table(said: Floats, happened: Floats, units: Units | None = None) -> pd.DataFrame:
+def reliability_table(
+    said: Floats, happened: Floats, units: Units | None = None, weights: Weights = None
+) -> pd.DataFrame:
     """A bin is `off` if its gap is both large and, allowing for the number of bins, beyond chance."""
-    bins, ties = _bins(said), Dependence.of(happened - said, units)
-    rows = np.bincount(bins)
-    predicted, observed = np.bincount(bins, said) / rows, np.bincount(bins, happened) / rows
+    bins, ties, each = _bins(said), Dependence.of(happened - said, units, weights), per_row(weights, said.size)
+    rows, mass = np.bincount(bins), np.bincount(bins, each)
+    predicted, observed = np.bincount(bins, each * said) / mass, np.bincount(bins, each * happened) / mass
     residuals = happened - observed[bins]
     n = rows / np.array([ties.inflation((bins == k).astype(float), residuals) for k in range(rows.size)])
     hits, chance = observed * n, predicted.clip(1e-9, 1 - 1e-9)
@@ -73,7 +76,7 @@ def reliability_table(said: Floats, happened: Floats, units: Units | None = None
     large = (gap >= LARGE_GAP) | ((gap >= SMALL_GAP) & (rarer + gap >= FACTOR * rarer))
     low, high = wilson(observed, n)
     columns = {"rows": rows, "predicted": predicted, "observed": observed, "low": low, "high": high}
-    return pd.DataFrame(columns | {"off": clear & large})
+    return pd.DataFrame(columns | {"off": clear & large} | ({} if weights is None else {"weight": mass}))
 
 
 @per_run
@@ -84,12 +87,19 @@ def reliability(run: Run, label: str | None, part: Part | None = None) -> Reliab
         return None
     said, happened = [], []
     units: list[Units] = []
+    weights: list[Floats] = []
     for scored in (found for each in parts if (found := first_repeat(run, each))):
         chances = np.column_stack(list(scored.probabilities()))
         about = scored.outcome("prediction") if label is None else scored.classes.index(label)
         said.append(chances[np.arange(len(chances)), about].astype(float))
         happened.append((scored.outcome("truth") == about).astype(float))
+        weights += [] if scored.weights is None else [scored.weights]
         if (own := scored.units()) is not None:
             units.append(own + (units[-1].max() + 1 if units else 0))
-    table = reliability_table(np.concatenate(said), np.concatenate(happened), np.concatenate(units) if units else None)
+    table = reliability_table(
+        np.concatenate(said),
+        np.concatenate(happened),
+        np.concatenate(units) if units else None,
+        np.concatenate(weights) if weights else None,
+    )
     return Reliability(label=label, rows=rows_text(parts, int(table["rows"].sum())), table=table)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from forestlab import units as tied
+from forestlab.weights import Weights, mean, per_row
 
 Floats = NDArray[np.float64]
 Units = tied.Units
@@ -50,19 +51,33 @@ def t_quantile(df: float) -> float:
     return float(special.stdtrit(df, 1 - ALPHA / 2))
 
 
-def mean_variance(values: Floats, units: Units | None = None) -> tuple[float, float]:
+def mean_variance(values: Floats, units: Units | None = None, weights: Weights = None) -> tuple[float, float]:
     """The squared standard error of the mean of two or more values, and its degrees of freedom.
 
     Values that share a unit count as one observation: the jackknife leaves out a unit at a time, and the degrees of
     freedom follow the number of equal units that would weigh as evenly. One unit alone shows no spread at all.
     """
-    if units is None:
+    if units is None and weights is None:
         return float(values.var(ddof=1)) / values.size, values.size - 1
-    sizes, sums = tied.by_unit(values - values.mean(), units)
-    if sizes.size < 2:
+    units, each = np.arange(values.size) if units is None else units, per_row(weights, values.size)
+    sizes, sums = (tied.by_unit(own, units)[1] for own in (each, each * (values - mean(values, weights))))
+    others = values.size - sizes
+    if sizes.size < 2 or others.min() <= 0:
         return math.inf, 1
-    variance = np.square(sums / (values.size - sizes)).sum() * (sizes.size - 1) / sizes.size
-    return float(variance), max(1.0, values.size / tied.typical_size(units) - 1)
+    variance = np.square(sums / others).sum() * (sizes.size - 1) / sizes.size
+    return float(variance), max(1.0, values.size**2 / float(sizes @ sizes) - 1)
+
+
+def rows_behind(hits: ArrayLike, total: ArrayLike, hit_squares: ArrayLike, squares: ArrayLike) -> Floats:
+    """The equal rows that would give a rate as surely, from the sums of its rows' weights and of their squares.
+
+    It is Kish's number, or fewer if the rarer outcome has the heavier rows.
+    """
+    rate = ratio(hits, total).clip(0, 1)
+    seen = ratio(
+        np.multiply(hit_squares, (1 - rate) ** 2) + np.subtract(squares, hit_squares) * rate**2, rate * (1 - rate)
+    )
+    return np.nan_to_num(ratio(np.square(total), np.fmax(squares, np.where(rate * (1 - rate) > 1e-9, seen, 0))))
 
 
 def pool(terms: Sequence[tuple[float, float]]) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from forestlab.conclusions.stats import ALPHA, Floats, Units, Z, holm, t_above, 
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
 from forestlab.units import likeness
+from forestlab.weights import Weights, at, mean, per_row, variance
 from forestlab.wording import Said
 
 FEWEST = 5  # rows on either side of a test
@@ -35,13 +36,15 @@ def rows_text(parts: Sequence[Part], rows: int) -> str:
 
 
 def row_losses(run: Run, part: Part | None, test_file: bool) -> pd.DataFrame:
-    """`loss`, `baseline`, `trained` and any `unit` for each held-out row. A test file's count from −1 down."""
+    """`loss`, `baseline`, `trained` and any `unit` and `weight` by held-out row. A test file's count from −1 down."""
     frames, units = [], 0
     for each in scored_parts(run, part):
         own, guess = losses(run, each, "error"), losses(run, each, "baseline")
         assert own is not None
         columns: dict[str, Any] = {"loss": own.by_row, "baseline": guess.by_row if guess else math.nan}
         columns["trained"] = each != "test"
+        if own.weights is not None:
+            columns["weight"] = own.weights
         if own.units is not None:
             columns["unit"], units = own.units + units, units + int(own.units.max()) + 1
         frames.append(pd.DataFrame(columns, index=~own.rows if test_file and each == "test" else own.rows))
@@ -53,76 +56,96 @@ def row_losses(run: Run, part: Part | None, test_file: bool) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Dependence:
-    """How far rows that share a group or a block of time repeat each other."""
+    """How far rows that share a group or a block of time repeat each other, and how unevenly the rows weigh."""
 
     units: Units | None
     alike: float = 0.0
+    weights: Weights = None
 
     @classmethod
-    def of(cls, values: Floats, units: Units | None) -> "Dependence":
-        return cls(units, 0.0 if units is None else likeness(values, units))
+    def of(cls, values: Floats, units: Units | None, weights: Weights = None) -> "Dependence":
+        return cls(units, 0.0 if units is None else likeness(values, units), weights)
+
+    def mean(self, values: Floats, chosen: Mask) -> float:
+        return mean(values[chosen], at(self.weights, chosen))
+
+    def variation(self, loss: Floats, chosen: Mask) -> float:
+        """The squared coefficient of variation."""
+        own = loss[chosen]
+        if own.size < 2 or not own.any():
+            return 0.0
+        return variance(own / self.mean(loss, chosen), at(self.weights, chosen)) * own.size / (own.size - 1)
 
     def count(self, chosen: Mask) -> float:
         """The number of equal units that would weigh as evenly as those of the chosen rows."""
-        if self.units is None or not chosen.any():
-            return float(chosen.sum())
-        return float(chosen.sum() ** 2 / np.square(np.bincount(self.units[chosen]), dtype=float).sum())
+        if not chosen.any():
+            return 0.0
+        each = per_row(at(self.weights, chosen), int(chosen.sum()))
+        sizes = each if self.units is None else np.bincount(self.units[chosen], each)
+        return float(each.size**2 / (sizes @ sizes))
 
-    def inflation(self, weights: Floats, residuals: Floats) -> float:
-        """The variance of a weighted sum, over that for independent rows: as seen, or as all the rows foretell."""
+    def inflation(self, factors: Floats, residuals: Floats) -> float:
+        """The variance of a mean, or of a gap between two, over that for independent rows of equal weight.
+
+        `factors` are what equal rows would be multiplied by. It is as seen, or as all the rows foretell.
+        """
+        weighted, cost = factors.copy(), 1.0
+        if self.weights is not None:
+            for side in filter(np.any, (factors > 0, factors < 0)):
+                weighted[side] *= per_row(self.weights[side], int(side.sum()))
+            terms, cost = weighted * residuals, float(weighted @ weighted / (factors @ factors))
+            cost = max(cost, float(terms @ terms / (terms @ (factors * residuals)))) if terms.any() else cost
         if (units := self.units) is None:
-            return 1.0
+            return cost
 
         def gain(terms: Floats) -> float:
             return float(np.square(np.bincount(units, terms)).sum() / (terms @ terms)) if terms.any() else 1.0
 
-        return max(1.0, gain(weights * residuals), 1 + self.alike * (gain(weights) - 1))
-
-
-def _variation(loss: Floats) -> float:
-    """The squared coefficient of variation."""
-    return float(np.var(loss / loss.mean(), ddof=1)) if loss.size > 1 and loss.any() else 0.0
+        return cost * max(1.0, gain(weighted * residuals), 1 + self.alike * (gain(weighted) - 1))
 
 
 def _interval(
     loss: Floats, inside: Mask, ties: Dependence, classes: bool, floor: float, luck: float
 ) -> tuple[float, float]:
     """Wilson's for a rate. For squared errors it is symmetric in the logarithm, and at least `floor` varied."""
-    own, units = loss[inside], ties.count(inside)
+    own, units = ties.mean(loss, inside), ties.count(inside)
     if units < FEWEST_UNITS:
         return math.nan, math.nan
-    rows = own.size / (ties.inflation(inside.astype(float), loss - own.mean()) * luck)
+    rows = inside.sum() / (ties.inflation(inside.astype(float), loss - own) * luck)
     if classes:
-        low, high = wilson(own.mean(), rows if ties.units is None else rows * (Z / t_quantile(units - 1)) ** 2)
+        low, high = wilson(own, rows if ties.units is None else rows * (Z / t_quantile(units - 1)) ** 2)
         return float(low), float(high)
-    factor = math.exp(min(100, t_quantile(units - 1) * math.sqrt(max(floor, _variation(own)) / rows)))
-    return own.mean() / factor, own.mean() * factor
+    factor = math.exp(min(100, t_quantile(units - 1) * math.sqrt(max(floor, ties.variation(loss, inside)) / rows)))
+    return own / factor, own * factor
 
 
 def _worse(loss: Floats, inside: Mask, ties: Dependence, classes: bool) -> float:
     """The one-sided p-value of a higher mean loss inside than outside. NaN if either side is too small."""
-    own, rest = loss[inside], loss[~inside]
-    units = min(ties.count(inside), ties.count(~inside))
-    if min(own.size, rest.size) < FEWEST or units < FEWEST_UNITS:
+    outside = ~inside
+    sizes, units = np.array([inside.sum(), outside.sum()]), min(ties.count(inside), ties.count(outside))
+    if sizes.min() < FEWEST or units < FEWEST_UNITS:
         return math.nan
-    if own.mean() <= rest.mean():
+    own, rest = ties.mean(loss, inside), ties.mean(loss, outside)
+    if own <= rest:
         return 1.0
-    weights, means = np.where(inside, 1 / own.size, -1 / rest.size), np.where(inside, own.mean(), rest.mean())
+    factors, means = np.where(inside, 1 / sizes[0], -1 / sizes[1]), np.where(inside, own, rest)
     residuals = loss - means if classes else np.divide(loss, means, out=np.ones_like(loss), where=means > 0) - 1
     # Taken about each side's own mean, so that a real gap does not pass for likeness within units.
-    inflation = Dependence.of(residuals, ties.units).inflation(weights, residuals)
+    inflation = Dependence.of(residuals, ties.units, ties.weights).inflation(factors, residuals)
     # That floor rests on every unit, and not on the smaller side's alone.
     df = units - 1 if ties.units is None else max(1.0, ties.count(np.ones_like(inside)) - 2)
     if classes:
-        z = _rate_gap(np.array([own.sum(), rest.sum()]) / inflation, np.array([own.size, rest.size]) / inflation)
+        z = _rate_gap(sizes * [own, rest] / inflation, sizes / inflation)
         return float(t_above(z, 1, math.inf if ties.units is None else df))
     # Squared errors have a long tail. The worst row is set aside, so that one wild miss cannot condemn its subgroup,
     # and both sides are taken to vary as much as the more varied, since few rows seldom show their tail.
-    own = np.delete(own, own.argmax())
-    if not own.any() or not rest.any():
-        return 0.0 if np.count_nonzero(own) >= FEWEST and own.size <= rest.size else 1.0
-    variance = max(_variation(own), _variation(rest)) * (1 / own.size + 1 / rest.size) * inflation
-    return float(t_above(math.log(own.mean() / rest.mean()), math.sqrt(variance), df))
+    kept = inside.copy()
+    kept[np.argmax(inside * loss * per_row(ties.weights, loss.size))] = False
+    own, sizes[0] = ties.mean(loss, kept), sizes[0] - 1
+    if not own or not rest:
+        return 0.0 if np.count_nonzero(loss[kept]) >= FEWEST and sizes[0] <= sizes[1] else 1.0
+    spread = max(ties.variation(loss, kept), ties.variation(loss, outside)) * (1 / sizes).sum() * inflation
+    return float(t_above(math.log(own / rest), math.sqrt(spread), df))
 
 
 def _rate_gap(wrong: Floats, rows: Floats) -> float:
@@ -136,15 +159,15 @@ def _rate_gap(wrong: Floats, rows: Floats) -> float:
 def subgroup_table(rows: pd.DataFrame, labels: pd.Series, classes: bool) -> pd.DataFrame:
     """For `row_losses` and each one's subgroup. Errors are rates, or RMSEs; `p` is adjusted for the table's tests."""
     loss, guess, codes = rows["loss"].to_numpy(), rows["baseline"].to_numpy(), labels.cat.codes.to_numpy()
-    ties = Dependence.of(loss, rows["unit"].to_numpy() if "unit" in rows else None)
+    ties = Dependence.of(loss, *(rows[name].to_numpy() if name in rows else None for name in ("unit", "weight")))
     members = {labels.cat.categories[code]: codes == code for code in np.unique(codes)}
-    floor = sum(_variation(loss[inside]) * inside.mean() for inside in members.values())
+    floor = sum(ties.variation(loss, inside) * inside.mean() for inside in members.values())
     found = []
     for name, inside in members.items():
         # As in `worth`, the luck of a group that also trained the model counts twice.
         luck = 1.0 if ties.units is None else 1 + rows["trained"].to_numpy()[inside].mean()
-        errors = loss[inside].mean(), *_interval(loss, inside, ties, classes, floor, luck)
-        beside = math.nan if inside.all() else loss[~inside].mean(), guess[inside].mean()
+        errors = ties.mean(loss, inside), *_interval(loss, inside, ties, classes, floor, luck)
+        beside = math.nan if inside.all() else ties.mean(loss, ~inside), ties.mean(guess, inside)
         shown = np.power([*errors, *beside], 1 if classes else 0.5)
         found.append((name, int(inside.sum()), *shown, _worse(loss, inside, ties, classes)))
     table = pd.DataFrame(found, columns=["subgroup", "rows", "error", "low", "high", "rest", "baseline", "p"])
@@ -269,7 +292,7 @@ def by_subgroup(run: Run, labels: pd.Series, part: Part | None = None, *, test_f
         column=str(labels.name),
         parts=tuple(scored_parts(run, part)),
         table=subgroup_table(rows[known], labels[known], classes),
-        overall=float(rows["loss"][known].mean() ** (1 if classes else 0.5)),
+        overall=mean(rows["loss"][known], rows[known].get("weight")) ** (1 if classes else 0.5),
         unknown=int((~known).sum()),
         dependent="unit" in rows,
     )

@@ -16,6 +16,7 @@ from forestlab.errors import ForestlabError
 from forestlab.kinds import EXTRA_TREES
 from forestlab.parameters import Task
 from forestlab.records import Run
+from forestlab.weights import mean, per_row
 from forestlab.wording import Said
 
 ERRORS = ("oob_error", "forward_error", "cv_error", "test_error", "train_error")
@@ -41,10 +42,10 @@ def mean_curves(run: Run) -> pd.DataFrame:
     for name in (*ERRORS, *COVERAGES):
         grid = by_repeat(curves, name)
         known = np.isfinite(grid).sum(axis=0)
-        columns[name] = mean = ratio(np.nansum(grid, axis=0), known)
+        columns[name] = centre = ratio(np.nansum(grid, axis=0), known)
         if name in ERRORS:
-            columns[f"{name}_sd"] = np.sqrt(ratio(np.nansum((grid - mean) ** 2, axis=0), (known - 1).clip(0)))
-    return pd.DataFrame({"trees": np.arange(1, mean.size + 1), **columns})
+            columns[f"{name}_sd"] = np.sqrt(ratio(np.nansum((grid - centre) ** 2, axis=0), (known - 1).clip(0)))
+    return pd.DataFrame({"trees": np.arange(1, centre.size + 1), **columns})
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ def _c_from_margins(run: Run, trees: Floats, coverage: Floats, brier: Floats) ->
     if scored is None or trees[-1] < FIT_NEEDS or np.ptp(coverage / trees) == 0:
         return 0.0
     shares = np.column_stack(list(scored.probabilities()))
-    disagreement = float(1 - np.square(shares).sum(axis=1).mean())
+    disagreement = 1 - mean(np.square(shares).sum(axis=1), scored.weights)
     if disagreement <= 0:
         return 0.0
     # The Brier score falls as the votes' variance does, so it tells how much of the disagreement more trees remove.
@@ -96,9 +97,10 @@ def _c_from_margins(run: Run, trees: Floats, coverage: Floats, brier: Floats) ->
     rival = shares.max(axis=1)
     spread = np.sqrt(variance / disagreement * (own + rival - np.square(own - rival)).clip(0))
     z = (own - rival)[spread > 0] / spread[spread > 0]
+    each = per_row(scored.weights, len(shares))[spread > 0]
     # A smooth curve: worked out at a few sizes and filled in.
     sizes = np.geomspace(FIT_FROM, trees[-1], MODEL_SIZES)
-    wrong = special.ndtr(-np.sqrt(sizes)[:, None] * z).sum(axis=1) / len(shares)
+    wrong = (special.ndtr(-np.sqrt(sizes)[:, None] * z) * each).sum(axis=1) / len(shares)
     x = 1 / trees[trees >= FIT_FROM]
     return _slope(x, np.interp(x, 1 / sizes[::-1], wrong[::-1]))
 

@@ -9,6 +9,7 @@ from forestlab.conclusions.held_out import held_out_part, predictions, read
 from forestlab.periods import FORWARD_CUTS, Rows, periods
 from forestlab.profile import Notice, Remedy, Validation
 from forestlab.records import Run, Sweep
+from forestlab.weights import per_row
 
 _PLAIN = "If rows share a patient or a customer, or follow each other in time, name that column."
 
@@ -82,8 +83,11 @@ def along_time(run: Run) -> pd.DataFrame:
             label = positive_class(run)
             columns = {name: codes == scored.classes.index(label) for name, codes in columns.items()}
             columns["prediction"] = scored.probability(label)
-        by_time = pd.DataFrame(columns, dtype=float).groupby(scored.column("time"))
+        times = scored.column("time")
+        each = pd.Series(per_row(scored.weights, len(times)))
+        by_time = pd.DataFrame(columns, dtype=float).mul(each, axis=0).groupby(times)
+        means = by_time.sum().div(each.groupby(times).sum(), axis=0)
         sizes = by_time.size() // run.repeats
         period = len(FORWARD_CUTS) + 1 if part == "test" else _forward_periods(sizes, run.sweep.details.n_train)
-        frames.append(by_time.mean().assign(part=part, period=period, rows=sizes))
+        frames.append(means.assign(part=part, period=period, rows=sizes))
     return pd.concat(frames).rename_axis("time").reset_index() if frames else pd.DataFrame()

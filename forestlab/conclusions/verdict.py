@@ -26,6 +26,7 @@ from forestlab.conclusions.stats import ALPHA, mean_variance, pool, t_above
 from forestlab.conclusions.tuning import lead_run
 from forestlab.parameters import TUNABLE
 from forestlab.records import Run
+from forestlab.weights import unevenness
 from forestlab.wording import Said
 
 ALL_PAIRS_UP_TO = 4
@@ -105,12 +106,12 @@ def oob_check(run: Run) -> OobCheck | None:
     if oob is None or test is None or min(oob.n, test.n) < 2:
         return None
     # If the two agree they share a variance, and a small test set with no error shows none of its own.
-    shared = mean_variance(oob.by_row)[0] * oob.by_row.size
-    own = mean_variance(test.by_row)[0] * test.by_row.size
+    shared, own = (mean_variance(side.by_row, None, side.weights)[0] * side.by_row.size for side in (oob, test))
+    own = max(own, shared * unevenness(test.weights) / unevenness(oob.weights))
     (oob_worth, oob_df), (test_worth, test_df) = worth(run, part), worth(run, "test")
     if not oob_worth * test_worth:
         return None
-    se, df = pool([(shared / (oob.n * oob_worth), oob_df), (max(shared, own) / (test.n * test_worth), test_df)])
+    se, df = pool([(shared / (oob.n * oob_worth), oob_df), (own / (test.n * test_worth), test_df)])
     p = 2 * float(t_above(abs(oob.mean - test.mean), se, df))
     if p >= ALPHA:
         finding = "the gap is within noise"
