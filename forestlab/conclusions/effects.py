@@ -241,6 +241,9 @@ class Interaction:
         steps, support = self.effect[None] - self.effect[:, None], np.minimum(support[None], support[:, None])
         support[np.tril_indices(len(steps))] = 0
         sizes = np.abs(steps[..., None] - steps[:, :, None]) * np.minimum(support[..., None], support[:, :, None])
+        if not self.a.are_names:  # a short step at the edge would pass for the whole story
+            passed = self.shares.sum(axis=1).cumsum()
+            sizes *= np.abs(passed[None] - passed[:, None])[..., None, None]
         first, last, *where = np.unravel_index(sizes.argmax(), sizes.shape)
         changes = [(float(steps[first, last, at]), self.b.texts[at]) for at in where]
         (big, here), (small, there) = sorted(changes, key=lambda one: -abs(one[0]))
