@@ -4,22 +4,15 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.charts.intervals import intervals_chart
+from forestlab.charts.scope import Scope
 from forestlab.conclusions.intervals import HOW_SURE, coverage_sentence, coverages, stored_calibration
 from forestlab.conclusions.validation import counted
 from forestlab.records import Run
 
 from ..components.blocks import Block, Callout, Estimate, Section, Table, Text
-from ..components.content import content
-from ..frame.view import View
-from .scope import chosen_run, scope_of
-from .sides import each_side
 
 
-@content
-@each_side
-def answer(view: View) -> list[Section]:
-    scope = scope_of(view)
-    run = chosen_run(view, scope)
+def sections(scope: Scope, run: Run) -> list[Section]:
     if scope.task != "regression" or "test_error" not in run.metrics:
         return []
     if (sentence := coverage_sentence(run)) is None:

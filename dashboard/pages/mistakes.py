@@ -20,6 +20,7 @@ from ..components.blocks import Block, Button, Callout, Cell, Estimate, Section,
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
+from . import intervals
 from .scope import chosen_run, run_select, scope_of
 from .sides import each_side
 
@@ -65,7 +66,7 @@ def sections(view: View, rivals: Sequence[Run]) -> list[Section]:
         blocks += _reliability(scope, run, label) if label in run.sweep.profile.classes else []
     absent = Callout(f"There are no {wording.PART_NAMES[part]} predictions of {scope.names[run.run_id]}.")
     found = [Section(blocks if f"{part}_error" in run.metrics and blocks else [absent])]
-    return [*found, Section([], "Which threshold?")] if _two_classes(scope) else found
+    return [*found, Section([], "Which threshold?")] if _two_classes(scope) else found + intervals.sections(scope, run)
 
 
 def interval_cell(scope: Scope, metric: str, value_and_ends: Sequence[float], stacked: bool = True) -> Cell:
@@ -146,7 +147,7 @@ def cost_toolbar(view: View) -> Any:
     title = "False alarms that one missed positive is worth"
     return controls.toolbar(
         controls.select(view, "class", "Positive class", *_classes(scope.lead)),
-        controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high),
+        controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high, placeholder="such as 5"),
     )
 
 
