@@ -10,6 +10,7 @@ import tempfile
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import chain
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import geometric_mean
@@ -21,8 +22,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.ensemble import BaggingClassifier, RandomForestClassifier
 from sklearn.model_selection import train_test_split
 
-from benchmarks.peers import best_of, installed
-from benchmarks.shapes import Shape, generated, shapes
+from benchmarks.peers import best_of, can_fit, installed
+from benchmarks.shapes import Shape, generated, shapes, shapes_with_text_or_groups
 from forestlab.forest import grow
 from forestlab.forest.batch import find_leaves
 from forestlab.measure.curves import RunningVotes
@@ -45,11 +46,11 @@ def growing_and_oob(shape: Shape) -> float:
 def against_peers(folder: Path) -> None:
     peers = installed()
     ratios: dict[str, list[float]] = {}
-    for shape in shapes(folder):
+    for shape in chain(shapes(folder), shapes_with_text_or_groups(folder)):
         whole_fit(shape, 2)  # compile, or load the compiled code
         ours = {threads: best_of(partial(whole_fit, shape, threads)) for threads in (1, 2)}
         growing = best_of(partial(growing_and_oob, shape))
-        theirs = {name: peer(shape, 1) for name, peer in peers.items()}
+        theirs = {name: peer(shape, 1) for name, peer in peers.items() if can_fit(name, shape)}
         found = {"two threads": ours[1].seconds / ours[2].seconds}
         if rivals := [timing.seconds for name, timing in theirs.items() if name != "oneDAL"]:
             found["fastest peer"] = min(rivals) / ours[1].seconds

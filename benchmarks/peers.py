@@ -36,16 +36,28 @@ def best_of(fit: Callable[[], float]) -> Timing:
     return Timing(min(times), error)
 
 
+def can_fit(peer: str, shape: Shape) -> bool:
+    """Only ranger takes given bags. randomForest refuses over 53 levels, and oneDAL has no columns of levels."""
+    if shape.groups is not None:
+        return peer == "ranger"
+    return shape.levels is None or peer in ("ranger", "YDF")
+
+
 def _filled(shape: Shape) -> np.ndarray:
     """For the libraries that refuse missing cells."""
     return np.where(np.isnan(shape.X), np.nanmedian(shape.X, axis=0), shape.X)
 
 
+def _text(shape: Shape) -> np.ndarray:
+    return np.flatnonzero([] if shape.levels is None else shape.levels)
+
+
 def _r(library: str, shape: Shape, threads: int) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "table"
-        np.column_stack([shape.X if library == "ranger" else _filled(shape), shape.y]).T.tofile(file)
-        numbers = map(str, (len(shape.y), shape.n_classes, shape.trees, shape.m, threads, REPEATS))
+        groups = np.zeros(len(shape.y)) if shape.groups is None else shape.groups + 1
+        np.column_stack([shape.X if library == "ranger" else _filled(shape), groups, shape.y]).T.tofile(file)
+        numbers = map(str, (len(shape.y), shape.n_classes, shape.trees, shape.m, threads, REPEATS, *(_text(shape) + 1)))
         command = ["Rscript", str(Path(__file__).with_suffix(".R")), library, str(file), *numbers]
         return Timing(*map(float, subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()))
 
@@ -55,6 +67,7 @@ def _ydf(shape: Shape, threads: int) -> Timing:
 
     ydf.verbose(0)
     data = {f"x{j}": column for j, column in enumerate(np.ascontiguousarray(shape.X.T))}
+    data |= {f"x{j}": np.char.mod("level %d", shape.X[:, j]) for j in _text(shape)}
     data["y"] = shape.y.astype(int) if shape.n_classes else shape.y
     learner = ydf.RandomForestLearner(
         label="y",
@@ -63,6 +76,7 @@ def _ydf(shape: Shape, threads: int) -> Timing:
         num_candidate_attributes=shape.m,
         max_depth=-1,
         min_examples=1,
+        min_vocab_frequency=1,
         compute_oob_variable_importances=True,
         num_threads=threads,
     )

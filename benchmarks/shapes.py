@@ -1,7 +1,7 @@
 """The tables that the engine is measured on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -38,9 +38,11 @@ class Shape:
     n_classes: int
     trees: int
     m: int
+    levels: NDArray[np.int64] | None = None  # by feature, as in `TrainingSet`
+    groups: NDArray[np.int32] | None = None
 
     def table(self) -> TrainingSet:
-        return TrainingSet(self.X, self.y, self.n_classes)
+        return TrainingSet(self.X, self.y, self.n_classes, groups=self.groups, levels=self.levels)
 
     def settings(self, engine: Engine = "native") -> Settings:
         criterion: Criterion = "gini" if self.n_classes else "squared_error"
@@ -58,6 +60,24 @@ class Shape:
 def read(name: str, source: str | Path | pd.DataFrame, target: str | None, trees: int, m: int) -> Shape:
     data = load(source, target=target)
     return Shape(name, data.X, data.y, len(data.profile.classes), trees, m)
+
+
+def with_text(rows: int, trees: int, m: int) -> Shape:
+    """Four numbers, and four text columns of up to 1,000 levels, which have uneven sizes and no order."""
+    random, levels = np.random.default_rng(0), np.array([0, 0, 0, 0, 10, 50, 200, 1000])
+    X = random.normal(size=(rows, len(levels)))
+    y = X[:, 0] + np.sin(2 * X[:, 1]) + random.normal(size=rows)
+    for column in np.flatnonzero(levels):
+        codes = random.permutation(levels[column])[(levels[column] * random.random(rows) ** 2).astype(int)]
+        X[:, column] = codes
+        y += random.normal(scale=0.5, size=levels[column])[codes]
+    return Shape(f"generated {rows:,} × 8, many-level text", X.astype(np.float32), y, 0, trees, m, levels=levels)
+
+
+def with_groups(name: str, source: Path, target: str, group: str, trees: int, m: int) -> Shape:
+    table = pd.read_csv(source)
+    groups = pd.factorize(table[group])[0].astype(np.int32)
+    return replace(read(name, table.drop(columns=group), target, trees, m), groups=groups)
 
 
 def generated(rows: int, classes: int, trees: int, m: int) -> Shape:
@@ -82,3 +102,8 @@ def shapes(folder: Path) -> Iterator[Shape]:
     yield generated(20_000, 2, 30, 5)
     yield generated(20_000, 20, 30, 5)
     yield generated(200_000, 2, 10, 5)
+
+
+def shapes_with_text_or_groups(folder: Path) -> Iterator[Shape]:
+    yield with_text(20_000, 30, 3)
+    yield with_groups("wages, by person", folder / "wagepan.csv", "lwage", "nr", 100, 14)
