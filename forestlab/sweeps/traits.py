@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions.subjects import StoredTable
@@ -23,6 +24,7 @@ _SEEN_IN_THE_DATA = {
     *("drop", "keep", "features", "task", "sheet", "header_row", "no_header", "decimal", "date_order", "encoding"),
     *TIE_OPTIONS,
 }
+_SPLITTING = ("test_size", "split_seed", "stratify", "resplit")
 _RECODING = ("na", "categorical")
 _PHRASES = {"trees": "{} trees", "repeats": "{} repeats", "engine": "{} engine", "m": "m = {}", "models": "models {}"}
 MODELS = PARAMETERS["models"].title
@@ -59,10 +61,9 @@ class Content(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        y = np.unique(data.y, return_index=True, return_inverse=True) if data.profile.classes else None
-        # A class counts as the first row that has it, so that its spelling plays no part.
-        target = data.y if y is None else y[1][y[2]]
-        return cls(zlib.crc32(target.tobytes()), tuple(zlib.crc32(column.tobytes()) for column in data.X.T))
+        order = np.argsort(data.rows, kind="stable")  # An analyst's own model has its training rows first.
+        target = pd.factorize(data.y[order])[0] if data.profile.classes else data.y[order]  # however they are spelled
+        return cls(zlib.crc32(target.tobytes()), tuple(zlib.crc32(column[order].tobytes()) for column in data.X.T))
 
 
 @dataclass(frozen=True)
@@ -97,10 +98,11 @@ def _content(table: StoredTable) -> Content:
 
 def differences(recipes: Sequence[Recipe]) -> list[Respect]:
     """The respects in which these are not all alike, the weightiest first. Phrases take the first as the norm."""
+    idle = _SPLITTING if len({one.split_key for one in recipes}) == 1 else ()
     options = [
         _option(each, recipes)
         for each in PARAMETERS.values()
-        if each.group not in (Inputs, Naming) and each.name not in _SEEN_IN_THE_DATA
+        if each.group not in (Inputs, Naming) and each.name not in {*_SEEN_IN_THE_DATA, *idle}
     ]
     recoded = any(len(set(_values(PARAMETERS[name], recipes))) > 1 for name in _RECODING)
     data = [_validation(recipes), _columns(recipes), _rows(recipes), *([] if recoded else [_edits(recipes)])]
@@ -233,7 +235,7 @@ def _option(parameter: Parameter, recipes: Sequence[Recipe]) -> Respect:
         phrase = _PHRASES.get(parameter.name, f"{label} {{}}").format(short)
         return Trait(frozenset(values), ", ".join(values), "1 repeat" if phrase == "1 repeats" else phrase)
 
-    of_data = parameter.name in ("test_size", "split_seed", "stratify", "resplit", *_RECODING)
+    of_data = parameter.name in (*_SPLITTING, *_RECODING)
     values = _values(parameter, recipes)
     if not of_data:
         # The options that stand in for an analyst's own model are not what it was fitted with.

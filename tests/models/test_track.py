@@ -246,6 +246,8 @@ def test_it_pairs_with_a_sweep_on_the_same_split(store, cancer, form):
     runs = [*result.runs, *cancer.runs]
     assert result.sweep.details.features == cancer.sweep.details.features
     assert len(comparable_groups(runs)) == 1
+    if form != "scaled":
+        assert fl.compare(result, cancer).conclusions.contrast.entries[1].side.label == "your own model"
     (pair,) = compare_runs(runs).pairs
     assert pair.part == "test" and pair.difference is not None
     if form != "sorted frames":  # the very same forest, so it must agree row by row
