@@ -9,7 +9,7 @@ from forestlab.conclusions.intervals import HOW_SURE, coverage_sentence, coverag
 from forestlab.conclusions.validation import counted
 from forestlab.records import Run
 
-from ..components.blocks import Block, Callout, Estimate, Section, Table, Text
+from ..components.blocks import Block, Callout, Cell, Estimate, Section, Table, Text
 
 
 def sections(scope: Scope, run: Run) -> list[Section]:
@@ -18,7 +18,7 @@ def sections(scope: Scope, run: Run) -> list[Section]:
     if (sentence := coverage_sentence(run)) is None:
         return [Section([Callout(_why_not(run), in_report=False)], HOW_SURE)]
     found = coverages(run)
-    rows = [
+    rows: list[list[Cell]] = [
         [
             f"{each.level:.0%}",
             Estimate(

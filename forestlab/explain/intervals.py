@@ -6,9 +6,10 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forestlab.errors import ForestlabError
-from forestlab.units import Floats, Units, design_effect
+from forestlab.units import Floats, design_effect
 from forestlab.weights import Weights, at, per_row, quantile, unevenness
 
 USUAL_LEVEL = 0.9
@@ -63,7 +64,7 @@ class Calibration:
         truth: Floats,
         prediction: Floats,
         spread: Floats | None = None,
-        units: Units | None = None,
+        units: NDArray[Any] | None = None,
         weights: Weights = None,
     ) -> Self:
         """Rows with a NaN are left out. `units` are their groups or blocks of time."""

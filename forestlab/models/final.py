@@ -1,6 +1,7 @@
 """The final model: a run's settings fitted again on every labelled row, and stored once as a linked run."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def on_all_rows(store: Store, run: Run, jobs: int | None = None, progress: OnPro
     name, dataset = run.sweep.name + ALL_ROWS, _merged(store.dataset(run.sweep))
     spec = stored_spec(run.sweep)
     spec = (spec if tracked else narrowed(spec, run.settings)).changed(**NO_TEST, experiment=run.sweep.experiment)
-    links = {"rerun_of": run.run_id, "all_rows_of": run.run_id}
+    links: dict[str, Any] = {"rerun_of": run.run_id, "all_rows_of": run.run_id}
     if tracked:
         from forestlab.models.track import refit_tracked  # loads scikit-learn
 
