@@ -70,10 +70,10 @@ def tags(sweep: Sweep) -> list[html.Span]:
     return [html.Span(text, className=f"tag tag-{tone}") for text, tone in marks(sweep)]
 
 
-def export_button(item_id: str, *, primary: bool = False, **options: Any) -> Any:
+def export_button(item_id: str, label: str = "Export model", *, primary: bool = False, **options: Any) -> Any:
     """The tray then offers what `export -o` writes, as a zip. `options` are those of the export order."""
     title = "A zip with the model, its requirements and a one-page card. For a sweep, the recommended run's"
-    return job_button("Export model", "export", primary=primary, title=title, id=item_id, **options)
+    return job_button(label, "export", primary=primary, title=title, id=item_id, **options)
 
 
 def rerun_buttons(view: View, item: Sweep | Run) -> list[Any]:

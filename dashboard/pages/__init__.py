@@ -1,6 +1,6 @@
 """The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
 
-from . import effects, features, learn, new, overview, run, runs, trajectories, tuning, verdict
+from . import effects, features, learn, new, overview, predict, run, runs, trajectories, tuning, verdict
 
 PAGES = (
     overview.PAGE,
@@ -10,6 +10,7 @@ PAGES = (
     features.PAGE,
     effects.PAGE,
     verdict.PAGE,
+    predict.PAGE,
     run.PAGE,
     learn.PAGE,
     new.PAGE,

@@ -19,7 +19,7 @@ from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Esti
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
-from . import mistakes, subgroups
+from . import mistakes, reasons, subgroups
 from .scope import groups, history, scope_of, switcher
 from .sides import each_side
 from .tuning import p_value
@@ -188,5 +188,6 @@ PAGE = Page(
         *(switcher, answer, toolbar, comparison),
         *(mistakes.toolbar, errors, mistakes.cost_toolbar, mistakes.costs),
         *(subgroups.heading, subgroups.toolbar, subgroups.answer),
+        *(reasons.heading, reasons.toolbar, reasons.mistakes, reasons.many_rows),
     ],
 )

@@ -109,6 +109,11 @@ class Reasons:
         return float(np.abs(self.shap.values[row]).max()) or None
 
 
+def has_test_file(run: Run) -> bool:
+    """Its test rows are then numbered apart from its training rows. A tracked model's are numbered on from them."""
+    return bool(run.sweep.profile.test_rows) and not run.sweep.details.estimator
+
+
 def mistaken_parts(run: Run) -> list[Part]:
     """The rows to pick mistakes from. Those that the run's own trees scored are the ones that it can account for."""
     parts: list[Part] = ["test", "oob"]

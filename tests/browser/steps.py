@@ -14,6 +14,7 @@ CHARTS_IN_SIGHT_ARE_DRAWN = """(drawn) => [...document.querySelectorAll(".fl-plo
 def settle(page):
     """Waits for the page, its grids and the charts in sight."""
     expect(page.locator("#main")).to_have_attribute("aria-busy", "false")
+    expect(page.locator(".fl-progress")).to_have_count(0)
     expect(page.locator(".grid-panel:not(:has(.ag-header-cell))")).to_have_count(0)
     # wait_for_function would need eval, which the pages' policy forbids.
     for _ in range(2400):

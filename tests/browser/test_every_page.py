@@ -7,6 +7,7 @@ from urllib.parse import urlencode, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from flask import Flask
 from playwright.sync_api import expect
 
 import forestlab as fl
@@ -14,6 +15,7 @@ from forestlab.dashboard.components.blocks import Chart, cards
 from forestlab.dashboard.components.content import Content
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages import PAGES, runs
+from forestlab.dashboard.workspace import Workspace
 from forestlab.store import open_store
 from tests.browser.steps import go, upload, visit
 from tests.dashboard.driving import FORESTLAB
@@ -58,7 +60,9 @@ def drawn_sections(page, store):
     expect(page.locator(".slot > .notice:not(:has(.notice-list))")).to_have_count(0)
     for number, section in enumerate(declared.sections, start=1):
         slot = page.locator(f"#slot-{number}")
-        for card in cards(section.build(View(store, address.query)) if isinstance(section, Content) else []):
+        for card in cards(
+            section.build(View(store, address.query, waits=True)) if isinstance(section, Content) else []
+        ):
             shown = slot.locator(f"[id='card-{card.key}']")
             expect(shown.get_by_role("heading")).to_have_text(card.title)
             if isinstance(card, Chart):
@@ -70,8 +74,16 @@ def drawn_sections(page, store):
             yield declared.path, section
 
 
-def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
-    store = samples.copy(tmp_path / "store")
+@pytest.fixture
+def store(samples, tmp_path):
+    """With a workspace of the test's own, in which sections can be built beside the server's."""
+    copy, server = samples.copy(tmp_path / "store"), Flask(__name__)
+    Workspace(store=copy, jobs=None, uploads=tmp_path, upload_mb=1, mlflow=None).attach(server)
+    with server.app_context():
+        yield copy
+
+
+def test_every_section_of_every_page_draws(page, serve, samples, store, tmp_path):
     deep = fl.sweep(table("classification"), "outcome", store=store, m="1,2", max_depth="2,4", **QUICK).sweep_id
     leaky = table("regression").assign(twin=lambda frame: 2 * frame["outcome"])
     warned = fl.sweep(leaky, "outcome", store=store, m="1", **QUICK | {"models": "forest"}).sweep_id
@@ -85,6 +97,13 @@ def test_every_section_of_every_page_draws(page, serve, samples, tmp_path):
     dependent = [f"{one.path}?runs={samples.timed},{samples.grouped}&by=colour" for one in PAGES if one.compares]
     for address in (*two_targets, *dependent, f"/?runs={warned}", "/learn?study=bootstrap"):
         visit(page, site + address)
+        drawn.update(drawn_sections(page, store))
+    rows = table("regression").to_csv(index=False)
+    token = page.request.post(f"{site}/api/uploads?name=rows.csv", data=rows).json()["token"]
+    (tmp_path / token).mkdir()
+    (tmp_path / token / "rows.csv").write_text(rows)
+    for address in (f"/predict?file={token}", "/verdict?why=1"):
+        visit(page, f"{site}{address}&runs={samples.regression}")
         drawn.update(drawn_sections(page, store))
     declared = {(one.path, section) for one in PAGES for section in one.sections}
     assert declared - drawn == {("/runs", runs.dialog)}  # closed until test_purge.py opens it

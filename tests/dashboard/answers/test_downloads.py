@@ -56,7 +56,8 @@ def test_the_report_has_the_pages_sentences_and_charts_and_no_button_that_needs_
     for path in PAGES:
         for part in lead_and_rest(lab.blocks(Headline, path, "blind")[0].sentence):
             assert escape(part) in document
-        assert lab.cards(path, "blind", **DEFAULTS).keys() <= content["tables"].keys()
+        assert lab.cards(path, "blind", **DEFAULTS).keys() - {"mistakes"} <= content["tables"].keys()
+    assert "mistakes" not in content["tables"]  # a client's report holds no single row
     main = document[document.index("<main>") : document.index("</main>")]
     assert "data-action" not in main and "href=" not in main
 
