@@ -65,12 +65,13 @@ def _rounded(values: list[float]) -> list[str]:
     if all(one.is_integer() and 1_500 < one < 2_500 for one in values):
         return list(map(number_text, values))
     digits = 3 + (max(0, int(math.log10(size / span))) if span else 0)
-    texts = (wording.number(one, digits, like=max(abs(one), span / 10)) for one in values)
+    texts = (wording.number(one, digits, like=max(abs(one), min(span / 10, 100))) for one in values)
     return [text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text for text in texts]
 
 
 def _with_unit(text: str, column: Column) -> str:
-    return column.unit.strip() + text if is_money(column.unit) else text + column.unit
+    unit = column.unit.strip()
+    return f"{text} {unit}" if unit[:1].isalpha() else unit + text if is_money(unit) else text + unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -337,12 +338,16 @@ class RunEffects:
     def leaders(self) -> list[Curve]:
         """The curves that a client should hear of."""
         firsts = (own[0] for own in self.curves.values() if not (self.signal and self._may_be_noise(own[0])))
-        return [curve for curve in firsts if not self.is_flat(curve)][:NAMED]
+        return [curve for curve in firsts if not (self.is_flat(curve) or self._goes_both_ways(curve))][:NAMED]
+
+    def _goes_both_ways(self, curve: Curve) -> bool:
+        """Whether an interaction so outweighs its mean effect that it has no direction of its own."""
+        return any(curve.values.name in one.names and curve.size < one.strength for one in self.interactions)
 
     @property
     def sentence(self) -> str:
         if not (leaders := self.leaders):
-            return Said("No leading feature moves the prediction on average.", self.interaction_lead)
+            return Said("No leading feature moves the prediction one way by itself.", self.interaction_lead)
         said: dict[Outcome, dict[str, list[str]]] = {}
         for curve in leaders:
             verb, own = curve.direction

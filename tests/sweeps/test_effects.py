@@ -87,6 +87,13 @@ def test_a_copy_of_a_feature_does_not_repeat_its_interaction():
     assert len(pairs(effects_of(table.assign(copy=table["x1"] + 0.02 * table["x10"]), trees=20, m=5))) == 1
 
 
+def test_features_that_matter_only_together_are_given_no_direction():
+    a, b = np.random.default_rng(0).integers(2, size=(2, 300))
+    found = effects_of(pd.DataFrame({"a": a, "b": b, "y": np.where(a == b, "same", "apart")}), m=2)
+    assert found.sentence.lead == "No leading feature moves the prediction one way by itself."
+    assert pairs(found) == [{"a", "b"}]
+
+
 def test_tied_features_get_local_effects_which_come_nearer_the_truth():
     found = effects_of(tied_table(0), m=2)
     curve = found.curve("a")
