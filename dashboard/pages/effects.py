@@ -16,6 +16,7 @@ from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
 from .scope import chosen_run, run_select, scope_of, switcher
+from .sides import each_side
 
 MOST_TOP, MOST_RUNS, MOST_OFFERED = 30, 8, 500
 SMALL = 190  # pixels
@@ -37,7 +38,7 @@ def _choice(view: View) -> Choice:
     if found.lead and view.text("run") != run.run_id[:8] and run.run_id not in found.by_run:
         run = found.lead.run
     shown = sorted(found.by_run.values(), key=lambda own: own.run is not run) if run.run_id in found.by_run else []
-    overlay = view.flag("overlay", not view.printed)
+    overlay = view.flag("overlay", not view.printed or len(scope.sides) > 1)
     feature = view.choice("feature", run.sweep.details.features, "")
     return Choice(scope, run, shown[: MOST_RUNS if overlay else 1], feature)
 
@@ -151,6 +152,7 @@ def more(view: View) -> list[Section]:
 
 
 @content
+@each_side
 def interactions(view: View) -> list[Section]:
     choice = _choice(view)
     if not choice.shown:

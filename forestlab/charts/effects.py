@@ -173,7 +173,7 @@ def effect_chart(found: RunEffects, lines: Sequence[Line], span: Span | None = N
         name,
         (_by_level if by_level else _along)(lines, unit, span, height),
         lambda: pd.concat([line.curve.table for line in lines], ignore_index=True),
-        lead=found.says(curve),
+        lead=wording.headed(found.run.pool, found.says(curve)),
         caption=_caption(curve, unit),
         legend=line_legend(line.series for line in lines if lines[1:]),
     )

@@ -14,6 +14,7 @@ from forestlab.charts.scope import Chart, Scope, line_legend, stacked
 from forestlab.charts.theme import MUTED, Swatch, figure, label, side_colour, translucent
 from forestlab.charts.tuning import m_axis, m_tuning
 from forestlab.conclusions.moves import Moves
+from forestlab.conclusions.tuning import at_full_size
 
 
 def m_chart(scope: Scope, height: int = 340) -> Chart | None:
@@ -23,9 +24,9 @@ def m_chart(scope: Scope, height: int = 340) -> Chart | None:
     lines, rings = [], []
     for name, side in scope.sides.items():
         tuning = m_tuning(side)
-        if tuning is None or not (runs := [run for run in tuning.runs if column in run.metrics]):
+        if tuning is None or not (runs := [run for run in tuning.runs if column in at_full_size(run)]):
             continue
-        rows = [(run.name, run.settings.m, run.metrics[column], run is tuning.recommended_run) for run in runs]
+        rows = [(run.name, run.settings.m, at_full_size(run)[column], run is tuning.recommended_run) for run in runs]
         table = pd.DataFrame(rows, columns=["run", "m", column, "recommended"])
         lines.append(Series(name, side_colour(side.runs[0]), table))
         chosen = table[table["recommended"]]

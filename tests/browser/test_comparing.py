@@ -93,6 +93,8 @@ def test_each_sweep_has_its_own_look_and_its_own_answer_on_every_page(page, addr
     expect(page.get_by_text("size (rank 1) is gone")).to_be_visible()
     expect(page.locator("#card-ranks-by-sweep tr", has_text="not used")).to_contain_text("size")
     expect(titles(page, "Each refit")).to_have_count(2)
+    go(page, "Effects")
+    expect(page.locator(".fl-answer")).to_contain_text(re.compile("With size: .*Without size: ", re.DOTALL))
     visit(page, address("/verdict", "full", "without") + "&by=colour")
     for title in ("ROC curve", "Each class", "Each subgroup"):
         expect(titles(page, title)).to_have_text([f"{title} ({label})" for label in BOTH])
