@@ -38,6 +38,7 @@ class Race:
         self._candidates = plan.raced
         self._entrants: dict[int, Entrant] = {}  # those that may yet go on
         self._stopped: list[Entrant] = []
+        self._results: dict[int, RunResult] = {}  # tuning reads no table of a stopped run, so those are let go
         self._features: list[str] = []
         work = sum(map(self._work, self._candidates.values()))
         first = min(max(ROUND_WORK // work, PARTS), MOST_FIRST_TREES)
@@ -56,20 +57,22 @@ class Race:
                 tell(self._meter.provisional)
             while self._stopped:
                 entrant = self._stopped.pop(0)
-                yield entrant.stopped(self._inputs.spec.seed), entrant.position
+                result = entrant.stopped(self._inputs.spec.seed)
+                self._results[entrant.position] = replace(result, tables={})
+                yield result, entrant.position
             if not self._short:
                 return
             self._advance(sweep)
 
     def finalists(self, sweep: Sweep) -> Iterator[tuple[RunResult, int]]:
         """The other runs, once the one that they recommend has enough trees."""
-        results: dict[int, RunResult] = {}
+        results, stopped = self._results, set(self._results)
         while self._fits.pending:
             results |= {position: result for result, position in self._fits.runs()}
             lead = lead_run([unstored(result, position, sweep) for position, result in sorted(results.items())])
             if lead and (trees := _enough(lead)) > lead.settings.trees:
                 self._start({lead.position: trees})
-        return ((result, position) for position, result in sorted(results.items()))
+        return ((result, position) for position, result in sorted(results.items()) if position not in stopped)
 
     def _advance(self, sweep: Sweep | None) -> None:
         """Judge the round that has ended, and start the next."""
