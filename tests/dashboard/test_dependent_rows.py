@@ -14,6 +14,7 @@ from forestlab.dashboard.components.content import page_sections, sections_figur
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages import PAGES, runs
 from forestlab.dashboard.report import render_report
+from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 from forestlab.sweeps.plan import feature_names
 from tests.dashboard.driving import draw, upload
@@ -128,3 +129,9 @@ def test_a_calendar_part_is_listed_and_can_be_left_out(client, store, samples):
         assert "the weekday of date" in draw(client, f"/new?data={data}&target=outcome").text
         spec, dataset, _ = drafted(client, store, data=data, target="outcome", **{"role.date (weekday)": "ignored"})
         assert set(feature_names(spec, dataset.profile)) == {"size", "noise", "colour", "date"}
+
+
+def test_a_profile_names_the_test_file_as_what_is_held_out():
+    rows = series()
+    profile = load(rows[:200], target="outcome", test=rows[200:]).profile
+    assert profile.validation.kind == "time" and "Held out: the test file's 40 rows." in str(profile)

@@ -7,7 +7,7 @@ import pytest
 
 import forestlab as fl
 from forestlab.store import open_store
-from forestlab.sweeps.formats import study_engines, sweep_options
+from forestlab.sweeps.formats import study_engines, study_options, sweep_options
 from forestlab.sweeps.lookup import stored_spec
 from forestlab.sweeps.plan import make_grid
 
@@ -35,3 +35,8 @@ def test_format_1_pruned_its_ensembles_with_scikit_learn(old, alphas, version, e
 
 def test_a_study_of_format_1_keeps_its_single_trees_too():
     assert study_engines({"engine": "native"}, 1) == {"engine": "native", "tree_engine": "sklearn"}
+
+
+def test_the_released_assignment_kept_its_trees_and_revealed_itself():
+    assert study_options("breast-cancer", {"m": "5"}, 1) == {"m": "5", "choose_trees": False, "reveal": True}
+    assert study_options("breast-cancer", {}, 2) == study_options("bootstrap", {}, 1) == {}
