@@ -68,8 +68,8 @@ def _column(ranked: RankedColumns, at: np.uint64) -> tuple[NDArray[np.unsignedin
 
 def rank_columns(X: Features, y: Floats | None, threads: int = 1) -> RankedColumns:
     rows, features = X.shape
-    order = np.arange(rows) if y is None else np.argsort(y, kind="stable")
-    labels, order = np.empty(0, np.uint32) if y is None else y[order].astype(np.uint32), order.astype(np.uint32)
+    order = (np.arange(rows) if y is None else np.argsort(y, kind="stable")).astype(np.uint32)
+    labels = np.empty(0, np.uint32) if y is None else y[order].astype(np.uint32)
     ranks = np.empty((features, rows), np.uint16 if rows <= 2**16 else np.uint32)
 
     def rank_strip(first: int, columns: Features) -> tuple[Integers, Features, Indices]:

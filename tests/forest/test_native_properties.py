@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from forestlab.forest import TrainingSet, predict
+from forestlab.forest.native import nearby
 from tests.forest.models import batches, fit, goes_right, settings_for, trees
 
 TINY, HUGE = np.finfo(np.float32).smallest_subnormal, np.finfo(np.float32).max
@@ -161,6 +162,19 @@ def test_large_nodes_split_best_and_the_tree_fits_its_rows(rows, n_classes):
         assert (centred[right].sum(axis=0) ** 2).sum() / (right.sum() * (~right).sum()) == pytest.approx(best)
         larger = right.mean() > 0.5
         index, own = node["left"] + larger, own[right == larger]
+
+
+@pytest.mark.parametrize("n_classes", [0, 3])
+@pytest.mark.slow
+def test_copying_subtrees_of_a_tall_table_changes_no_tree(n_classes, monkeypatch):
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.normal(size=(70_000, 2)), random.integers(0, 30, 70_000)])
+    y = X[:, 0] + X[:, 2] % 3 + random.normal(size=len(X))
+    training = TrainingSet(X, np.digitize(y, [0, 2]) if n_classes else y, n_classes, levels=[0, 0, 30])
+    (copied,) = batches(training, trees=1, m=2, min_samples_leaf=3)
+    monkeypatch.setattr(nearby, "_TALL", len(X))
+    (direct,) = batches(training, trees=1, m=2, min_samples_leaf=3)
+    assert all(map(np.array_equal, copied, direct))
 
 
 def test_two_rows_split_halfway():

@@ -10,6 +10,7 @@ from forestlab.forest.batch import LEAF, Batch, Grower, Tree, batch_ranges, empt
 from forestlab.forest.instructions import stretch, take_marks
 from forestlab.forest.jit import Counts, Floats, Indices, Words, inlined, kernel, signed
 from forestlab.forest.native.levels import order_levels, rank_by_place
+from forestlab.forest.native.nearby import Nearby, bring_near, empty_nearby, worth_bringing
 from forestlab.forest.native.ordering import (
     DRAW_BITS,
     ENTROPY,
@@ -58,7 +59,8 @@ def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: i
         if training.levels.any():
             order_levels(training, ranked, rules, order_seeds[trees.start : trees.stop].copy(), batch)
         work = workspace(rows, features, most_ranks, training.outputs)
-        _grow_trees(tree_columns(ranked, training.levels), training.y, rules, streams, work, batch)
+        columns = tree_columns(ranked, training.levels)
+        _grow_trees(columns, training.y, rules, streams, work, empty_nearby(columns, rules.m), batch)
         batch = batch.keeping(slice(batch.starts[-1]))
         return prune(batch, alpha / training.loss_scale) if alpha and trees else batch
 
@@ -67,7 +69,9 @@ def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: i
 
 
 @kernel
-def _grow_trees(columns: TreeColumns, y: Floats, rules: Rules, streams: Words, work: Workspace, batch: Batch) -> None:
+def _grow_trees(
+    columns: TreeColumns, y: Floats, rules: Rules, streams: Words, work: Workspace, nearby: Nearby, batch: Batch
+) -> None:
     for t in range(len(streams)):
         work.random[0] = streams[t]
         for feature in range(len(work.features)):
@@ -76,7 +80,7 @@ def _grow_trees(columns: TreeColumns, y: Floats, rules: Rules, streams: Words, w
         rows = _weigh_rows(y, rules, work, batch.in_bag[t])
         rank_by_place(columns, batch.level_starts, batch.places[t], work.rows[:rows])
         batch.starts[t + 1] = len(batch.nodes)  # lend the tree all the room that is left
-        batch.starts[t + 1] = batch.starts[t] + _grow_tree(columns, y, rules, work, rows, tree_at(batch, t))
+        batch.starts[t + 1] = batch.starts[t] + _grow_tree(columns, y, rules, work, nearby, rows, tree_at(batch, t))
 
 
 @inlined
@@ -106,26 +110,31 @@ class Pending(NamedTuple):
 
 
 @inlined
-def _grow_tree(columns: TreeColumns, y: Floats, rules: Rules, work: Workspace, in_bag: int, tree: Tree) -> int:
+def _grow_tree(
+    all_columns: TreeColumns, all_y: Floats, rules: Rules, work: Workspace, nearby: Nearby, in_bag: int, tree: Tree
+) -> int:
     """Fill `tree`, and return its number of nodes. The stack is an array, so depth has no limit."""
-    size, heaviest = 1, 0
-    for row in work.rows[: in_bag if rules.min_leaf > 1 else 0]:
-        heaviest = max(heaviest, tree.in_bag[row])
-    short_weight = float(heaviest * (rules.min_leaf - 1))
+    columns, y, draws = all_columns, all_y, tree.in_bag
+    size, near_until, short_weight = 1, 0, _short_weight(draws, rules.min_leaf)
     waiting = _push(work, 0, Pending(0, 0, 0, in_bag, 0, len(tree.in_bag)))
     while waiting:
         waiting -= 1
         entry = work.pending[np.uint32(waiting)]
         index, depth, start, count, at, free = np.uint32(entry[0]), entry[1], entry[2], entry[3], entry[4], entry[5]
         rows, node, present = stretch(work.rows, at, at + count), tree.nodes[index], 0
+        if 0 < near_until <= start:  # the copied subtree is done
+            columns, y, draws, near_until = all_columns, all_y, tree.in_bag, 0
+        if not near_until and worth_bringing(count, rules.max_depth - depth, nearby):
+            bring_near(columns, y, draws, rows, nearby)
+            columns, y, draws, near_until = nearby.columns, nearby.y, nearby.in_bag, start + count
         if rules.n_classes:
-            present = _describe_classes(y, rules, work, rows, tree, index)
-        mixed = present > 1 if rules.n_classes else _describe_numbers(y, rows, tree, index)
+            present = _describe_classes(y, draws, rules, work, rows, tree, index)
+        mixed = present > 1 if rules.n_classes else _describe_numbers(y, draws, rows, tree, index)
         tree.samples[index] = len(rows)
         node.feature, node.threshold, node.left, node.missing_right = LEAF, 0.0, 0, 0
 
         if mixed and depth < rules.max_depth and len(rows) >= 2 * rules.min_leaf:
-            load = _load_rows(y, rules, work, rows, tree, index, present, short_weight)
+            load = _load_rows(y, draws, rules, work, rows, tree, index, present, short_weight)
             split = best_split(columns, rules, work, rows, start, load)
             if split.feature != LEAF:
                 column = column_of(columns, split.feature)[0]
@@ -140,13 +149,27 @@ def _grow_tree(columns: TreeColumns, y: Floats, rules: Rules, work: Workspace, i
                 size += 2
                 continue
         for row in rows:
-            tree.leaf[row] = index
-    for split_number in range(size >> 1):  # together, their waits for the values overlap
-        cut = work.cuts[split_number]
-        node = tree.nodes[cut[0]]
-        values = column_of(columns, node.feature)[1]
-        node.threshold = threshold(values[cut[1]], values[cut[2]])
+            tree.leaf[nearby.origin[row] if near_until else row] = index
+    _set_thresholds(all_columns, work.cuts[: size >> 1], tree)
     return size
+
+
+@inlined
+def _short_weight(in_bag: Counts, min_leaf: int) -> float:
+    """The most that rows can weigh when they are too few for a leaf."""
+    heaviest = 0
+    for row in range(len(in_bag) if min_leaf > 1 else 0):
+        heaviest = max(heaviest, in_bag[row])
+    return float(heaviest * (min_leaf - 1))
+
+
+@inlined
+def _set_thresholds(columns: TreeColumns, cuts: Indices, tree: Tree) -> None:
+    """All at the end, so that their waits for the values overlap."""
+    for split in range(len(cuts)):
+        node = tree.nodes[cuts[split, 0]]
+        values = column_of(columns, node.feature)[1]
+        node.threshold = threshold(values[cuts[split, 1]], values[cuts[split, 2]])
 
 
 @inlined
@@ -183,9 +206,11 @@ def _count_classes(y: Floats, in_bag: Counts, rows: Indices, work: Workspace) ->
 
 
 @inlined
-def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int) -> int:
+def _describe_classes(
+    y: Floats, in_bag: Counts, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: np.uint32
+) -> int:
     """Record a node's weight, class shares and impurity, and count the classes that it holds."""
-    present = stretch(work.present, 0, _count_classes(y, tree.in_bag, rows, work))
+    present = stretch(work.present, 0, _count_classes(y, in_bag, rows, work))
     total, impurity = 0.0, 0.0
     for label in range(rules.n_classes):
         tree.value[node, label] = 0.0
@@ -204,15 +229,15 @@ def _describe_classes(y: Floats, rules: Rules, work: Workspace, rows: Indices, t
 
 
 @inlined
-def _describe_numbers(y: Floats, rows: Indices, tree: Tree, node: int) -> bool:
+def _describe_numbers(y: Floats, in_bag: Counts, rows: Indices, tree: Tree, node: np.uint32) -> bool:
     """Record a node's weight, mean and variance, and say whether its targets differ."""
     origin = y[rows[0]]  # measuring from one of the rows keeps a large offset out of the squares
     total, first, second = 0.0, 0.0, 0.0
     for row in rows:
         distance = y[row] - origin
-        total += tree.in_bag[row]
-        first += tree.in_bag[row] * distance
-        second += tree.in_bag[row] * distance * distance
+        total += in_bag[row]
+        first += in_bag[row] * distance
+        second += in_bag[row] * distance * distance
     tree.weight[node], tree.value[node, 0] = total, origin + first / total
     tree.impurity[node] = max(second / total - (first / total) ** 2, 0.0)
     return tree.impurity[node] > 0
@@ -220,15 +245,23 @@ def _describe_numbers(y: Floats, rows: Indices, tree: Tree, node: int) -> bool:
 
 @inlined
 def _load_rows(
-    y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: Tree, node: int, present: int, short_weight: float
+    y: Floats,
+    in_bag: Counts,
+    rules: Rules,
+    work: Workspace,
+    rows: Indices,
+    tree: Tree,
+    node: np.uint32,
+    present: int,
+    short_weight: float,
 ) -> Load:
     """Lay out what each row adds to a slot, once for all the candidate features."""
     total, terms = tree.weight[node], 0.0
     if rules.scoring == SQUARED_ERROR:
-        targets = pack_rows(y, tree.in_bag, rows, total, tree.value[node, -1], tree.impurity[node], work.sums)
+        targets = pack_rows(y, in_bag, rows, total, tree.value[node, -1], tree.impurity[node], work.sums)
         return Load(total, short_weight, terms, *targets)
     for i in range(len(rows)):
-        work.sums[i] = pack(tree.in_bag[rows[i]], signed(y[rows[i]]), DRAW_BITS)
+        work.sums[i] = pack(in_bag[rows[i]], signed(y[rows[i]]), DRAW_BITS)
     for k in stretch(work.present, 0, present):
         terms += growth(0.0, work.class_total[k], rules.scoring == ENTROPY)
     return Load(total, short_weight, terms, 0.0, 0.0, 0.0)

@@ -179,14 +179,14 @@ def _try_feature(
     columns: TreeColumns,
     rules: Rules,
     work: Workspace,
-    feature: int,
+    feature: np.uint32,
     rows: Indices,
     load: Load,
     best: NodeSplit,
     may_narrow: bool,
 ) -> tuple[bool, NodeSplit]:
     """Whether the feature varies in these rows, and the better of its best split and `best`."""
-    column, values = column_of(columns, feature)
+    column, values = column_of(columns, signed(feature))
     groups, sums = work.groups, stretch(work.sums, 0, len(rows))
     if may_narrow and worth_narrowing(column, len(values), rows) and values[0] != MISSING:
         rows, sums = narrow(column, len(values), rows, sums, load, best.score, work.bins)
