@@ -79,6 +79,7 @@ class Sweep:
     fingerprint: str = ""  # the data snapshot's content hash
     split_key: str = ""  # equal exactly when two sweeps train and test on the same rows with the same targets
     split: str = ""  # `split_text`, so that a list of sweeps need not load their details
+    weight: str = ""  # the column that weighs its rows
     blind: bool = False
     planned_runs: int = 0
     study: str | None = None

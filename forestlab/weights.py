@@ -25,6 +25,11 @@ def at(weights: Weights, rows: Any) -> Weights:
     return None if weights is None else weights[rows]
 
 
+def for_kernels(weights: Weights) -> Floats:
+    """Compiled code takes an empty array for None, so that one compilation serves both."""
+    return np.empty(0) if weights is None else weights
+
+
 def per_row(weights: Weights, rows: int) -> Floats:
     """With a mean of 1, so that their sums read as numbers of rows."""
     return np.ones(rows) if weights is None else weights / weights.mean()

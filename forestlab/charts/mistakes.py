@@ -71,7 +71,7 @@ def most_confused(matrix: pd.DataFrame) -> np.ndarray:
 
 def _commonest_mistakes(matrix: pd.DataFrame) -> str:
     wrong = matrix.mask(np.eye(len(matrix), dtype=bool), 0).stack().nlargest(3)
-    pairs = [f"“{truth}” for “{called}” ({rows:,})" for (truth, called), rows in wrong[wrong > 0].items()]
+    pairs = [f"“{truth}” for “{called}” ({rows:,.0f})" for (truth, called), rows in wrong[wrong > 0].items()]
     return f" Most often it takes {wording.listing(pairs)}." if pairs else ""
 
 
@@ -81,6 +81,8 @@ def confusion_chart(scope: Scope, run: Run, part: Part, rule: Threshold | None =
         return None
     shown, title = most_confused(matrix), "Confusion matrix"
     caption = f"{_subject(scope, run, f'the {wording.PART_NAMES[part]} rows')}."
+    if run.sweep.weight:
+        caption += " Each row counts as its weight, scaled to an average of 1."
     if shown.size < len(matrix):
         caption += f" These are the {shown.size} most confused classes; the CSV has all."
     if rule and rule.threshold is not None:

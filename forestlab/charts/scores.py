@@ -112,7 +112,7 @@ def confusion(matrix: pd.DataFrame, class_sizes: ArrayLike) -> Figure:
     """Counts, shaded by their share of the true class so that a rare class is as legible as a common one."""
     counts, classes = matrix.to_numpy(), list(matrix.index)
     shares = counts / np.maximum(class_sizes, 1e-12)[:, None]
-    text = [[f"{count:,}" for count in row] for row in counts.tolist()]
+    text = [[f"{count:,.0f}" for count in row] for row in counts.tolist()]
     safe = [label(name, 40) for name in classes]
     hover = [
         [

@@ -15,6 +15,7 @@ from forestlab.conclusions.stats import Floats
 from forestlab.data.typed import cell_texts
 from forestlab.profile import Column
 from forestlab.records import Run
+from forestlab.weights import Weights, at
 from forestlab.wording import Said
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ class Reasons:
     target: str
     labels: NDArray[Any] | None  # for classes: whose probability is explained, in each row
     basis: str = ""  # a sentence on which trees explain which rows
+    weights: Weights = None
 
     @property
     def prediction(self) -> Floats:
@@ -51,14 +53,25 @@ class Reasons:
 
     def take(self, rows: slice) -> "Reasons":
         shap, labels = self.shap._make(part[rows] for part in self.shap), self.labels
-        return replace(self, X=self.X[rows], shap=shap, labels=None if labels is None else labels[rows])
+        return replace(
+            self,
+            X=self.X[rows],
+            shap=shap,
+            labels=None if labels is None else labels[rows],
+            weights=at(self.weights, rows),
+        )
 
     def subject(self, row: int = 0) -> str:
         return f"the predicted {self.target}" if self.labels is None else f"the probability of “{self.labels[row]}”"
 
+    @property
+    def sizes(self) -> Floats:
+        """How far each feature moves an average row."""
+        return np.average(np.abs(self.shap.values), axis=0, weights=self.weights)
+
     def leading(self, row: int | None = None) -> NDArray[np.intp]:
         """The features that move one row, or all of them on average, the strongest first."""
-        size = np.abs(self.shap.values).mean(axis=0) if row is None else np.abs(self.shap.values[row])
+        size = self.sizes if row is None else np.abs(self.shap.values[row])
         order = np.argsort(-size, kind="stable")
         return order[size[order] > wording.NOISE * size.max()]
 
@@ -99,7 +112,7 @@ class Reasons:
         if not leading.size:
             return Said(f"No feature moves {self.subject()}.")
         first = leading[0]
-        size = self.change(float(np.abs(self.shap.values[:, first]).mean()), unit=True)
+        size = self.change(float(self.sizes[first]), unit=True)
         others = wording.listing(self.features[feature].name for feature in leading[1:3])
         lead = f"{self.features[first].name} moves {self.subject()} most, by {size} for an average row."
         return Said(lead, others and f"Then come{'' if leading[2:].size else 's'} {others}.")

@@ -12,9 +12,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from forestlab.profile import Column, DataProfile
+from forestlab.weights import Weights
 from forestlab.wording import find_column
 
-_BY_ROW = ("X", "y", "rows", "held_out", "groups", "times")
+_BY_ROW = ("X", "y", "rows", "held_out", "groups", "times", "weights")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,6 +30,7 @@ class Dataset:
     # Where `profile.validation` or its `other` has them: a code for each row's group or set of copies, and its time.
     groups: NDArray[np.int32] | None = None
     times: NDArray[np.float64] | None = None
+    weights: Weights = None  # as the source gives them
     # The subgroups of columns that were dropped by hand, as `data.subgroups` has them. No model sees these.
     dropped: Mapping[str, pd.Series] = field(default_factory=dict)
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split
 from forestlab.periods import Times, forward_folds
+from forestlab.weights import per_row, relative
 
 
 def naive_guesses(dataset: Dataset, rows: Split) -> dict[str, NDArray[np.float64]]:
@@ -31,6 +32,7 @@ def naive_guesses(dataset: Dataset, rows: Split) -> dict[str, NDArray[np.float64
 def _latest(known: Dataset, asked: Dataset, until: Times) -> NDArray[np.float64]:
     """The target at the last time up to `until`: of the row's own group if it has a past, else of all rows."""
     past = pd.DataFrame({"time": known.times, "y": known.y, "group": known.groups})
+    past["weight"] = per_row(relative(known.weights), len(past))
     rows = pd.DataFrame({"time": until, "group": asked.groups}).sort_values("time")
     found = pd.Series(np.nan, index=rows.index)
     for by in ([] if known.groups is None else [["group"]]) + [[]]:
@@ -42,6 +44,7 @@ def _latest(known: Dataset, asked: Dataset, until: Times) -> NDArray[np.float64]
 def _typical(past: pd.DataFrame, keys: list[str], classes: bool) -> pd.DataFrame:
     """The mean, or the commonest class, of the rows that share these keys, in order of time."""
     if not classes:
-        return past.groupby(keys, as_index=False)["y"].mean()
-    counts = past.groupby([*keys, "y"], as_index=False).size()
-    return counts.loc[counts.groupby(keys)["size"].idxmax(), [*keys, "y"]]
+        sums = past.assign(y=past["y"] * past["weight"]).groupby(keys, as_index=False)[["y", "weight"]].sum()
+        return sums[keys].assign(y=sums["y"] / sums["weight"])
+    counts = past.groupby([*keys, "y"], as_index=False)[["weight"]].sum()
+    return counts.loc[counts.groupby(keys)["weight"].idxmax(), [*keys, "y"]]

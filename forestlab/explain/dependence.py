@@ -14,6 +14,7 @@ from forestlab.forest import Batch
 from forestlab.forest.batch import LEAF, Tree, child, tree_at
 from forestlab.forest.jit import Features, Floats, Indices, Integers, inlined, kernel, plain, signed
 from forestlab.periods import Rows
+from forestlab.weights import Weights, at, for_kernels
 
 MOST_VALUES = 62  # a set of a grid's values is the bits of one integer
 
@@ -32,6 +33,7 @@ class Probe(NamedTuple):
     sets: list[Rows]
     first: Axis = NO_AXIS
     second: Axis = NO_AXIS
+    weights: Weights = None  # of all the table's rows
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -50,8 +52,10 @@ def probe_trees(batch: Batch, X: Features, probe: Probe) -> Floats:
     a, b = (Axis(int(axis.feature), plain(axis.values, np.float32)) for axis in (probe.first, probe.second))
     pending = np.empty((np.diff(batch.starts).max() // 2 + 1, 5), np.int64)
     rows = np.concatenate(probe.sets).astype(np.uint32)
-    _sum_leaves(batch, X, a, b, np.append(0, sizes.cumsum()), rows, pending, sums)
-    return sums / sizes[:, None, None, None]
+    weights = for_kernels(probe.weights)
+    _sum_leaves(batch, X, weights, a, b, np.append(0, sizes.cumsum()), rows, pending, sums)
+    totals = sizes if probe.weights is None else np.array([weights[own].sum() for own in probe.sets])
+    return sums / totals[:, None, None, None]
 
 
 def probe_predictor(predict: Callable[[Features], Floats], X: Features, probe: Probe) -> Floats:
@@ -64,22 +68,32 @@ def probe_predictor(predict: Callable[[Features], Floats], X: Features, probe: P
             for axis, values in ((probe.first, value), (probe.second, probe.second.values.repeat(len(rows)))):
                 if axis is not NO_AXIS:
                     table[:, axis.feature] = values
-            means.append(predict(table).reshape(height, len(rows), -1).mean(axis=1))
+            means.append(np.average(predict(table).reshape(height, len(rows), -1), 1, at(probe.weights, rows)))
     return np.reshape(means, (1, *probe.shape, -1))
 
 
 @kernel
 def _sum_leaves(
-    batch: Batch, X: Features, a: Axis, b: Axis, starts: Integers, rows: Indices, pending: Integers, sums: Floats
+    batch: Batch,
+    X: Features,
+    weights: Floats,
+    a: Axis,
+    b: Axis,
+    starts: Integers,
+    rows: Indices,
+    pending: Integers,
+    sums: Floats,
 ) -> None:
     for t in range(len(sums)):
         for s in range(len(starts) - 1):
             window = Axis(a.feature, a.values[s : s + sums.shape[2]])
-            _walk(tree_at(batch, t), X, window, b, rows[starts[s] : starts[s + 1]], pending, sums[t, s])
+            _walk(tree_at(batch, t), X, weights, window, b, rows[starts[s] : starts[s + 1]], pending, sums[t, s])
 
 
 @inlined
-def _walk(tree: Tree, X: Features, a: Axis, b: Axis, rows: Indices, pending: Integers, sums: Floats) -> None:
+def _walk(
+    tree: Tree, X: Features, weights: Floats, a: Axis, b: Axis, rows: Indices, pending: Integers, sums: Floats
+) -> None:
     """A subtree only reorders its stretch of `rows`, so two subtrees can take the same stretch in turn."""
     waiting = _push(pending, 0, 0, 0, len(rows), (1 << len(a.values)) - 1, (1 << len(b.values)) - 1)
     while waiting:
@@ -88,7 +102,10 @@ def _walk(tree: Tree, X: Features, a: Axis, b: Axis, rows: Indices, pending: Int
         node = tree.nodes[np.uint32(index)]
         left = signed(node.left)
         if node.feature == LEAF:
-            _add(tree.value[np.uint32(index)], end - start, of_a, of_b, sums)
+            total = 0.0 if len(weights) else float(end - start)
+            for i in range(start, end if len(weights) else start):
+                total += weights[rows[np.uint32(i)]]
+            _add(tree.value[np.uint32(index)], total, of_a, of_b, sums)
         elif node.feature == a.feature:
             right = _sent_right(tree, node, a.values, of_a)
             waiting = _push(pending, waiting, left + 1, start, end, right, of_b)
@@ -127,7 +144,7 @@ def _sent_right(tree: Tree, node: Any, values: Features, reaching: int) -> int:
 
 
 @inlined
-def _add(value: Floats, rows: int, of_a: int, of_b: int, sums: Floats) -> None:
+def _add(value: Floats, rows: float, of_a: int, of_b: int, sums: Floats) -> None:
     while of_a:
         rest = of_b
         while rest:

@@ -8,6 +8,7 @@ import numpy as np
 from forestlab.explain.dependence import Axis, Probe
 from forestlab.forest.jit import Features, Floats
 from forestlab.periods import Rows
+from forestlab.weights import Weights, per_row
 
 TAIL = 0.01  # of the rows: what a grid leaves out at either end, and the fewest missing cells that it speaks of
 POINTS, MOST_DISTINCT = 21, 32
@@ -19,17 +20,19 @@ class Grid(NamedTuple):
 
     axis: Axis
     cell: Rows  # for each row: the nearest value, or -1 if its level is not among them
+    weights: Weights = None
 
     @property
     def shares(self) -> Floats:
-        return np.bincount(self.cell + 1, minlength=len(self.axis.values) + 1)[1:] / len(self.cell)
+        each = per_row(self.weights, len(self.cell))
+        return np.bincount(self.cell + 1, each, len(self.axis.values) + 1)[1:] / len(self.cell)
 
     @property
     def known(self) -> Features:
         return self.axis.values[~np.isnan(self.axis.values)]
 
 
-def grid_of(X: Features, feature: int, *, levels: bool, coarse: bool = False) -> Grid:
+def grid_of(X: Features, feature: int, *, levels: bool, coarse: bool = False, weights: Weights = None) -> Grid:
     """Every value if there are few, else the commonest levels, or numbers with about as many rows between each two."""
     column = X[:, feature]
     missing = np.isnan(column)
@@ -44,7 +47,7 @@ def grid_of(X: Features, feature: int, *, levels: bool, coarse: bool = False) ->
     cell[~np.isin(column, values) if levels else missing] = -1
     if missing.mean() >= TAIL:
         cell[missing], values = len(values), np.append(values, np.float32(np.nan))
-    return Grid(Axis(feature, values), cell)
+    return Grid(Axis(feature, values), cell, weights)
 
 
 def _quantiles(known: Features, points: int, tail: float) -> Features:
@@ -64,11 +67,17 @@ def spread_over(rows: Rows, most: int) -> Rows:
     return rows if len(rows) <= most else rows[(2 * np.arange(most) + 1) * len(rows) // (2 * most)]
 
 
+def spread_by_weight(rows: Rows, most: int, weights: Floats) -> Rows:
+    """So many rows that count equally, evenly spaced along their weights. A heavy one comes more than once."""
+    reached = weights[rows].cumsum()
+    return rows[np.searchsorted(reached, (np.arange(most) + 0.5) / most * reached[-1])]
+
+
 def local_probe(X: Features, grid: Grid, rows: Rows, most: int) -> Probe:
     """For each step from one value to the next, the rows that lie on it."""
     column = X[rows, grid.axis.feature]
     sets = [spread_over(rows[(low <= column) & (column <= high)], most) for low, high in pairwise(grid.known)]
-    return Probe(sets, Axis(grid.axis.feature, grid.known))
+    return Probe(sets, Axis(grid.axis.feature, grid.known), weights=grid.weights)
 
 
 def accumulate(grid: Grid, local: Floats, partial: Floats, mean: Floats) -> Floats:

@@ -15,6 +15,7 @@ from scipy import special
 from forestlab.forest import TrainingSet
 from forestlab.forest.jit import Features, Floats
 from forestlab.periods import Rows, blocks
+from forestlab.weights import at, mean, per_row, variance
 
 ALPHA = 0.01  # for all pairs together
 SMALLEST_GAIN = 0.003  # of a guess's loss. Given enough rows, a test finds the additive model's own roughness.
@@ -40,11 +41,12 @@ def interacting(training: TrainingSet, rows: Rows, ranked: Sequence[int], output
     units = blocks(training.times[rows]) if training.times is not None else None
     units = training.groups.of_row[rows].astype(np.intp) if training.groups else units
     found: list[Pair] = []
+    each = per_row(at(training.weights, rows), len(rows))
     for output in outputs:
         y = (training.y[rows] == output).astype(float) if training.n_classes else training.y[rows]
         if y.std() > 0:
             additive, joint = _design(training, rows, y, ranked)
-            picked = _pick(additive, joint, y, training.n_classes > 0, units, ALPHA / len(outputs))
+            picked = _pick(additive, joint, y, each, training.n_classes > 0, units, ALPHA / len(outputs))
             found += [Pair(gain, a, b, output) for gain, (a, b) in picked]
     strongest = {(pair.a, pair.b): pair for pair in sorted(found)}
     return sorted(strongest.values(), reverse=True)[:MOST_PAIRS]
@@ -67,14 +69,14 @@ def _design(training: TrainingSet, rows: Rows, y: Floats, ranked: Sequence[int])
 
 
 def _pick(
-    terms: Floats, joint: dict[Two, Floats], y: Floats, logistic: bool, units: Rows | None, alpha: float
+    terms: Floats, joint: dict[Two, Floats], y: Floats, each: Floats, logistic: bool, units: Rows | None, alpha: float
 ) -> Iterator[tuple[float, Two]]:
     """Each pair joins the model before the rest are tested again, so that one that merely echoes it drops out."""
     left = list(joint)
     for _ in range(MOST_PAIRS):
         if not left:
             return
-        residuals, weights, guess = _fit(terms, y, logistic=logistic)
+        residuals, weights, guess = _fit(terms, y, each, logistic=logistic)
         weighted = terms * weights[:, None]
         projector = np.linalg.inv(terms.T @ weighted + RIDGE * np.eye(terms.shape[1])) @ weighted.T
         leverage = np.einsum("ij,ji->i", terms, projector).clip(max=0.9)
@@ -110,20 +112,26 @@ def _ramps(values: Floats, shares: Sequence[float]) -> Floats:
     return np.nan_to_num(((values[:, None] - knots[:-1]) / np.diff(knots)).clip(0, 1))
 
 
-def _fit(terms: Floats, y: Floats, *, logistic: bool) -> tuple[Floats, Floats, float]:
-    """The residuals and the rows' weights, and the loss of a guess: its sum of squares, or its deviance."""
+def _fit(terms: Floats, y: Floats, each: Floats, *, logistic: bool) -> tuple[Floats, Floats, float]:
+    """The residuals and the rows' weights, and the loss of a guess: its sum of squares, or its deviance.
+
+    The first two are multiplied by `each`, the weights that the rows came with.
+    """
     penalty = RIDGE * np.eye(terms.shape[1])
     if not logistic:
-        y = (y - y.mean()) / y.std()
-        return y - terms @ np.linalg.solve(terms.T @ terms + penalty, terms.T @ y), np.ones(len(y)), len(y)
+        y, weighted = (y - mean(y, each)) / variance(y, each) ** 0.5, terms.T * each
+        return each * (y - terms @ np.linalg.solve(weighted @ terms + penalty, weighted @ y)), each, len(y)
     coefficients, fitted = np.zeros(terms.shape[1]), np.full(len(y), 0.5)
     for _ in range(NEWTON_STEPS):
-        scaled = terms * np.sqrt(fitted * (1 - fitted))[:, None]
-        coefficients += np.linalg.solve(scaled.T @ scaled + penalty, terms.T @ (y - fitted) - RIDGE * coefficients)
+        scaled = terms * np.sqrt(each * fitted * (1 - fitted))[:, None]
+        coefficients += np.linalg.solve(
+            scaled.T @ scaled + penalty, terms.T @ (each * (y - fitted)) - RIDGE * coefficients
+        )
         before, fitted = fitted, special.expit(terms @ coefficients)
         if np.abs(fitted - before).max() < 0.005:
             break
-    return y - fitted, fitted * (1 - fitted), 2 * len(y) * special.entr([y.mean(), 1 - y.mean()]).sum()
+    share = mean(y, each)
+    return each * (y - fitted), each * fitted * (1 - fitted), 2 * len(y) * special.entr([share, 1 - share]).sum()
 
 
 def _score_test(

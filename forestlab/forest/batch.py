@@ -111,6 +111,12 @@ def batch_ranges(trees: int, rows: int, outputs: int) -> list[range]:
 
 
 @inlined
+def weight_of(weights: Floats, row: Any) -> float:
+    """`weights` is empty if the rows weigh the same."""
+    return weights[row] if len(weights) else 1.0
+
+
+@inlined
 def tree_at(batch: Batch, t: int) -> Tree:
     first, last = batch.starts[t], batch.starts[t + 1]
     return Tree(

@@ -36,8 +36,10 @@ def _fit(training: TrainingSet, settings: Settings, seed: int, threads: int = 1)
         return cpu_timed(grow_native(training, every_row, seed, threads).batches[0])
     from forestlab.forest.sklearn_engine import to_batch, tree_estimator
 
+    weights = None if training.weights is None else training.row_weights(settings)
+    settings = settings if weights is None else replace(settings, class_weight=None)  # those weights hold it
     estimator = tree_estimator(training, settings, random_state=seed)
-    model, seconds = cpu_timed(lambda: estimator.fit(training.X, training.y))
+    model, seconds = cpu_timed(lambda: estimator.fit(training.X, training.y, sample_weight=weights))
     return to_batch(training, [model], [np.arange(len(training.y))]), seconds
 
 
@@ -47,7 +49,7 @@ def _cross_validate(
     folds = training.folds(FOLDS, seed)
     scored = ordered_map(partial(_fold_losses, training, settings, seed, alphas), folds, threads)
     losses, seconds = zip(*scored, strict=True)
-    return np.sum(losses, axis=0) / sum(len(held_out) for _, held_out in folds), sum(seconds)
+    return np.sum(losses, axis=0) / sum(training.mass(held_out) for _, held_out in folds), sum(seconds)
 
 
 def _fold_losses(

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils.class_weight import compute_sample_weight
 
-from forestlab.forest.bags import Bags, bag_size
+from forestlab.forest.bags import Bags, bag_size, draw_bags
 from forestlab.forest.batch import LEAF, Batch, Grower, batch_ranges, empty_batch, find_leaves
 from forestlab.forest.jit import Features, Floats, Integers, Words
 from forestlab.forest.randomness import GROWING, tree_seeds
@@ -33,9 +32,12 @@ def tree_estimator(training: TrainingSet, settings: Settings, **overrides: Any) 
 def grow_ensemble(training: TrainingSet, settings: Settings, seed: int) -> Grower:
     seeds = tree_seeds(seed, GROWING, settings.trees)
 
+    # Given weights, scikit-learn would draw in proportion to them, and never leave a heavy row out.
+    bags = training.bags or (None if training.weights is None else partial(draw_bags, len(training.y)))
+
     def grow_batch(trees: range) -> Batch:
-        if training.bags:
-            return _fit_on_bags(training, settings, training.bags, seeds[trees.start : trees.stop].copy())
+        if bags:
+            return _fit_on_bags(training, settings, bags, seeds[trees.start : trees.stop].copy())
         # An ensemble takes one draw per tree, so skipping ahead gives that stretch of the whole ensemble.
         state = np.random.RandomState(seed)
         state.randint(np.iinfo(np.int32).max, size=trees.start)
@@ -120,9 +122,12 @@ def _fit_on_bags(training: TrainingSet, settings: Settings, bags: Bags, streams:
     samples, trees = [], []
     for bag, stream in zip(bags(settings, streams), streams, strict=True):
         samples.append(np.arange(len(bag)).repeat(bag))
-        balance = compute_sample_weight("balanced", training.y, indices=samples[-1]) if settings.class_weight else 1
+        weights = bag * (1.0 if training.weights is None else training.weights)
+        if settings.class_weight:
+            totals = np.bincount(codes := training.y.astype(np.intp), weights)
+            weights *= (totals.sum() / (np.count_nonzero(totals) * np.where(totals, totals, 1)))[codes]
         tree = tree_estimator(training, replace(settings, class_weight=None), random_state=int(stream) >> 32)
-        trees.append(tree.fit(training.X, training.y, sample_weight=bag * balance))
+        trees.append(tree.fit(training.X, training.y, sample_weight=weights))
     return to_batch(training, trees, samples)
 
 

@@ -11,6 +11,7 @@ from forestlab.forest.jit import Floats, plain
 from forestlab.forest.ranking import RankedColumns, rank_columns
 from forestlab.parameters import Settings
 from forestlab.periods import Rows, forward_folds
+from forestlab.weights import at, for_kernels, per_row, relative
 
 FOLDS = 5  # stored pruned trees and rivals are grown again on this many
 
@@ -21,6 +22,7 @@ class TrainingSet:
     A regression target in its own units is `target_scale` times `y`, plus a constant. Rows that share one of `groups`
     are in or out of a bag or a fold together. With `times`, folds hold out later rows. `levels` has an entry for each
     feature: 0 if its values have an order, or else the number of its levels, which are coded from 0.
+    `weights` are above 0. They count inside a tree and not in drawing its bag, so every row is out of some bags.
     """
 
     def __init__(
@@ -32,6 +34,7 @@ class TrainingSet:
         groups: ArrayLike | None = None,
         times: ArrayLike | None = None,
         levels: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
     ) -> None:
         self.X = plain(X, np.float32)
         self.y = plain(y, np.float64)
@@ -39,6 +42,7 @@ class TrainingSet:
         self.target_scale = target_scale
         self.groups = None if groups is None else Groups.of(groups)
         self.times = None if times is None else plain(times, np.float64)
+        self.weights = relative(weights)
         counts = np.zeros(self.X.shape[1], np.int64) if levels is None else plain(levels, np.int64)
         self.levels = np.where(counts > 2, counts, 0)  # two levels can be parted in one way only
         codes = self.X[:, self.levels > 0]
@@ -69,17 +73,26 @@ class TrainingSet:
 
     def with_columns(self, columns: Rows | slice, X: ArrayLike | None = None) -> "TrainingSet":
         """The same rows with some of the columns. `X` holds other values for all of them, such as shuffled ones."""
-        own, y, n_classes, scale, groups, times, levels = self._arguments(slice(None))
+        own, y, n_classes, scale, groups, times, levels, weights = self._arguments(slice(None))
         values = (own if X is None else np.asarray(X))[:, columns]
-        return TrainingSet(values, y, n_classes, scale, groups, times, levels[columns])
+        return TrainingSet(values, y, n_classes, scale, groups, times, levels[columns], weights)
 
     def row_weights(self, settings: Settings) -> Floats:
-        """All 1, or with a class weight such that every class weighs the same."""
+        """With a mean of 1, and with a class weight such that every class weighs the same."""
+        each = per_row(self.weights, len(self.y))
         if not settings.class_weight:
-            return np.ones(len(self.y))
+            return each
         codes = self.y.astype(np.intp)
-        counts = np.bincount(codes)
-        return len(codes) / (np.count_nonzero(counts) * counts[codes])
+        totals = np.bincount(codes, each)
+        return each * len(codes) / (np.count_nonzero(totals) * totals[codes])
+
+    @property
+    def kernel_weights(self) -> Floats:
+        return for_kernels(self.weights)
+
+    def mass(self, rows: Rows) -> float:
+        """The number of these rows, where each counts as its weight."""
+        return float(per_row(self.weights, len(self.y))[rows].sum())
 
     def folds(self, count: int, seed: int) -> list[tuple[Rows, Rows]]:
         """Rows to fit on and rows to hold out. Classes are stratified, groups stay whole, and time runs forward."""
@@ -98,7 +111,8 @@ class TrainingSet:
     def _arguments(self, rows: Rows | slice) -> tuple[Any, ...]:
         groups = self.groups.of_row[rows] if self.groups else None
         times = None if self.times is None else self.times[rows]
-        return self.X[rows], self.y[rows], self.n_classes, self.target_scale, groups, times, self.levels
+        weights = at(self.weights, rows)
+        return self.X[rows], self.y[rows], self.n_classes, self.target_scale, groups, times, self.levels, weights
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TrainingSet, self._arguments(slice(None))

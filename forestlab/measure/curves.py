@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestlab.forest.batch import Batch, tree_at
+from forestlab.forest.batch import Batch, tree_at, weight_of
 from forestlab.forest.instructions import pick, prefetch
-from forestlab.forest.jit import Floats, Indices, Integers, inlined, kernel
+from forestlab.forest.jit import Floats, Indices, Integers, inlined, kernel, signed
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 from forestlab.measure.subforests import Subforests, part_ends, sampled
+from forestlab.weights import Weights, at, for_kernels
 
 _FEW_CLASSES, _AHEAD = 8, 12  # with more, a row's votes fill a cache line, and are fetched that many rows ahead
 
@@ -19,8 +20,10 @@ class ErrorCurves(Measurement):
 
     def __init__(self, trial: Trial) -> None:
         self._scale, y, outputs = trial.training.loss_scale, trial.training.y, trial.training.outputs
-        self._oob = RunningVotes(y, outputs, out_of_bag=True, in_parts=trial.in_parts)
-        self._train, self._test = RunningVotes(y, outputs), RunningVotes(trial.y_test, outputs, in_parts=trial.in_parts)
+        weights = trial.training.weights
+        self._oob = RunningVotes(y, outputs, weights, out_of_bag=True, in_parts=trial.in_parts)
+        self._train = RunningVotes(y, outputs, weights)
+        self._test = RunningVotes(trial.y_test, outputs, trial.weights_test, in_parts=trial.in_parts)
 
     def add(self, walked: Walked) -> None:
         self._oob.add(walked.batch, walked.labels, walked.batch.leaf)
@@ -48,12 +51,13 @@ class _Tally(NamedTuple):
     """By row: the votes so far, and what they amount to."""
 
     y: Floats
+    weights: Floats
     votes: Floats  # (rows, outputs)
     voters: Floats
     leader: Indices  # the class with most votes
     squares: Floats  # the sum of the squared votes
     loss: Floats
-    totals: Floats  # the number of wrong rows, and the summed loss
+    totals: Floats  # the weight of the wrong rows, the weighted loss, and the weight of the rows with a vote
     covered: Integers  # by class: rows with a vote
     chosen: Indices
 
@@ -61,21 +65,24 @@ class _Tally(NamedTuple):
 class RunningVotes:
     """The running predictions for some rows. With `out_of_bag`, a tree votes only on rows that it did not draw."""
 
-    def __init__(self, y: Floats, outputs: int, *, out_of_bag: bool = False, in_parts: int = 0) -> None:
+    def __init__(
+        self, y: Floats, outputs: int, weights: Weights = None, *, out_of_bag: bool = False, in_parts: int = 0
+    ) -> None:
         rows = len(y)
         self._part_ends, self._sample = part_ends(in_parts) if in_parts and rows else [], sampled(rows, outputs)
         self._trees = 0
         self._by_then: list[tuple[Floats, Floats]] = []  # the votes and the voters at each part's end
-        self._out_of_bag = out_of_bag
+        self._out_of_bag, self._weights = out_of_bag, weights
         self._class_rows = np.bincount(y.astype(np.int64), minlength=outputs) if outputs > 1 else np.array([rows])
         self._tally = _Tally(
             y=y,
+            weights=for_kernels(weights),
             votes=np.zeros((rows, outputs)),
             voters=np.zeros(rows),
             leader=np.zeros(rows, np.uint32),
             squares=np.zeros(rows),
             loss=np.zeros(rows),
-            totals=np.zeros(2),
+            totals=np.zeros(3),
             covered=np.zeros(outputs, np.int64),
             chosen=np.arange(rows, dtype=np.uint32),
         )
@@ -86,7 +93,8 @@ class RunningVotes:
         before, self._trees = self._trees, self._trees + batch.trees
         ends = [end - before for end in self._part_ends if before < end <= self._trees]
         if not ends:
-            return self._add(batch, labels, leaves)
+            self._add(batch, labels, leaves)
+            return
         for first, last in pairwise(dict.fromkeys([0, *ends, batch.trees])):
             by_tree = {name: getattr(batch, name)[first:last] for name in ("in_bag", "leaf", "places")}
             self._add(batch._replace(starts=batch.starts[first : last + 1], **by_tree), labels, leaves[first:last])
@@ -97,17 +105,18 @@ class RunningVotes:
         if not self._by_then:
             return None
         votes, voters = (np.diff(sums, axis=0, prepend=0) for sums in zip(*self._by_then, strict=True))
-        return Subforests(np.arange(len(self._tally.y))[self._sample], self._tally.y[self._sample], votes, voters)
+        rows = np.arange(len(self._tally.y))[self._sample]
+        return Subforests(rows, self._tally.y[rows], votes, voters, at(self._weights, rows))
 
     def _add(self, batch: Batch, labels: Floats, leaves: Indices) -> None:
-        self._totals.append(np.empty((batch.trees, 2)))
+        self._totals.append(np.empty((batch.trees, 3)))
         self._covered.append(np.empty((batch.trees, len(self._class_rows)), np.int64))
         _add_trees(batch, labels, leaves, self._out_of_bag, self._tally, self._totals[-1], self._covered[-1])
 
     def errors(self) -> tuple[Floats, Floats]:
         """At each B, the error and the smooth loss (Brier score or squared error) of the rows that have a vote."""
-        covered = np.concatenate(self._covered).sum(axis=1)
-        wrong, loss = np.concatenate(self._totals).clip(min=0).T / np.where(covered, covered, np.nan)
+        *sums, covered = np.concatenate(self._totals).clip(min=0).T
+        wrong, loss = np.array(sums) / np.where(covered, covered, np.nan)
         outputs = len(self._class_rows)
         return loss if outputs == 1 else wrong, loss / 2 if outputs == 2 else loss
 
@@ -139,27 +148,29 @@ def _add_trees(
             _vote_numbers(tally, rows, leaves[t], labels[batch.starts[t] :])
         else:
             _vote_classes(tally, rows, leaves[t], labels[batch.starts[t] :], tree.value)
-        totals[t, 0], totals[t, 1] = tally.totals[0], tally.totals[1]
+        totals[t, 0], totals[t, 1], totals[t, 2] = tally.totals[0], tally.totals[1], tally.totals[2]
         for k in range(len(tally.covered)):
             covered[t, k] = tally.covered[k]
 
 
 @inlined
 def _vote_numbers(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats) -> None:
-    change, newcomers = 0.0, 0
+    change, newcomers, joined = 0.0, 0, 0.0
     for row in rows:
-        newcomers += tally.voters[row] == 0
+        weight, is_new = weight_of(tally.weights, row), tally.voters[row] == 0
+        newcomers, joined = newcomers + is_new, joined + weight * is_new
         votes, voters = tally.votes[row, 0] + labels[leaf[row]], tally.voters[row] + 1
         loss = (votes / voters - tally.y[row]) ** 2
-        change += loss - tally.loss[row]
+        change += weight * (loss - tally.loss[row])
         tally.votes[row, 0], tally.voters[row], tally.loss[row] = votes, voters, loss
     tally.totals[1] += change
+    tally.totals[2] += joined
     tally.covered[0] += newcomers
 
 
 @inlined
 def _vote_classes(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats, value: Floats) -> None:
-    change, wrong, classes = 0.0, 0, value.shape[1]
+    change, wrong, classes = 0.0, 0.0, value.shape[1]
     for i in range(len(rows)):
         if classes > _FEW_CLASSES and i + _AHEAD < len(rows):
             later = rows[i + _AHEAD]
@@ -168,10 +179,10 @@ def _vote_classes(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats, v
         row = rows[i]
         truth, votes, label = np.uint32(tally.y[row]), tally.votes[row], np.uint32(labels[leaf[row]])
         leader, squares, voters = tally.leader[row], tally.squares[row], tally.voters[row] + 1
+        weight, was_wrong = weight_of(tally.weights, row), (voters > 1) & (leader != truth)
         if voters == 1:
             tally.covered[truth] += 1
-        else:
-            wrong -= leader != truth
+            tally.totals[2] += weight
         if value[leaf[row], label] == 1:  # a pure leaf changes one class, however many there are
             squares += 2 * votes[label] + 1
             votes[label] += 1
@@ -180,8 +191,8 @@ def _vote_classes(tally: _Tally, rows: Indices, leaf: Indices, labels: Floats, v
         else:
             leader, squares = _add_shares(votes, value[leaf[row]])
         loss = (squares / voters - 2 * votes[truth]) / voters + 1
-        wrong += leader != truth
-        change += loss - tally.loss[row]
+        wrong += weight * (signed(leader != truth) - signed(was_wrong))
+        change += weight * (loss - tally.loss[row])
         tally.leader[row], tally.squares[row], tally.voters[row], tally.loss[row] = leader, squares, voters, loss
     tally.totals[0] += wrong
     tally.totals[1] += change

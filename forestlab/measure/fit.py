@@ -17,6 +17,7 @@ from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 from forestlab.measure.permutation import ROW_GROUPS, node_labels, row_groups, walk_out_of_bag
 from forestlab.measure.spread import TreeSpread
 from forestlab.parameters import Settings
+from forestlab.weights import Weights, relative
 
 __all__ = ["MEASUREMENTS", "Fit", "fit_bytes", "measure_grower"]
 _TIMED_ROWS = 128  # with no test rows, prediction is timed on this many training rows
@@ -62,6 +63,7 @@ def measure_grower(
     *,
     X_test: Features,
     y_test: Floats,
+    weights_test: Weights = None,
     threads: int = 1,
     test_permutation: bool = False,
     importances: bool = True,
@@ -70,7 +72,7 @@ def measure_grower(
 ) -> Fit:
     """Measure any model's trees. `on_trees(k)` is called after every k more of them, and may raise to cancel."""
     X_test, y_test = plain(X_test, np.float32), plain(y_test, np.float64)
-    trial = Trial(training, grower, X_test, y_test, seed, threads, test_permutation, in_parts)
+    trial = Trial(training, grower, X_test, y_test, seed, threads, test_permutation, in_parts, relative(weights_test))
     measurements = [each(trial) for each in MEASUREMENTS if importances or each is not Importances]
     size = batch_size(len(training.y), training.outputs)
     seeds = tree_seeds(seed, PERMUTING, size * len(grower.batches)).reshape(-1, size)

@@ -18,7 +18,6 @@ from forestlab.measure.importances import PermutationSums
 from forestlab.measure.measurement import Fit
 from forestlab.measure.permutation import OutOfBag, node_labels, row_groups, walk_out_of_bag
 from forestlab.measure.spread import RunningSpread
-from forestlab.measure.subforests import Subforests
 from forestlab.periods import forward_folds
 
 
@@ -37,12 +36,13 @@ def measure_forward(
     judged, trees = training.take(scored), len(fit.curves["trees"])
     seeds, groups = tree_seeds(seed, PERMUTING, trees), row_groups(judged)
     predictions, curves = np.full((len(training.y), training.outputs), np.nan), np.zeros((2, trees))
-    permutation = PermutationSums(training.X.shape[1])
+    permutation = PermutationSums(training.X.shape[1], weighted=judged.weights is not None)
     spread = RunningSpread(len(scored), out_of_bag=True)
     by_period = []
     for earlier, later in folds:
         inside = np.isin(scored, later)
-        votes = RunningVotes(judged.y, training.outputs, out_of_bag=True, in_parts=trees if fit.subforests else 0)
+        in_parts = trees if fit.subforests else 0
+        votes = RunningVotes(judged.y, training.outputs, judged.weights, out_of_bag=True, in_parts=in_parts)
         walk = partial(_walk, judged, inside, groups, seeds)
         for batch, labels, walked in ordered_map(walk, enumerate(grow(training.take(earlier)).batches), threads):
             votes.add(batch, labels, batch.leaf)
@@ -53,7 +53,7 @@ def measure_forward(
                 on_trees(0)
         predictions[later] = votes.predictions()[inside]
         by_period.append(votes.subforests())
-        curves += np.array(votes.errors()) * (len(later) / len(scored) * training.loss_scale)
+        curves += np.array(votes.errors()) * (training.mass(later) / training.mass(scored) * training.loss_scale)
 
     fit = fit.without_oob()
     fit.forward = predictions
@@ -62,8 +62,8 @@ def measure_forward(
         fit.spread["forward"][scored] = spread.sd()
     fit.curves |= {"forward_error": curves[0], "forward_loss": curves[1]}
     if periods := list(filter(None, by_period)):  # each row has votes in one of them
-        summed = (np.sum([getattr(each, name) for each in periods], axis=0) for name in ("votes", "voters"))
-        fit.subforests["forward"] = Subforests(scored[periods[0].rows], periods[0].y, *summed)
+        sums, voters = (np.sum([getattr(each, name) for each in periods], axis=0) for name in ("votes", "voters"))
+        fit.subforests["forward"] = periods[0]._replace(rows=scored[periods[0].rows], votes=sums, voters=voters)
     if fit.importances:
         fit.importances["forward_permutation"] = permutation.importance().scaled(training.loss_scale)
     return fit

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from forestlab.forest.batch import LEAF, Batch, Tree, tree_at
+from forestlab.forest.batch import LEAF, Batch, Tree, tree_at, weight_of
 from forestlab.forest.jit import Features, Floats, Indices, inlined, kernel
 from forestlab.forest.training import TrainingSet
 from forestlab.measure.measurement import Fit, Importance, Measurement, Trial, Walked
 from forestlab.measure.permutation import Detours, OutOfBag, empty_detours, find_detours
+from forestlab.weights import per_row, unevenness
 
 SHUFFLES = 5
 MOST_CELLS = 2**25  # of changed votes held at once; past that, the trees are grown again for each stretch of rows
@@ -27,28 +28,30 @@ class Structure(NamedTuple):
 
 def read_structure(training: TrainingSet, batch: Batch) -> Structure:
     """`batch.leaf` must already hold the leaves of the OOB rows."""
-    return _structure(batch, training.y, training.X.shape[1])
+    return _structure(batch, training.y, training.kernel_weights, training.X.shape[1])
 
 
-def _structure(batch: Batch, y: Floats, features: int) -> Structure:
+def _structure(batch: Batch, y: Floats, weights: Floats, features: int) -> Structure:
     shape = (batch.trees, features)
     result = Structure(np.zeros(shape), np.zeros(shape), np.full(shape, np.inf), np.empty(batch.trees))
     most_nodes = np.diff(batch.starts).max()
     splits, depth = np.empty((2, most_nodes), np.uint32)
-    _read_trees(batch, y, splits, depth, np.empty((most_nodes, batch.value.shape[1])), result)
+    _read_trees(batch, y, weights, splits, depth, np.empty((most_nodes, batch.value.shape[1])), result)
     np.minimum(result.minimal_depth, result.depth[:, None], out=result.minimal_depth)
     return result
 
 
 @kernel
-def _read_trees(batch: Batch, y: Floats, splits: Indices, depth: Indices, mass: Floats, result: Structure) -> None:
+def _read_trees(
+    batch: Batch, y: Floats, weights: Floats, splits: Indices, depth: Indices, mass: Floats, result: Structure
+) -> None:
     for t in range(len(result.depth)):
         tree, count = tree_at(batch, t), 0
         for node in range(len(tree.nodes)):
             splits[np.uint32(count)] = node
             count += tree.nodes[node].feature != LEAF
         result.depth[t] = _read_downward(tree, splits[:count], depth, result.decrease[t], result.minimal_depth[t])
-        _read_upward(tree, splits[:count], _place_targets(tree, y, mass), mass, result.mdi_oob[t])
+        _read_upward(tree, splits[:count], _place_targets(tree, y, weights, mass), mass, result.mdi_oob[t])
 
 
 @inlined
@@ -65,24 +68,24 @@ def _read_downward(tree: Tree, splits: Indices, depth: Indices, decrease: Floats
 
 
 @inlined
-def _place_targets(tree: Tree, y: Floats, mass: Floats) -> int:
-    """Sum the OOB rows' targets (one-hot, or centred) in their leaves, and count those rows."""
+def _place_targets(tree: Tree, y: Floats, weights: Floats, mass: Floats) -> float:
+    """Sum the OOB rows' targets (one-hot, or centred) in their leaves, and their weights."""
     for node in range(len(tree.nodes)):
         for k in range(mass.shape[1]):
             mass[node, k] = 0.0
-    count = 0
+    total = 0.0
     for row in range(len(y)):
-        out_of_bag = tree.in_bag[row] == 0
-        count += out_of_bag
+        out_of_bag = (tree.in_bag[row] == 0) * weight_of(weights, row)
+        total += out_of_bag
         if mass.shape[1] == 1:
             mass[tree.leaf[row], 0] += out_of_bag * (y[row] - tree.value[0, 0])
         else:
             mass[tree.leaf[row], np.uint32(y[row])] += out_of_bag
-    return count
+    return total
 
 
 @inlined
-def _read_upward(tree: Tree, splits: Indices, rows: int, mass: Floats, mdi_oob: Floats) -> None:
+def _read_upward(tree: Tree, splits: Indices, rows: float, mass: Floats, mdi_oob: Floats) -> None:
     """Credit each split with its change in node value times the targets that passed through (Li et al. 2019)."""
     for node in splits[::-1]:
         left, credit = tree.nodes[node].left, 0.0
@@ -123,12 +126,13 @@ def mean_decrease(batches: Iterable[Batch], features: int) -> Floats:
     """MDI alone, which needs no rows."""
     moments = _Moments(features)
     for batch in batches:
-        _add_shares(moments, _structure(batch, np.empty(0), features).decrease)
+        _add_shares(moments, _structure(batch, np.empty(0), np.empty(0), features).decrease)
     return moments.importance().value
 
 
 class PermutationSums:
-    def __init__(self, features: int) -> None:
+    def __init__(self, features: int, *, weighted: bool = False) -> None:
+        self._weighted = weighted
         self.by_tree = _Moments(features)
         self._group_rise: Floats | float = 0.0
         self._group_weight: Floats | float = 0.0
@@ -145,8 +149,11 @@ class PermutationSums:
         if groups < 2:
             return importance
         residuals = self._group_rise - weight[:, None] * importance.value
+        if self._weighted:  # a jackknife, since a heavy group draws the mean towards itself
+            residuals *= ((groups - 1) / groups / (1 - weight / weight.sum()).clip(min=1e-12))[:, None]
+        equal = groups / unevenness(weight[weight > 0]) if self._weighted else groups
         se = np.sqrt((residuals * residuals).sum(axis=0) * groups / (groups - 1)) / weight.sum()
-        return importance._replace(se=se, df=groups - 1.0)
+        return importance._replace(se=se, df=max(1.0, equal - 1.0))
 
 
 class Importances(Measurement):
@@ -155,7 +162,7 @@ class Importances(Measurement):
     def __init__(self, trial: Trial) -> None:
         self._training, features = trial.training, trial.training.X.shape[1]
         self._mdi, self._mdi_oob, self._depth = (_Moments(features) for _ in range(3))
-        self._permutation = PermutationSums(features)
+        self._permutation = PermutationSums(features, weighted=trial.training.weights is not None)
         self._tree_depths: list[Floats] = []
 
     def measure(self, walked: Walked) -> tuple[Structure, OutOfBag]:
@@ -195,7 +202,7 @@ class PermutedTestRows(Measurement):
 def _permute_test_rows(trial: Trial) -> Importance:
     X, y, outputs = trial.X_test, trial.y_test, trial.training.outputs
     features = X.shape[1]
-    donors = shuffles(len(y), trial.seed)
+    donors, each = shuffles(len(y), trial.seed), per_row(trial.weights_test, len(y))
     rise = np.zeros((SHUFFLES, features))
     step = max(1, MOST_CELLS // (SHUFFLES * features * outputs))
     for first in range(0, len(y), step):
@@ -205,14 +212,14 @@ def _permute_test_rows(trial: Trial) -> Importance:
         for batch in trial.grower.grown(trial.threads):
             _add_changes(batch, X, rows, donors, empty_detours(features), votes, changes)
             trees += batch.trees
+        before = (_losses(votes, trees, y[rows]) * each[rows]).sum()
         for shuffle, change in enumerate(changes):
-            rise[shuffle] += _summed_loss(votes + change, trees, y[rows]) - _summed_loss(votes, trees, y[rows])
+            rise[shuffle] += (_losses(votes + change, trees, y[rows]) * each[rows]).sum(axis=-1) - before
     return Importance(rise.mean(axis=0) / len(y), rise.std(axis=0) / len(y))
 
 
-def _summed_loss(votes: Floats, trees: int, y: Floats) -> Floats:
-    losses = (votes[..., 0] / trees - y) ** 2 if votes.shape[-1] == 1 else votes.argmax(axis=-1) != y
-    return losses.sum(axis=-1)
+def _losses(votes: Floats, trees: int, y: Floats) -> Floats:
+    return (votes[..., 0] / trees - y) ** 2 if votes.shape[-1] == 1 else votes.argmax(axis=-1) != y
 
 
 @kernel

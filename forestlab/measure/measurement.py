@@ -10,6 +10,7 @@ from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.jit import Features, Floats, Indices
 from forestlab.measure.permutation import OutOfBag
 from forestlab.measure.subforests import Subforests
+from forestlab.weights import Weights
 
 OOB_METHODS = ("oob_permutation", "mdi_oob")
 OOB_SCALARS = ("strength", "correlation", "bound", "tree_error")
@@ -72,6 +73,7 @@ class Trial(NamedTuple):
     threads: int
     test_permutation: bool
     in_parts: int = 0  # the number of trees, if their votes are also wanted as `Subforests`
+    weights_test: Weights = None
 
 
 class Walked(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from forestlab.forest.bags import Groups
-from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, descend, step, tree_at
+from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, descend, step, tree_at, weight_of
 from forestlab.forest.instructions import pick, prefetch
 from forestlab.forest.jit import Counts, Features, Floats, Indices, Nodes, Words, inlined, kernel
 from forestlab.forest.randomness import below, draw_next
@@ -153,7 +153,8 @@ def walk_out_of_bag(
     )
     detours = empty_detours(features)
     spare, X, y = np.empty_like(detours.leaf), training.X, training.y
-    _walk_trees(X, y, batch, labels, seeds.copy(), groups, order, donors, permuting, spare, detours, result)
+    weights = training.kernel_weights
+    _walk_trees(X, y, weights, batch, labels, seeds.copy(), groups, order, donors, permuting, spare, detours, result)
     return result
 
 
@@ -211,6 +212,7 @@ def _fetch_rows(X: Features, y: Floats, groups: Indices, rows: Indices) -> None:
 def _walk_trees(
     X: Features,
     y: Floats,
+    weights: Floats,
     batch: Batch,
     labels: Floats,
     seeds: Words,
@@ -226,7 +228,10 @@ def _walk_trees(
     for t in range(len(seeds)):
         tree, label = tree_at(batch, t), labels[batch.starts[t] :]
         count = _shuffle_out_of_bag(tree, seeds[t:], order)
-        share, error = 1 / count, 0.0
+        total = 0.0 if len(weights) else float(count)
+        for row in order[: count if len(weights) else 0]:
+            total += weights[row]
+        share, error = 1 / total, 0.0
         for first in range(0, count, len(detours.leaf)):
             last = min(first + len(detours.leaf), count)
             rows, donors = order[first:last], order[first + 1 : last + 1]
@@ -243,13 +248,14 @@ def _walk_trees(
             for place in range(len(rows)):
                 row = rows[place]
                 tree.leaf[row] = detours.leaf[place]
-                error += loss(label[detours.leaf[place]], y[row], outputs)
-                result.group_weight[groups[row]] += share
+                weight = weight_of(weights, row)
+                error += weight * loss(label[detours.leaf[place]], y[row], outputs)
+                result.group_weight[groups[row]] += share * weight
             for detour in detours.found[:found]:
                 row = rows[detour.place]
                 before = loss(label[detours.leaf[detour.place]], y[row], outputs)
-                rise = share * (loss(label[detour.node], y[row], outputs) - before)
+                rise = share * weight_of(weights, row) * (loss(label[detour.node], y[row], outputs) - before)
                 result.rise[t, detour.feature] += rise
                 result.group_rise[groups[row], detour.feature] += rise
         if count:
-            result.error[t] = error / count
+            result.error[t] = error / total

@@ -18,6 +18,7 @@ from forestlab.measure.forward import measure_forward
 from forestlab.measure.permutation import node_labels
 from forestlab.parameters import Settings, m_for_fewer
 from forestlab.periods import Rows, blocks, forward_folds
+from forestlab.weights import at
 
 SMALL_SIZES = (50, 30, 20, 15, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1)
 Columns = tuple[int, ...]
@@ -127,7 +128,7 @@ class Refits:
         output = np.full((len(sizes), len(y), training.outputs), np.nan)
         for earlier, later in training.folds(FOLDS, self.seed):
             output[:-1, later] = self._eliminate(training.take(earlier), later)[0]
-            output[-1, later] = _targets(y[earlier], training.outputs).mean(axis=0)
+            output[-1, later] = np.average(_targets(y[earlier], training.outputs), 0, at(training.weights, earlier))
         loss = _squared(output, y)
         error = loss if training.outputs == 1 else np.where(np.isnan(loss), np.nan, output.argmax(axis=2) != y)
         order = self._eliminate(training, np.arange(0))[1]

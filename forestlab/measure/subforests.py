@@ -7,6 +7,7 @@ from scipy.linalg import hadamard
 
 from forestlab.forest.jit import Floats
 from forestlab.periods import Rows
+from forestlab.weights import Weights, at, mean, per_row
 
 PARTS = 8
 MOST_CELLS = 2**20  # rows times outputs; a larger table gives an evenly spread sample
@@ -25,6 +26,7 @@ class Subforests(NamedTuple):
     y: Floats
     votes: Floats  # (parts, rows, outputs), summed over a part's trees
     voters: Floats  # (parts, rows)
+    weights: Weights = None
 
     def projection(self, share: float, loss_scale: float) -> Projection:
         """To a forest of which these trees are the `share`.
@@ -42,7 +44,8 @@ class Subforests(NamedTuple):
         loss = _ratio(np.square(total).sum(axis=1), np.square(voters))
         moves = np.nan_to_num(_ratio(products - 2 * with_others, count - 2 * pairs) - endless)
         scale = self._halved * loss_scale
-        without_part = moves.sum(axis=1) / max(np.count_nonzero(count), 1)
+        each = per_row(self.weights, len(count))
+        without_part = (moves * each).sum(axis=1) / (each[count > 0].sum() or 1)
         return Projection(self.rows, (endless + (loss - endless) * share) * scale, without_part * scale)
 
     def spread(self, loss_scale: float) -> dict[str, float]:
@@ -69,9 +72,9 @@ class Subforests(NamedTuple):
         voted = voters > 0
         if not voted.any():
             return np.nan, np.nan
-        mean = votes[voted] / voters[voted, None]
-        squared = np.square(mean - self._targets[voted]).sum(axis=1)
-        return squared.mean(), np.mean(mean.argmax(axis=1) != self.y[voted])
+        output, weights = votes[voted] / voters[voted, None], at(self.weights, voted)
+        squared = np.square(output - self._targets[voted]).sum(axis=1)
+        return mean(squared, weights), mean(output.argmax(axis=1) != self.y[voted], weights)
 
 
 def part_ends(trees: int) -> list[int]:

@@ -87,7 +87,7 @@ def _at_threshold(run: Run, decision: Decision | None) -> tuple[str, str]:
     if len(classes) != 2 or not (counts := confusion_matrix(run, part, rule).to_numpy()).size:
         return "", ""
     rates = class_table(run, part, rule).iloc[classes.index(positive)]
-    rows = f"the {counts.sum():,} {wording.PART_NAMES[part]} rows"
+    rows = f"the {counts.sum():,.0f} {wording.PART_NAMES[part]} rows"
     said = f"On {rows} it finds {wording.percent(rates['recall'])} of the cases of “{positive}”"
     if pd.notna(rates["precision"]):
         said += f", and is right for {wording.percent(rates['precision'])} of those that it calls so"

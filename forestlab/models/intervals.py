@@ -56,7 +56,7 @@ def _measured(store: Store, run: Run, threads: int) -> Calibration:
     groups = training.groups.of_row if training.groups else None
     units = groups if training.times is None else blocks(training.times)
     truth, predicted = own_units(training.y, target), own_units(prediction[:, 0], target)
-    return Calibration.of(truth, predicted, spread * target.scale, units)
+    return Calibration.of(truth, predicted, spread * target.scale, units, training.weights)
 
 
 def _grower(store: Store, run: Run, training: TrainingSet, rows: Rows | slice, seed: int, threads: int) -> Grower:

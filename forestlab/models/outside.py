@@ -42,6 +42,8 @@ class SplitRows:
     y_test: pd.Series = field(repr=False)
     classes: tuple[Any, ...]  # the order of the columns of probabilities
     folds: list[tuple[Rows, Rows]] = field(repr=False)  # positions in X_train, for scikit-learn's `cv`
+    weight_train: pd.Series | None = field(default=None, repr=False)  # for `sample_weight`, if the sweep is weighted
+    weight_test: pd.Series | None = field(default=None, repr=False)
 
 
 def split(id: Id, *, store: StoreLike = None) -> SplitRows:
@@ -56,11 +58,19 @@ def split(id: Id, *, store: StoreLike = None) -> SplitRows:
         table = decode(inputs.dataset.take(rows)).set_index(pd.Index(inputs.dataset.rows[rows], name="row"))
         if profile.classes:
             table[profile.target] = labels[inputs.dataset.y[rows].astype(np.intp)]
-        parts.append((table[list(inputs.features)], table[profile.target]))
-    (X_train, y_train), (X_test, y_test) = parts
+        weights = None if inputs.dataset.weights is None else pd.Series(inputs.dataset.weights[rows], table.index)
+        parts.append((table[list(inputs.features)], table[profile.target], weights))
+    (X_train, y_train, weight_train), (X_test, y_test, weight_test) = parts
     folds = fold.training.folds(FOLDS, inputs.spec.split_seed)
     return SplitRows(
-        X_train=X_train, y_train=y_train, X_test=X_test, y_test=y_test, classes=tuple(labels.tolist()), folds=folds
+        X_train=X_train,
+        y_train=y_train,
+        X_test=X_test,
+        y_test=y_test,
+        classes=tuple(labels.tolist()),
+        folds=folds,
+        weight_train=weight_train,
+        weight_test=weight_test,
     )
 
 

@@ -16,6 +16,7 @@ from forestlab.models.model import Model, Tick, require_trees, splits_in
 from forestlab.models.regrowing import choose_run
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Id, StoreLike
+from forestlab.weights import at
 
 SAMPLE_WORK = 10**9  # rows × splits, which take a few seconds
 MOST_SAMPLED = 5 * LANES
@@ -95,7 +96,11 @@ def of_sample(model: Model, positive: str | None = None, tick: Tick | None = Non
     chosen = np.sort(np.random.default_rng(0).permutation(rows)[:size])
     which = "all" if len(chosen) == len(rows) else f"a random {len(chosen)} of the"
     found = model.explain(model.inputs.matrix(chosen), _output(model, positive), tick)
-    return replace(found, basis=f"{run.name}, on {which} {wording.count(len(rows), noun)}.")
+    return replace(
+        found,
+        basis=f"{run.name}, on {which} {wording.count(len(rows), noun)}.",
+        weights=at(model.inputs.weights, chosen),
+    )
 
 
 def _output(model: Model, positive: str | None) -> int:

@@ -24,6 +24,7 @@ from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, refuse_outside, stored_spec
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.result import SweepResult
+from forestlab.weights import at, mean
 
 MOST_ROWS = 10_000
 TOLERANCE = 1e-9  # in probability, or in standard deviations of the target
@@ -110,10 +111,11 @@ class GrowthCheck:
     def _summary_fault(self, output: Floats) -> str | None:
         profile, y = self._dataset.profile, self._dataset.y[self._rows]
         stored = self._stored.iloc[0]
+        weights, scale = at(self._dataset.weights, self._rows), profile.target_column.scale**2
         if profile.classes:
-            error, spread = np.mean(output.argmax(axis=1) != y), 1.0
+            error, spread = mean(output.argmax(axis=1) != y, weights), 1.0
         else:
-            error, spread = np.array([np.mean((output[:, 0] - y) ** 2), y.var()]) * profile.target_column.scale**2
+            error, spread = mean((output[:, 0] - y) ** 2, weights) * scale, float(y.var()) * scale
         leaves = (self._nodes / self._run.settings.trees + 1) / 2
         if np.isclose(error, stored["train_error"], atol=TOLERANCE * spread) and np.isclose(leaves, stored["leaves"]):
             return None

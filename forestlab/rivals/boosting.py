@@ -14,6 +14,7 @@ from forestlab.forest.jit import Floats
 from forestlab.parameters import Settings
 from forestlab.periods import Rows
 from forestlab.rivals.fitted import LARGE, Rival, outputs, staged_errors, tuning_folds
+from forestlab.weights import at
 
 MOST_LEVELS = 255  # scikit-learn's limit; the rarer levels share one category
 RARE_LEVEL = 5
@@ -81,14 +82,14 @@ def fit_boosting(
     # A large table does not miss a tenth of its rows, unless they are the latest.
     keep = len(y) >= LARGE and len(folds) == 1 and training.times is None and len(folds[0][1]) < 0.15 * len(y)
     if folds:
-        sizes = [len(judged) for _, judged in folds]
+        sizes = [training.mass(judged) for _, judged in folds]
         scores = _mean_curve([model.validation_score_[1:] for model in models], sizes)
         rounds = int(scores.argmax()) + 1
         curves = []
         for model, (_, judged) in zip(models, folds, strict=True):
             del model._predictors[rounds:]
             held_out[judged] = outputs(model, X[judged])
-            curves.append(staged_errors(model, X[judged], y[judged]))
+            curves.append(staged_errors(model, X[judged], y[judged], at(training.weights, judged)))
         curve = _mean_curve(curves, sizes)
     model = models[0] if keep else boost(np.arange(len(y)), max_iter=rounds)
     chosen = {"rounds_kept": rounds, "rounds_allowed": options["max_iter"], "learning_rate": options["learning_rate"]}
@@ -117,7 +118,7 @@ def _digestible(X: Floats, y: Floats, weights: Floats, n_classes: int) -> tuple[
     return X, y, None if (weights == 1).all() else weights
 
 
-def _mean_curve(curves: list[Floats], sizes: list[int]) -> Floats:
+def _mean_curve(curves: list[Floats], sizes: list[float]) -> Floats:
     """A fold that stopped sooner stays where it ended."""
     longest = max(map(len, curves))
     return np.average([np.pad(own, (0, longest - len(own)), "edge") for own in curves], axis=0, weights=sizes)

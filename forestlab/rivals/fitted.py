@@ -13,6 +13,7 @@ from forestlab.forest import TrainingSet
 from forestlab.forest.jit import Features, Floats
 from forestlab.forest.training import FOLDS
 from forestlab.periods import Rows
+from forestlab.weights import Weights, mean
 
 Fold = tuple[Rows, Rows]
 LARGE = 10_000  # rows, of which a tenth is enough to tune on
@@ -36,23 +37,25 @@ class Rival:
         with one_thread():
             return np.concatenate([self.held_out[:0], *(outputs(self.pipeline, rows) for rows in stretches)])
 
-    def curve(self, X: Features, y: Floats) -> Floats:
+    def curve(self, X: Features, y: Floats, weights: Weights = None) -> Floats:
         """The error on some rows after each round of boosting."""
         with one_thread():
-            return staged_errors(self.pipeline[-1], self.pipeline[:-1].transform(X), y)
+            return staged_errors(self.pipeline[-1], self.pipeline[:-1].transform(X), y, weights)
 
 
 def outputs(model: Any, X: Any) -> Floats:
     return model.predict_proba(X) if hasattr(model, "predict_proba") else model.predict(X)[:, None]
 
 
-def error(predicted: Floats, y: Floats, n_classes: int) -> float:
+def error(predicted: Floats, y: Floats, n_classes: int, weights: Weights = None) -> float:
     """Of class codes or values."""
-    return float(np.mean(predicted != y if n_classes else (predicted - y) ** 2))
+    return mean(predicted != y if n_classes else (predicted - y) ** 2, weights)
 
 
-def staged_errors(model: Any, X: Any, y: Floats) -> Floats:
-    return np.array([error(stage, y, len(getattr(model, "classes_", ()))) for stage in model.staged_predict(X)])
+def staged_errors(model: Any, X: Any, y: Floats, weights: Weights) -> Floats:
+    return np.array(
+        [error(stage, y, len(getattr(model, "classes_", ())), weights) for stage in model.staged_predict(X)]
+    )
 
 
 def tuning_folds(training: TrainingSet, seed: int, most: int = FOLDS) -> list[Fold]:

@@ -142,7 +142,7 @@ def _solver(
     """
     if not n_classes and min(X.shape) <= EXACT_UP_TO:
         tick()
-        return _exact_ridge(X, y)
+        return _exact_ridge(X, y, weights)
     width = n_classes if n_classes > 2 else 1
     middle, spread = (0.0, 1.0) if n_classes else (y.mean(), y.std() or 1.0)
     target = y[:, None] == np.arange(n_classes) if n_classes > 2 else ((y - middle) / spread)[:, None]
@@ -185,22 +185,25 @@ def _loss(scores: Floats, target: Any, n_classes: int) -> tuple[Floats, Floats]:
     return np.log(total[:, 0]) - right, scores / total - target
 
 
-def _exact_ridge(X: Any, y: Floats) -> Callable[[float, Floats | None], Floats]:
+def _exact_ridge(X: Any, y: Floats, weights: Floats) -> Callable[[float, Floats | None], Floats]:
     """One decomposition serves every penalty. It is of the terms' products, or of the rows' if those are fewer."""
-    mean, centred, wide = np.asarray(X.mean(axis=0)).ravel(), y - y.mean(), X.shape[1] > len(y)
+    root, total, middle = np.sqrt(weights), weights.sum(), np.average(y, weights=weights)
+    X = X if (weights == 1).all() else sparse.diags(root) @ X
+    mean, centred, wide = X.T @ root / total, root * (y - middle), X.shape[1] > len(y)
     products = X @ X.T if wide else X.T @ X
     products = products.toarray() if sparse.issparse(products) else products
     if wide:
-        products += products.mean() - products.mean(axis=0) - products.mean(axis=1, keepdims=True)
+        along = np.outer(X @ mean - root * (mean @ mean) / 2, root)
+        products -= along + along.T
     else:
-        products -= len(y) * np.outer(mean, mean)
+        products -= total * np.outer(mean, mean)
     values, vectors = np.linalg.eigh(products)
     turned = vectors.T @ (centred if wide else X.T @ centred)
 
     def solve(penalty: float, _: Floats | None) -> Floats:
         own = vectors @ (turned / (values.clip(0) + penalty))
-        own = X.T @ (own - own.mean()) if wide else own
-        return np.append(own, y.mean() - mean @ own)[:, None]
+        own = X.T @ (own - root * (root @ own) / total) if wide else own
+        return np.append(own, middle - mean @ own)[:, None]
 
     return solve
 

@@ -28,7 +28,7 @@ from forestlab.store.entities import Experiment
 
 FOLDER = "data"
 DROPPED, _BY = "dropped", "by "
-_OPTIONAL = ("groups", "times")
+_OPTIONAL = ("groups", "times", "weights")
 
 
 def write_snapshot(dataset: Dataset, path: str | os.PathLike[str]) -> None:

@@ -12,7 +12,16 @@ from forestlab.conclusions.effects import ALE, PD, TIED, value_texts
 from forestlab.conclusions.features import LEADERS, rank_features
 from forestlab.data.dataset import decode_values
 from forestlab.explain.dependence import Probe, probe_predictor, probe_trees
-from forestlab.explain.effects import Grid, accumulate, beyond_additive, grid_of, level, local_probe, spread_over
+from forestlab.explain.effects import (
+    Grid,
+    accumulate,
+    beyond_additive,
+    grid_of,
+    level,
+    local_probe,
+    spread_by_weight,
+    spread_over,
+)
 from forestlab.explain.interactions import PAIRED, Pair, interacting
 from forestlab.forest import Batch, Grower, grow
 from forestlab.forest.batch import batch_size
@@ -25,6 +34,8 @@ from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.needs import refitted_run
 from forestlab.sweeps.outputs import Predictor, own_units
 from forestlab.sweeps.progress import tree_cost
+from forestlab.weights import per_row
+from forestlab.weights import variance as variance_of
 
 MOST_ROWS, ROWS_PER_STEP, SCREENED_ROWS = 1_000, 100, 4_000
 FEWEST_TREES = 32
@@ -48,7 +59,9 @@ class Survey:
         self._features = [position[name] for name in features] or self._ranked[:LEADERS]
         # A sample that is even in the target has nearly the mean prediction of all the rows.
         self._by_target = np.argsort(self.training.y, kind="stable")
-        self._rows = self._sample(MOST_ROWS, exact)
+        self._rows, self._weights = self._sample(MOST_ROWS, exact), self.training.weights
+        if self._weights is not None and len(self._rows) < len(self._by_target):
+            self._rows, self._weights = spread_by_weight(self._by_target, MOST_ROWS, self._weights), None
         classes = inputs.profile.classes
         named = len(classes) == 2 or lead.sweep.details.positive is not None
         self._positive = [classes.index(positive_class(lead))] if named else []
@@ -59,7 +72,9 @@ class Survey:
         return np.sort(self._by_target if every else spread_over(self._by_target, most))
 
     def _grid(self, j: int, *, coarse: bool = False) -> Grid:
-        return grid_of(self.training.X, j, levels=bool(self.inputs.columns[j].levels), coarse=coarse)
+        return grid_of(
+            self.training.X, j, levels=bool(self.inputs.columns[j].levels), coarse=coarse, weights=self.training.weights
+        )
 
     @cached_property
     def _partners(self) -> dict[int, int]:
@@ -116,13 +131,14 @@ class Survey:
         """Over some trees. For each feature: its effect, that less its level and squared, and its partial dependence.
         Then each pair's surface.
         """
-        mean, sums = ask(Probe([self._rows]))[:, 0, 0], []
+        probe = partial(Probe, [self._rows], weights=self._weights)
+        mean, sums = ask(probe())[:, 0, 0], []
         for j, grid in self._grids.items():
-            effect = dependence = ask(Probe([self._rows], grid.axis))[:, 0, :, 0]
+            effect = dependence = ask(probe(grid.axis))[:, 0, :, 0]
             if j in self._local:
                 effect = accumulate(grid, ask(self._local[j]), dependence, mean)
             sums.append(np.sum([effect, np.square(effect - level(effect, grid.shares)), dependence], axis=1))
-        return sums + [ask(Probe([self._rows], a.axis, b.axis))[:, 0].sum(axis=0) for a, b in self._pairs.values()]
+        return sums + [ask(probe(a.axis, b.axis))[:, 0].sum(axis=0) for a, b in self._pairs.values()]
 
     def _tables(self, run: Run, sums: Sums, trees: int) -> Tables:
         curves = [self._curve(j, own / trees, trees) for j, own in zip(self._grids, sums, strict=False)]
@@ -158,11 +174,11 @@ class Survey:
         )
 
     def _surface(self, pair: Pair, means: Floats) -> pd.DataFrame | None:
-        grids, y = self._pairs[pair], self.training.y
+        grids, y, weights = self._pairs[pair], self.training.y, self.training.weights
         both, shares = (grids[0].cell >= 0) & (grids[1].cell >= 0), np.zeros(means.shape[:2])
-        np.add.at(shares, (grids[0].cell[both], grids[1].cell[both]), 1 / len(y))
+        np.add.at(shares, (grids[0].cell[both], grids[1].cell[both]), per_row(weights, len(y))[both] / len(y))
         strength = beyond_additive(means, shares)[pair.output]
-        if not strength > WEAKEST * np.std(y == pair.output if self.training.n_classes else y):
+        if not strength > WEAKEST * variance_of(y == pair.output if self.training.n_classes else y, weights) ** 0.5:
             return None
         columns: dict[str, Any] = {}
         for side, grid, at in zip("ab", grids, np.indices(shares.shape).reshape(2, -1), strict=True):

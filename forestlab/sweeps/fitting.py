@@ -19,6 +19,7 @@ from forestlab.rivals import fit_rival
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
 from forestlab.sweeps.outputs import Predictor, fit_metrics, fit_tables, regions
 from forestlab.sweeps.plan import PlannedFit
+from forestlab.weights import at
 
 
 class Repeat(NamedTuple):
@@ -64,10 +65,12 @@ def fit_model(
     Without `tuning`, a fit along time skips its forward validation.
     """
     fold, seed = inputs.fold(planned.repeat), repeat_seed(inputs.spec.seed_of(planned.settings.kind), planned.repeat)
-    y_test = inputs.dataset.y[fold.split.test]
+    y_test, weights_test = inputs.dataset.y[fold.split.test], at(inputs.weights, fold.split.test)
     if planned.settings.kind.is_rival:
         count = on_trees or (lambda _: None)
-        measured = measure_rival(fold.training, planned.settings, seed, fold.X_test, y_test, partial(count, 0))
+        measured = measure_rival(
+            fold.training, planned.settings, seed, fold.X_test, y_test, partial(count, 0), weights_test
+        )
         count(planned.settings.trees)
         return measured
     grower = grow(fold.training, planned.settings, seed, threads)
@@ -77,6 +80,7 @@ def fit_model(
         seed,
         X_test=fold.X_test,
         y_test=y_test,
+        weights_test=weights_test,
         threads=threads,
         test_permutation=inputs.spec.test_permutation and not inputs.spec.blind and not planned.early,
         importances=planned.importances,

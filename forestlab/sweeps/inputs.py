@@ -17,6 +17,7 @@ from forestlab.errors import ForestlabError
 from forestlab.periods import forward_folds
 from forestlab.profile import DataProfile
 from forestlab.sweeps.spec import SweepSpec
+from forestlab.weights import Weights, at, relative
 from forestlab.wording import find_columns
 
 if TYPE_CHECKING:
@@ -65,6 +66,7 @@ class SweepInputs:
         self._positions = np.flatnonzero([column.name in used for column in self.profile.features])
         self.columns = [column for column in self.profile.features if column.name in used]
         self._unordered = self.profile.unordered(spec.ordinal)
+        self.weights: Weights = relative(dataset.weights)
         self.first_split = self._draw(0)
         self._folds: dict[int, Fold] = {}
         self._lock = threading.Lock()
@@ -111,6 +113,8 @@ class SweepInputs:
         digest = hashlib.sha256(repr((bool(self.n_classes), len(self.first_split.train), later)).encode())
         digest.update(dataset.rows[rows].data)
         digest.update(y.astype(np.float64).data)
+        if self.weights is not None:
+            digest.update(self.weights[rows].astype(np.float32).data)
         return digest.hexdigest()[:32]
 
     @cached_property
@@ -147,6 +151,7 @@ class SweepInputs:
                     groups,
                     times,
                     levels=np.where(self.unordered, [len(column.levels) for column in self.columns], 0),
+                    weights=at(self.dataset.weights, rows.train),
                 )
                 self._folds[key] = Fold(rows, table, self.matrix(rows.test))
             return self._folds[key]

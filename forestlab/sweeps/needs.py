@@ -19,6 +19,7 @@ from forestlab.periods import forward_folds
 from forestlab.records import Run
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.progress import tree_cost
+from forestlab.weights import Weights, at, known_mean
 
 MOST_TREES, FEWEST_TREES, CURVE_TREES = 200, 50, 100
 SHARE_OF_A_SWEEP = 0.1
@@ -100,13 +101,14 @@ class Inquiry:
         refits, groups = self._refits(trees, threads, on_trees), [own for own in self.candidates if len(own) > 1]
         whole, rises = refits.losses(self.training.X, groups)
         permuted, units, rows = dict(zip(groups, rises, strict=True)), refits.units, []
+        weights = self.training.weights
         nearest = self.run.sweep.details.estimator or refits.settings != replace(self.run.settings, trees=trees)
-        about = {"loss": np.nanmean(whole), "run": self.run.name, "trees": trees, "nearest": bool(nearest)}
+        about = {"loss": known_mean(whole, weights), "run": self.run.name, "trees": trees, "nearest": bool(nearest)}
         for number, (columns, kind) in enumerate(self.candidates.items()):
             partners = tuple(b for a, b in self._pairs if a == columns[0] and b not in columns and kind != "one-hot")
             table = refits.shuffled(columns, 0, partners[:MOST_PARTNERS])
-            rise, se, df = _mean(refits.losses(table)[0] - whole, units)
-            together = _mean(permuted[columns], units) if columns in permuted else (np.nan, np.nan)
+            rise, se, df = _mean(refits.losses(table)[0] - whole, units, weights)
+            together = _mean(permuted[columns], units, weights) if columns in permuted else (np.nan, np.nan)
             figures = {"rise": rise, "se": se, "df": df, "permutation": together[0], "permutation_se": together[1]}
             rows += [{"set": number, "kind": kind, "feature": self.inputs.features[j], **figures} for j in columns]
         return pd.DataFrame(rows).assign(**about)
@@ -114,15 +116,15 @@ class Inquiry:
     def selection(self, threads: int, on_trees: Callable[[int], None]) -> dict[str, pd.DataFrame]:
         """The error at each number of features, and the order in which features are kept."""
         refits = self._refits(CURVE_TREES, threads, on_trees)
-        found, units = refits.elimination(), refits.units
-        best, guess = found.loss[np.nanmean(found.loss, axis=1).argmin()], found.loss[-1]
+        found, units, weights = refits.elimination(), refits.units, self.training.weights
+        best, guess = min(found.loss, key=lambda loss: known_mean(loss, weights)), found.loss[-1]
         rows = [
             (
                 size,
-                np.nanmean(error),
-                *_mean(loss, units),
-                *_mean(loss - best, units)[:2],
-                _mean(loss - guess, units)[1],
+                known_mean(error, weights),
+                *_mean(loss, units, weights),
+                *_mean(loss - best, units, weights)[:2],
+                _mean(loss - guess, units, weights)[1],
             )
             for size, loss, error in zip(found.sizes, found.loss, found.error, strict=True)
         ]
@@ -148,10 +150,10 @@ def affordable_needs(
     return inquiry.needs(trees, threads, lambda _: None) if trees else pd.DataFrame()
 
 
-def _mean(by_row: Floats, units: Units | None) -> tuple[float, float, float]:
+def _mean(by_row: Floats, units: Units | None, weights: Weights) -> tuple[float, float, float]:
     """With its standard error and degrees of freedom, over the rows that were held out."""
     known = np.isfinite(by_row)
     if known.sum() < 2:
         return np.nan, np.nan, np.nan
-    variance, df = mean_variance(by_row[known], None if units is None else units[known])
-    return float(by_row[known].mean()), variance**0.5, float(df)
+    variance, df = mean_variance(by_row[known], None if units is None else units[known], at(weights, known))
+    return known_mean(by_row, weights), variance**0.5, float(df)

@@ -21,6 +21,7 @@ from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.splits import name_splits
 from forestlab.sweeps.inputs import SweepInputs
+from forestlab.weights import Weights, at
 from forestlab.wording import METHOD_NAMES
 
 # The curves whose last point is a metric.
@@ -59,7 +60,9 @@ def fit_metrics(fit: Fit, inputs: SweepInputs, split: Split) -> dict[str, float]
     # Errors need the scale alone, and adding the offset back would cost them their precision.
     scale = 1.0 if profile.classes else profile.target_column.scale
     for part, rows, output in _parts(fit, split):
-        scores = score(inputs.dataset.y[rows] * scale, output * scale, positive=positive)
+        scores = score(
+            inputs.dataset.y[rows] * scale, output * scale, positive=positive, weights=at(inputs.weights, rows)
+        )
         metrics |= {f"{part}_{name}": value for name, value in scores.items()}
     metrics |= {name: fit.curves[name][-1] for name in FINAL_VALUES if name in fit.curves}
     return {name: float(value) for name, value in (metrics | fit.scalars).items() if math.isfinite(value)}
@@ -120,7 +123,8 @@ def prediction_table(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
         "prediction": predicted(output, inputs.profile),
     }
     shares = {f"p_{label}": output[:, k] for k, label in enumerate(inputs.profile.classes)}
-    return columns | shares | _ties(rows, inputs)
+    weights = {} if inputs.dataset.weights is None else {"weight": inputs.dataset.weights[rows]}
+    return columns | shares | _ties(rows, inputs) | weights
 
 
 def _spread(fit: Fit, parts: list[PartOutput], inputs: SweepInputs) -> Columns:
@@ -141,13 +145,18 @@ def _ties(rows: Rows, inputs: SweepInputs) -> Columns:
 
 def _confusion(parts: list[PartOutput], inputs: SweepInputs) -> Columns:
     k, parts = inputs.n_classes, [part for part in parts if len(part[1])]
-    counts = [confusion(inputs.dataset.y[rows], output.argmax(axis=1), k) for _, rows, output in parts]
+
+    def cells(weights: Weights) -> NDArray[Any]:
+        y = inputs.dataset.y
+        return np.ravel([confusion(y[rows], output.argmax(axis=1), k, at(weights, rows)) for _, rows, output in parts])
+
     _, truth, prediction = np.indices((len(parts), k, k)).reshape(3, -1)
     return {
         "part": _part_column(parts, [k * k] * len(parts)),
         "truth": target_values(truth, inputs.profile),
         "prediction": target_values(prediction, inputs.profile),
-        "count": np.array(counts, dtype=np.int64).ravel(),
+        "count": cells(None).astype(np.int64),
+        **({} if inputs.dataset.weights is None else {"weight": cells(inputs.dataset.weights)}),
     }
 
 

@@ -22,6 +22,7 @@ from forestlab.profile import DataProfile
 from forestlab.records import SweepDetails
 from forestlab.sweeps.inputs import SweepInputs, feature_names
 from forestlab.sweeps.spec import SweepSpec
+from forestlab.weights import at, mean
 from forestlab.wording import fold, listed
 
 MOST_DEFAULT_M, MOST_SEARCHED_M = 8, 5
@@ -157,6 +158,7 @@ class Plan:
         inputs, profile = self.inputs, self.inputs.profile
         train, test = inputs.first_split
         y, target, times = inputs.dataset.y[train], profile.target_column, inputs.dataset.time_order
+        weights = at(inputs.weights, train)
         # A store may be shared, and a folder's name says things about this machine that a rerun does not need.
         files = {key: Path(path).name for key in ("data", "test_file") if (path := getattr(inputs.spec, key))}
         return SweepDetails(
@@ -167,8 +169,10 @@ class Plan:
             n_train=len(train),
             n_test=len(test),
             resplit=inputs.spec.resplit,
-            train_mean=None if profile.classes else float(y.mean() * target.scale + target.offset),
-            train_majority=profile.classes[np.bincount(y.astype(np.intp)).argmax()] if profile.classes else None,
+            train_mean=None if profile.classes else float(mean(y, weights) * target.scale + target.offset),
+            train_majority=profile.classes[np.bincount(y.astype(np.intp), weights).argmax()]
+            if profile.classes
+            else None,
             tested_on=tested_on(inputs.dataset, inputs.first_split),
             last_time=None if times is None else float(times[train].max()),
             versions=versions(),

@@ -76,8 +76,10 @@ class Race:
 
     def _advance(self, sweep: Sweep | None) -> None:
         """Judge the round that has ended, and start the next."""
-        rows = len(self._inputs.dataset.y)
-        ran = [Entrant(fit.position, fit.settings, repeats, rows) for fit, repeats in self._fits.repeats()]
+        rows, weights = len(self._inputs.dataset.y), self._inputs.weights
+        ran = [
+            Entrant(fit.position, fit.settings, repeats, rows, weights=weights) for fit, repeats in self._fits.repeats()
+        ]
         ranked = judge(sorted(ran, key=lambda entrant: entrant.position), self._inputs)
         self._features = self._features or leading_features(ranked)
         self._entrants |= {entrant.position: entrant for entrant in ranked}

@@ -15,6 +15,7 @@ from forestlab.periods import blocks
 from forestlab.records import PROJECTED_LOSS, RACE_P, RunResult
 from forestlab.sweeps.fitting import Repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
+from forestlab.weights import Weights, at, known_mean, mean
 
 NAMED_FEATURES = 3
 # With few trees these describe a small forest, and not the setting.
@@ -30,6 +31,7 @@ class Entrant:
     repeats: Sequence[Repeat]
     rows: int
     p: float = 1.0
+    weights: Weights = None  # of the data's rows
 
     @cached_property
     def by_row(self) -> Floats:
@@ -47,8 +49,7 @@ class Entrant:
 
     @cached_property
     def loss(self) -> float:
-        known = self.by_row[np.isfinite(self.by_row)]
-        return float(known.mean()) if known.size else np.inf
+        return known_mean(self.by_row, self.weights) if np.isfinite(self.by_row).any() else np.inf
 
     def stopped(self, seed: int) -> RunResult:
         """As the run that is logged if it goes no further."""
@@ -76,10 +77,11 @@ def _p_worse(own: Entrant, other: Entrant, inputs: SweepInputs) -> float:
         return 1.0
     groups, times = inputs.dataset.kept_together, inputs.dataset.time_order
     units = None if groups is None else np.unique(groups[rows], return_inverse=True)[1]
-    by_rows = mean_variance(gaps[rows], units if times is None else blocks(times[rows]))
+    weights = at(own.weights, rows)
+    by_rows = mean_variance(gaps[rows], units if times is None else blocks(times[rows]), weights)
     moves = own.without_part - other.without_part
     by_trees = (PARTS - 1) * float(moves.var(axis=1).sum()) / len(moves) ** 2, len(moves) * (PARTS - 1)
-    return float(t_above(gaps[rows].mean(), *pool([by_rows, by_trees])))
+    return float(t_above(mean(gaps[rows], weights), *pool([by_rows, by_trees])))
 
 
 def spared(ranked: Sequence[Entrant], inputs: SweepInputs) -> list[Entrant]:

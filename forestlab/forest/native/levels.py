@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestlab.forest.batch import Batch
+from forestlab.forest.batch import Batch, weight_of
 from forestlab.forest.instructions import add_four
 from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel, signed
 from forestlab.forest.native.ordering import Rules
@@ -31,6 +31,7 @@ W, T, WW, TT, UNIT, UNIT_W, UNIT_T = range(7)
 class Bag(NamedTuple):
     """Scratch for one tree's distinct in-bag rows, group after group."""
 
+    given: Floats  # the weights of all the training rows, if they have any
     rows: Indices
     weight: Floats
     target: Floats
@@ -50,6 +51,7 @@ def order_levels(training: TrainingSet, ranked: RankedColumns, rules: Rules, str
     rows, groups, levels = len(training.y), training.groups, training.levels
     members = groups.members if groups else np.arange(rows, dtype=np.uint32)
     bag = Bag(
+        training.kernel_weights,
         np.empty(rows, np.uint32),
         np.empty(rows),
         np.empty(rows),
@@ -113,10 +115,11 @@ def _fill_bag(y: Floats, rules: Rules, members: Indices, group_of: Indices, in_b
     if rules.balanced:
         _clear(draws)
         for row in bag.rows[:size]:
-            draws[np.uint32(y[row])] += in_bag[row]
+            draws[np.uint32(y[row])] += in_bag[row] * weight_of(bag.given, row)
     for i in range(size):
         row = bag.rows[i]
-        bag.weight[i] = in_bag[row] / draws[np.uint32(y[row])] if rules.balanced else in_bag[row]
+        weight = in_bag[row] * weight_of(bag.given, row)
+        bag.weight[i] = weight / draws[np.uint32(y[row])] if rules.balanced else weight
         bag.target[i] = y[row] - y[bag.rows[0]]
         if len(bag.unit):
             bag.unit[i] = group_of[row]
