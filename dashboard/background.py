@@ -14,6 +14,7 @@ from forestlab.limits import available_memory
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
+Key = tuple[Hashable, ...]  # first whose work it is, such as a run's ID
 Work = Callable[[Callable[[float], None]], T]  # takes a function that it calls often, with the share that is done
 
 MOST_BYTES = 2 * 2**30
@@ -70,22 +71,22 @@ class Task(Generic[T]):
 
 
 class Background:
-    """It keeps results up to its budget, or one that is larger with the little that pages work out from it."""
+    """It keeps results up to its budget. Only what one owner is using at once may come to more."""
 
     def __init__(self, budget: int | None = None) -> None:
         self._budget = min(MOST_BYTES, available_memory() // 3) if budget is None else budget
-        self._tasks: dict[Hashable, Task[Any]] = {}
+        self._tasks: dict[Key, Task[Any]] = {}
         self._lock = threading.Lock()
         self._timer: threading.Timer | None = None
 
-    def ask(self, key: Hashable, size: int, work: Work[T], *, wait: bool = False) -> Task[T]:
+    def ask(self, key: Key, size: int, work: Work[T], *, wait: bool = False) -> Task[T]:
         """The task of this key, begun now unless others that are in use leave no room for `size` bytes."""
         with self._lock:
             self._drop(key for key, task in self._tasks.items() if task.expired)
             task, is_new = self._tasks.get(key) or Task(size), key not in self._tasks
             task.asked = monotonic()
             if is_new:
-                if not self._make_room(task.size) and not wait:
+                if not self._make_room(key[0], task.size) and not wait:
                     return task
                 self._tasks[key] = task
                 threading.Thread(target=task.run, args=(work,), daemon=True).start()
@@ -94,17 +95,16 @@ class Background:
             task.asked = monotonic()
         return task
 
-    def _make_room(self, size: int) -> bool:
+    def _make_room(self, owner: Hashable, size: int) -> bool:
         def fits() -> bool:
-            *rest, largest = sorted([size, *(task.size for task in self._tasks.values())])
-            return sum(rest) <= max(self._budget - largest, self._budget // 4)
+            return size + sum(task.size for task in self._tasks.values()) <= self._budget
 
         for key, task in sorted(self._tasks.items(), key=lambda entry: entry[1].asked):
             if not fits() and task.idle > WANTED_SECONDS:
                 self._drop([key])
-        return fits()
+        return fits() or all(key[0] == owner for key in self._tasks)
 
-    def _drop(self, keys: Iterable[Hashable]) -> None:
+    def _drop(self, keys: Iterable[Key]) -> None:
         for key in list(keys):
             self._tasks.pop(key).dropped = True
 

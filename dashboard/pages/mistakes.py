@@ -139,16 +139,17 @@ def _in_use(found: Threshold) -> Block:
     return Callout(f"To decide this way: {how}", title="This is not the model's own rule.", button=button)
 
 
-def cost_toolbar(view: View) -> Any:
-    scope = scope_of(view)
-    if not _two_classes(scope):
-        return None
-    low, high = COST_LIMITS
+def cost_box(view: View) -> Any:
+    scope, (low, high) = scope_of(view), COST_LIMITS
     title = "False alarms that one missed positive is worth"
-    return controls.toolbar(
-        controls.select(view, "class", "Positive class", *_classes(scope.lead)),
-        controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high, placeholder="such as 5"),
-    )
+    box = controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high, placeholder="such as 5")
+    return box if _two_classes(scope) else None
+
+
+def cost_toolbar(view: View) -> Any:
+    if (box := cost_box(view)) is None:
+        return None
+    return controls.toolbar(controls.select(view, "class", "Positive class", *_classes(scope_of(view).lead)), box)
 
 
 @content

@@ -1,6 +1,6 @@
 """A run's model in the server's memory, and sections that wait for it or for work that it does."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -9,7 +9,7 @@ from forestlab.records import Run
 from forestlab.sweeps.lookup import Located, refuse_outside
 
 from .. import workspace
-from ..background import Work
+from ..background import Key, Work
 from ..components.blocks import Note, Section
 from ..frame.view import DrawSection, View
 
@@ -24,7 +24,7 @@ class NotYet(Exception):
         self.block = block
 
 
-def awaited(view: View, text: str, key: Hashable, size: int, work: Work[T]) -> T:
+def awaited(view: View, text: str, key: Key, size: int, work: Work[T]) -> T:
     """The work's result, or `NotYet` with `text` and its progress."""
     task = workspace.current().background.ask(key, size, work, wait=view.waits)
     if not task.done.is_set():
@@ -40,7 +40,7 @@ def held_model(view: View, run: Run) -> "HeldModel":
 
     refuse_outside(Located(run.sweep, [run], run))
     text = f"{'Growing' if run.kind.has_trees else 'Fitting'} {run.name} again, to keep it in memory…"
-    return awaited(view, text, run.run_id, held_bytes(run), partial(HeldModel, view.store, run))
+    return awaited(view, text, (run.run_id,), held_bytes(run), partial(HeldModel, view.store, run))
 
 
 def patient(build: Callable[[View], list[Section]]) -> Callable[[View], list[Section]]:

@@ -15,6 +15,7 @@ from forestlab.data.typed import cell_texts
 DOWN, UP = CATEGORY_COLOURS[0], CATEGORY_COLOURS[5]
 BETWEEN = "#a98fb5"
 USUAL_TOP = 10
+NAME_ROOM = 24
 SWARM_BINS = 90
 
 
@@ -51,12 +52,13 @@ def waterfall_chart(found: Reasons, title: str, top: int = USUAL_TOP) -> Chart:
     places = [levels[0], *np.maximum(levels[:-1], levels[1:]), levels[-1]]
     words = marks.dots(places, range(last + 1), opacity=0, size=10)
     words |= {"mode": "markers+text", "text": figures, "textposition": "middle right", "textfont": {"size": 11}}
+    short = [found.fact(0, feature, NAME_ROOM) for feature in shown]
     span = np.ptp(levels) or abs(levels[0]) or 1
     drawn = figure(
         [links, bars, ends, words],
         height=marks.rows_height(last + 1, 28),
         xaxis=_unit(found, found.subject()).axis(range=[levels.min() - 0.05 * span, levels.max() + 0.08 * span]),
-        yaxis=marks.row_axis(["Average", *names, "This row"], 24),
+        yaxis=marks.row_axis(["Average", *short, *names[len(short) :], "This row"], NAME_ROOM),
         margin={"t": 4, "r": 48},
     )
 

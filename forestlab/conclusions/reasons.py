@@ -75,10 +75,13 @@ class Reasons:
         order = np.argsort(-size, kind="stable")
         return order[size[order] > wording.NOISE * size.max()]
 
-    def fact(self, row: int, feature: int) -> str:
-        column = self.features[feature]
-        (cell,) = cell_texts(column, self.X[row : row + 1, feature])
-        return f"{column.name} = {cell}" if cell else f"{column.name} {MISSING}"
+    def fact(self, row: int, feature: int, room: int | None = None) -> str:
+        """Such as "age = 41". Within `room` characters, the name gives way before the value."""
+        name, (cell,) = self.features[feature].name, cell_texts(self.features[feature], self.X[[row], feature])
+        value = f" = {cell}" if cell else f" {MISSING}"
+        if room is not None and len(name) > (kept := max(room - len(value), room // 3)):
+            name = f"{name[: kept - 1]}…"
+        return name + value
 
     def level(self, value: float, row: int = 0) -> str:
         if self.labels is not None:

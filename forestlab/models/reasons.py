@@ -53,7 +53,7 @@ def reasons(
     if not isinstance(row, Integral):
         raise ForestlabError(f'row is a number from the predictions table, or "worst"; got {row!r}.')
     part = next((part for part in parts if position_of(model, int(row), part == "test") is not None), parts[0])
-    return of_row(model.hold(), int(row), part, positive)
+    return of_row(model.hold() if part == "oob" else model, int(row), part, positive)
 
 
 def position_of(model: Model, row: int, tested: bool) -> int | None:

@@ -75,5 +75,5 @@ def test_a_mistake_leads_to_its_reasons_and_on_to_its_values(page, site, samples
         expect(page.locator(f"#card-{key} {DRAWN}").first).to_be_visible()
     said = page.locator("#card-waterfall .fl-card-lead").text_content()
     page.get_by_role("link", name="Change its values").click()
-    expect(page.locator(".what-if")).to_contain_text(f"{row.capitalize()} of table: a test row")
+    expect(page.locator(".what-if")).to_contain_text(f"{row.capitalize()} of prices: a test row")
     expect(page.locator("#card-waterfall .fl-card-lead")).to_have_text(said)

@@ -21,7 +21,7 @@ def clock(monkeypatch):
 
 def held(tasks, key, size):
     """A weak reference to what the task keeps."""
-    return weakref.ref(tasks.ask(key, size * MB, lambda _: np.zeros(1), wait=True).result())
+    return weakref.ref(tasks.ask(tuple(key.split()), size * MB, lambda _: np.zeros(1), wait=True).result())
 
 
 def test_a_request_does_not_wait_for_slow_work_which_is_done_once():
@@ -34,12 +34,12 @@ def test_a_request_does_not_wait_for_slow_work_which_is_done_once():
         go.wait()
         return "model"
 
-    assert not tasks.ask("a", 0, work).done.is_set()
+    assert not tasks.ask(("a",), 0, work).done.is_set()
     ticked.wait()
-    assert tasks.ask("a", 0, work).share == 0.25
-    assert tasks.ask("b", 0, lambda _: "other", wait=True).result() == "other"
+    assert tasks.ask(("a",), 0, work).share == 0.25
+    assert tasks.ask(("b",), 0, lambda _: "other", wait=True).result() == "other"
     go.set()
-    assert tasks.ask("a", 0, work, wait=True).result() == "model"
+    assert tasks.ask(("a",), 0, work, wait=True).result() == "model"
     assert calls == [1]
 
 
@@ -54,24 +54,24 @@ def test_the_least_recently_used_results_make_room(clock):
     assert [each() is not None for each in (first, second, third)] == [True, False, True]
 
 
-def test_a_model_over_the_budget_is_kept_alone_with_its_small_results(clock):
+def test_a_model_over_the_budget_is_kept_alone_with_its_own_results(clock):
     tasks = Background(100 * MB)
     other = held(tasks, "other", 40)
     clock[0] += 10
     large = held(tasks, "large", 500)
-    clock[0] += 10
-    small = held(tasks, "small", 1)
+    small = tasks.ask(("large", "file"), 90 * MB, lambda _: np.zeros(1))
+    assert small.done.wait(60)
     gc.collect()
-    assert [each() is not None for each in (other, large, small)] == [False, True, True]
+    assert other() is None and large() is not None
 
 
 def test_work_waits_for_room_while_the_others_are_in_use(clock):
     tasks, begun = Background(100 * MB), threading.Event()
     held(tasks, "a", 80)
-    assert not tasks.ask("b", 80 * MB, lambda _: begun.set()).done.is_set()
+    assert not tasks.ask(("b",), 80 * MB, lambda _: begun.set()).done.is_set()
     assert not begun.is_set()
     clock[0] += 10
-    tasks.ask("b", 80 * MB, lambda _: begun.set())
+    tasks.ask(("b",), 80 * MB, lambda _: begun.set())
     assert begun.wait(60)
 
 
@@ -82,7 +82,7 @@ def test_work_that_nobody_waits_for_is_stopped_and_old_results_are_dropped(clock
             threading.Event().wait(0.01)
 
     tasks = Background()
-    old, task = held(tasks, "old", 1), tasks.ask("a", 0, endless)
+    old, task = held(tasks, "old", 1), tasks.ask(("a",), 0, endless)
     clock[0] += background.KEPT_SECONDS + 1
     held(tasks, "b", 1)
     assert task.done.wait(60)
@@ -95,6 +95,6 @@ def test_a_refusal_is_told_and_later_tried_again(clock):
 
     tasks = Background()
     with pytest.raises(ForestlabError, match="No memory"):
-        tasks.ask("a", 0, refuse, wait=True).result()
+        tasks.ask(("a",), 0, refuse, wait=True).result()
     clock[0] += 10
-    assert tasks.ask("a", 0, lambda _: 1, wait=True).result() == 1
+    assert tasks.ask(("a",), 0, lambda _: 1, wait=True).result() == 1

@@ -38,17 +38,10 @@ def heading(view: View) -> list[Section]:
     return [Section([headline, *rows, *([Callout(warning, "warning")] if warning else [])])]
 
 
-def _cost_box(view: View) -> Any:
-    run, (low, high) = choices_of(view).run, mistakes.COST_LIMITS
-    title, own = "False alarms that one missed positive is worth", run.sweep.details.spec.get("cost_ratio")
-    box = controls.number(view, "cost_ratio", title, own, min=low, max=high, placeholder="such as 5")
-    return box if len(run.sweep.profile.classes) == 2 else None
-
-
 def toolbar(view: View) -> Any:
     scope = scope_of(view)
     level = controls.segmented(view, "level", "Interval", LEVELS, USUAL) if scope.task == "regression" else None
-    return controls.toolbar(run_select(view, scope), level, _cost_box(view))
+    return controls.toolbar(run_select(view, scope), level, mistakes.cost_box(view))
 
 
 def export(view: View) -> Any:
