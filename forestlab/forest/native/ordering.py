@@ -204,10 +204,10 @@ def _group_few(node_ranks: Indices, sums: Integers, slots: Slots, groups: Groups
         groups.rank[place] = node_ranks[i]
         slots.sums[place] += sums[i]
     found, running = 0, 0
-    for place in range(len(sums)):  # ties leave places empty
-        own, g = slots.sums[place], np.uint32(found)
+    for slot in range(len(sums)):  # ties leave places empty
+        own, g = slots.sums[slot], np.uint32(found)
         running += own
-        groups.rank[g], groups.running[g], slots.sums[place] = groups.rank[place], running, 0
+        groups.rank[g], groups.running[g], slots.sums[slot] = groups.rank[slot], running, 0
         found += own != 0
     return found
 
