@@ -40,7 +40,7 @@ def answer(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
     headline = Headline(verdict.sentence, QUESTION, verdict.notes)
     uses = [block for side in verdict.sides.values() for block in _how_to_use(side)]
-    return [Section([headline, *uses, *_reveals(view, scope), *history(view, scope, "reveal")])]
+    return [Section([headline, *uses, *_reveals(view, scope), *history(view, scope, "all_rows", "reveal")])]
 
 
 def _how_to_use(verdict: Verdict) -> list[Block]:

@@ -120,9 +120,10 @@ def _along(lines: Sequence[Line], unit: Unit, span: Span | None, height: int) ->
 
 
 def _by_level(lines: Sequence[Line], unit: Unit, span: Span | None, height: int) -> Figure:
-    """The commonest levels: in their own order, or else from the highest effect down."""
+    """The commonest levels and the extremes: in their own order, or else from the highest effect down."""
     first = lines[0].curve
-    points = np.sort(np.argsort(-first.shares, kind="stable")[:MOST_LEVELS])
+    named = np.isin(np.arange(len(first.shares)), first.extremes)
+    points = np.sort(np.argsort(-first.shares - named, kind="stable")[:MOST_LEVELS])
     points = points[_in_order(first.values, -first.effect[points])]
     row_of, traces = {first.values.texts[at]: row for row, at in enumerate(points)}, []
     for place, line in enumerate(lines):
@@ -157,7 +158,7 @@ def _caption(curve: Curve, unit: Unit) -> str:
     elif curve.correlated_with:
         words.append(f"It moves with {curve.correlated_with}, so this averages over rows that never occur.")
     if curve.values.column.levels and len(curve.effect) > MOST_LEVELS:
-        words.append(f"The {MOST_LEVELS} commonest levels.")
+        words.append("The commonest levels, with the highest and the lowest.")
     elif not curve.values.column.levels and np.isnan(curve.values.positions[-1]):
         words.append(f"Where it is missing ({curve.shares[-1]:.0%} of rows): {unit.text(curve.effect[-1])}.")
     return " ".join(words)

@@ -79,9 +79,11 @@ class Unit:
         return f"{self.text(value, like)} (95%: {self.text(low, like)} to {self.text(high, like)})"
 
 
-def compact(values: ArrayLike) -> NDArray[np.float32]:
-    """Errors and rates at the precision that a chart can show, which halves the JSON."""
-    return np.ascontiguousarray(values, dtype=np.float32)
+def compact(values: ArrayLike) -> NDArray[np.floating]:
+    """Errors and rates at the precision that a chart can show, which halves the JSON, if float32 can hold them."""
+    whole = np.ascontiguousarray(values, dtype=np.float64)
+    largest = np.abs(whole[np.isfinite(whole)]).max(initial=0)
+    return whole if largest > 1e30 or 0 < largest < 1e-30 else whole.astype(np.float32)
 
 
 def line(x: ArrayLike, y: ArrayLike, series: Series, hover: str = "", **style: Any) -> Trace:
@@ -153,7 +155,8 @@ def shades(z: ArrayLike, hover: Sequence[Sequence[str]] = (), text: Sequence[Seq
 
 def least_width(figure: Figure) -> int:
     """The pixels below which a matrix's labels and numbers would run into each other. 0 for any other chart."""
-    cells, layout = next(iter(figure["data"]), {}), figure["layout"]
+    cells: Trace = next(iter(figure["data"]), {})
+    layout = figure["layout"]
     if cells.get("type") != "heatmap" or "x" in cells:  # with coordinates, it is a picture of a plane
         return 0
     columns = np.shape(cells["z"])[1] * (26 if "text" in cells else 14)

@@ -149,18 +149,19 @@ class Curve:
         return (points[enough] if enough.sum() > 1 else points).tolist()
 
     @cached_property
-    def _extremes(self) -> tuple[int, int]:
+    def extremes(self) -> tuple[int, int]:
+        """The lowest and the highest point that a sentence may name."""
         return min(self._told, key=self.effect.__getitem__), max(self._told, key=self.effect.__getitem__)
 
     @property
     def size(self) -> float:
-        low, high = self._extremes
+        low, high = self.extremes
         return float(self.effect[high] - self.effect[low])
 
     @cached_property
     def _legs(self) -> list[tuple[int, int]]:
         """The stretches over which it clearly rises or falls. One that is alone spans its lowest and highest point."""
-        turns = sorted({self._told[0], *self._extremes, self._told[-1]})
+        turns = sorted({self._told[0], *self.extremes, self._told[-1]})
         return [(a, b) for a, b in pairwise(turns) if abs(self.effect[b] - self.effect[a]) >= SLIGHT * self.size]
 
     @property
@@ -175,7 +176,7 @@ class Curve:
     @property
     def direction(self) -> tuple[str, str]:
         """A few words, as those that several features may share and then its own."""
-        name, (low, high) = self.values.name, (self.values.texts[at] for at in self._extremes)
+        name, (low, high) = self.values.name, (self.values.texts[at] for at in self.extremes)
         if self.shape in ("levels", "peaks"):
             return "is highest", f"where {name} is {'' if self.shape == 'levels' else 'near '}{high}"
         if self.shape == "dips":
@@ -186,7 +187,7 @@ class Curve:
     def predicate(self) -> str:
         name, texts = self.values.name, self.values.texts
         if self.values.are_names:
-            low, high = (texts[at] for at in self._extremes)
+            low, high = (texts[at] for at in self.extremes)
             return f"is {self.outcome.amount(self.size)} higher where {name} is {high} than where it is {low}"
         (first, last), *later = self._legs
         words = f"{self._change(first, last)} as {name} goes from {texts[first]} to {texts[last]}"

@@ -11,6 +11,7 @@ from forestlab.records import Run
 from forestlab.wording import Said
 
 HOW_GOOD = "How good is it?"
+AT_EVEN_COSTS = "These figures are for the likelier class. Predictions use the threshold that the cost ratio calls for."
 RARE = 0.2  # of the rows: below it, an error rate says little about a class
 PROMISING = 0.9  # of a guess's error: below it, a gain that is not shown is still no ground for "no better"
 TOP = 0.1  # of the rows: those that a user would look at first
@@ -43,6 +44,7 @@ def quality(run: Run) -> Said:
         f"On {run.sweep.details.tested_on} ({rows}), the {wording.error_word(task)} of {run.name} is "
         f"{_with_interval('error', error, run)}{beside and f', against {beside}'}.",
         more,
+        AT_EVEN_COSTS if run.sweep.details.spec.get("cost_ratio") else "",
     )
 
 

@@ -30,4 +30,4 @@ class Classifier:
 
 
 def _load_pyfunc(path: str) -> Classifier:
-    return Classifier(mlflow.sklearn._load_pyfunc(path).get_raw_model())
+    return Classifier(mlflow.sklearn.load_model(path))
