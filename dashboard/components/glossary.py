@@ -17,6 +17,7 @@ TERMS = {
     "OOB": "Out of bag: each training row is scored only by the trees that never saw it, so no test row is used up.",
     "forward permutation": "How much the trees' error on a later period rises when a feature is shuffled.",
     "forward": "Forward validation: later periods of the training rows, each scored by trees grown on all before it.",
+    "SHAP value": "What one feature adds to one row's prediction. With the average, they add up to it.",
     "last known value": "The forecast that takes no model: the target stays where it was when training ended.",
     "blocks of time": "Neighbouring rows err alike, so whole stretches stand in for independent observations.",
     "test permutation": "How much the whole model's test error rises when a feature is shuffled.",
