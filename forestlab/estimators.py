@@ -23,6 +23,7 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 from forestlab import forest
 from forestlab.data.encoding import encoded, level_order, target_transform
 from forestlab.data.given import Encoding, Table, group_codes, learn_encoding
+from forestlab.data.weighting import given_weights
 from forestlab.errors import ForestlabError
 from forestlab.explain.intervals import USUAL_LEVEL, Calibration
 from forestlab.explain.shap import shap_values
@@ -38,6 +39,7 @@ from forestlab.measure.spread import mean_and_spread
 from forestlab.parameters import Settings
 from forestlab.profile import Column
 from forestlab.spelling import m_values
+from forestlab.weights import Weights
 from forestlab.wording import listing
 
 _COUNT, _SHARE = Interval(Integral, 1, None, closed="left"), Interval(RealNotInt, 0, 1, closed="right")
@@ -81,15 +83,26 @@ class _Forest(BaseEstimator):
         }
         return cls(**{name: parameters[name] for name in cls._get_param_names() if name in parameters})
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Grow the trees. Rows that share a label in `groups` are in or out of each bag together."""
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
+        """Grow the trees. Rows that share a label in `groups` are in or out of each bag together.
+
+        `sample_weight` counts inside each tree and in the OOB figures, and not in drawing the bags. A row of weight 0
+        is as good as absent.
+        """
         self._validate_params()
-        training = self._training_set(X, y, groups)
-        return self._grow(training, self._settings(training))
+        training, kept = self._training_set(X, y, groups, sample_weight)
+        self._grow(training, self._settings(training))
+        if self.oob_score and not kept.all():
+            output = np.full((len(kept), *getattr(self, self._oob_name).shape[1:]), np.nan)
+            output[kept] = getattr(self, self._oob_name)
+            setattr(self, self._oob_name, output)
+        return self
 
     def fit_as(self, settings: Settings, X: Any, y: ArrayLike) -> Self:
         """`fit` under a run's settings, which can also name a single tree or the other engine."""
-        return self._grow(self._training_set(X, y, None), settings)
+        return self._grow(self._training_set(X, y, None, None)[0], settings)
 
     def holding(self, settings: Settings, encoding: Encoding, batches: Iterable[Batch]) -> Self:
         """Become the fitted estimator of trees that were grown elsewhere."""
@@ -142,7 +155,10 @@ class _Forest(BaseEstimator):
             return X.toarray()
         return X
 
-    def _training_set(self, X: Any, y: Any, groups: ArrayLike | None) -> TrainingSet:
+    def _training_set(
+        self, X: Any, y: Any, groups: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> tuple[TrainingSet, NDArray[np.bool_]]:
+        """And which of the rows it holds."""
         for name in [name for name in vars(self) if name.endswith("_")]:  # left by an earlier fit
             delattr(self, name)
         if y is None:
@@ -152,10 +168,17 @@ class _Forest(BaseEstimator):
             raise ValueError(f"X may have {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns; its shape is {table.shape}.")
         target, values = self._read_target(y)
         check_consistent_length(table, values)
+        codes = None if groups is None else group_codes(groups, len(values))
+        weights: Weights = None
+        kept = np.ones(len(values), bool)
+        if sample_weight is not None:
+            weights = given_weights(sample_weight, len(values), "sample_weight")
+            if not (kept := weights > 0).all():
+                table, values, weights = table[kept], values[kept], weights[kept]
+                codes = None if codes is None else codes[kept]
         self.encoding_, matrix = learn_encoding(table, target)
         levels = [0 if column.ordered else len(column.levels) for column in self.encoding_.profile.features]
-        codes = None if groups is None else group_codes(groups, len(values))
-        return TrainingSet(matrix, values, len(target.levels), target.scale, codes, levels=levels)
+        return TrainingSet(matrix, values, len(target.levels), target.scale, codes, None, levels, weights), kept
 
     def _settings(self, training: TrainingSet) -> Settings:
         rows, p = training.X.shape
@@ -200,7 +223,8 @@ class _Forest(BaseEstimator):
         truth = np.eye(training.outputs, dtype=bool)[training.y.astype(int)] if training.n_classes else training.y
         expected = self._answers(self._decoded(truth.reshape(fit.oob.shape)[voted]))
         score = self.oob_score if callable(self.oob_score) else type(self)._usual_score
-        self.oob_score_ = score(expected, self._answers(output[voted]))
+        weighted = {} if training.weights is None else {"sample_weight": training.weights[voted]}
+        self.oob_score_ = score(expected, self._answers(output[voted]), **weighted)
         self.oob_importances_ = fit.importances["oob_permutation"].value
         self.oob_importances_se_ = np.full(training.X.shape[1], fit.importances["oob_permutation"].se)
         setattr(self, self._oob_name, output)
@@ -391,7 +415,9 @@ class ForestRegressor(RegressorMixin, _Forest):
         fit = super()._measure_out_of_bag(training, batches, seed, threads)
         spread = fit.spread["oob"] * training.target_scale if fit.spread else None
         groups = training.groups.of_row if training.groups else None
-        self.calibration_ = Calibration.of(self._decoded(training.y[:, None]), self.oob_prediction_, spread, groups)
+        self.calibration_ = Calibration.of(
+            self._decoded(training.y[:, None]), self.oob_prediction_, spread, groups, training.weights
+        )
         return fit
 
     def _read_target(self, y: Any) -> tuple[Column, Floats]:

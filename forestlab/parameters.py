@@ -174,6 +174,13 @@ class Reading:
     )
     time: str | None = option(None, "time column", "The latest rows are the test rows.", spelling.text, form=None)
     independent: bool = option(False, "independent rows", "Split rows at random, whatever ties them.", form=None)
+    weight: str | None = option(
+        None,
+        "weight column",
+        "How much each row counts, such as a survey weight or an exposure.",
+        spelling.column_or_none,
+        form=None,
+    )
 
 
 class Grid:

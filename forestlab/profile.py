@@ -129,6 +129,17 @@ class Validation(BaseModel):
         return f"Held out: {ways[self.kind]}. {self.reason}".strip()
 
 
+class Weighting(BaseModel):
+    """The column that says how much each row counts."""
+
+    column: str
+    effective_rows: float  # Kish's number, a test file's rows aside
+
+    def sentence(self, rows: int) -> str:
+        fewer = f"; the {count(rows, 'row')} count as about {self.effective_rows:,.0f} of equal weight"
+        return f"Every figure is weighted by {self.column}{fewer if self.effective_rows < 0.95 * rows else ''}."
+
+
 class DataProfile(BaseModel):
     """How a table became a data set. `columns` holds every source column, in the source's order."""
 
@@ -150,6 +161,7 @@ class DataProfile(BaseModel):
     steps: tuple[str, ...] = ()  # what the reader did, a short sentence each
     options: ReadOptions = ReadOptions()
     validation: Validation = Validation()
+    weighting: Weighting | None = None
     # Version 0.1.0 read the table, so new rows are read as it did: its trees never saw <0.5 or a merged cell's label.
     legacy: bool = False
 
@@ -198,7 +210,8 @@ class DataProfile(BaseModel):
 
     @property
     def account(self) -> list[str]:
-        return [*self.steps, f"Read as {self.task}: {self.task_reason}."]
+        weighted = [self.weighting.sentence(self.rows)] if self.weighting else []
+        return [*self.steps, f"Read as {self.task}: {self.task_reason}.", *weighted]
 
     @property
     def holding_out(self) -> str:

@@ -28,6 +28,13 @@ def text(value: Any) -> Any:
     return value if isinstance(value, list | tuple | dict) else str(value)
 
 
+def column_or_none(value: Any) -> Any:
+    """An empty name clears a stored one."""
+    if hasattr(value, "shape"):
+        raise ValueError("give the name of a column, and put these values in it")
+    return text(value) or None
+
+
 def or_none(value: Any) -> Any:
     return None if value == "none" else value
 

@@ -40,7 +40,9 @@ def subject(sweep: Sweep) -> str:
         return ""
     store = workspace.current().store
     size = len(store.runs([sweep.sweep_id])) if sweep.sweep_id in store.partial_sweeps() else sweep.planned_runs
-    return " · ".join(filter(None, [sweep.target, sweep.split, count(size, "run")]))
+    return " · ".join(
+        filter(None, [sweep.target, sweep.split, sweep.weight and f"weighted by {sweep.weight}", count(size, "run")])
+    )
 
 
 def started(sweep: Sweep) -> str:

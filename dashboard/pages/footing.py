@@ -13,7 +13,7 @@ from forestlab.wording import headed
 from ..components.blocks import Block, Callout, Tone
 from ..options import HOLD_OUT
 
-APART = "These sweeps hold rows out in different ways, so their errors cannot be compared and are shown apart."
+APART = "These sweeps hold out or weigh rows differently, so their errors cannot be compared and are shown apart."
 
 
 def footings(sweeps: Sequence[Sweep], *, linked: bool = True) -> list[Block]:
@@ -28,7 +28,9 @@ def footings(sweeps: Sequence[Sweep], *, linked: bool = True) -> list[Block]:
         sweep, label = own[0], " / ".join(sides[one.sweep_id].label for one in own) if found[1:] else ""
         lead, *rest = grounds(sweep)
         text = " ".join(rest) if linked else footing(sweep).message.removeprefix(lead).strip()
-        tone: Tone = "quiet" if not sweep.split else "good" if sweep.profile.validation.chosen else "neutral"
+        tone: Tone = (
+            "quiet" if not (sweep.split or sweep.weight) else "good" if sweep.profile.validation.chosen else "neutral"
+        )
         blocks.append(Callout(text, tone, headed(label, lead), link=None if own[1:] else _other_way(sweep)))
     return blocks
 

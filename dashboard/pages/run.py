@@ -100,6 +100,7 @@ def settings_section(run: Run) -> Section:
         ("Repeats", str(run.repeats)),
         ("Seed", setting_text(spec.get("seed"))),
         ("Held out", run.sweep.split or "random rows"),
+        *([("Weighted by", run.sweep.weight)] if run.sweep.weight else []),
         ("Training rows", f"{details.n_train:,}"),
         ("Test rows", f"{details.n_test:,}" + (" (blind)" if run.sweep.blind else "")),
         ("Test file", spec["test_file"]) if spec.get("test_file") else ("Split seed", str(spec.get("split_seed"))),
@@ -158,9 +159,10 @@ def data_sentence(profile: DataProfile) -> str:
 
 
 def duties(profile: DataProfile) -> dict[str | None, str]:
-    """By name, the column that rows are held out by, and what it is."""
+    """By name, the columns that rows are held out by and weighted by, and what they are."""
     validation = profile.validation
-    return {validation.column: "group" if validation.kind == "groups" else "time"}
+    found = {validation.column: "group" if validation.kind == "groups" else "time"}
+    return found | {profile.weighting.column: "weight"} if profile.weighting else found
 
 
 def remark(column: Column) -> str:

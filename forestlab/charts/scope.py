@@ -41,6 +41,7 @@ def subject(run: Run) -> str:
     """What is predicted, and on which rows unless they are plain ones."""
     sweep, table = run.sweep, run.side.subject if run.side else ""
     rows = f", on {sweep.details.tested_on}" if sweep.split else ""
+    rows += sweep.weight and f", weighted by {sweep.weight}"
     return f"{sweep.target} in {table or sweep.data_name}{ALL_ROWS if sweep.all_rows_of else rows}"
 
 

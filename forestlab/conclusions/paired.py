@@ -9,7 +9,7 @@ import numpy as np
 from forestlab import wording
 from forestlab.conclusions.held_out import Losses, Part, held_out_part, judged_part, losses_at, scores
 from forestlab.conclusions.stats import ALPHA, holm, mcnemar, mean_variance, pool, t_above, t_quantile
-from forestlab.conclusions.subjects import gather, held_out_alike, same_split, same_subject
+from forestlab.conclusions.subjects import gather, held_out_alike, same_split, same_subject, weighted_alike
 from forestlab.parameters import Task
 from forestlab.records import Run, Sweep
 from forestlab.weights import at, mean
@@ -43,11 +43,14 @@ def why_unpaired(a: Run, b: Run) -> str | None:
         return "they predict different targets"
     if bool(one.all_rows_of) != bool(other.all_rows_of):
         return "a refit on all rows has no test rows of its own"
+    if not weighted_alike(one, other):
+        first, second = (f"weighted by {sweep.weight}" if sweep.weight else "unweighted" for sweep in (one, other))
+        return f"the one's errors are {first}, and the other's {second}"
     if not held_out_alike(one, other):
         return f"the one is tested on {one.details.tested_on}, and the other on {other.details.tested_on}"
     if one.profile.rows + one.profile.test_rows != other.profile.rows + other.profile.test_rows:
         return "they were fitted on different rows"
-    return "they were fitted on different splits of the data"
+    return f"they were fitted on different splits of the data{' or different weights' * bool(one.weight)}"
 
 
 def shared_part(*runs: Run) -> Part:

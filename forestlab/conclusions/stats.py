@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from forestlab import units as tied
-from forestlab.weights import Weights, mean, per_row
+from forestlab.weights import Weights, mean, per_row, unevenness
 
 Floats = NDArray[np.float64]
 Units = tied.Units
@@ -56,6 +56,7 @@ def mean_variance(values: Floats, units: Units | None = None, weights: Weights =
 
     Values that share a unit count as one observation: the jackknife leaves out a unit at a time, and the degrees of
     freedom follow the number of equal units that would weigh as evenly. One unit alone shows no spread at all.
+    The variance rests on the squares of any weights, so fewer rows still count towards its degrees of freedom.
     """
     if units is None and weights is None:
         return float(values.var(ddof=1)) / values.size, values.size - 1
@@ -65,7 +66,8 @@ def mean_variance(values: Floats, units: Units | None = None, weights: Weights =
     if sizes.size < 2 or others.min() <= 0:
         return math.inf, 1
     variance = np.square(sums / others).sum() * (sizes.size - 1) / sizes.size
-    return float(variance), max(1.0, values.size**2 / float(sizes @ sizes) - 1)
+    equal = min(values.size**2 / float(sizes @ sizes), values.size / unevenness(each * each))
+    return float(variance), max(1.0, equal - 1)
 
 
 def rows_behind(hits: ArrayLike, total: ArrayLike, hit_squares: ArrayLike, squares: ArrayLike) -> Floats:

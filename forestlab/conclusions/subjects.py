@@ -38,9 +38,14 @@ def same_split(one: Sweep, other: Sweep) -> bool:
     return one.sweep_id == other.sweep_id or (bool(one.split_key) and one.split_key == other.split_key)
 
 
+def weighted_alike(one: Sweep, other: Sweep) -> bool:
+    """A split's key holds its weights, so these may be renamed, scaled, or all equal beside none."""
+    return one.weight == other.weight or same_split(one, other)
+
+
 def held_out_alike(one: Sweep, other: Sweep) -> bool:
     """Groups or times that part the rows in the same place are the same, whatever their column is called."""
-    if bool(one.all_rows_of) != bool(other.all_rows_of):
+    if bool(one.all_rows_of) != bool(other.all_rows_of) or not weighted_alike(one, other):
         return False
     if one.split == other.split:
         return True

@@ -16,18 +16,28 @@ _PLAIN = "If rows share a patient or a customer, or follow each other in time, n
 
 def grounds(sweep: Sweep) -> list[str]:
     """What a sweep's errors stand for, then why, and what another split would have claimed."""
-    sentences = [f"Errors are measured on {sweep.details.tested_on}.", sweep.profile.validation.reason]
+    sentences = [
+        f"Errors are measured on {sweep.details.tested_on}.",
+        *_weighted(sweep),
+        sweep.profile.validation.reason,
+    ]
     others = read(sweep, "validations") if "validations" in sweep.tables else None
     for other in [] if others is None else others.to_dict("records"):
         sentences.append(_claim(sweep, other["kind"], other["column"], other["test_error"]))
     return list(filter(None, sentences))
 
 
+def _weighted(sweep: Sweep) -> list[str]:
+    profile = sweep.profile
+    return [profile.weighting.sentence(profile.rows)] if profile.weighting else []
+
+
 def footing(sweep: Sweep, *, brief: bool = False) -> Notice:
     """The `grounds`, and how to choose another split. With `brief`, a plain split that was not asked for is a line."""
     validation, sentences = sweep.profile.validation, grounds(sweep)
-    if brief and not sweep.split and not sweep.details.spec.get("independent") and not sentences[2:]:
-        sentences = ["Rows are taken as independent. If some belong together, say so."]
+    weighted = _weighted(sweep)
+    if brief and not sweep.split and not sweep.details.spec.get("independent") and not sentences[2 + len(weighted) :]:
+        sentences = [*weighted, "Rows are taken as independent. If some belong together, say so."]
     elif validation.kind == "rows" and not validation.copies:
         sentences.append(_PLAIN)
     elif validation.chosen:

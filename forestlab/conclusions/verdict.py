@@ -321,6 +321,8 @@ class Verdict:
         if weak and (kind := self.runs[0].sweep.profile.validation.kind) != "rows":
             few = "So few groups" if kind == "groups" else "So short a stretch of time"
             notes.append(f"{few} can show only a large difference.")
+        elif weak and self.runs[0].sweep.weight:
+            notes.append("A few rows carry much of the weight, so only a large difference can show.")
         elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs if run.kind.has_trees):
             notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
         notes += [

@@ -19,6 +19,7 @@ from forestlab.data.matching import NewFile
 from forestlab.data.subgroups import outlined, read_dropped, with_outlines_of, with_test_file
 from forestlab.data.ties import LEFT_OUT, THE_GROUP, Ties, may_tie, tied, ties_of_test
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests
+from forestlab.data.weighting import NO_LONGER, THE_WEIGHTS, WeightColumn, with_weighting
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import visible
 from forestlab.io.frames import read_frame, texts_of
@@ -28,10 +29,10 @@ from forestlab.io.sources import Source, builtin_of, open_source, source_name
 from forestlab.numerals import number_text
 from forestlab.profile import BY_HAND, COLUMN_OPTIONS, TIE_OPTIONS, DataProfile, Findings, Notice, ReadOptions
 from forestlab.spelling import flag
-from forestlab.wording import count, find_column, find_columns, listed
+from forestlab.wording import count, find_column, find_columns, fold, listed
 
 DEFAULTS = ReadOptions()
-_ROLE_OPTIONS = ("task", "na", "ordinal", *COLUMN_OPTIONS, *TIE_OPTIONS)
+_ROLE_OPTIONS = ("task", "na", "ordinal", "weight", *COLUMN_OPTIONS, *TIE_OPTIONS)
 SPELLING_OPTIONS = [name for name in ReadOptions.model_fields if name not in _ROLE_OPTIONS]
 KEPT_ORDER = "Kept the written order of the levels in "
 NEEDS_THE_FILE = "Run a new sweep on the original file."
@@ -70,6 +71,7 @@ def load(
 
 def _completed(dataset: Dataset, ties: Ties, test: Source | None, findings: Findings, stored: Stored) -> Dataset:
     """The training rows with those of `test` after them, and with all that there is to say in the profile."""
+    dataset = with_weighting(dataset)
     if test is not None:
         dataset = _with_test(dataset, ties, test, findings, stored)
     dataset = outlined(dataset)
@@ -159,14 +161,18 @@ def _training_rows(
         raise ForestlabError(f"--drop names {listed(sorted(both))}, which --target or --keep asks for. Choose one.")
 
     reading = Reading(sheet, options, findings)
+    weights = _weight_column(reading, target, keep | categorical if options is asked else set(), asked)
+    weightless = weights.hide_weightless(reading, target, findings) if weights else 0
     goal = read_target(reading, target, keep=target in keep, categorical=target in categorical)
     usable = ~np.isnan(goal.y)
     rows = usable if goal.column.missing else slice(None)
-    _report_dropped(goal.column.missing, sheet, findings)
+    _report_dropped(goal.column.missing - weightless, sheet, findings)
     columns, values_of = [], {}
     for name in sheet.columns:
         if name == target:
-            column, feature = goal.column, None
+            column, feature = goal.column.model_copy(update={"missing": goal.column.missing - weightless}), None
+        elif weights and name == weights.column.name:
+            column, feature = weights.column, None
         elif name in drop:
             column, feature = ignored(name, _missing(reading, name), LeftOut(BY_HAND, suggests(name, "identifier")))
         else:
@@ -200,10 +206,24 @@ def _training_rows(
     X, held_out = feature_matrix(list(values_of.values())), np.zeros(len(y), dtype=bool)
     values_of.clear()
     dataset = Dataset(profile=profile, X=X, y=y, rows=np.flatnonzero(usable), held_out=held_out)
-    dataset = replace(dataset, dropped=read_dropped(reading, sorted(drop)))
+    dataset = replace(
+        dataset, dropped=read_dropped(reading, sorted(drop)), weights=weights.at(usable) if weights else None
+    )
     found = tied(dataset, Keys(reading, profile, rows, stored), asked, findings)
     sheet.columns.clear()
     return found
+
+
+def _weight_column(reading: Reading, target: str, features: set[str], asked: ReadOptions) -> WeightColumn | None:
+    if asked.weight is None:
+        return None
+    (name,) = _named([asked.weight], reading.sheet, "--weight")
+    if name == target or name in features or fold(name) in (fold(asked.group or ""), fold(asked.time or "")):
+        raise ForestlabError(
+            f"--weight names {name!r}, which is also asked for as the target, a feature, the group or the time. "
+            "To use it twice, copy the column."
+        )
+    return WeightColumn.read(reading, name)
 
 
 def _missing(reading: Reading, name: str) -> int:
@@ -233,6 +253,8 @@ def _with_test(dataset: Dataset, ties: Ties, test: Source, findings: Findings, s
             f"{file.sheet.name} has no column {profile.target!r}, so it cannot measure a test error. "
             "Leave out --test-file; to predict its rows, use `forestlab predict`."
         )
+    weights = WeightColumn.of_test(file.reading, profile)
+    weightless = weights.hide_weightless(file.reading, profile.target, own) if weights else 0
     X, y = file.features(), file.values(profile.target_column)
     rows = np.flatnonzero(~np.isnan(y))
     if not len(rows):
@@ -241,8 +263,10 @@ def _with_test(dataset: Dataset, ties: Ties, test: Source, findings: Findings, s
         findings.step(f"Test file: {step[0].lower()}{step[1:]}")
     for notice in own.notices:
         findings.notice(notice.kind, notice.message, *notice.columns, remedy=notice.remedy)
-    _report_dropped(len(y) - len(rows), file.sheet, findings)
+    _report_dropped(len(y) - len(rows) - weightless, file.sheet, findings)
     tying = ties_of_test(dataset, ties, Keys(file.reading, profile, ~np.isnan(y), stored), len(rows), findings)
+    if weights:
+        tying["weights"] = weights.at(~np.isnan(y))
     return Dataset(
         **{name: np.concatenate([dataset.arrays[name], own]) for name, own in tying.items()},
         profile=profile.model_copy(update={"test_rows": len(rows)}),
@@ -263,6 +287,8 @@ def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions,
     target = find_column(target or profile.target, [column.name for column in profile.columns])
     frame = decode(dataset)
     frame = frame[[column.name for column in profile.columns if column.role != "ignored"]]
+    if profile.weighting and _weighs_by(options, profile) == profile.weighting.column:
+        frame[profile.weighting.column] = dataset.weights
     roles = _roles(profile, target, options)
     if roles.task == "regression" and frame[target].dtype == "category":
         frame[target] = frame[target].astype("str")
@@ -281,6 +307,10 @@ def reload(dataset: Dataset, *, target: str | None = None, options: ReadOptions,
         whole = _completed(fresh, ties, frame[held_out], findings, Stored.of(dataset, held_out))
         whole = replace(whole, rows=np.append(fresh.rows, dataset.rows[held_out][whole.rows[whole.held_out]]))
     return with_outlines_of(dataset, whole, same_test=test is None)
+
+
+def _weighs_by(options: ReadOptions, profile: DataProfile) -> str | None:
+    return options.weight and find_column(options.weight, [column.name for column in profile.columns])
 
 
 def _report_lost(old: DataProfile, fresh: DataProfile, findings: Findings) -> None:
@@ -313,7 +343,8 @@ def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptio
         )
     )
     gone = {column.name for column in profile.columns if column.role == "ignored"}
-    if lost := sorted(({target} | ((keep | categorical) - earlier - drop)) & gone):
+    weight = {_weighs_by(options, profile)} - {profile.weighting and profile.weighting.column}
+    if lost := sorted(gone.intersection({target} | weight | ((keep | categorical) - earlier - drop))):
         raise ForestlabError(
             f"The stored copy lacks {listed(lost)}, left out when {profile.name} was first read. {NEEDS_THE_FILE}"
         )
@@ -330,7 +361,10 @@ def _roles(profile: DataProfile, target: str, options: ReadOptions) -> ReadOptio
 
 def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) -> DataProfile:
     """The new profile with what only the file could tell, which a later test or prediction file needs."""
-    columns = {column.name: column for column in old.columns}
+    former = {"reason": NO_LONGER}
+    columns = {
+        each.name: each.model_copy(update=former) if each.reason == THE_WEIGHTS else each for each in old.columns
+    }
     for column in fresh.columns:
         spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order", "limits"})
         # The decoded table declares an order for every column of levels, only to keep their codes.

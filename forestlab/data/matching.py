@@ -111,11 +111,12 @@ class NewFile:
 def _with_training_names(sheet: Sheet, profile: DataProfile) -> Sheet:
     names = [column.name for column in profile.columns]
     if not sheet.has_header and not profile.has_header:
-        if len(sheet.columns) == len(names) - 1:
-            names.remove(profile.target)
+        for spare in (profile.target, *([profile.weighting.column] if profile.weighting else [])):
+            if len(sheet.columns) < len(names):
+                names.remove(spare)
         if len(sheet.columns) != len(names):
             raise ForestlabError(
-                f"{sheet.name} has {len(sheet.columns)} columns and {profile.name} has {len(names)}. "
+                f"{sheet.name} has {len(sheet.columns)} columns and {profile.name} has {len(profile.columns)}. "
                 "With no header they are matched by position, so only the target may be absent."
             )
         return replace(sheet, columns=dict(zip(names, sheet.columns.values(), strict=True)))

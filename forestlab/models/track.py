@@ -30,7 +30,7 @@ from forestlab.models.fitted import (
 )
 from forestlab.models.outside import track_predictions
 from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_user_rows
-from forestlab.models.user_ties import with_ties
+from forestlab.models.user_ties import with_ties, with_weights
 from forestlab.parameters import Settings, as_options
 from forestlab.profile import DataProfile, Notice
 from forestlab.records import ALL_ROWS, Run
@@ -44,6 +44,7 @@ from forestlab.sweeps.rerun import FILES, LABELS, links, rerun, varied
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.runner import Runner, log_single_run
 from forestlab.sweeps.spec import SweepSpec, make_spec
+from forestlab.weights import at
 from forestlab.wording import listed
 
 WITHHELD, PARTIAL = "oob_withheld", "oob_partial"
@@ -112,6 +113,7 @@ def log_tracked(store: Store, plan: Plan, model: Tracked, threads: int, **links:
         spec.seed,
         X_test=fold.X_test,
         y_test=inputs.dataset.y[fold.split.test],
+        weights_test=at(inputs.weights, fold.split.test),
         threads=threads,
         test_permutation=spec.test_permutation,
     )
@@ -195,6 +197,7 @@ def track(
     positive: Any = None,
     groups: Any = None,
     times: Any = None,
+    weight: Any = None,
     independent: bool = False,
     test_permutation: bool = False,
     store: StoreLike = None,
@@ -204,14 +207,15 @@ def track(
 
     `X` and `y` are what was given to `fit`, in the same order. If a stored sweep has the same split, the two are
     paired, and names that are not given here are taken from it. The model is left as it is.
-    `groups` and `times` name a feature, or give a value for each row of `X` and then `X_test`.
+    `groups` and `times` name a feature, or give a value for each row of `X` and then `X_test`. `weight`
+    gives such values too, and weighs every figure whether or not the model was fitted with it.
 
     With `sweep`, give any model's predictions for `split(sweep).X_test` in the model's place: values, labels or
     probabilities. `out_of_fold` holds those for training rows that it did not see.
     """
     threads, opened = thread_count(jobs), as_store(store, sweep)
     if sweep is not None:
-        the_sweeps = X, y, X_test, y_test, groups, times, target, feature_names, data_name, positive
+        the_sweeps = X, y, X_test, y_test, groups, times, weight, target, feature_names, data_name, positive
         if any(each is not None for each in the_sweeps):
             raise ForestlabError("With sweep=, the rows and names are the sweep's. Give only predictions and a name.")
         return track_predictions(opened, sweep, model, out_of_fold, name, experiment)
@@ -229,6 +233,7 @@ def track(
     dataset = as_dataset(user_rows._replace(rows=peer.rows) if peer else user_rows, names)
     dataset = with_ties(dataset, peer and peer.dataset, groups=groups, times=times, independent=independent)
 
+    dataset = dataset if weight is None else with_weights(dataset, weight)
     settings = settings_of(model)
     options = {
         "data": GIVEN,
@@ -239,6 +244,7 @@ def track(
         "positive": None if positive is None else label_text(positive),
         "test_permutation": test_permutation,
         "independent": independent,
+        "weight": dataset.profile.options.weight,
     }
     plan = prepare(make_spec(_nearest_sweep(settings) | options), dataset)
     training, recipe = plan.inputs.fold(0).training, recipe_of(model)

@@ -10,6 +10,7 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.keys import Keys
 from forestlab.data.ties import AS_ASKED, check_given_split, find_ties, ties_of_test, with_profile
 from forestlab.data.values import Reading
+from forestlab.data.weighting import THE_WEIGHTS, given_weights, with_weighting
 from forestlab.errors import ForestlabError
 from forestlab.io.frames import read_frame
 from forestlab.io.layout import Request
@@ -33,6 +34,25 @@ def with_ties(
         dataset = _found(dataset, given, findings)
     check_given_split(dataset, findings)
     return with_profile(dataset, notices=findings.notices)
+
+
+def with_weights(dataset: Dataset, given: Any) -> Dataset:
+    """A value for each row, given as groups and times are."""
+    name = str(getattr(given[0] if isinstance(given, tuple) else given, "name", None) or "weight")
+    while name in (column.name for column in dataset.profile.columns):
+        name += " (weight)"
+    try:
+        weights = given_weights(_by_row(given, dataset, "weight"), len(dataset.y), "weight")
+    except ValueError as error:
+        raise ForestlabError(str(error)) from None
+    if not weights.all():
+        raise ForestlabError(
+            f"weight is 0 at position {weights.argmin()}, and a fitted model's rows cannot be left out afterwards. "
+            "Fit and track it without the rows of weight 0."
+        )
+    columns = (*dataset.profile.columns, Column(name=name, role="ignored", reason=THE_WEIGHTS))
+    options = dataset.profile.options.model_copy(update={"weight": name})
+    return with_weighting(replace(with_profile(dataset, columns=columns, options=options), weights=weights))
 
 
 def _found(dataset: Dataset, given: dict[str, Any], findings: Findings) -> Dataset:

@@ -23,7 +23,7 @@ from forestlab.store.tracking import NAME_LENGTH, VALUE_LENGTH, Point
 
 CURVE_STEPS = 50
 CURVES = ("oob_error", "forward_error", "cv_error", "test_error", "train_error")
-TEXT_FIELDS = ("data_name", "target", "fingerprint", "split_key", "split", "study", "rerun_of", "all_rows_of")
+TEXT_FIELDS = ("data_name", "target", "fingerprint", "split_key", "split", "weight", "study", "rerun_of", "all_rows_of")
 FLAGS = {"true": True, "false": False}
 STATUSES: dict[str, Status] = {"FINISHED": "finished", "FAILED": "failed"}
 

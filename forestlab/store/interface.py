@@ -177,6 +177,7 @@ class Store:
             fingerprint=dataset.fingerprint,
             split_key=split_key,
             split=details.split_text or None,
+            weight=profile.weighting and profile.weighting.column,
             blind=blind,
             planned_runs=planned_runs,
             study=study,

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 FILES = ("data", "test_file")
 # These decide how a file's text becomes cells. The snapshot holds the outcome, so changing them takes the file.
 NEED_THE_FILE = ("data", "sheet", "header_row", "no_header", "decimal", "date_order", "encoding", "keep")
-CHANGE_THE_ROLES = ("target", "task", "categorical", "ordinal", "na", "drop", "test_file", *TIE_OPTIONS)
+CHANGE_THE_ROLES = ("target", "task", "categorical", "ordinal", "na", "drop", "test_file", "weight", *TIE_OPTIONS)
 # A rerun's values add to these lists. An empty value clears one, and only the file can undo what it did.
 GROWING = ("drop", "keep", "categorical", "na")
 AXES = [name for name, parameter in SETTINGS.items() if parameter.is_list]
@@ -151,7 +151,7 @@ def varied_data(
     if changed:
         test = _source("test_file", new, options) if "test_file" in changed else None
         snapshot = reload(snapshot, target=new.target, options=new.read_options, test=test)
-    if new.features and "features" not in options and (fewer := sorted(changed & {"drop", *TIE_OPTIONS})):
+    if new.features and "features" not in options and (fewer := sorted(changed & {"drop", "weight", *TIE_OPTIONS})):
         usable = {column.name for column in snapshot.profile.features}
         if not (features := [name for name in feature_names(new, before) if name in usable]):
             raise ForestlabError(f"{flag(fewer[0])} leaves none of the sweep's features.")

@@ -18,11 +18,12 @@ from forestlab.parameters import FULL_TREES, PARAMETERS, Inputs, Naming, Paramet
 from forestlab.profile import TIE_OPTIONS
 from forestlab.records import Sweep, SweepDetails
 from forestlab.sweeps.formats import sweep_options
+from forestlab.weights import relative
 
 # These show in the columns, the rows and the validation, whichever of them brought a change about.
 _SEEN_IN_THE_DATA = {
     *("drop", "keep", "features", "task", "sheet", "header_row", "no_header", "decimal", "date_order", "encoding"),
-    *TIE_OPTIONS,
+    *("weight", *TIE_OPTIONS),
 }
 _SPLITTING = ("test_size", "split_seed", "stratify", "resplit")
 _RECODING = ("na", "categorical")
@@ -54,16 +55,19 @@ class Respect:
 
 
 class Content(NamedTuple):
-    """Checksums of the target, and of each feature in the table's order."""
+    """Checksums of the target, of each feature in the table's order, and of the weights."""
 
     target: int
     features: tuple[int, ...]
+    weights: int = 0
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
         order = np.argsort(data.rows, kind="stable")  # An analyst's own model has its training rows first.
         target = pd.factorize(data.y[order])[0] if data.profile.classes else data.y[order]  # however they are spelled
-        return cls(zlib.crc32(target.tobytes()), tuple(zlib.crc32(column[order].tobytes()) for column in data.X.T))
+        features, weights = tuple(zlib.crc32(column[order].tobytes()) for column in data.X.T), relative(data.weights)
+        weighing = 0 if weights is None else zlib.crc32(weights[order].astype(np.float32).tobytes())
+        return cls(zlib.crc32(target.tobytes()), features, weighing)
 
 
 @dataclass(frozen=True)
@@ -105,7 +109,13 @@ def differences(recipes: Sequence[Recipe]) -> list[Respect]:
         if each.group not in (Inputs, Naming) and each.name not in {*_SEEN_IN_THE_DATA, *idle}
     ]
     recoded = any(len(set(_values(PARAMETERS[name], recipes))) > 1 for name in _RECODING)
-    data = [_validation(recipes), _columns(recipes), _rows(recipes), *([] if recoded else [_edits(recipes)])]
+    data = [
+        _validation(recipes),
+        _weights(recipes),
+        _columns(recipes),
+        _rows(recipes),
+        *([] if recoded else [_edits(recipes)]),
+    ]
     found = [
         _fitted_on(recipes),
         *data,
@@ -133,6 +143,20 @@ def _validation(recipes: Sequence[Recipe]) -> Respect:
         return Trait(text, text, text)
 
     return Respect("Held out", list(map(trait, recipes)), of_data=True)
+
+
+def _weights(recipes: Sequence[Recipe]) -> Respect:
+    first: dict[Hashable, int] = {}
+
+    def trait(one: Recipe) -> Trait:
+        if (weighting := one.details.report.weighting) is None:
+            return Trait(None, "none", "unweighted")
+        name, content = weighting.column, one.content
+        if content and first.setdefault((name, content.target), content.weights) != content.weights:
+            return Trait((name, content.weights), f"{name}, changed", f"weighted by a changed {name}")
+        return Trait(name, name, f"weighted by {name}")
+
+    return Respect("Weights", list(map(trait, recipes)), of_data=True)
 
 
 def _own_names(one: Recipe, first: Recipe) -> list[str]:

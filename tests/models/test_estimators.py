@@ -36,7 +36,9 @@ def predicted(run, store, model, rows):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["ForestClassifier", "ForestRegressor"])
 def test_scikit_learns_own_checks_pass(name):
-    check_estimator(getattr(fl, name)(10), on_skip=None)
+    # Repeating a row changes the bags, so scikit-learn's own forests declare these too.
+    random = {f"check_sample_weight_equivalence_on_{kind}_data": "bags are random" for kind in ("dense", "sparse")}
+    check_estimator(getattr(fl, name)(10), on_skip=None, expected_failed_checks=random)
     check_dataframe_column_names_consistency(name, getattr(fl, name)(10))
 
 
@@ -60,7 +62,7 @@ def test_it_is_the_sweeps_forest(store, target, options, parameters):
     result = fl.sweep(whole, target, store=store, **options)
     kind = fl.ForestClassifier if target in ("kind", "code") else fl.ForestRegressor
     model = kind(12, max_features=3, random_state=7, oob_score=True, **parameters)
-    model.fit(table.drop(columns=target), table[target], groups)
+    model.fit(table.drop(columns=target), table[target], groups=groups)
 
     rows = new_rows()[model.feature_names_in_]
     np.testing.assert_array_equal(output(model, rows), predicted(result.runs[0], store, model, rows))

@@ -122,7 +122,10 @@ def target(view: View, sweep: Draft) -> Any:
     chosen = view.text("target", sweep.base.target or "")
     # A snapshot keeps its groups and times, though not as columns.
     known = [column.name for column in sweep.sweep.profile.columns] if isinstance(sweep, Stored) else targets
-    held_out = holding_out.entries(view, sweep.base, (name for name in known if name not in ("", chosen)))
+    others = [name for name in known if name not in ("", chosen)]
+    weights = {"": "None: rows count equally"} | {name: name for name in others}
+    held_out = holding_out.entries(view, sweep.base, others)
+    held_out.append(fields.control(view, PARAMETERS["weight"], sweep.base.weight, weights))
     try:
         profile = sweep.profile()
     except ForestlabError as error:

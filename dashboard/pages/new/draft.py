@@ -97,7 +97,7 @@ class Fresh:
         options = {option: [name for name in roles if roles[name] in kinds] for option, kinds in ROLE_OPTIONS.items()}
         token = self.view.text("test")
         test = str(find_upload(workspace.current().uploads, token)) if token else None
-        chosen = _typed(self.view, ["target", "task"], self.base) | holding_out.options(self.view, self.base)
+        chosen = _typed(self.view, ["target", "task", "weight"], self.base) | holding_out.options(self.view, self.base)
         source = {"data": self.location, "target": self.base.target, "test_file": test}
         return source | self._reading() | options | chosen
 
@@ -141,7 +141,7 @@ class Stored:
         return Order(title, "rerun", {"id": self.item_id, **options})
 
     def _table(self) -> dict[str, Any]:
-        options, roles = _typed(self.view, ["target", "task", "na", "ordinal"], self.base), _roles(self.view)
+        options, roles = _typed(self.view, ["target", "task", "na", "ordinal", "weight"], self.base), _roles(self.view)
         options |= holding_out.options(self.view, self.base)
         if lost := [mark for mark in self.base.na if mark not in make_spec({"na": options.get("na", [mark])}).na]:
             raise ForestlabError(
@@ -155,7 +155,8 @@ class Stored:
             everything = [*(column.name for column in profile.features), profile.target]
             names = dict.fromkeys([*(self.base.features or everything), *roles])
             target = options.get("target", self.base.target)
-            options["features"] = [name for name in names if roles.get(name) != "ignored" and name != target]
+            taken = target, options.get("weight")
+            options["features"] = [name for name in names if roles.get(name) != "ignored" and name not in taken]
             if not options["features"]:
                 raise ForestlabError("Every column is left out, so there is nothing to grow trees on.")
         return self._as_shown(options, ["task"], self.sweep.task)

@@ -25,6 +25,14 @@ from forestlab.forest.native.ordering import (
     workspace,
 )
 from forestlab.forest.native.splitting import best_split, growth, partition, threshold
+from forestlab.forest.native.weighing import (
+    balance_classes,
+    describe_weighted,
+    load_classes,
+    load_numbers,
+    sum_classes,
+    weigh_node,
+)
 from forestlab.forest.pruning import prune
 from forestlab.forest.randomness import GROWING, ORDERING, tree_seeds
 from forestlab.forest.ranking import TreeColumns, column_of, tree_columns
@@ -58,7 +66,7 @@ def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: i
         batch.in_bag[:] = in_bag
         if training.levels.any():
             order_levels(training, ranked, rules, order_seeds[trees.start : trees.stop].copy(), batch)
-        work = workspace(rows, features, most_ranks, training.outputs)
+        work = workspace(rows, features, most_ranks, training.outputs, training.kernel_weights)
         columns = tree_columns(ranked, training.levels)
         _grow_trees(columns, training.y, rules, streams, work, empty_nearby(columns, rules.m), batch)
         batch = batch.keeping(slice(batch.starts[-1]))
@@ -91,7 +99,9 @@ def _weigh_rows(y: Floats, rules: Rules, work: Workspace, in_bag: Counts) -> int
         work.rows[np.uint32(rows)] = row
         rows += in_bag[row] > 0
         drawn += in_bag[row]
-    if rules.balanced:
+    if rules.balanced and len(work.weights):
+        balance_classes(y, work, in_bag, work.rows[:rows])
+    elif rules.balanced:
         present = _count_classes(y, in_bag, work.rows[:rows], work)
         for k in range(rules.n_classes):
             work.class_weight[k] = drawn / (present * max(work.class_count[k], 1))
@@ -127,9 +137,15 @@ def _grow_tree(
         if not near_until and worth_bringing(count, rules.max_depth - depth, nearby):
             bring_near(columns, y, draws, rows, nearby)
             columns, y, draws, near_until = nearby.columns, nearby.y, nearby.in_bag, start + count
+        if len(work.weights):
+            weigh_node(y, draws, rules, work, rows, nearby.origin[: len(nearby.origin) if near_until else 0])
         if rules.n_classes:
             present = _describe_classes(y, draws, rules, work, rows, tree, index)
-        mixed = present > 1 if rules.n_classes else _describe_numbers(y, draws, rows, tree, index)
+            mixed = present > 1
+        elif len(work.weights):
+            mixed = describe_weighted(y, work.in_node, rows, tree, index)
+        else:
+            mixed = _describe_numbers(y, draws, rows, tree, index)
         tree.samples[index] = len(rows)
         node.feature, node.threshold, node.left, node.missing_right = LEAF, 0.0, 0, 0
 
@@ -216,6 +232,9 @@ def _describe_classes(
         tree.value[node, label] = 0.0
     for k in present:
         work.class_total[k] = work.class_count[k] * work.class_weight[k]
+    if len(work.weights):
+        sum_classes(y, work, rows)
+    for k in present:
         total += work.class_total[k]
     for k in present:
         share = work.class_total[k] / total
@@ -258,10 +277,15 @@ def _load_rows(
     """Lay out what each row adds to a slot, once for all the candidate features."""
     total, terms = tree.weight[node], 0.0
     if rules.scoring == SQUARED_ERROR:
+        if len(work.weights):
+            return load_numbers(y, rules, work, rows, tree, node)
         targets = pack_rows(y, in_bag, rows, total, tree.value[node, -1], tree.impurity[node], work.sums)
         return Load(total, short_weight, terms, *targets)
-    for i in range(len(rows)):
-        work.sums[i] = pack(in_bag[rows[i]], signed(y[rows[i]]), DRAW_BITS)
+    if len(work.weights):
+        total = load_classes(y, work, rows, total)
+    else:
+        for i in range(len(rows)):
+            work.sums[i] = pack(in_bag[rows[i]], signed(y[rows[i]]), DRAW_BITS)
     for k in stretch(work.present, 0, present):
         terms += growth(0.0, work.class_total[k], rules.scoring == ENTROPY)
     return Load(total, short_weight, terms, 0.0, 0.0, 0.0)

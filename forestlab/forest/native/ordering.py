@@ -84,6 +84,9 @@ class Bins(NamedTuple):
 
 class Workspace(NamedTuple):
     random: Words
+    weights: Floats  # the rows' own; empty if they weigh the same
+    in_node: Floats  # by position in the current node: what a weighted row comes to
+    balance: Floats  # by class, for weighted rows
     rows: Indices  # two stacks of the distinct in-bag rows; every waiting node owns a stretch of one
     sums: Integers  # by position in the current node: the packed weight and target
     features: Indices
@@ -101,13 +104,16 @@ class Workspace(NamedTuple):
     bins: Bins
 
 
-def workspace(rows: int, features: int, ranks: int, outputs: int) -> Workspace:
+def workspace(rows: int, features: int, ranks: int, outputs: int, weights: Floats) -> Workspace:
     ranks = max(ranks, outputs, COMPARED)
     words = ranks // 64 + 1
     # Twice the room, because the missing groups are listed again after the others.
     groups = Groups(np.empty(2 * ranks, np.uint32), np.empty(2 * ranks, np.int64), np.empty(2 * ranks, np.uint32))
     return Workspace(
         random=np.zeros(1, np.uint64),
+        weights=weights,
+        in_node=np.empty_like(weights),
+        balance=np.empty(outputs),
         rows=np.empty(2 * rows, np.uint32),
         sums=np.empty(rows, np.int64),
         features=np.empty(features, np.uint32),
