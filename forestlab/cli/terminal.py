@@ -105,7 +105,7 @@ def _with_provisional(progress: "OnProgress") -> "OnProgress":
     def update(state: "Progress") -> None:
         if news := [sentence for sentence in state.provisional if sentence not in said]:
             said.update(news)
-            err.print(hanging("Provisional", [" ".join(news)], "cyan"))
+            tell(" ".join(news), label="Provisional:", style="cyan")
         progress(state)
 
     return update

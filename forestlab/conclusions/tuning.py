@@ -206,7 +206,7 @@ class Tuning:
             return Said(lead, f"Its {loss} is clearly the lowest of the {len(tried)} values tried.", where)
         grown = [self.value(one) for one in self.runs if self.is_tied(one) and not one.stopped_early]
         open_values = wording.listing((wording.value_text(value) for value in self.tied if value not in grown), 12)
-        untold = open_values and f"The search stopped {open_values} early, while behind but not clearly worse."
+        untold = open_values and f"The search stopped early at {name} = {open_values}: behind, but not clearly worse."
         if len(grown) == 1:
             return Said(lead, f"Its {loss} is the best found among the {len(tried)} values tried.", untold, where)
         if self.recommended == self.default:

@@ -107,7 +107,7 @@ def fit_bytes(n_rows: int, n_features: int, n_classes: int, settings: Settings, 
     nodes = 2 * max(n_rows // settings.min_samples_leaf, 1)
     nodes = min(nodes, 2 ** (min(settings.max_depth or 40, 40) + 1))
     tree = nodes * (48 + 16 * outputs) + 5 * n_rows + 32 * n_features
-    batch = min(batch_size(n_rows, outputs), settings.trees) * tree + 80 * n_rows + 8 * ROW_GROUPS * n_features
+    batch = min(batch_size(n_rows, outputs), settings.trees) * tree + 120 * n_rows + 8 * ROW_GROUPS * n_features
     tallies = 4 * n_rows * (40 + 8 * outputs) + 32 * settings.trees * min(n_rows, MOST_ROWS)
     ranked = 12 * n_rows * n_features if settings.engine == "native" else 0
     return ranked + tallies + batch * (1 if threads == 1 else min(threads + 2, settings.trees))

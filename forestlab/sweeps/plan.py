@@ -27,7 +27,7 @@ from forestlab.wording import fold, listed
 
 MOST_DEFAULT_M, MOST_SEARCHED_M = 8, 5
 SEARCHED_LEAVES = (1, 5, 20)
-FEWEST_LEAVES = 15  # a leaf size is searched if the rows would fill this many
+FEWEST_LEAVES = 50  # a leaf size is searched if the rows would fill this many
 LARGE_TABLE_CELLS = 1_000_000  # above this, the default grid has the four textbook values of m and no pruned tree
 _CRITERIA: dict[Task, tuple[Criterion, ...]] = {"classification": ("gini", "entropy"), "regression": ("squared_error",)}
 LIBRARIES = ("forestlab", "numpy", "numba", "scikit-learn", "scipy", "pandas", "mlflow")
@@ -75,7 +75,7 @@ def _axes(kind: Kind, spec: SweepSpec, profile: DataProfile) -> dict[str, Sequen
 
 
 def _searches(spec: SweepSpec) -> bool:
-    return spec.trees in (None, "auto") and not spec.gives_grid
+    return spec.trees in (None, "auto") and not spec.gives_grid and any(kind.draws_features for kind in spec.kinds)
 
 
 def sweep_size(spec: SweepSpec, dataset: Dataset) -> SweepSize:

@@ -87,16 +87,19 @@ class Race:
         by_kind = group_by(self._entrants.values(), lambda entrant: entrant.settings.model)
         bests = [min(own, key=lambda entrant: (-entrant.settings.trees, entrant.loss)) for own in by_kind]
         close, undecided = unbeaten(ranked), spared(ranked, self._inputs)
-        sure = {*bests, *undecided}
+        # Tuning prefers the textbook's m where it ties, and few rows tie nearly everything.
+        usual = [] if self._inputs.is_large else [each for each in close if each.settings.m == self._usual_m]
+        sure = {*bests, *undecided, *usual}
         self._short = [] if len(undecided) > 1 and sure.issuperset(close) else self._short[1:]
         if self._short:
-            going_on = {*self._affordable(close, self._short[0], FEWEST_GOING_ON), *undecided}
+            going_on = {*self._affordable(close, self._short[0], FEWEST_GOING_ON), *undecided, *usual}
             sizes = {entrant.position: self._short[0] for entrant in going_on}
         else:
             sizes = {each.position: FINALIST_TREES for each in {*self._affordable(close, FINALIST_TREES, 1), *sure}}
             if len(undecided) < 2 and sweep:
                 # Where they tie, tuning prefers a forest to bagging.
                 favourite = min((each for each in bests if each in close), key=lambda each: each.settings.m)
+                favourite = next((each for each in usual if each.is_like(favourite)), favourite)
                 result = join_repeats(favourite.settings, favourite.repeats, self._inputs.spec.seed)
                 sizes[favourite.position] = _enough(unstored(result, favourite.position, sweep))
         left = {*sizes, *(entrant.position for entrant in bests)}
@@ -138,9 +141,12 @@ class Race:
         ]
 
     @property
+    def _usual_m(self) -> int:
+        return textbook_default(len(self._inputs.features), self._inputs.profile.task)
+
+    @property
     def _textbook(self) -> int:
-        usual = textbook_default(len(self._inputs.features), self._inputs.profile.task)
-        return min(self._candidates, key=lambda position: abs(self._candidates[position].m - usual))
+        return min(self._candidates, key=lambda position: abs(self._candidates[position].m - self._usual_m))
 
     def _foreseen(self) -> list[PlannedFit]:
         """A guess at the later rounds, for the time left."""

@@ -51,6 +51,10 @@ class Entrant:
     def loss(self) -> float:
         return known_mean(self.by_row, self.weights) if np.isfinite(self.by_row).any() else np.inf
 
+    def is_like(self, other: "Entrant") -> bool:
+        """Whether they differ in m alone."""
+        return all(getattr(self.settings, name) == getattr(other.settings, name) for name in TUNABLE if name != "m")
+
     def stopped(self, seed: int) -> RunResult:
         """As the run that is logged if it goes no further."""
         result = join_repeats(self.settings, self.repeats, seed)
@@ -93,9 +97,7 @@ def spared(ranked: Sequence[Entrant], inputs: SweepInputs) -> list[Entrant]:
     if inputs.n_classes <= 2:
         return []
     least = min(leader.m, textbook_default(len(inputs.features), "classification"))
-    same = [name for name in TUNABLE if name != "m"]
-    alike = (each for each in ranked if all(getattr(each.settings, name) == getattr(leader, name) for name in same))
-    return [each for each in alike if least <= each.settings.m <= leader.m]
+    return [each for each in ranked if each.is_like(ranked[0]) and least <= each.settings.m <= leader.m]
 
 
 def unbeaten(ranked: Sequence[Entrant]) -> list[Entrant]:

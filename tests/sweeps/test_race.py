@@ -6,7 +6,7 @@ import forestlab as fl
 from forestlab.conclusions import conclude
 from forestlab.conclusions.paired import compare_pair
 from forestlab.data.loading import load
-from forestlab.sweeps import inputs, race
+from forestlab.sweeps import inputs, plan, race
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.spec import make_spec
 from tests.sweeps.samples import assert_same_numbers, classes, numbers
@@ -20,6 +20,7 @@ def _small_tables_are_large():
         patch.setattr(race, "CHEAP", 0)
         patch.setattr(race, "ROUND_WORK", 0)
         patch.setattr(inputs, "LARGE_ROWS", 300)
+        patch.setattr(plan, "FEWEST_LEAVES", 15)
         yield
 
 
@@ -43,6 +44,7 @@ def planned(**options):
         ({}, "auto", {1, 5, 20}, 1),
         ({"repeats": 2, "max_depth": 4}, "auto", {1, 5, 20}, 2),
         ({"resplit": True}, "auto", {1, 5, 20}, 3),
+        ({"models": "bagging"}, "auto", {1}, 1),
         ({"trees": 200}, 200, {1}, 3),
         ({"m": 2}, 200, {1}, 3),
         ({"min_samples_leaf": 3}, 200, {3}, 3),
@@ -51,10 +53,10 @@ def planned(**options):
     ],
 )
 def test_only_a_sweep_with_no_grid_or_trees_searches(options, trees, leaves, repeats):
-    plan = planned(**options)
-    assert (plan.inputs.spec.trees, plan.inputs.spec.repeats) == (trees, repeats)
-    assert {settings.min_samples_leaf for settings in plan.grid} == leaves
-    assert bool(plan.raced) == (trees == "auto")
+    made = planned(**options)
+    assert (made.inputs.spec.trees, made.inputs.spec.repeats) == (trees, repeats)
+    assert {settings.min_samples_leaf for settings in made.grid} == leaves
+    assert bool(made.raced) == (trees == "auto")
 
 
 @pytest.mark.slow
@@ -167,3 +169,14 @@ def test_with_many_classes_the_error_rate_of_full_forests_has_its_say(store):
     table = numbers(1000, p=9).assign(y=lambda frame: pd.qcut(frame.y, 5, labels=list("abcde")))
     result = fl.sweep(table, store=store, min_samples_leaf=1, m="1,3,6", trees="auto", **TREES_ONLY)
     assert [run.settings.m for run in result.runs if run.stopped_early] == [1]
+
+
+@pytest.mark.slow
+def test_on_few_rows_the_textbook_m_stays_in_the_race_until_it_is_beaten(store, monkeypatch):
+    monkeypatch.setattr(inputs, "LARGE_ROWS", 5_000)
+    table = numbers(150, p=12).assign(y=np.random.default_rng(1).normal(size=150))
+    result = fl.sweep(table, store=store, **TREES_ONLY)
+    usual = [run for run in result.runs if run.settings.m == 4 and run.kind.has_oob]
+    assert all(not run.stopped_early or run.metrics["race_p"] < 0.05 for run in usual)
+    assert result.recommended in usual
+    assert result.recommended.settings.trees >= 200
