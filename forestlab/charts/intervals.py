@@ -40,4 +40,5 @@ def intervals_chart(scope: Scope, run: Run) -> Chart | None:
     drawn = figure(traces, height=320, xaxis=across, yaxis=Unit(scope.target).axis(), margin={"t": 8}, bargap=0.25)
     sample = f" These are {len(shown):,} of {len(rows):,}; the CSV has all." if len(shown) < len(rows) else ""
     caption = f"A dot is a row's actual value.{sample}"
-    return Chart("ranges", "Prediction intervals", drawn, rows.copy, caption=caption, legend=legend, width="half")
+    table = rows.assign(width=rows["upper"] - rows["lower"])
+    return Chart("ranges", "Prediction intervals", drawn, table.copy, caption=caption, legend=legend, width="half")

@@ -42,6 +42,7 @@ class Runner:
     ) -> SweepResult:
         """Run a new sweep. `links` are its `study`, `rerun_of` and `rerun_kind`."""
         inputs, spec, store, meter = plan.inputs, plan.inputs.spec, as_store(self.store), Meter(self.progress)
+        threads = _threads(self.jobs)
         with _stoppable(meter), self._fitting(plan, (), meter) as fitting:
             # Importing MLflow and creating a store take seconds, which the fits that are under way put to use.
             meter.announce("Opening the store")
@@ -60,18 +61,19 @@ class Runner:
                     writer.log_table(DROPPED, dropped_table(inputs.dataset))
                 for key, document in (documents or {}).items():
                     writer.log_document(key, document)
-                result = finish(plan, store, writer, fitting.log(writer), meter, self.jobs)
+                result = finish(plan, store, writer, fitting.log(writer), meter, threads)
         return result.with_sweep(writer.sweep)
 
     def resume(self, plan: Plan, sweep: Sweep) -> SweepResult:
         """Fit only the runs that a sweep lacks. One that was deleted stays so."""
         store, meter = as_store(self.store), Meter(self.progress)
+        threads = _threads(self.jobs)
         with _stoppable(meter), store.resume_sweep(sweep) as writer:
             meter.sweep_id = writer.sweep_id
             earlier = store.runs([sweep.sweep_id], deleted=True)
             with self._fitting(plan, {run.position for run in earlier}, meter) as fitting:
                 runs = [run for run in earlier if not run.deleted] + fitting.log(writer)
-            result = finish(plan, store, writer, runs, meter, self.jobs)
+            result = finish(plan, store, writer, runs, meter, threads)
         return result.with_sweep(writer.sweep)
 
     @contextmanager
@@ -82,6 +84,13 @@ class Runner:
 
         with working(plan.inputs, plan.planned_fits(), meter, jobs=self.jobs, scheduler=self.scheduler) as workers:
             yield Schedule(plan, finished, workers, meter)
+
+
+def _threads(jobs: int | None) -> int:
+    """Settled before any work, since it refuses where `ulimit -v` leaves too little room."""
+    from forestlab.sweeps.executors import thread_count  # loads Numba
+
+    return thread_count(jobs)
 
 
 def log_single_run(
@@ -106,7 +115,7 @@ def log_single_run(
     ) as writer:
         for key, document in (documents or {}).items():
             writer.log_document(key, document)
-        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None), grower=grower)
+        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None), _threads(None), grower)
     return done.with_sweep(writer.sweep)
 
 
@@ -116,7 +125,7 @@ def finish(
     writer: SweepWriter,
     runs: list[Run],
     meter: Meter,
-    jobs: int | None = None,
+    threads: int,
     grower: Grower | None = None,
 ) -> SweepResult:
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
@@ -124,7 +133,6 @@ def finish(
     from forestlab.sweeps.alternatives import other_validations
     from forestlab.sweeps.cross_validation import cross_validate
     from forestlab.sweeps.effects import stored_effects
-    from forestlab.sweeps.executors import thread_count
     from forestlab.sweeps.needs import affordable_needs
     from forestlab.sweeps.outputs import correlations, points
 
@@ -133,14 +141,14 @@ def finish(
     if runs:
         writer.log_table("correlations", related := correlations(plan.inputs, runs))
     if judged:
-        if len(needs := affordable_needs(plan.inputs, runs, related, thread_count(jobs))):
+        if len(needs := affordable_needs(plan.inputs, runs, related, threads)):
             writer.log_table("needs", needs)
-        for name, table in stored_effects(plan.inputs, runs, thread_count(jobs), grower).items():
+        for name, table in stored_effects(plan.inputs, runs, threads, grower).items():
             writer.log_table(name, table)
-        if len(folds := cross_validate(plan.inputs, runs, thread_count(jobs), meter)):
+        if len(folds := cross_validate(plan.inputs, runs, threads, meter)):
             writer.log_table("folds", folds)
     plan.inputs.release()
-    if judged and len(others := other_validations(plan.inputs, runs, thread_count(jobs))):
+    if judged and len(others := other_validations(plan.inputs, runs, threads)):
         writer.log_table("validations", others)
     if len(plan.inputs.features) == 2:
         writer.log_table("points", points(plan.inputs))

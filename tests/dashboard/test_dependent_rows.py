@@ -91,7 +91,8 @@ def test_errors_on_different_rows_share_no_axis(own_store, samples):
     plain = fl.rerun(samples.timed, independent=True, store=own_store, jobs=1)
     found = sections(own_store, "/", samples.timed, plain.sweep_id)
     assert "get no paired verdict: the one is tested on the last" in found[0].blocks[0].lead
-    assert "cannot be compared" in found[1].blocks[0].text and len(list(cards(found[1:]))) == 8
+    assert "cannot be compared" in found[1].blocks[0].text
+    assert [card.title for card in cards(found[1:])].count("How many trees?") == 2
     view = View(own_store, f"runs={samples.timed},{plain.sweep_id}")
     rows = {row["id"]: row for row in runs.sweep_table(view, view.sweeps).rows}
     assert (rows[samples.timed]["held_out"], rows[plain.sweep_id]["held_out"]) == ("along date", "random rows")

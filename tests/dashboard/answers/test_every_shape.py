@@ -104,8 +104,8 @@ def test_a_figure_has_its_look_and_its_legend_without_the_page(lab, path, names)
 def test_runs_of_different_targets_never_share_a_chart(lab):
     charts = [lab.cards("/trajectories", "numbers,classes", group=group)["curves"] for group in (0, 1)]
     titles = [chart.figure["layout"]["yaxis"]["title"]["text"] for chart in charts]
-    assert titles == ["RMSE (progression)", "Error rate"]
-    assert [set(chart.data()["run"]) for chart in charts] == [set(lab.runs("numbers")), set(lab.runs("classes"))]
+    assert titles == ["Error rate", "RMSE (progression)"]  # the older sweep first
+    assert [set(chart.data()["run"]) for chart in charts] == [set(lab.runs("classes")), set(lab.runs("numbers"))]
 
 
 @pytest.mark.parametrize("table", ["curves", "importances", "predictions"])

@@ -182,7 +182,7 @@ def test_regression_shows_predictions_in_the_targets_units(lab):
 
 def test_runs_on_different_splits_get_no_paired_verdict(lab):
     rows = lab.cards("/verdict", "classes,short")["pairs"].rows
-    unpaired = [row for row in rows if row[2].text == "not paired"]
+    unpaired = [row for row in rows if row[1].text == "not paired"]
     assert unpaired and all("different splits" in row[3] for row in unpaired)
 
 
