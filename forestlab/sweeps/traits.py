@@ -29,7 +29,8 @@ _SPLITTING = ("test_size", "split_seed", "stratify", "resplit")
 _RECODING = ("na", "categorical")
 _PHRASES = {"trees": "{} trees", "repeats": "{} repeats", "engine": "{} engine", "m": "m = {}", "models": "models {}"}
 MODELS = PARAMETERS["models"].title
-WEAK = (PARAMETERS["trees"].title, MODELS)  # as labels, since they often follow from another option
+# Ever weaker as labels, since they often follow from another option.
+WEAKNESS = {PARAMETERS[name].title: rank for rank, name in enumerate(("trees", "models", "repeats"), 1)}
 # What an empty option comes to, which a rerun of one run spells out.
 _AS_GOOD_AS_EMPTY = {"criterion": (["gini"], ["squared_error"]), "max_samples": ([1.0],)}
 MOST_LETTERS = 28  # of the columns' names in a phrase
@@ -119,7 +120,7 @@ def differences(recipes: Sequence[Recipe]) -> list[Respect]:
     found = [
         _fitted_on(recipes),
         *data,
-        *sorted(options, key=lambda respect: (respect.in_run_names, respect.title in WEAK)),
+        *sorted(options, key=lambda respect: (respect.in_run_names, WEAKNESS.get(respect.title, 0))),
     ]
     found = [respect for respect in found if len({trait.key for trait in respect.traits}) > 1]
     # A test file, or an analyst's own split, shows in no option.
