@@ -19,7 +19,7 @@ class HeldModel(Model):
         self.hold(tick)
         X = self.inputs.matrix(self.split.train)
         self.ranges = np.array([np.fmin.reduce(X), np.fmax.reduce(X)])
-        self.whole_numbers = ~(X % 1 > 0).any(axis=0)
+        self.whole_numbers = np.count_nonzero(X % 1 > 0, axis=0) == 0
         self._remembered: dict[bytes, Answer] = {}
         self.answer_one(X[:1].copy())
         if not run.sweep.profile.classes:

@@ -43,7 +43,7 @@ def waterfall_chart(found: Reasons, title: str, top: int = USUAL_TOP) -> Chart:
         "hovertext": [f"{label(name, 80)}<br><b>{text}</b>" for name, text in zip(names, texts, strict=True)],
         "hoverinfo": "text",
     }
-    links = {"type": "scatter", "mode": "lines", "hoverinfo": "skip", "line": {"color": marks.FAINT, "width": 1}}
+    links: Trace = {"type": "scatter", "mode": "lines", "hoverinfo": "skip", "line": {"color": marks.FAINT, "width": 1}}
     links |= {"x": [x for level in levels for x in (level, level, None)]}
     links |= {"y": [y for place in range(last) for y in (place, place + 1, None)]}
     ends = marks.dots(levels[[0, -1]], [0, last], color=MUTED, symbol="diamond", size=10)

@@ -52,12 +52,12 @@ class Reasons:
         return self.shap.table(self.features)
 
     def take(self, rows: slice) -> "Reasons":
-        shap, labels = self.shap._make(part[rows] for part in self.shap), self.labels
+        labels = None if self.labels is None else self.labels[rows]
         return replace(
             self,
             X=self.X[rows],
-            shap=shap,
-            labels=None if labels is None else labels[rows],
+            shap=self.shap.take(rows),
+            labels=labels,
             weights=at(self.weights, rows),
         )
 

@@ -38,6 +38,9 @@ class Shap(NamedTuple):
     base: Floats  # (rows,)
     values: Floats  # (rows, features)
 
+    def take(self, rows: slice) -> "Shap":
+        return Shap(self.base[rows], self.values[rows])
+
     def decoded(self, target: Column) -> "Shap":
         return Shap(self.base * target.scale + target.offset, self.values * target.scale)
 
@@ -82,8 +85,10 @@ def shap_values(
 
 def _add(splits: Splits, X: Features, outputs: Integers, voting: Voting, sums: Floats) -> None:
     points, votes = WIDTH * -(-int(splits.widths.max()) // (2 * WIDTH)), plain(voting, np.float64)
-    explain, scratch = (_one_by_one, _Single.of) if len(X) <= FEW_ROWS else (_in_lanes, _Lanes.of)
-    explain(splits, X, outputs, votes, _rules(points), sums, scratch(splits, X.shape[1], points))
+    if len(X) <= FEW_ROWS:
+        _one_by_one(splits, X, outputs, votes, _rules(points), sums, _Single.of(splits, X.shape[1], points))
+    else:
+        _in_lanes(splits, X, outputs, votes, _rules(points), sums, _Lanes.of(splits, X.shape[1], points))
 
 
 @cache

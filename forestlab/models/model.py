@@ -32,7 +32,7 @@ from forestlab.sweeps.lookup import stored_spec
 from forestlab.sweeps.outputs import own_units
 
 Tick = Callable[[float], None]  # takes the share of the trees that is done, and may raise to cancel
-Trees = TypeVar("Trees", Batch, Splits)
+Trees = TypeVar("Trees", bound=Batch | Splits)
 NODES_AT_ONCE = 500_000  # in a held batch: enough that Python's cost for each one does not count
 BYTES_PER_OUTPUT = 24  # the sums, their means, and the table
 BYTES_PER_REASON = 32  # the sums, one batch's, their means, and the table
@@ -171,7 +171,7 @@ class Model:
 
     def _reasons(
         self,
-        trees: Iterable[Batch] | Iterable[Splits],
+        trees: Iterable[Batch | Splits],
         X: Features,
         outputs: int | NDArray[np.intp],
         tick: Tick | None,

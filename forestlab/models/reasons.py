@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import cast
 
 import numpy as np
 
@@ -45,7 +44,7 @@ def reasons(
         return of_sample(model, positive)
     if rows is not None and rows not in parts:
         raise ForestlabError(f"{run.name} has no {rows!r} rows to explain. Choose from {wording.listed(parts)}.")
-    parts = parts if rows is None else [cast(Part, rows)]
+    parts = parts if rows is None else [rows]
     if row == "worst":
         if (mistakes := worst_mistakes(run, parts[0])).empty:
             raise ForestlabError(f"{run.name} has no mistake on the {wording.PART_NAMES[parts[0]]} rows. Name a row.")

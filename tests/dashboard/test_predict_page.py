@@ -172,3 +172,14 @@ def test_a_worst_mistake_has_its_waterfall_on_verdict(client, store, samples, pa
     found = client.get(f"/csv?{address.partition('?')[2]}&why={mistakes['row'][2] + 1}&page=/verdict&chart=waterfall")
     steps = pd.read_csv(io.BytesIO(found.data), encoding="utf-8-sig")
     assert steps["base"][0] + steps["shap"].sum() == pytest.approx(mistakes["prediction"][2])
+
+
+def test_the_refit_on_all_rows_scores_the_same_file(connect, own_store, samples):
+    client = connect(own_store)
+    address = f"/predict?runs={samples.regression}&file={upload(client, csv_of(new_rows(5)))}"
+    assert "Refit on all rows" in settled(client, address).text
+    final = fl.refit(samples.regression, store=own_store)
+    link = re.search(r'href=\\"(/predict[^"]*)\\">See the final model', settled(client, address).text)[1]
+    drawn = settled(client, unescape(link))
+    assert "on all 120 labelled rows" in drawn.text
+    np.testing.assert_allclose(download(client, drawn)["prediction"], fl.predict(final, new_rows(5))["prediction"])

@@ -1,6 +1,8 @@
 """Predict: score a file, or start from any row and watch its prediction and reasons follow its values."""
 
+from dataclasses import replace
 from typing import Any
+from urllib.parse import urlencode
 
 from dash import Dash, html
 
@@ -35,6 +37,8 @@ def heading(view: View) -> list[Section]:
     warning = asked.level and coverage_warning(run, asked.level)
     headline = Headline(lead, "What does it predict for a new row, and why?", list(filter(None, notes)))
     rows = final_model(view, run, "/predict") or ([] if run.kind is OUTSIDE else [Callout(model_sentence(run))])
+    kept = "&" + urlencode({"file": view.text("file")})  # so that the other model scores the same file
+    rows = [replace(one, link=(one.link[0], one.link[1] + kept)) if one.link else one for one in rows]
     return [Section([headline, *rows, *([Callout(warning, "warning")] if warning else [])])]
 
 
@@ -46,7 +50,7 @@ def toolbar(view: View) -> Any:
 
 def export(view: View) -> Any:
     asked = choices_of(view)
-    options = {"threshold": asked.decision.threshold} if asked.decision else {}
+    options: dict[str, Any] = {"threshold": asked.decision.threshold} if asked.decision else {}
     button = sweep_parts.export_button(asked.run.run_id, "Export this run", **options)
     return None if asked.run.kind is OUTSIDE else html.Div(button, className="actions hand-over")
 
