@@ -59,6 +59,6 @@
       forestlab.actions.pick();
     }
     if (event.key === "n") document.querySelector(".new-sweep").click();
-    if (/^[1-9]$/.test(event.key)) document.querySelectorAll(".side nav a")[event.key - 1]?.click();
+    if (/^\d$/.test(event.key)) document.querySelectorAll(".side nav a")["1234567890".indexOf(event.key)]?.click();
   });
 })();

@@ -123,7 +123,9 @@ def returns(view: View) -> list[Section]:
     if len(scope.sides) > 1:
         charts = [replace(chart, key=f"{chart.key}-side-{number}") for number, chart in enumerate(charts, 1)]
     faint = draw.background(scope, fitted)
-    fitted = {run: series for run, series in fitted.items() if run not in faint}
+    fitted = {
+        run: series for run, series in fitted.items() if run not in faint and (len(fitted) < 2 or not run.stopped_early)
+    }
     legend = line_legend(fitted.values())
     card = partial(Chart, legend=legend)
     if fitted:

@@ -32,7 +32,8 @@ EFFECTS = {"oob_error": "The ensemble", "tree_error": "One tree", "bound": "Brei
 def _evidence(scope: Scope, tuning: Tuning) -> list[Block]:
     """The loss that the choice was made on, and the error rate beside it where they differ."""
     deciding = setting_chart(scope, tuning)
-    if tuning.best_run is None or scope.task == "regression":
+    stopped = sum(run.stopped_early for run in tuning.runs)
+    if tuning.best_run is None or scope.task == "regression" or 0 < stopped == len(tuning.runs) - 1:
         return [deciding]
     caption = "The Brier score decides, as it is less noisy. The error rate only rules out what is clearly worse."
     error = replace(setting_chart(scope, tuning, "error"), caption=caption, width="half")

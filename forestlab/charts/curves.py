@@ -217,6 +217,8 @@ def curves_chart(
         caption += ". Boosting is drawn by round, up to where it stopped"
     if faint:
         caption += f". The best of each model stands out from {wording.count(len(faint), 'other run')}"
+        if stopped := sum(run.stopped_early for run in faint):
+            caption += f", of which {stopped:,} stopped early"
     every = [run for run in by_run if spread == "repeats" and run.kind.has_trees]
 
     def data() -> pd.DataFrame:

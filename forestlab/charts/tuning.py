@@ -87,7 +87,8 @@ def _compared(table: pd.DataFrame, column: str, part: str, unit: Unit, decides: 
         + (f"<br>{'Tied with' if tied else 'Worse than'} the best" if decides else "")
         for name, size, tied in zip(scored["name"], value, filled, strict=True)
     ]
-    symbols = ["circle" if tied else "circle-open" for tied in filled]
+    shapes = zip(scored["stopped_early"], filled, strict=True)
+    symbols = [("diamond" if stopped else "circle") + ("" if tied else "-open") for stopped, tied in shapes]
     points = marks.dots(scored["x"], value, hover, color=list(scored["colour"]), symbol=symbols, size=10)
     points["marker"]["line"] = {"width": [0 if tied else 2 for tied in filled]}
     chosen = scored[scored["recommended"]]
@@ -127,7 +128,8 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str | None = None, heigh
         other = Series(f"{scope.names[own[0].run_id]} and its like", MUTED, _metrics(scope, own, metric, place))
         faint = {"opacity": 0.45, "name": "Other runs", "legendgroup": "Other runs"}
         traces.append(_joined(other, column, unit, held_out, width=1) | faint)
-    table = _metrics(scope, tuning.runs, metric, place).join(tuning.table[["tied", "recommended"]].fillna(False))
+    standings = tuning.table[["tied", "recommended", "stopped_early"]].fillna(False)
+    table = _metrics(scope, tuning.runs, metric, place).join(standings)
     if tested := table[f"test_{metric}"].notna().any():
         traces.append(_joined(Series("Test", MUTED, table, "dash"), f"test_{metric}", unit, "Test", width=1.4))
     drawn = figure(
@@ -138,6 +140,7 @@ def setting_chart(scope: Scope, tuning: Tuning, metric: str | None = None, heigh
         (tuning.best_run, Swatch(held_out, MUTED, "solid")),
         (decides, Swatch("Tied with the best", colour)),
         (decides and not table["tied"].all(), Swatch("Worse", colour, "ring")),
+        (decides and table["stopped_early"].any(), Swatch("Stopped early", colour, "diamond")),
         (tuning.recommended_run, Swatch("Recommended", colour, "target")),
         (tested, Swatch("Test", MUTED, "dash")),
         (rest, Swatch("Other runs", translucent(MUTED, 0.45), "solid")),
@@ -165,7 +168,8 @@ def reason_chart(tuning: Tuning, key: str, title: str, caption: str, names: Mapp
     table = tuning.table.assign(x=tuning.table["value"])
     looks = zip(names.items(), (GREEN, VIOLET, MUTED), DASHES, strict=False)
     every = {column: Series(name, colour, table, dash) for (column, name), colour, dash in looks}
-    lines = {column: series for column, series in every.items() if table[column].notna().any()}
+    fewest = 2 if table["stopped_early"].any() else 1  # what only the full runs have can be a stray dot
+    lines = {column: series for column, series in every.items() if table[column].count() >= fewest}
     traces = [_joined(series, column, unit, "m = %{x}:") for column, series in lines.items()]
     drawn = figure(traces, height=300, yaxis=unit.axis(rangemode="tozero"), **m_axis(list(table["x"]), tuning.marks))
     data = unit.errors(table[["name", "value", *lines]].rename(columns={"value": "m"}))
@@ -186,12 +190,13 @@ def heat_chart(by_run: Mapping[Run, Series], part: str, unit: Unit) -> Chart:
         [f"<b>{label(name, 60)}</b><br>{cell} at {size:,} trees" for size, cell in zip(sizes, row, strict=True)]
         for name, row in zip(curves, text, strict=True)
     ]
+    rows = [f"{run.settings.m} {wording.STOPPED}" if run.stopped_early else str(run.settings.m) for run in by_run]
     most = np.nanquantile(values, 0.8)  # The first few trees' errors would take up the whole scale.
     drawn = figure(
         [marks.shades(values, hover, text)],
         height=int(np.clip(90 + 26 * len(values), 220, 760)),
         xaxis=axis("Trees (B)", **marks.column_axis([f"{size:,}" for size in sizes])),
-        yaxis=axis(PARAMETERS["m"].title, **marks.row_axis([str(run.settings.m) for run in by_run])),
+        yaxis=axis(PARAMETERS["m"].title, **marks.row_axis(rows)),
         coloraxis=marks.shade_scale(np.nanmin(values), most, unit, max(values.shape)),
         margin={"t": 8},
     )

@@ -95,7 +95,15 @@ def test_every_section_of_every_page_draws(page, serve, samples, store, tmp_path
         drawn.update(drawn_sections(page, store))
     two_targets = [f"{one.path}?runs={deep},{samples.regression}" for one in PAGES if one.compares]
     dependent = [f"{one.path}?runs={samples.timed},{samples.grouped}&by=colour" for one in PAGES if one.compares]
-    for address in (*two_targets, *dependent, f"/?runs={warned}", "/learn?study=bootstrap"):
+    fewer = fl.rerun(deep, store=store, drop="colour").sweep_id
+    for address in (
+        *two_targets,
+        *dependent,
+        f"/tuning?runs={deep}",
+        f"/features?runs={deep},{fewer}",
+        f"/?runs={warned}",
+        "/learn?study=bootstrap",
+    ):
         visit(page, site + address)
         drawn.update(drawn_sections(page, store))
     rows = table("regression").to_csv(index=False)
