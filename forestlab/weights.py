@@ -36,7 +36,7 @@ def per_row(weights: Weights, rows: int) -> Floats:
 
 
 def mean(values: ArrayLike, weights: Weights) -> float:
-    return float(np.average(values, weights=weights))
+    return float(np.average(np.asarray(values), weights=weights))
 
 
 def known_mean(values: Floats, weights: Weights) -> float:

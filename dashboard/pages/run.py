@@ -215,7 +215,11 @@ def depth_control(view: View) -> Any:
     if not (run := _single_tree(view)):
         return None
     weighted = " Its classes are weighted, so a branch can predict one that few of its rows have."
-    about = "As grown in the first repeat." + weighted * bool(run.settings.class_weight)
+    if run.sweep.weight and run.sweep.profile.classes:
+        weighted = " Its rows are weighted, so a branch can predict a class that few of them have."
+    elif not run.settings.class_weight:
+        weighted = ""
+    about = "As grown in the first repeat." + weighted
     head = html.Div([html.H2("The tree"), html.P(about)], className="page-head")
     return html.Div(
         [head, controls.segmented(view, "depth", "Depth shown", DEPTHS, DEFAULT_DEPTH)], className="spread titled"

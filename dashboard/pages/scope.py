@@ -8,6 +8,7 @@ from dash import html
 from forestlab.charts.scope import Scope
 from forestlab.conclusions import Conclusions, comparable_groups, conclude
 from forestlab.conclusions.paired import group_by
+from forestlab.conclusions.validation import weighting
 from forestlab.records import Run
 from forestlab.sweeps import lineage
 from forestlab.sweeps.sides import side_by_side
@@ -59,18 +60,21 @@ def scope_of(view: View) -> Scope:
 
 
 def switcher(view: View) -> Any:
-    """A page's first section: any damage to its runs, and a choice among the groups when there are several."""
+    """A page's first section: any damage to its runs, their weights, and a choice among several groups."""
     found, faults = scopes(view), scope_of(view).conclusions.damage
-    notice = sweep_parts.notice(" ".join(faults), "warning") if faults else None
+    notices = [sweep_parts.notice(" ".join(faults), "warning")] if faults else []
+    notices += [html.P(sentence, className="muted") for sentence in weighting(scope_of(view).lead.sweep)]
     if len(found) == 1:
-        return notice
+        return notices if notices[1:] else next(iter(notices), None)
     options = {str(index): f"{scope.title} ({scope.task})" for index, scope in enumerate(found)}
     subjects = {side.subject for scope in found if (side := scope.lead.side)}
     why = f"The chosen runs predict {len(subjects)} different things, so their errors are shown apart."
     if len(subjects) == 1:
-        why = "The chosen runs hold out different rows, so their errors cannot be compared and are shown apart."
+        weighted = len({scope.lead.sweep.weight for scope in found}) > 1
+        how = "weigh their rows differently" if weighted else "hold out different rows"
+        why = f"The chosen runs {how}, so their errors cannot be compared and are shown apart."
     choice = controls.toolbar(controls.select(view, GROUP, "Target", options), html.P(why, className="muted mb-1"))
-    return [choice, notice] if notice else choice
+    return [choice, *notices] if notices else choice
 
 
 def history(view: View, scope: Scope, *topics: str) -> list[Callout]:

@@ -225,6 +225,6 @@ def residual_charts(found: Residuals, target: str, colour: str, subject: str) ->
     yield card("residuals", "Residuals against predictions", drawn, data, caption=caption, legend=legend)
 
     middles, zero = (counts["left"] + counts["right"]) / 2, marks.rule(x=0)
-    heights = marks.bars(middles, counts["rows"], colour, "%{y:,} rows near %{x:,.5~r}", 0.85)
+    heights = marks.bars(middles, counts["rows"], colour, "%{y:,.0f} rows near %{x:,.5~r}", 0.85)
     drawn = figure([heights], height=240, xaxis=residual.axis(), yaxis=axis("Rows"), shapes=[zero], bargap=0.08)
     yield Chart("residual-counts", "Distribution of residuals", drawn, counts.copy)

@@ -18,7 +18,7 @@ def grounds(sweep: Sweep) -> list[str]:
     """What a sweep's errors stand for, then why, and what another split would have claimed."""
     sentences = [
         f"Errors are measured on {sweep.details.tested_on}.",
-        *_weighted(sweep),
+        *weighting(sweep),
         sweep.profile.validation.reason,
     ]
     others = read(sweep, "validations") if "validations" in sweep.tables else None
@@ -27,15 +27,16 @@ def grounds(sweep: Sweep) -> list[str]:
     return list(filter(None, sentences))
 
 
-def _weighted(sweep: Sweep) -> list[str]:
-    profile = sweep.profile
-    return [profile.weighting.sentence(profile.rows)] if profile.weighting else []
+def weighting(sweep: Sweep) -> list[str]:
+    """A sentence on its weights, if it has any."""
+    found = sweep.profile.weighting if sweep.weight else None
+    return [found.sentence(sweep.profile.rows)] if found else []
 
 
 def footing(sweep: Sweep, *, brief: bool = False) -> Notice:
     """The `grounds`, and how to choose another split. With `brief`, a plain split that was not asked for is a line."""
     validation, sentences = sweep.profile.validation, grounds(sweep)
-    weighted = _weighted(sweep)
+    weighted = weighting(sweep)
     if brief and not sweep.split and not sweep.details.spec.get("independent") and not sentences[2 + len(weighted) :]:
         sentences = [*weighted, "Rows are taken as independent. If some belong together, say so."]
     elif validation.kind == "rows" and not validation.copies:

@@ -59,7 +59,7 @@ class WeightColumn(NamedTuple):
                 f"{reading.sheet.name} has no column {like.name!r}, and a test error that is not weighted would not be "
                 "like the other errors. Add that column."
             )
-        return like and cls.read(reading, like.name, like)
+        return cls.read(reading, like.name, like) if like else None
 
     def hide_weightless(self, reading: Reading, target: str, findings: Findings) -> int:
         """Blank the target in the rows of weight 0, so that they shape no class, level or split. Gives their number."""
@@ -75,12 +75,12 @@ class WeightColumn(NamedTuple):
         if len(bad := np.flatnonzero(usable & _faulty(self.values))):
             shown = bad[:ROWS_NAMED]
             cells = (repr(text[:20]) if text else "missing" for text in texts_of(self.cells.take(shown)))
-            rows = [f"data row {row + 1:,} ({cell})" for row, cell in zip(shown, cells, strict=True)]
+            rows = [f"{row + 1:,} ({cell})" for row, cell in zip(shown, cells, strict=True)]
             more = [f"{len(bad) - len(shown):,} more"] * (len(bad) > len(shown))
             raise ForestlabError(
                 f"A weight is a finite number from 0 up, and {self.column.name!r} in {self.file} has none in "
-                f"{listing(rows + more, ROWS_NAMED + 1)}. Correct {'them' if rows[1:] else 'it'}, or write 0 to leave "
-                "a row out."
+                f"data row{'s' * (len(bad) > 1)} {listing(rows + more, ROWS_NAMED + 1)}. "
+                "Give one, or write 0 to leave a row out."
             )
         return self.values[usable]
 

@@ -70,7 +70,7 @@ def _auc(is_positive: NDArray[np.bool_], shares: NDArray[np.float64], weights: W
     if weights is not None:
         place = np.unique(shares, return_inverse=True)[1]
         above, below = (np.bincount(place, weights * side) for side in (is_positive, ~is_positive))
-        return mean(below.cumsum() - below / 2, above) / below.sum()
+        return mean(below.cumsum() - below / 2, above.astype(float)) / float(below.sum())
     positives, negatives = np.sort(shares[is_positive]), np.sort(shares[~is_positive])
     beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
     return float(beaten.mean() / (2 * len(negatives)))

@@ -173,7 +173,7 @@ def _nodes(tree: Batch, inputs: SweepInputs, train: Rows) -> pd.DataFrame:
         "samples": tree.samples.astype(np.int64),
         "impurity": tree.impurity * target.scale**2,
     }
-    shares = {f"p_{label}": tree.value[:, k] for k, label in enumerate(inputs.profile.classes)}
+    shares: Columns = {f"p_{label}": tree.value[:, k] for k, label in enumerate(inputs.profile.classes)}
     if shares and (tree.weight != tree.samples).any():  # the shares are of the weight, and not of the rows
         counts = _class_counts(tree, inputs.matrix(train), inputs.dataset.y[train].astype(np.intp))
         shares |= {f"rows_{label}": counts[:, k] for k, label in enumerate(inputs.profile.classes)}

@@ -21,6 +21,7 @@ from forestlab.data.loading import load, reload
 from forestlab.errors import ForestlabError
 from forestlab.explain.intervals import Calibration
 from forestlab.profile import ReadOptions
+from forestlab.sweeps import race
 
 SMALL = {"trees": 20, "repeats": 1, "m": 2, "models": "forest", "jobs": 1}
 BY_W = ReadOptions(weight="w")
@@ -60,7 +61,7 @@ def test_a_bad_weight_is_refused_with_its_row(tmp_path, cell, shown):
     frame = table().astype({"w": str})
     frame.loc[[6, 40], "w"] = cell
     frame.to_csv(path := tmp_path / "t.csv", index=False)
-    with pytest.raises(ForestlabError, match=rf"'w' in t.* row 7 \({shown}\) and data row 41"):
+    with pytest.raises(ForestlabError, match=rf"'w' in t.* rows 7 \({shown}\) and 41"):
         fl.inspect(path, "y", weight="w")
 
 
@@ -68,13 +69,13 @@ def test_a_bad_weight_is_refused_with_its_row(tmp_path, cell, shown):
     ("change", "options", "message"),
     [
         ({"w": 0}, {}, "Every weight in 'w'.* is 0"),
-        ({}, {"weight": "kind"}, "data row 1 .* and 295 more"),
+        ({}, {"weight": "kind"}, "data rows 1 .* and 295 more"),
         ({}, {"weight": "y"}, "also asked for"),
         ({}, {"keep": "w"}, "also asked for"),
         ({}, {"weight": "ww"}, "--weight: "),
         ({}, {"weight": np.ones(300)}, "name of a column"),
         ({}, {"test_file": table().drop(columns="w")}, "has no column 'w'"),
-        ({}, {"test_file": table().assign(w=-1)}, "data row 1 "),
+        ({}, {"test_file": table().assign(w=-1)}, "data rows 1 "),
     ],
 )
 def test_weights_that_cannot_serve_are_refused(change, options, message):
@@ -217,6 +218,29 @@ def test_a_tracked_model_pairs_with_a_sweep_of_the_same_weights(store):
     assert tracked.runs[0].metrics["test_r2"] == pytest.approx(model.score(*data[2:], rows.weight_test))
     assert compare_runs([swept.recommended, tracked.runs[0]]).pairs[0].p is not None
     assert fl.rerun(tracked, store=store, jobs=1).identical
+
+
+@pytest.mark.slow
+def test_a_race_projects_the_weighted_loss(store, monkeypatch):
+    monkeypatch.setattr(race, "CHEAP", 0)
+    monkeypatch.setattr(race, "ROUND_WORK", 1)
+    result = fl.sweep(table(600), "y", weight="w", models="forest", repeats=1, store=store, jobs=1)
+    stopped = [run for run in result.runs if run.stopped_early and run.settings.trees > 16]
+    assert stopped
+    for run in stopped:
+        rows = rows_of(run, "oob")
+        plain, projected = metrics.mean_squared_error(rows["truth"], rows["prediction"]), run.metrics["projected_loss"]
+        assert plain < 0.8 * projected and projected == pytest.approx(run.metrics["oob_error"], rel=0.15)
+
+
+@pytest.mark.slow
+def test_an_export_needs_no_weights_and_shap_starts_from_the_weighted_mean(store, numbers):
+    new = table(5)[["a", "b", "kind"]]
+    found = fl.predict(numbers, new, store=store, jobs=1, explain=True)
+    np.testing.assert_allclose(fl.export(numbers, store=store, jobs=1).pipeline.predict(new), found["prediction"])
+    frame = table()
+    model = fl.ForestRegressor(1, bootstrap=False).fit(frame[["a", "b"]], frame["y"], frame["w"])
+    assert model.explain(new[["a", "b"]])["base"][0] == pytest.approx(np.average(frame["y"], weights=frame["w"]))
 
 
 def test_an_estimator_takes_sample_weight():

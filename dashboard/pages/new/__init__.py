@@ -141,6 +141,7 @@ def target(view: View, sweep: Draft) -> Any:
         entries(view, sweep, names + ["positive"] * bool(profile.classes), *held_out, target=targets, positive=classes),
         html.P(" ".join([data_sentence(profile), *map(by_label, profile.steps)]), className="muted"),
         holding_out.verdict(profile),
+        html.P(profile.weighting.sentence(profile.rows), className="muted") if profile.weighting else None,
         fields.about_data(notices, len(notices)),
     )
 
