@@ -240,7 +240,7 @@ def test_a_sweep_that_cannot_fit_in_memory_is_refused(tmp_path, monkeypatch):
 
 
 def test_scarce_memory_costs_threads_before_it_costs_the_sweep(monkeypatch):
-    plan = prepare(fl.SweepSpec(models="bagging,forest"), load(classes(), target="y"))
+    plan = prepare(fl.SweepSpec(models="bagging,forest", trees=200), load(classes(), target="y"))
     plenty = executors.affordable_threads(plan.inputs, plan.grid, 64)
     room = executors.growing_bytes(plan.inputs, plan.grid[-1], 20)
     monkeypatch.setattr(executors, "available_memory", lambda: room)
