@@ -71,7 +71,8 @@ class RunningVotes:
         rows = len(y)
         self._part_ends, self._sample = part_ends(in_parts) if in_parts and rows else [], sampled(rows, outputs)
         self._trees = 0
-        self._by_then: list[tuple[Floats, Floats]] = []  # the votes and the voters at each part's end
+        shape = len(self._part_ends), len(y[self._sample])
+        self._by_then = np.empty((*shape, outputs)), np.empty(shape)  # the votes and the voters at each part's end
         self._out_of_bag, self._weights = out_of_bag, weights
         self._class_rows = np.bincount(y.astype(np.int64), minlength=outputs) if outputs > 1 else np.array([rows])
         self._tally = _Tally(
@@ -99,12 +100,18 @@ class RunningVotes:
             by_tree = {name: getattr(batch, name)[first:last] for name in ("in_bag", "leaf", "places")}
             self._add(batch._replace(starts=batch.starts[first : last + 1], **by_tree), labels, leaves[first:last])
             if last in ends:
-                self._by_then.append((self._tally.votes[self._sample].copy(), self._tally.voters[self._sample].copy()))
+                part = self._part_ends.index(before + last)
+                for kept, now in zip(self._by_then, (self._tally.votes, self._tally.voters), strict=True):
+                    kept[part] = now[self._sample]
 
     def subforests(self) -> Subforests | None:
-        if not self._by_then:
+        """Ask once, when every tree has been added."""
+        if not self._part_ends:
             return None
-        votes, voters = (np.diff(sums, axis=0, prepend=0) for sums in zip(*self._by_then, strict=True))
+        votes, voters = self._by_then
+        for part in range(len(votes) - 1, 0, -1):
+            votes[part] -= votes[part - 1]
+            voters[part] -= voters[part - 1]
         rows = np.arange(len(self._tally.y))[self._sample]
         return Subforests(rows, self._tally.y[rows], votes, voters, at(self._weights, rows))
 

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from importlib import import_module
 from itertools import islice
 from typing import Protocol
@@ -53,7 +53,8 @@ def affordable_threads(inputs: SweepInputs, grid: Collection[Settings], threads:
         held = COPIES_WHILE_LOGGING + (len(grid) if inputs.spec.trees == "auto" else 0)  # a race holds a whole round
         results = held * inputs.spec.most_repeats * result_bytes(inputs)
         growing = [inputs.dataset.X.nbytes + growing_bytes(inputs, settings, count) for settings in grid if count]
-        return reserved_bytes(count) + results + max(growing, default=0)
+        at_once = sorted(growing)[-2 if inputs.spec.trees == "auto" and count > 1 else -1 :]  # with a rival beside it
+        return reserved_bytes(count) + results + sum(at_once)
 
     room = available_memory()
     while threads > 1 and needed(threads) > room:
@@ -84,15 +85,19 @@ class Threads:
         self.width = jobs
         self._inputs, self._meter = inputs, meter
         self._needs_sklearn = any(planned.settings.needs_sklearn for planned in planned_fits)
+        self._racing = inputs.spec.trees == "auto" and any(planned.settings.kind.has_oob for planned in planned_fits)
         self._room = (available_memory() - reserved_bytes(jobs)) // 4
         self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="forestlab-fit")
+        self._aside = ThreadPoolExecutor(2, thread_name_prefix="forestlab-fit")
         self._cores = threading.Semaphore(jobs)
         self._turn = threading.Lock()
         self._imported = threading.Event()
         self._stopped = False
 
     def submit(self, planned: PlannedFit, abreast: int) -> Future[Repeat]:
-        return self._pool.submit(self._fit, planned, abreast)
+        # Rivals mostly wait for Python's lock, so on a core of their own they would keep it from a race's next round.
+        aside = planned.settings.kind.is_rival and self._racing and self.width > 1
+        return (self._aside if aside else self._pool).submit(self._fit, planned, 0 if aside else abreast)
 
     def start(self) -> None:
         """Import scikit-learn on the calling thread: two threads that import one package can deadlock."""
@@ -109,7 +114,8 @@ class Threads:
     def close(self) -> None:
         self._stopped = True
         self._imported.set()
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        for pool in (self._pool, self._aside):
+            pool.shutdown(wait=False, cancel_futures=True)
 
     def _fit(self, planned: PlannedFit, abreast: int) -> Repeat:
         def on_trees(count: int) -> None:
@@ -119,8 +125,8 @@ class Threads:
 
         if planned.settings.needs_sklearn:
             self._imported.wait()
-        threads = self.width // self._side_by_side(planned, abreast)
-        with self._holding(threads):
+        threads = self.width // self._side_by_side(planned, abreast) if abreast else 1
+        with self._holding(threads) if abreast else nullcontext():
             if self._stopped:
                 raise CancelledError
             return fit_repeat(self._inputs, planned, threads, on_trees)
@@ -169,10 +175,9 @@ class Fits:
         self._spec, self._workers, self._meter = inputs.spec, workers, meter
         ensembles = [planned for planned in planned_fits if planned.settings.kind.has_oob]
         last = ensembles[len(ensembles) - len(ensembles) % workers.width :]
-        # Two of unequal cost would leave cores idle side by side, so they take turns.
-        self._abreast = (
-            dict.fromkeys(ensembles, 1) if together and len(ensembles) <= 2 else dict.fromkeys(last, len(last))
-        )
+        # A race's finalists differ so much in cost that side by side they would leave cores idle.
+        in_turn = together and inputs.is_large and not ensembles[0].early
+        self._abreast = dict.fromkeys(ensembles, 1) if in_turn else dict.fromkeys(last, len(last))
         self._waiting = iter(planned_fits)
         self._started: deque[tuple[PlannedFit, Future[Repeat]]] = deque()
         self._submit(None if together else max(workers.width + 1, WAITING_RESULT_BYTES // result_bytes(inputs)))

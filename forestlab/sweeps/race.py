@@ -95,7 +95,8 @@ class Race:
             going_on = {*self._affordable(close, self._short[0], FEWEST_GOING_ON), *undecided, *usual}
             sizes = {entrant.position: self._short[0] for entrant in going_on}
         else:
-            sizes = {each.position: FINALIST_TREES for each in {*self._affordable(close, FINALIST_TREES, 1), *sure}}
+            others = [] if self._inputs.is_large else self._affordable(close, FINALIST_TREES, 1)
+            sizes = {each.position: FINALIST_TREES for each in {*others, *sure}}
             if len(undecided) < 2 and sweep:
                 # Where they tie, tuning prefers a forest to bagging.
                 favourite = min((each for each in bests if each in close), key=lambda each: each.settings.m)

@@ -9,7 +9,7 @@ from forestlab.sweeps.plan import Plan
 from forestlab.sweeps.progress import Meter
 from forestlab.sweeps.race import Race
 
-FIRST_ROUND_SECONDS = 3  # how long opening the store may wait for provisional answers
+FIRST_ROUND_SECONDS = 3  # how long the rivals and the store may wait for provisional answers
 
 
 class Schedule:
@@ -21,23 +21,27 @@ class Schedule:
         meter.expect(fixed)
         self._race = Race(plan, workers, meter) if plan.raced.keys() - finished else None
         self._fixed = Fits(plan.inputs, fixed, workers, meter)
-        workers.start()
-        if self._race:
+        if self._race and plan.inputs.spec.engine == "native":  # the other cannot begin before `start`
             self._race.try_first_round(FIRST_ROUND_SECONDS)
+        workers.start()
 
     def log(self, writer: SweepWriter) -> list[Run]:
         try:
             results = self.results(writer.sweep, lambda sentences: writer.log_summary(sentences, {}))
             return [writer.log_run(result, position) for result, position in results if position not in self._finished]
         except StoreUnavailableError:
-            while self._fixed.next_run_is_ready:
-                writer.keep(*next(self._fixed.runs()))
+            for result, position in self._ready():
+                writer.keep(result, position)
             raise
 
     def results(self, sweep: Sweep, tell: Callable[[Sequence[str]], None]) -> Iterator[tuple[RunResult, int]]:
         """Each with its position, as it becomes final. `tell` is given the provisional answers."""
         if self._race:
             yield from self._race.short_rounds(sweep, tell)
-        yield from self._fixed.runs()
-        if self._race:
+            yield from self._ready()
             yield from self._race.finalists(sweep)
+        yield from self._fixed.runs()
+
+    def _ready(self) -> Iterator[tuple[RunResult, int]]:
+        while self._fixed.next_run_is_ready:
+            yield next(self._fixed.runs())
