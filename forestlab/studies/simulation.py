@@ -14,7 +14,7 @@ from forestlab.estimators import ForestClassifier, ForestRegressor
 from forestlab.io.layout import Request
 from forestlab.io.sources import Source, open_source, source_name
 from forestlab.kinds import KINDS
-from forestlab.parameters import SETTINGS, Settings, usual_share
+from forestlab.parameters import FULL_TREES, SETTINGS, Settings, usual_share
 from forestlab.profile import Findings
 from forestlab.spelling import m_values
 from forestlab.sweeps.outputs import GRID_STEPS, MARGIN
@@ -76,7 +76,7 @@ class Trees:
 def grow(X: ArrayLike, y: ArrayLike, model: str = "forest", *, seed: int = 42, **settings: Any) -> Trees:
     """Grow one tree, bagged trees or a forest, and log nothing. A `y` of floats is regression; any other, classes.
 
-    `settings` are the fields of a run's `Settings`, with one value each and a sweep's defaults. `m` defaults to √p
+    `settings` are the fields of a run's `Settings`, with one value each and a given grid's defaults. `m` defaults to √p
     for classes and p/3 in regression.
     """
     rows, target = _matrix(X), np.asarray(y)
@@ -102,7 +102,9 @@ def _settings(model: str, seed: int, given: dict[str, Any], p: int, regression: 
         raise ForestlabError(f"grow has no setting {listed(sorted(unknown))}. It takes {', '.join(SETTINGS)}.")
     if m is not None and (not kind.draws_features or m not in range(1, p + 1)):
         raise ForestlabError(f"m applies to a forest, and runs from 1 to the {p} features; got {m} for {model}.")
-    spec = make_spec({"models": model, "seed": seed, **given})
+    spec = make_spec({"models": model, "seed": seed, "trees": FULL_TREES, **given})
+    if spec.trees == "auto":
+        raise ForestlabError("grow takes a number of trees. To have it chosen, use sweep.")
     usual = ForestRegressor() if regression else ForestClassifier()
     m = m or m_values(usual.max_features, p)[0]
     values: dict[str, Any] = {"m": m if kind.draws_features else p, "criterion": usual.criterion}

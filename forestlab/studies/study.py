@@ -17,7 +17,7 @@ from forestlab import api
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source
 from forestlab.kinds import TREE_MODELS
-from forestlab.parameters import Engine
+from forestlab.parameters import FULL_TREES, Engine
 from forestlab.profile import ReadOptions
 from forestlab.records import Run, Sweep
 from forestlab.spelling import flag
@@ -195,10 +195,11 @@ class Study:
     def sweep(self, part: str, data: Source, target: str | None = None, **options: Any) -> SweepResult:
         """`forestlab.sweep` on the study's store and engine. `part` names it within the study.
 
-        A study is about trees, so the rivals are fitted only if `models` names them.
+        A study is about trees, so the rivals are fitted only if `models` names them, and nothing is raced unless
+        `trees` is auto.
         """
         options = {"engine": self.engine, "name": f"{self.name}: {part}", "experiment": self.name} | options
-        options.setdefault("models", TREE_MODELS)
+        options = {"models": TREE_MODELS, "trees": FULL_TREES} | options
         if self.tree_engine != self.engine:
             options.setdefault("tree_engine", self.tree_engine)
         return self._keep(part, api.sweep(data, target, study=self.name, **self._running, **options))
