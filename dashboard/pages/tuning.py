@@ -103,7 +103,7 @@ def _choice_of_m(view: View) -> list[Section]:
 
 
 def _reasons(scope: Scope, tuning: Tuning) -> list[Block]:
-    chart = partial(draw.reason_chart, tuning)
+    chart, plain = partial(draw.reason_chart, tuning), Unit("Value (no unit)")
     causes, effects = dict(CAUSES), dict(EFFECTS)
     source = "Strength and correlation come from OOB votes, and similarity from the trees' test predictions."
     gap = "OOB errors. Breiman's bound, from strength and correlation, is loose but shows their balance."
@@ -112,8 +112,14 @@ def _reasons(scope: Scope, tuning: Tuning) -> list[Block]:
         del effects["bound"]  # In regression it all but equals the ensemble's error, by its construction.
         source = "A tree's quality is its OOB R², and correlation is that of two trees' residuals."
         gap = "OOB errors. The gap between them is what averaging removes."
+    if any(run.stopped_early for run in tuning.runs):  # a few trees tell nothing of the ensemble or its correlation
+        del causes["correlation"]
+        source = f"{causes['strength']} is measured on OOB rows, and similarity on the trees' test predictions."
+        return [
+            replace(chart("strength-and-similarity", "Strength and similarity", source, causes, plain), width="full")
+        ]
     return [
-        chart("strength-and-correlation", "Strength and correlation", source, causes, Unit("Value (no unit)")),
+        chart("strength-and-correlation", "Strength and correlation", source, causes, plain),
         chart("tree-and-ensemble", "One tree against the ensemble", gap, effects, scope.unit),
     ]
 

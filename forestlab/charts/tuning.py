@@ -168,8 +168,7 @@ def reason_chart(tuning: Tuning, key: str, title: str, caption: str, names: Mapp
     table = tuning.table.assign(x=tuning.table["value"])
     looks = zip(names.items(), (GREEN, VIOLET, MUTED), DASHES, strict=False)
     every = {column: Series(name, colour, table, dash) for (column, name), colour, dash in looks}
-    fewest = 2 if table["stopped_early"].any() else 1  # what only the full runs have can be a stray dot
-    lines = {column: series for column, series in every.items() if table[column].count() >= fewest}
+    lines = {column: series for column, series in every.items() if table[column].notna().any()}
     traces = [_joined(series, column, unit, "m = %{x}:") for column, series in lines.items()]
     drawn = figure(traces, height=300, yaxis=unit.axis(rangemode="tozero"), **m_axis(list(table["x"]), tuning.marks))
     data = unit.errors(table[["name", "value", *lines]].rename(columns={"value": "m"}))

@@ -199,7 +199,8 @@ class Study:
         `trees` is auto.
         """
         options = {"engine": self.engine, "name": f"{self.name}: {part}", "experiment": self.name} | options
-        options = {"models": TREE_MODELS, "trees": FULL_TREES} | options
+        options.setdefault("models", TREE_MODELS)
+        options.setdefault("trees", FULL_TREES)
         if self.tree_engine != self.engine:
             options.setdefault("tree_engine", self.tree_engine)
         return self._keep(part, api.sweep(data, target, study=self.name, **self._running, **options))

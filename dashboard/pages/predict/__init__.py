@@ -35,7 +35,7 @@ def heading(view: View) -> list[Section]:
     if run.kind.is_rival:
         notes.append("It gives no reasons: those come from the splits of a tree, bagging or a forest.")
     warning = asked.level and coverage_warning(run, asked.level)
-    headline = Headline(lead, "What does it predict for a new row, and why?", list(filter(None, notes)))
+    headline = Headline(wording.Said(lead), "What does it predict for a new row, and why?", list(filter(None, notes)))
     rows = final_model(view, run, "/predict") or ([] if run.kind is OUTSIDE else [Callout(model_sentence(run))])
     kept = "&" + urlencode({"file": view.text("file")})  # so that the other model scores the same file
     rows = [replace(one, link=(one.link[0], one.link[1] + kept)) if one.link else one for one in rows]
