@@ -26,7 +26,7 @@ from forestlab.conclusions.stats import ALPHA, holm, t_above
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
 from forestlab.kinds import KINDS, TREE_MODELS
-from forestlab.parameters import Grid
+from forestlab.parameters import FULL_TREES, Grid
 from forestlab.profile import ReadOptions
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.cross_validation import cross_validate
@@ -44,9 +44,10 @@ _IDS = itertools.count()
 def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[Run]:
     """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store.
 
-    Only a verdict needs the `folds`. The rivals are fitted only if `models` names them.
+    Only a verdict needs the `folds`. The rivals are fitted only if `models` names them, and a race is run only if
+    `trees` is auto.
     """
-    plan = prepare(make_spec({"models": TREE_MODELS} | options), dataset)
+    plan = prepare(make_spec({"models": TREE_MODELS, "trees": FULL_TREES} | options), dataset)
     inputs, spec = plan.inputs, plan.inputs.spec
     sweep = Sweep(
         sweep_id=f"sweep{next(_IDS)}",

@@ -52,7 +52,7 @@ def best_setting(seeds: Seeds) -> Iterator[Row]:
     for name in TARGETS:
         truth, left_out, excess = true_losses(name), [], []
         for seed in seeds(40):
-            runs = fit_runs(table(name, seed, 10), models="bagging,forest", seed=seed)
+            runs = fit_runs(table(name, seed, 10), models="bagging,forest", trees="auto", seed=seed)
             best, chosen = next(run for run in runs if _setting(run) == truth.idxmin()), conclude(runs).recommended_run
             assert chosen
             left_out.append(ties(runs)[1][best.run_id] < ALPHA)

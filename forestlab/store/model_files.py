@@ -49,7 +49,8 @@ def save_model(
         serialization_format="skops",
         skops_trusted_types=list(trusted_types),
         signature=ModelSignature(Schema(columns), Schema([ColSpec(kind, name) for name, kind in outputs.items()])),
-        input_example=example,
+        # MLflow compares the names with a range, which pandas 3.0.0 cannot do for its text type.
+        input_example=example.set_axis(example.columns.astype(object), axis=1),
         pip_requirements=[f"{package}=={version(package)}" for package in REQUIREMENTS],
     )
     file = folder / described.flavors["sklearn"]["pickled_model"]
