@@ -120,7 +120,8 @@ def test_a_format_serves_for_training_testing_predicting_and_previews(read, writ
     assert (list(carried["city"]), said) == (list(customers().city[:6]), ())
 
 
-@pytest.mark.parametrize("kind", FORMATS.keys() - {"json lines", "arff", "xpt"})  # rows end these, and no count
+# Rows end the other formats, and no count.
+@pytest.mark.parametrize("kind", sorted(FORMATS.keys() - {"json lines", "arff", "xpt"}))
 def test_a_file_that_is_cut_off_is_refused(read, tmp_path, kind):
     content = FORMATS[kind](customers(), tmp_path)
     with pytest.raises(ForestlabError):
