@@ -105,7 +105,8 @@ def test_runs_of_different_targets_never_share_a_chart(lab):
     charts = [lab.cards("/trajectories", "numbers,classes", group=group)["curves"] for group in (0, 1)]
     titles = [chart.figure["layout"]["yaxis"]["title"]["text"] for chart in charts]
     assert titles == ["Error rate", "RMSE (progression)"]  # the older sweep first
-    assert [set(chart.data()["run"]) for chart in charts] == [set(lab.runs("classes")), set(lab.runs("numbers"))]
+    for chart, name, table in zip(charts, ("classes", "numbers"), ("breast_cancer", "diabetes"), strict=True):
+        assert set(chart.data()["run"]) == {f"{run} ({table})" for run in lab.runs(name)}
 
 
 @pytest.mark.parametrize("table", ["curves", "importances", "predictions"])
