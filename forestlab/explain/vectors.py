@@ -46,7 +46,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 def _spread(builder: Any, value: Any) -> Any:
     if value.type == _machine_type():
         return value
-    first = builder.insert_element(_machine_type()(ir.Undefined), value, ir.IntType(32)(0))
+    first = builder.insert_element(_machine_type()(None), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
 
