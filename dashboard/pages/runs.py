@@ -11,7 +11,7 @@ from flask import Blueprint, request
 
 import forestlab as fl
 from forestlab.charts.theme import run_colours
-from forestlab.errors import ForestlabError
+from forestlab.errors import ForestlabError, MissingArtifactError
 from forestlab.metrics import METRICS
 from forestlab.parameters import SETTINGS
 from forestlab.records import Run, Sweep
@@ -153,7 +153,10 @@ def _sweep_row(sweep: Sweep, left: Sequence[Run] | None) -> dict[str, Any]:
     marks += [("damaged", "danger")] if sweep.damage else []
     errors = {name: sweep.metrics.get(f"recommended_{name}") for name, _, _, _ in HELD_OUT}
     if left is not None and sweep.status == "finished":
-        recommended = groups(tuple(left))[0].conclusions.recommended_run if left else None
+        try:
+            recommended = groups(tuple(left))[0].conclusions.recommended_run if left else None
+        except MissingArtifactError:  # One sweep's lost file must not cost the list of them all.
+            recommended = None
         errors = {name: recommended.metrics.get(name) if recommended else None for name in errors}
     size = sweep.planned_runs if left is None else len(left)
     percent = sweep.task == "classification"

@@ -108,3 +108,14 @@ def test_the_links_lead_to_an_mlflow_ui_that_can_show_the_importances(store, das
     means = run.table("importances").query("method == 'oob_permutation'").groupby("feature")["value"].mean()
     assert list(shown["feature"]) == ["size", "colour", "'=noise"]
     assert list(shown["oob_permutation"]) == pytest.approx(sorted(means, reverse=True), rel=1e-3)
+
+
+@pytest.mark.parametrize("location", ["folder"], indirect=True)
+@pytest.mark.parametrize("lost", ["details.json", "predictions.parquet"])
+def test_a_sweep_that_lost_a_run_and_a_file_is_still_listed(store, dashboard, tmp_path, lost):
+    result = forests(store, table("regression"), m="1,2,3")
+    store.delete(result.runs[0].run_id)
+    for path in list(tmp_path.rglob(lost)):
+        path.unlink()
+    store.reload()
+    assert rows(dashboard(), result.sweep_id)[result.sweep_id]["runs"] == 2
