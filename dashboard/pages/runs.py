@@ -152,7 +152,9 @@ def _sweep_row(sweep: Sweep, left: Sequence[Run] | None) -> dict[str, Any]:
     marks = [("deleted", "danger")] if sweep.deleted else sweep_parts.marks(sweep)
     marks += [("damaged", "danger")] if sweep.damage else []
     errors = {name: sweep.metrics.get(f"recommended_{name}") for name, _, _, _ in HELD_OUT}
-    if left is not None and sweep.status == "finished":
+    stored = {name: error for name, error in errors.items() if error is not None}
+    # Choosing again reads every run's predictions, so it is done only where the recommended run has gone.
+    if left is not None and stored and not any(stored.items() <= run.metrics.items() for run in left):
         try:
             recommended = groups(tuple(left))[0].conclusions.recommended_run if left else None
         except MissingArtifactError:  # One sweep's lost file must not cost the list of them all.

@@ -114,7 +114,9 @@ def test_the_links_lead_to_an_mlflow_ui_that_can_show_the_importances(store, das
 @pytest.mark.parametrize("lost", ["details.json", "predictions.parquet"])
 def test_a_sweep_that_lost_a_run_and_a_file_is_still_listed(store, dashboard, tmp_path, lost):
     result = forests(store, table("regression"), m="1,2,3")
-    store.delete(result.runs[0].run_id)
+    store.delete(result.recommended.run_id)
+    other = log_sweep(store)
+    store.delete(store.runs([other.sweep_id])[0].run_id)
     for path in list(tmp_path.rglob(lost)):
         path.unlink()
     store.reload()
