@@ -78,8 +78,7 @@ def _searches(spec: SweepSpec) -> bool:
     return spec.trees in (None, "auto") and not spec.gives_grid and any(kind.draws_features for kind in spec.kinds)
 
 
-def sweep_size(spec: SweepSpec, dataset: Dataset) -> SweepSize:
-    plan = prepare(spec, dataset)
+def sweep_size(plan: "Plan") -> SweepSize:
     fits = plan.planned_fits()
     trees = sum(fit.settings.trees for fit in fits if fit.settings.kind.has_trees)
     return SweepSize(len(plan.grid), len(fits), None if plan.raced else trees)

@@ -61,7 +61,7 @@ def test_sampling_options_leave_the_single_tree_alone():
 def test_axes_multiply_and_names_stay_apart():
     options = {"m": "2,3", "max_depth": "3,none", "min_samples_leaf": "1,5", "criterion": "gini,entropy"}
     assert len(set(names(**options))) == 4 * 8
-    assert grid.sweep_size(make_spec(options), DATA) == (34, 98, 3 * (8 + 24 * 200))
+    assert grid.sweep_size(grid.prepare(make_spec(options), DATA)) == (34, 98, 3 * (8 + 24 * 200))
 
 
 @pytest.mark.parametrize(

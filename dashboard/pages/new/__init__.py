@@ -240,7 +240,7 @@ def size(view: View, sweep: Draft) -> Any:
         plan = checked(sweep)
     except ForestlabError as error:
         return html.Div([refusal(error), _start(disabled=True)], className="launch", role="status")
-    runs, fits, trees = sweep_size(*sweep.resolve())
+    runs, fits, trees = sweep_size(plan)
     names = [run_name(settings) for settings in plan.grid[:NAMED_RUNS]]
     rest = f" and {runs - len(names):,} more" if runs > len(names) else ""
     rows = count(len(plan.inputs.first_split.train), "training row")
