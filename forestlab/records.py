@@ -111,6 +111,9 @@ class Sweep:
     def profile(self) -> DataProfile:
         return self.details.report
 
+    def reveals(self, blind: Sweep) -> bool:
+        return self.rerun_kind == "reveal" and self.rerun_of == blind.sweep_id
+
     @property
     def job_on(self) -> str | None:
         """The ID of the sweep that this is a job on. None if it is no job."""

@@ -34,8 +34,7 @@ def bounded(text: str, low: float, high: float) -> float | None:
 
 def reveal_of(sweeps: Iterable[Sweep], blind: Sweep) -> Sweep | None:
     """The first of `sweeps` that has finished revealing a blind one's test results."""
-    reruns = (one for one in sweeps if one.rerun_of == blind.sweep_id and one.status == "finished")
-    return next((one for one in reruns if one.rerun_kind == "reveal"), None)
+    return next((one for one in sweeps if one.reveals(blind) and one.status == "finished"), None)
 
 
 class View:

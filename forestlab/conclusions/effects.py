@@ -15,6 +15,7 @@ import pandas as pd
 from forestlab import wording
 from forestlab.conclusions.held_out import floats, read
 from forestlab.conclusions.stats import Floats
+from forestlab.io.dates import DAY
 from forestlab.numerals import is_money, number_text
 from forestlab.profile import Column
 from forestlab.records import Run, Sweep
@@ -54,7 +55,7 @@ def value_texts(column: Column, positions: Floats, *, short: bool = False) -> li
 
 def _moments(seconds: list[float], *, clock: bool, short: bool) -> list[str]:
     moments = [datetime(1970, 1, 1) + timedelta(seconds=one) for one in seconds]
-    days = not clock and (not any(one % 86_400 for one in seconds) or (short and np.ptp(seconds) > 60 * 86_400))
+    days = not clock and (not any(one % DAY for one in seconds) or (short and np.ptp(seconds) > 60 * DAY))
     last = 10 if days else 16 if short and np.ptp(seconds or [0]) > 3_600 else None
     return [moment.isoformat(" ")[11 if clock else 0 : last] for moment in moments]
 

@@ -16,6 +16,7 @@ from forestlab.conclusions.paired import Comparison, compare_pair, difference, r
 from forestlab.conclusions.stats import ALPHA, mean_variance
 from forestlab.parameters import SETTINGS, TUNABLE, USUAL, Task
 from forestlab.records import PROJECTED_LOSS, RACE_P, Run
+from forestlab.spelling import m_values
 from forestlab.wording import Said
 
 FIGURES = (
@@ -95,7 +96,7 @@ def textbook_m(run: Run) -> dict[str, int]:
 
 
 def textbook_default(p: int, task: Task | None) -> int:
-    return max(1, p // 3) if task == "regression" else math.isqrt(p)
+    return m_values("p/3" if task == "regression" else "sqrt", p)[0]
 
 
 def _order(value: Any) -> tuple[float, str]:

@@ -8,9 +8,8 @@ import pandas as pd
 
 from forestlab.data.dataset import Dataset
 from forestlab.forest.jit import Floats
+from forestlab.io.dates import DAY
 from forestlab.profile import Column
-
-DAY = 86_400
 
 
 def example_row(dataset: Dataset, columns: Sequence[Column]) -> pd.DataFrame:

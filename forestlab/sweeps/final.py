@@ -37,9 +37,7 @@ def stored_final(store: Store, run: Run) -> Run | None:
 def why_not_yet(store: Store, run: Run) -> str | None:
     """Why the run may not be refitted on all rows yet."""
     sweep = run.sweep
-    reveals = (
-        one for one in store.sweeps(deleted=True) if one.rerun_of == sweep.sweep_id and one.rerun_kind == "reveal"
-    )
+    reveals = (one for one in store.sweeps(deleted=True) if one.reveals(sweep))
     if sweep.blind and not any(one.status == "finished" for one in reveals):
         return f"{sweep.name} is blind, and a refit on all rows would show how the model does on its test rows."
     return None

@@ -149,5 +149,5 @@ def _with_test_results(store: Store, run_id: str) -> Run | None:
         return None
     if not run.sweep.blind:
         return run if "test_error" in run.metrics else None
-    reveals = [s.sweep_id for s in store.sweeps() if s.rerun_kind == "reveal" and s.rerun_of == run.sweep.sweep_id]
+    reveals = [s.sweep_id for s in store.sweeps() if s.reveals(run.sweep)]
     return next((r for r in store.runs(reveals) if r.settings == run.settings and "test_error" in r.metrics), None)

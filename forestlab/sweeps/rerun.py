@@ -228,8 +228,7 @@ def resume(runner: Runner, store: Store, source: Located) -> SweepResult:
 def _recommended_blind(store: Store, sweep: Sweep) -> dict[str, Any]:
     """The first reveal's record stands, even if that reveal was deleted: what was done after it was not blind."""
     for earlier in reversed(store.sweeps(deleted=True)):
-        reveals_it = earlier.rerun_kind == "reveal" and earlier.rerun_of == sweep.sweep_id
-        if reveals_it and (record := store.document(earlier, "reveal")):
+        if earlier.reveals(sweep) and (record := store.document(earlier, "reveal")):
             return record
     blind = conclude(store.runs([sweep.sweep_id])).whole()
     return {
