@@ -21,6 +21,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from forestlab import forest
+from forestlab.arrays import Features, Floats
 from forestlab.data.encoding import encoded, level_order, target_transform
 from forestlab.data.given import Encoding, Table, group_codes, learn_encoding
 from forestlab.data.weighting import given_weights
@@ -30,7 +31,6 @@ from forestlab.explain.shap import shap_values
 from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.bags import draw_weighted_bags
 from forestlab.forest.batch import find_leaves
-from forestlab.forest.jit import Features, Floats
 from forestlab.io.frames import cell_text
 from forestlab.limits import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS, MAX_TREES, require_memory
 from forestlab.measure.fit import Fit, measure_grower

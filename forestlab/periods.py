@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from forestlab.arrays import Rows
+
 Times = NDArray[np.float64]
-Rows = NDArray[np.intp]
 
 # Forward validation scores the later half of the rows, a sixth at a time, so it looks about as far ahead as a test.
 FORWARD_CUTS = (3 / 6, 4 / 6, 5 / 6)

@@ -1,12 +1,9 @@
 """Values that come in units, which are groups or blocks of time, and how alike those of one unit are."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from forestlab.arrays import Floats, Units
 from forestlab.weights import Weights
-
-Floats = NDArray[np.float64]
-Units = NDArray[np.intp]  # for each value, the group or the block of time that it belongs to
 
 
 def typical_size(units: Units, weights: Weights = None) -> float:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from forestlab.arrays import Floats
+
 Weights = Floats | None  # all above 0
 
 _BITS = 30

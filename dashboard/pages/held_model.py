@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from forestlab.forest.jit import Features
+from forestlab.arrays import Features
 from forestlab.models.model import Answer, Model, Tick
 from forestlab.records import Run
 from forestlab.store import Store

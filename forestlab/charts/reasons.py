@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
+from forestlab.arrays import Floats
 from forestlab.charts import marks
 from forestlab.charts.marks import Unit
 from forestlab.charts.scope import Chart
 from forestlab.charts.theme import CATEGORY_COLOURS, MUTED, Swatch, Trace, figure, label, translucent
 from forestlab.conclusions.reasons import MISSING, Reasons
-from forestlab.conclusions.stats import Floats
 from forestlab.data.typed import cell_texts
 
 DOWN, UP = CATEGORY_COLOURS[0], CATEGORY_COLOURS[5]

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
+from forestlab.arrays import Floats
 from forestlab.conclusions.held_out import Part, Predictions, held_out_part, losses, per_run, predictions, worth
-from forestlab.conclusions.stats import Floats, Z, ratio, rows_behind, wilson
+from forestlab.conclusions.stats import Z, ratio, rows_behind, wilson
 from forestlab.errors import ForestlabError
 from forestlab.measure.scores import confusion
 from forestlab.records import Run

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
+from forestlab.arrays import Floats
 from forestlab.conclusions.held_out import floats, read
-from forestlab.conclusions.stats import Floats
 from forestlab.io.dates import DAY
 from forestlab.numerals import is_money, number_text
 from forestlab.profile import Column

@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from forestlab.conclusions.stats import Floats, Units, mean_variance
+from forestlab.arrays import Floats, Units
+from forestlab.conclusions.stats import mean_variance
 from forestlab.errors import MissingArtifactError
 from forestlab.measure.scores import score
 from forestlab.periods import blocks

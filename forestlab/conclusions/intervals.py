@@ -5,9 +5,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from forestlab import wording
+from forestlab.arrays import Floats
 from forestlab.conclusions.classes import first_repeat
 from forestlab.conclusions.held_out import Predictions, held_out_part, per_run
-from forestlab.conclusions.stats import Floats, mean_variance, wilson
+from forestlab.conclusions.stats import mean_variance, wilson
 from forestlab.explain.intervals import USUAL_LEVEL, Calibration
 from forestlab.records import Run
 from forestlab.units import design_effect

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from forestlab import wording
+from forestlab.arrays import Floats
 from forestlab.conclusions.classes import first_repeat, positive_class
 from forestlab.conclusions.held_out import Part, held_out_part, per_run
-from forestlab.conclusions.stats import Floats
 from forestlab.data.typed import cell_texts
 from forestlab.profile import Column
 from forestlab.records import Run

@@ -8,10 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from forestlab import units as tied
+from forestlab.arrays import Floats, Units
 from forestlab.weights import Weights, mean, per_row, unevenness
-
-Floats = NDArray[np.float64]
-Units = tied.Units
 
 ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import special
 
 from forestlab import wording
+from forestlab.arrays import Floats, Mask, Units
 from forestlab.conclusions.held_out import Part, held_out_part, losses
-from forestlab.conclusions.stats import ALPHA, Floats, Units, Z, holm, t_above, t_quantile, wilson
+from forestlab.conclusions.stats import ALPHA, Z, holm, t_above, t_quantile, wilson
 from forestlab.errors import ForestlabError
 from forestlab.records import Run
 from forestlab.units import likeness
@@ -22,7 +22,6 @@ from forestlab.wording import Said
 FEWEST = 5  # rows on either side of a test
 FEWEST_UNITS = 1.5  # a period seldom ends where a block does
 MOST_NAMED = 3
-Mask = NDArray[np.bool_]
 
 
 def scored_parts(run: Run, part: Part | None = None) -> list[Part]:

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
+from forestlab.arrays import Rows
 from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.held_out import held_out_part, predictions, read
-from forestlab.periods import FORWARD_CUTS, Rows, periods
+from forestlab.periods import FORWARD_CUTS, periods
 from forestlab.profile import Notice, Remedy, Validation
 from forestlab.records import Run, Sweep
 from forestlab.weights import per_row

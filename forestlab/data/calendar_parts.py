@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.data.encoding import as_float32
-from forestlab.io.cells import Floats
 from forestlab.io.dates import DAY
 from forestlab.profile import Column
 from forestlab.wording import fold

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.data.copies import row_hashes
 from forestlab.data.dataset import Dataset
 from forestlab.data.ties import Ties, check_given_split
-from forestlab.io.cells import Floats
 from forestlab.numerals import number_text
 from forestlab.profile import DataProfile, Findings, Remedy
 from forestlab.wording import listed
@@ -22,7 +22,6 @@ BEYOND_TIME = 0.25  # and what it leaves of those between rows that are next to 
 FEWEST_PAIRS = 9
 NEAR_COPY = 0.99
 MOST_TERMS = 5
-Matrix = NDArray[np.float32]  # (features, sampled rows)
 
 
 def add_notices(dataset: Dataset, ties: Ties, findings: Findings) -> None:
@@ -102,7 +101,7 @@ def _class_sizes(profile: DataProfile, findings: Findings) -> None:
         )
 
 
-def _leaks(profile: DataProfile, by_feature: Matrix, leaks: NDArray[np.intp], y: Floats, findings: Findings) -> None:
+def _leaks(profile: DataProfile, by_feature: Features, leaks: NDArray[np.intp], y: Floats, findings: Findings) -> None:
     if not len(leaks):
         if not profile.classes:
             _sum_leak(profile, by_feature, y, findings)
@@ -129,7 +128,7 @@ def _standardised(table: Floats) -> Floats:
 
 
 def _single_leaks(
-    ordered: Matrix, order: NDArray[np.intp], y: Floats, ties: Ties, profile: DataProfile
+    ordered: Features, order: NDArray[np.intp], y: Floats, ties: Ties, profile: DataProfile
 ) -> NDArray[np.intp]:
     """Sort the rows by a feature: if neighbours then share their target, that feature alone predicts it.
 
@@ -152,7 +151,7 @@ def _single_leaks(
 
 
 def _left_over(
-    ordered: Matrix, order: NDArray[np.intp], y: Floats, groups: NDArray[np.int32] | None, classes: bool
+    ordered: Features, order: NDArray[np.intp], y: Floats, groups: NDArray[np.int32] | None, classes: bool
 ) -> Floats:
     """For each feature, how far the targets of neighbours differ, as a share of how far any two do."""
     _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
@@ -173,7 +172,7 @@ def _left_over(
     return np.where(pairs >= FEWEST_PAIRS, left, np.inf)
 
 
-def _sum_leak(profile: DataProfile, by_feature: Matrix, y: Floats, findings: Findings) -> None:
+def _sum_leak(profile: DataProfile, by_feature: Features, y: Floats, findings: Findings) -> None:
     """A target that is an exact weighted sum of a few features, as a total is of its parts."""
     whole = np.flatnonzero((np.isnan(by_feature).mean(axis=1) < 0.05) & (by_feature != by_feature[:, :1]).any(axis=1))
     rows = ~np.isnan(by_feature[whole]).any(axis=0)

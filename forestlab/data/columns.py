@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats, Mask
 from forestlab.data.bands import band_order
 from forestlab.data.encoding import (
     as_float32,
@@ -17,7 +18,7 @@ from forestlab.data.encoding import (
 )
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests, values_like
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats, Mask, Text
+from forestlab.io.cells import Text
 from forestlab.io.sheet import RECALCULATE, UNCALCULATED
 from forestlab.limits import MAX_CLASSES
 from forestlab.numerals import BRACKETS, number_form, number_text
@@ -36,7 +37,6 @@ MOST_CODES = 20
 MOST_NAMED_CODES = 200
 # Comparing models takes the variance of squared errors, so a fourth power must be a float with room to spare.
 SMALLEST_SCALE, LARGEST_TARGET = 1e-70, 1e70
-Rows = Mask | slice
 Feature = tuple[Column, NDArray[np.float32] | None]
 
 
@@ -115,7 +115,7 @@ def ignored(name: str, missing: int, why: LeftOut) -> Feature:
     return Column(name=name, role="ignored", missing=missing, reason=why.reason, identifier=why.identifier), None
 
 
-def read_feature(reading: Reading, name: str, rows: Rows, *, keep: bool, categorical: bool) -> Feature:
+def read_feature(reading: Reading, name: str, rows: Mask | slice, *, keep: bool, categorical: bool) -> Feature:
     """The column, and its values at `rows` unless it is left out. `keep` overrules every reason but emptiness."""
     cells = reading.sheet.columns[name]
     if not is_readable(cells):
@@ -134,7 +134,9 @@ def read_feature(reading: Reading, name: str, rows: Rows, *, keep: bool, categor
     return ignored(name, found.missing, why) if why else _categorical(reading, name, found, rows, keep, categorical)
 
 
-def _numeric(reading: Reading, name: str, numbers: Numbers, rows: Rows, why: LeftOut | None, keep: bool) -> Feature:
+def _numeric(
+    reading: Reading, name: str, numbers: Numbers, rows: Mask | slice, why: LeftOut | None, keep: bool
+) -> Feature:
     missing = int(np.count_nonzero(np.isnan(numbers.values)))
     values = numbers.values[rows]
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
@@ -160,7 +162,7 @@ def _numeric(reading: Reading, name: str, numbers: Numbers, rows: Rows, why: Lef
     return column, as_float32(encoded(values, column))
 
 
-def _categorical(reading: Reading, name: str, whole: Text, rows: Rows, keep: bool, asked: bool) -> Feature:
+def _categorical(reading: Reading, name: str, whole: Text, rows: Mask | slice, keep: bool, asked: bool) -> Feature:
     text = whole.at(rows)
     levels = find_levels(text, name, reading.findings, as_written=keep)
     why = constant_reason(len(levels), text.missing, len(text.codes))

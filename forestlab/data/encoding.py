@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from forestlab.io.cells import NA, Floats, Text, label_key, visible
+from forestlab.arrays import Floats
+from forestlab.io.cells import NA, Text, label_key, visible
 from forestlab.io.dates import DAY
 from forestlab.numerals import number_form, plain_number
 from forestlab.profile import Column, Findings, Remedy

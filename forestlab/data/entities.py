@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.data.copies import Copies
 from forestlab.data.dataset import Dataset
 from forestlab.data.keys import MOST_MISSING, MOST_MISSING_IF_SURE, TRIVIAL, Codes, Grouping, Keys
 from forestlab.data.splitting import FEWEST_GROUPS
 from forestlab.data.values import name_words, suggests
-from forestlab.io.cells import Floats, Text
+from forestlab.io.cells import Text
 from forestlab.profile import Validation
 from forestlab.wording import listed
 

@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.data.columns import read_feature
 from forestlab.data.encoding import as_float32, encoded, feature_matrix, feature_transform
 from forestlab.data.keys import canonical
 from forestlab.data.matching import NewFile
 from forestlab.data.values import Reading, is_readable
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats, Text
+from forestlab.io.cells import Text
 from forestlab.io.frames import cell_text, read_frame
 from forestlab.io.layout import Request
 from forestlab.io.sheet import column_names
 from forestlab.profile import Column, DataProfile, Findings, ReadOptions
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]  # an array holds numbers only
-Matrix = NDArray[np.float32]
 ORDINARY = ("unseen_levels", "many_levels")  # notices that most folds of a cross-validation would raise
 INFINITE = "X contains infinity. Mark a missing cell with NaN."
 NO_LEVEL = ""  # a mark for a missing cell, so no text is ever read as this level
@@ -40,7 +40,7 @@ class Encoding:
         """The columns that X must have, in order. One column of dates may give several features."""
         return list(dict.fromkeys(column.origin.name for column in self.profile.features))
 
-    def encode(self, X: Table) -> Matrix:
+    def encode(self, X: Table) -> Features:
         features = self.profile.features
         are_numbers = all(column.role == "numeric" and not (column.part or column.unit) for column in features)
         if are_numbers and not self.profile.options.na and (numbers := _numbers(X)) is not None:
@@ -51,7 +51,7 @@ class Encoding:
             return NewFile(frame, self.profile, findings).features()
 
 
-def learn_encoding(X: Table, target: Column) -> tuple[Encoding, Matrix]:
+def learn_encoding(X: Table, target: Column) -> tuple[Encoding, Features]:
     given = X.columns if isinstance(X, pd.DataFrame) else range(X.shape[1])
     request = Request("X", ReadOptions(), Findings())
     names = column_names([name if isinstance(name, str) else f"x{i}" for i, name in enumerate(given)], request)
@@ -99,7 +99,7 @@ def _numeric(name: str, values: Floats, low: float, high: float) -> Column:
     return Column(name=name, role="numeric", offset=offset, scale=scale)
 
 
-def _narrowed(numbers: Floats, columns: Sequence[Column]) -> Matrix:
+def _narrowed(numbers: Floats, columns: Sequence[Column]) -> Features:
     matrix = as_float32(numbers.ravel()).reshape(numbers.shape)
     for index, column in enumerate(columns):
         if (column.offset, column.scale) != (0, 1):
@@ -113,7 +113,7 @@ def _booleans_as_numbers(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFr
     return frame.astype(dict.fromkeys(booleans, "boolean")).astype(dict.fromkeys(booleans, "Float64"))
 
 
-def _read(frame: pd.DataFrame) -> tuple[list[Column], Matrix]:
+def _read(frame: pd.DataFrame) -> tuple[list[Column], Features]:
     columns, values = [], []
     with _reporting() as findings:
         options = ReadOptions()

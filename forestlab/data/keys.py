@@ -10,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.data.dataset import Dataset
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, only
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats, Text, label_key, visible
+from forestlab.io.cells import Text, label_key, visible
 from forestlab.io.dates import DAY
 from forestlab.profile import BY_HAND, DataProfile, Findings, Validation
 

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.data.calendar_parts import part_values
 from forestlab.data.encoding import as_float32, encoded, feature_matrix, level_codes
 from forestlab.data.values import Reading, is_readable, values_like
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats
 from forestlab.io.frames import texts_of
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from forestlab.arrays import Floats
 from forestlab.data.copies import Copies
 from forestlab.data.dataset import Dataset
 from forestlab.data.entities import grouping
 from forestlab.data.keys import MOST_MISSING, Codes, Grouping, Keys, Timing
 from forestlab.data.splitting import FEWEST_TIMES
 from forestlab.data.values import Numbers, suggests
-from forestlab.io.cells import Floats
 from forestlab.profile import Validation
 
 # Each row is compared with the mean of those so many rows before it: near, far, and a week, year or day ago.

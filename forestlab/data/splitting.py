@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Rows
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
-from forestlab.periods import Rows, Times, periods
+from forestlab.periods import Times, periods
 from forestlab.wording import count
 
 FEWEST_GROUPS = 5

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.data.calendar_parts import calendar_parts
 from forestlab.data.columns import LeftOut, ignored
 from forestlab.data.copies import Copies
@@ -17,7 +18,7 @@ from forestlab.data.serial import find_series, find_time, timing
 from forestlab.data.splitting import FEWEST_GROUPS, FEWEST_TIMES
 from forestlab.data.values import suggests
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats, Text
+from forestlab.io.cells import Text
 from forestlab.profile import Column, Findings, ReadOptions, Remedy, Validation
 from forestlab.wording import count, find_column, fold, listed
 

@@ -11,8 +11,9 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
+from forestlab.arrays import Floats, Mask
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import NA, NO_ANSWERS, Floats, Mask, Text, is_text, split_limit
+from forestlab.io.cells import NA, NO_ANSWERS, Text, is_text, split_limit
 from forestlab.io.dates import Moment, read_moment, seconds_from_number
 from forestlab.io.sheet import Sheet
 from forestlab.numerals import (

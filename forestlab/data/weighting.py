@@ -5,13 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from forestlab.arrays import Floats, Mask
 from forestlab.data.dataset import Dataset
 from forestlab.data.ties import with_profile
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats
 from forestlab.io.frames import texts_of
 from forestlab.numerals import plain_number
 from forestlab.profile import Column, DataProfile, Findings, Weighting
@@ -20,7 +19,6 @@ from forestlab.wording import count, listing
 
 THE_WEIGHTS, NO_LONGER = "the row weights", "the row weights of an earlier sweep"
 ROWS_NAMED = 5
-Mask = NDArray[np.bool_]
 
 
 def _faulty(weights: Floats) -> Mask:

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from forestlab.arrays import Features, Floats, Rows
 from forestlab.forest import Batch
 from forestlab.forest.batch import LEAF, Tree, child, tree_at
-from forestlab.forest.jit import Features, Floats, Indices, Integers, inlined, kernel, plain, signed
-from forestlab.periods import Rows
+from forestlab.forest.jit import Indices, Integers, inlined, kernel, plain, signed
 from forestlab.weights import Weights, at, for_kernels
 
 MOST_VALUES = 62  # a set of a grid's values is the bits of one integer

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats, Rows
 from forestlab.explain.dependence import Axis, Probe
-from forestlab.forest.jit import Features, Floats
-from forestlab.periods import Rows
 from forestlab.weights import Weights, per_row
 
 TAIL = 0.01  # of the rows: what a grid leaves out at either end, and the fewest missing cells that it speaks of

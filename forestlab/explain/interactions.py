@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from forestlab.arrays import Features, Floats, Rows
 from forestlab.forest import TrainingSet
-from forestlab.forest.jit import Features, Floats
-from forestlab.periods import Rows, blocks
+from forestlab.periods import blocks
 from forestlab.weights import at, mean, per_row, variance
 
 ALPHA = 0.01  # for all pairs together

@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.errors import ForestlabError
-from forestlab.units import Floats, design_effect
+from forestlab.units import design_effect
 from forestlab.weights import Weights, at, per_row, quantile, unevenness
 
 USUAL_LEVEL = 0.9

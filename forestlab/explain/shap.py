@@ -17,19 +17,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from forestlab.arrays import Features, Floats, Mask
 from forestlab.explain.splits import Splits, splits_of
 from forestlab.explain.vectors import WIDTH, aligned, load, store
 from forestlab.forest.batch import Batch, goes_right, placed
-from forestlab.forest.jit import Features, Floats, Indices, Integers, Nodes, inlined, kernel, plain, signed
+from forestlab.forest.jit import Indices, Integers, Nodes, inlined, kernel, plain, signed
 from forestlab.forest.threads import ordered_map
 from forestlab.profile import Column
 
 LANES = 64  # rows that go through a tree together
 FEW_ROWS = 16  # up to this many are quicker one at a time
 ROWS_AT_ONCE = 2 * LANES
-Voting = NDArray[np.bool_]
 
 
 class Shap(NamedTuple):
@@ -50,7 +50,7 @@ class Shap(NamedTuple):
 
 
 def shap_values(
-    trees: Iterable[Batch | Splits], X: Features, outputs: ArrayLike = 0, threads: int = 1, voting: Voting | None = None
+    trees: Iterable[Batch | Splits], X: Features, outputs: ArrayLike = 0, threads: int = 1, voting: Mask | None = None
 ) -> Shap:
     """Of the trees' mean. It holds on to none of them; those that explain often are best kept as `Splits`.
 
@@ -61,14 +61,14 @@ def shap_values(
     stretches = [slice(first, first + ROWS_AT_ONCE) for first in range(0, len(X), ROWS_AT_ONCE)]
     by_row, by_tree = (threads, 1) if stretches[1:] else (1, threads)
 
-    def with_votes() -> Iterator[tuple[Batch | Splits, Voting]]:
+    def with_votes() -> Iterator[tuple[Batch | Splits, Mask]]:
         first = 0
         for some in trees:
             count = len(some.starts) - 1
             yield some, np.broadcast_to(True, (count, len(X))) if voting is None else voting[first : first + count]
             first += count
 
-    def sums_of(part: tuple[Batch | Splits, Voting]) -> tuple[Floats, Floats, Floats]:
+    def sums_of(part: tuple[Batch | Splits, Mask]) -> tuple[Floats, Floats, Floats]:
         splits, votes, own = splits_of(part[0]) if isinstance(part[0], Batch) else part[0], part[1], np.zeros(X.shape)
         list(
             ordered_map(lambda rows: _add(splits, X[rows], chosen[rows], votes[:, rows], own[rows]), stretches, by_row)
@@ -83,7 +83,7 @@ def shap_values(
     return Shap(base / voters, values / voters[:, None])
 
 
-def _add(splits: Splits, X: Features, outputs: Integers, voting: Voting, sums: Floats) -> None:
+def _add(splits: Splits, X: Features, outputs: Integers, voting: Mask, sums: Floats) -> None:
     points, votes = WIDTH * -(-int(splits.widths.max()) // (2 * WIDTH)), plain(voting, np.float64)
     if len(X) <= FEW_ROWS:
         _one_by_one(splits, X, outputs, votes, _rules(points), sums, _Single.of(splits, X.shape[1], points))

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.batch import LEAF, Batch, Tree, tree_at
-from forestlab.forest.jit import Features, Floats, Indices, Integers, Nodes, inlined, kernel, signed
+from forestlab.forest.jit import Indices, Integers, Nodes, inlined, kernel, signed
 
 LEAST_SHARE = 1e-15  # lopsided row weights can round a share to 1, and SHAP divides by the other
 # A path has one split at each depth d, and leaves it by the branch 2d + 2 or 2d + 3. Branch 0 leads to the root.

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, overload, register_model
 
-from forestlab.forest.jit import Floats
+from forestlab.arrays import Floats
 
 WIDTH = 4
 

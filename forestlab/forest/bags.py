@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from forestlab.forest.jit import Counts, Floats, Indices, Words, kernel
+from forestlab.arrays import Floats
+from forestlab.forest.jit import Counts, Indices, Words, kernel
 from forestlab.forest.randomness import below, draw_next
 from forestlab.parameters import Settings
 

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.instructions import pick, prefetch
-from forestlab.forest.jit import Counts, Features, Floats, Indices, Integers, Nodes, inlined, kernel, plain
+from forestlab.forest.jit import Counts, Indices, Integers, Nodes, inlined, kernel, plain
 from forestlab.forest.threads import ordered_map
 
 LEAF = -1

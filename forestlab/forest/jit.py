@@ -22,8 +22,6 @@ from numba.core import caching, compiler, serialize
 from numpy.typing import ArrayLike, NDArray
 from platformdirs import user_cache_path
 
-Floats = NDArray[np.float64]
-Features = NDArray[np.float32]
 Integers = NDArray[np.int64]
 # Unsigned, so that Numba drops its check for negative indices.
 Indices = NDArray[np.uint32]

@@ -8,8 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.batch import LEAF, Batch, find_leaves
-from forestlab.forest.jit import Features, Floats, Integers, Nodes, kernel
+from forestlab.forest.jit import Integers, Nodes, kernel
 
 _CANDIDATES = 40
 

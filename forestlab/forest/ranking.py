@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.instructions import stretch
-from forestlab.forest.jit import Features, Floats, Indices, Integers, inlined, kernel, signed
+from forestlab.forest.jit import Indices, Integers, inlined, kernel, signed
 from forestlab.forest.threads import ordered_map
 
 MISSING = np.float32(-np.inf)  # stands for NaN among the ranked values, and so comes first

@@ -5,14 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from forestlab.arrays import Floats, Rows
 from forestlab.forest.batch import Batch, Grower
-from forestlab.forest.jit import Floats
 from forestlab.forest.native.grower import grow_native
 from forestlab.forest.pruning import candidate_alphas, held_out_losses, prune, pruning_path
 from forestlab.forest.threads import cpu_timed, ordered_map
 from forestlab.forest.training import FOLDS, TrainingSet
 from forestlab.parameters import Settings
-from forestlab.periods import Rows
 
 
 def grow_tree(training: TrainingSet, settings: Settings, seed: int, threads: int) -> Grower:

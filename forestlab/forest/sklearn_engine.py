@@ -10,9 +10,10 @@ import numpy as np
 from sklearn.ensemble import BaggingClassifier, BaggingRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.bags import Bags, bag_size, draw_bags
 from forestlab.forest.batch import LEAF, Batch, Grower, batch_ranges, empty_batch, find_leaves
-from forestlab.forest.jit import Features, Floats, Integers, Words
+from forestlab.forest.jit import Integers, Words
 from forestlab.forest.randomness import GROWING, tree_seeds
 from forestlab.forest.training import TrainingSet
 from forestlab.parameters import Settings

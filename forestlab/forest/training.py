@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from forestlab.arrays import Floats, Rows
 from forestlab.forest.bags import Bags, Groups
-from forestlab.forest.jit import Floats, plain
+from forestlab.forest.jit import plain
 from forestlab.forest.ranking import RankedColumns, rank_columns
 from forestlab.parameters import Settings
-from forestlab.periods import Rows, forward_folds
+from forestlab.periods import forward_folds
 from forestlab.weights import at, for_kernels, per_row, relative
 
 FOLDS = 5  # stored pruned trees and rivals are grown again on this many

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.batch import Batch, find_leaves
-from forestlab.forest.jit import Features, Floats
 from forestlab.forest.threads import ordered_map
 
 ROWS_AT_ONCE = 16_384

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats, Mask
 from forestlab.numerals import number_form, number_text, plain_number
 
 # Letter case counts, since Na is sodium and Nan is a name.
@@ -30,8 +31,6 @@ NO_ANSWERS = frozenset(
 )
 EXACT_DIGITS = 15
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
 
 _MARKS = pa.array(sorted(MISSING_MARKS - {NA}))
 _LIMIT = re.compile(r"(?:(?P<below><=?|≤)|>=?|≥) ?(?P<number>.+)|(?P<least>.+?) ?\+")

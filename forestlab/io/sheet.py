@@ -13,8 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats, Mask
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Floats, Mask, is_text, trimmed, visible, without_na
+from forestlab.io.cells import is_text, trimmed, visible, without_na
 from forestlab.io.layout import Request
 from forestlab.limits import require_shape
 from forestlab.numerals import DecimalMark, marks_shown, number_form, number_value

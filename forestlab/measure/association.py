@@ -10,12 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from forestlab.forest.jit import Features, Floats
-from forestlab.periods import Rows
+from forestlab.arrays import Features, Floats, Mask, Rows
 
 FEWEST_SHARED_ROWS = 10
 FEWEST_MISSED_OVERLAPS = 5  # rare flags can exclude each other by chance
-Flags = NDArray[np.bool_]
 
 
 def associations(X: Features, unordered: Sequence[bool]) -> Floats:
@@ -111,7 +109,7 @@ def one_hot_sets(X: Features, names: Sequence[str]) -> list[tuple[int, ...]]:
     return sorted(found)
 
 
-def _exclusive(columns: Sequence[Flags]) -> bool:
+def _exclusive(columns: Sequence[Mask]) -> bool:
     counts = np.array([flags.sum() for flags in columns], dtype=float)
     overlaps_by_chance = (counts.sum() ** 2 - counts @ counts) / 2 / len(columns[0])
     return bool(np.logical_or.reduce(columns).sum() == counts.sum() and overlaps_by_chance >= FEWEST_MISSED_OVERLAPS)

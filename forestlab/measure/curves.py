@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forestlab.arrays import Floats
 from forestlab.forest.batch import Batch, tree_at, weight_of
 from forestlab.forest.instructions import pick, prefetch
-from forestlab.forest.jit import Floats, Indices, Integers, inlined, kernel, signed
+from forestlab.forest.jit import Indices, Integers, inlined, kernel, signed
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 from forestlab.measure.subforests import Subforests, part_ends, sampled
 from forestlab.weights import Weights, at, for_kernels

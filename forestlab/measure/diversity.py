@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.batch import Batch
-from forestlab.forest.jit import Features, Floats, Indices, Integers, kernel, plain
+from forestlab.forest.jit import Indices, Integers, kernel, plain
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 from forestlab.weights import Weights, at, for_kernels, mean, per_row, variance
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest import Grower, TrainingSet
 from forestlab.forest.batch import batch_size, find_leaves
-from forestlab.forest.jit import Features, Floats, plain
+from forestlab.forest.jit import plain
 from forestlab.forest.randomness import PERMUTING, tree_seeds
 from forestlab.forest.threads import cpu_timed, ordered_map
 from forestlab.measure.curves import ErrorCurves

@@ -9,8 +9,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.forest import Batch, Grower, TrainingSet
-from forestlab.forest.jit import Floats, Indices, Words
+from forestlab.forest.jit import Indices, Words
 from forestlab.forest.randomness import PERMUTING, tree_seeds
 from forestlab.forest.threads import ordered_map
 from forestlab.measure.curves import RunningVotes

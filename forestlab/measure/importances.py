@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.batch import LEAF, Batch, Tree, tree_at, weight_of
-from forestlab.forest.jit import Features, Floats, Indices, inlined, kernel
+from forestlab.forest.jit import Indices, inlined, kernel
 from forestlab.forest.training import TrainingSet
 from forestlab.measure.measurement import Fit, Importance, Measurement, Trial, Walked
 from forestlab.measure.permutation import Detours, OutOfBag, empty_detours, find_detours

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest import Batch, Grower, TrainingSet
-from forestlab.forest.jit import Features, Floats, Indices
+from forestlab.forest.jit import Indices
 from forestlab.measure.permutation import OutOfBag
 from forestlab.measure.subforests import Subforests
 from forestlab.weights import Weights

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.bags import Groups
 from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, descend, step, tree_at, weight_of
 from forestlab.forest.instructions import pick, prefetch
-from forestlab.forest.jit import Counts, Features, Floats, Indices, Nodes, Words, inlined, kernel
+from forestlab.forest.jit import Counts, Indices, Nodes, Words, inlined, kernel
 from forestlab.forest.randomness import below, draw_next
 from forestlab.forest.training import TrainingSet
 from forestlab.periods import blocks

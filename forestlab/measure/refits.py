@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats, Rows
 from forestlab.forest import Batch, TrainingSet, grow
 from forestlab.forest.batch import find_leaves
-from forestlab.forest.jit import Features, Floats
 from forestlab.forest.threads import ordered_map
 from forestlab.forest.training import FOLDS
 from forestlab.measure.association import shuffle_beside
@@ -17,7 +17,7 @@ from forestlab.measure.fit import measure_grower
 from forestlab.measure.forward import measure_forward
 from forestlab.measure.permutation import node_labels
 from forestlab.parameters import Settings, m_for_fewer
-from forestlab.periods import Rows, blocks, forward_folds
+from forestlab.periods import blocks, forward_folds
 from forestlab.weights import at
 
 SMALL_SIZES = (50, 30, 20, 15, 12, 10, 8, 7, 6, 5, 4, 3, 2, 1)

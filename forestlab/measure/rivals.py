@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest import TrainingSet
-from forestlab.forest.jit import Features, Floats
 from forestlab.forest.threads import cpu_timed
 from forestlab.measure.measurement import Fit
 from forestlab.parameters import Settings

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.batch import Batch, find_leaves
-from forestlab.forest.jit import Features, Floats, Indices, kernel
+from forestlab.forest.jit import Indices, kernel
 from forestlab.forest.voting import ROWS_AT_ONCE, predict
 from forestlab.measure.measurement import Fit, Measurement, Trial, Walked
 

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import hadamard
 
-from forestlab.forest.jit import Floats
-from forestlab.periods import Rows
+from forestlab.arrays import Floats, Rows
 from forestlab.weights import Weights, at, mean, per_row
 
 PARTS = 8

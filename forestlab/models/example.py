@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from forestlab.arrays import Floats
 from forestlab.data.dataset import Dataset
-from forestlab.forest.jit import Floats
 from forestlab.io.dates import DAY
 from forestlab.profile import Column
 

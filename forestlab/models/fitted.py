@@ -15,12 +15,13 @@ from numpy.typing import NDArray
 from sklearn import ensemble, tree
 from sklearn.base import is_classifier
 
+from forestlab.arrays import Floats
 from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
 from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.batch import LEAF, batch_ranges
-from forestlab.forest.jit import Floats, Indices
+from forestlab.forest.jit import Indices
 from forestlab.forest.sklearn_engine import from_estimator
 from forestlab.limits import MAX_TREES
 from forestlab.parameters import SETTINGS, Settings

@@ -3,6 +3,7 @@
 import numpy as np
 
 from forestlab import forest
+from forestlab.arrays import Rows
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.conclusions.intervals import stored_calibration
 from forestlab.errors import ForestlabError
@@ -11,7 +12,7 @@ from forestlab.forest import Grower, TrainingSet
 from forestlab.forest.training import FOLDS
 from forestlab.measure.fit import measure_grower
 from forestlab.measure.spread import mean_and_spread
-from forestlab.periods import Rows, blocks
+from forestlab.periods import blocks
 from forestlab.records import Run
 from forestlab.store import Store
 from forestlab.sweeps.inputs import SweepInputs

@@ -11,7 +11,8 @@ import numpy as np
 from sklearn.pipeline import FeatureUnion
 from sklearn.preprocessing import FunctionTransformer
 
-from forestlab.forest.jit import Features, Indices, Integers
+from forestlab.arrays import Features
+from forestlab.forest.jit import Indices, Integers
 from forestlab.models.readers import chain, method
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from forestlab import forest
+from forestlab.arrays import Features, Floats
 from forestlab.conclusions.reasons import Reasons, explained_class
 from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
@@ -17,7 +18,6 @@ from forestlab.explain.shap import shap_values
 from forestlab.explain.splits import SPLIT, Splits, splits_of
 from forestlab.forest import Batch
 from forestlab.forest.batch import NODE
-from forestlab.forest.jit import Features, Floats
 from forestlab.forest.voting import Votes
 from forestlab.limits import require_memory
 from forestlab.measure.spread import RunningSpread

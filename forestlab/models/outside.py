@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forestlab.arrays import Floats, Rows
 from forestlab.data.dataset import decode
 from forestlab.errors import ForestlabError
-from forestlab.forest.jit import Floats
 from forestlab.forest.training import FOLDS
 from forestlab.kinds import OUTSIDE
 from forestlab.measure.measurement import Fit
 from forestlab.models.decision import label_text, label_values
 from forestlab.parameters import Settings
-from forestlab.periods import Rows
 from forestlab.profile import DataProfile
 from forestlab.records import Sweep
 from forestlab.store import Store

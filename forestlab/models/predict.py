@@ -9,10 +9,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from forestlab import spelling
+from forestlab.arrays import Features
 from forestlab.conclusions.intervals import coverage_warning
 from forestlab.conclusions.reasons import explained_class
 from forestlab.data.loading import read_features
-from forestlab.forest.jit import Features
 from forestlab.io.sources import Given, Source, as_source
 from forestlab.io.writing import check_output, save_csv
 from forestlab.models.decision import decision_notice

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 
 from forestlab import wording
+from forestlab.arrays import Floats
 from forestlab.conclusions.held_out import Part, damage, held_out_part
 from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
 from forestlab.forest import Batch, grow
-from forestlab.forest.jit import Floats
 from forestlab.forest.voting import Votes
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run

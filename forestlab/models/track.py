@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forestlab.arrays import Floats
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
 from forestlab.forest import Grower
-from forestlab.forest.jit import Floats
 from forestlab.io.sources import source_name
 from forestlab.measure.fit import Fit, measure_grower
 from forestlab.models.decision import label_text

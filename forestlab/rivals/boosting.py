@@ -9,10 +9,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
+from forestlab.arrays import Floats, Rows
 from forestlab.forest import TrainingSet
-from forestlab.forest.jit import Floats
 from forestlab.parameters import Settings
-from forestlab.periods import Rows
 from forestlab.rivals.fitted import LARGE, Rival, outputs, staged_errors, tuning_folds
 from forestlab.weights import at
 

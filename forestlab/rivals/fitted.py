@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from forestlab.arrays import Features, Floats, Rows
 from forestlab.forest import TrainingSet
-from forestlab.forest.jit import Features, Floats
 from forestlab.forest.training import FOLDS
-from forestlab.periods import Rows
 from forestlab.weights import Weights, mean
 
 Fold = tuple[Rows, Rows]

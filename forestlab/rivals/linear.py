@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
+from forestlab.arrays import Floats
 from forestlab.forest import TrainingSet
-from forestlab.forest.jit import Floats
 from forestlab.parameters import Settings
 from forestlab.rivals.fitted import Fold, Rival, tuning_folds
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from forestlab.arrays import Floats
 from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.effects import ALE, PD, TIED, value_texts
 from forestlab.conclusions.features import LEADERS, rank_features
@@ -25,7 +26,6 @@ from forestlab.explain.effects import (
 from forestlab.explain.interactions import PAIRED, Pair, interacting
 from forestlab.forest import Batch, Grower, grow
 from forestlab.forest.batch import batch_size
-from forestlab.forest.jit import Floats
 from forestlab.forest.threads import ordered_map
 from forestlab.measure.association import associations
 from forestlab.records import Run

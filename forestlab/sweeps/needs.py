@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from forestlab.arrays import Floats, Units
 from forestlab.conclusions.features import LEADERS, correlated_groups, rank_features
-from forestlab.conclusions.stats import Floats, Units, mean_variance
+from forestlab.conclusions.stats import mean_variance
 from forestlab.conclusions.tuning import lead_run
 from forestlab.forest import TrainingSet
 from forestlab.forest.training import FOLDS

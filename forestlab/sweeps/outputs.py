@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab.arrays import Rows
 from forestlab.conclusions.held_out import held_out_part
 from forestlab.data.splitting import Split
 from forestlab.forest import Batch
@@ -16,7 +17,6 @@ from forestlab.forest.batch import find_leaves, goes_left
 from forestlab.measure.association import associations
 from forestlab.measure.measurement import Fit
 from forestlab.measure.scores import confusion, score
-from forestlab.periods import Rows
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.splits import name_splits

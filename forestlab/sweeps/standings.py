@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from forestlab import wording
-from forestlab.conclusions.stats import ALPHA, Floats, holm, mean_variance, pool, t_above
+from forestlab.arrays import Floats
+from forestlab.conclusions.stats import ALPHA, holm, mean_variance, pool, t_above
 from forestlab.conclusions.tuning import textbook_default
 from forestlab.measure.subforests import PARTS
 from forestlab.parameters import FULL_TREES, TUNABLE, Settings, run_name

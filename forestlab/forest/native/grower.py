@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forestlab.arrays import Floats
 from forestlab.forest.bags import Bags, draw_bags
 from forestlab.forest.batch import LEAF, Batch, Grower, Tree, batch_ranges, empty_batch, tree_at
 from forestlab.forest.instructions import stretch, take_marks
-from forestlab.forest.jit import Counts, Floats, Indices, Words, inlined, kernel, signed
+from forestlab.forest.jit import Counts, Indices, Words, inlined, kernel, signed
 from forestlab.forest.native.levels import order_levels, rank_by_place
 from forestlab.forest.native.nearby import Nearby, bring_near, empty_nearby, worth_bringing
 from forestlab.forest.native.ordering import (

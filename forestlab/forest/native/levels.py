@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forestlab.arrays import Features, Floats
 from forestlab.forest.batch import Batch, weight_of
 from forestlab.forest.instructions import add_four
-from forestlab.forest.jit import Counts, Features, Floats, Indices, Words, inlined, kernel, signed
+from forestlab.forest.jit import Counts, Indices, Words, inlined, kernel, signed
 from forestlab.forest.native.ordering import Rules
 from forestlab.forest.randomness import bell
 from forestlab.forest.ranking import MISSING, RankedColumns, TreeColumns

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestlab.forest.jit import Counts, Floats, Indices, inlined
+from forestlab.arrays import Floats
+from forestlab.forest.jit import Counts, Indices, inlined
 from forestlab.forest.ranking import TreeColumns, column_of
 
 _TALL = 2**16

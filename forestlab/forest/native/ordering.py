@@ -16,8 +16,9 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.forest.instructions import COMPARED, count_bits, mark_below, stretch, take_marks
-from forestlab.forest.jit import Counts, Floats, Indices, Integers, Words, inlined, signed
+from forestlab.forest.jit import Counts, Indices, Integers, Words, inlined, signed
 
 # How cuts are scored. Unweighted Gini with two classes is squared error on 0 and 1, which is the fastest to score.
 SQUARED_ERROR, GINI, ENTROPY = 0, 1, 2

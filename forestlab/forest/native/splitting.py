@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from forestlab.arrays import Features
 from forestlab.forest.batch import LEAF
 from forestlab.forest.instructions import pick, stretch
-from forestlab.forest.jit import Features, Indices, Integers, inlined, signed
+from forestlab.forest.jit import Indices, Integers, inlined, signed
 from forestlab.forest.native.narrowing import narrow, worth_narrowing
 from forestlab.forest.native.ordering import (
     ENTROPY,

@@ -6,8 +6,9 @@ about 2⁻²⁹ of the node's total, so that they pack as draws do and the cuts 
 
 import numpy as np
 
+from forestlab.arrays import Floats
 from forestlab.forest.batch import Tree
-from forestlab.forest.jit import Counts, Floats, Indices, inlined, signed
+from forestlab.forest.jit import Counts, Indices, inlined, signed
 from forestlab.forest.native.ordering import DRAW_BITS, Load, Rules, Workspace, bit_length, pack, unpack
 
 
