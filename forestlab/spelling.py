@@ -4,6 +4,7 @@ import csv
 import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from forestlab.kinds import KINDS
@@ -117,7 +118,8 @@ def whole_numbers(value: Any) -> list[int | None]:
 def share(value: Any) -> Any:
     """A number, where `20%` means 0.2."""
     if isinstance(value, str) and value.strip().endswith("%"):
-        return float(f"{value.strip()[:-1]}e-2")
+        with suppress(ValueError):  # it is passed on to be refused
+            return float(f"{value.strip()[:-1]}e-2")
     return value
 
 

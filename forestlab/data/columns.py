@@ -19,6 +19,7 @@ from forestlab.data.encoding import (
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests, values_like
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import Text
+from forestlab.io.dates import TIMESTAMPS_FROM
 from forestlab.io.sheet import RECALCULATE, UNCALCULATED
 from forestlab.limits import MAX_CLASSES
 from forestlab.numerals import BRACKETS, number_form, number_text
@@ -29,7 +30,6 @@ from forestlab.wording import listed
 FEWEST_ROWS = 8  # below this, that values are all distinct says nothing
 MANY_LABELS = 20
 YEARS = range(1800, 2101)
-TIMESTAMPS_FROM = 10**8
 MANY_LEVELS = 200
 FEW_CODES = 10
 FEWEST_COUNTS = 5  # 0 to 4 are as likely to be grades

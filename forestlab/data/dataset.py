@@ -53,6 +53,9 @@ class Dataset:
     def take(self, rows: NDArray[Any]) -> "Dataset":
         return replace(self, **{name: array[rows] for name, array in self.arrays.items()})
 
+    def with_profile(self, **changes: Any) -> "Dataset":
+        return replace(self, profile=self.profile.model_copy(update=changes))
+
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all that a snapshot holds. Names and labels are in the profile, and are not part of it."""

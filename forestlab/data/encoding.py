@@ -6,10 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from forestlab.arrays import Floats
-from forestlab.io.cells import NA, Text, label_key, visible
+from forestlab.arrays import Features, Floats, Mask
+from forestlab.io.cells import NA, Text, label_key, tidy
 from forestlab.io.dates import DAY
 from forestlab.numerals import number_form, plain_number
 from forestlab.profile import Column, Findings, Remedy
@@ -26,10 +25,6 @@ LARGEST_VALUE = 1e37  # float32 ends at 3.4e38, and a threshold is half the sum 
 FEATURE_DISTANCE = 32  # in spreads from zero; nearer than this, an offset would gain under five bits
 TARGET_DISTANCE = 1e4  # a variance computed from sums of squares loses the square of this
 MERGED_SHARE = 0.01
-
-
-def _tidy(text: str) -> str:
-    return " ".join(visible(text).split())
 
 
 def level_order(label: str) -> tuple[object, ...]:
@@ -60,7 +55,7 @@ def find_levels(text: Text, name: str, findings: Findings, *, as_written: bool) 
         message = f"In {name!r}, {NA!r} was read as a label. If it means missing, mark it so."
         findings.notice("na_label", message, name, remedy=Remedy(option="na", values=(NA,)))
     groups: dict[str, Counter[str]] = defaultdict(Counter)
-    for spelling, count in zip(map(_tidy, text.distinct), text.counts.tolist(), strict=True):
+    for spelling, count in zip(map(tidy, text.distinct), text.counts.tolist(), strict=True):
         groups[spelling if as_written else label_key(spelling)][spelling] += count
     initials = len(groups) <= 2 and groups.keys() <= INITIALS
     levels, merged, apart = [], [], []
@@ -94,13 +89,13 @@ def level_codes(text: Text, levels: Sequence[str], *, guess: bool) -> Floats:
     A spelling that could be either of two levels goes to the first with `guess`, and to neither without.
     """
     exact = {level: float(code) for code, level in enumerate(levels)}
-    codes = np.array([exact.get(cell, exact.get(_tidy(cell), np.nan)) for cell in text.distinct])
+    codes = np.array([exact.get(cell, exact.get(tidy(cell), np.nan)) for cell in text.distinct])
     if np.isnan(codes).any():
         alike = defaultdict(list)
         for level, code in exact.items():
             alike[label_key(level)].append(code)
         for index in np.flatnonzero(np.isnan(codes)):
-            matches = alike[label_key(_tidy(text.distinct[index]))]
+            matches = alike[label_key(tidy(text.distinct[index]))]
             if len(matches) == 1 or (matches and guess):
                 codes[index] = matches[0]
     return codes
@@ -148,7 +143,7 @@ def encoded(values: Floats, column: Column) -> Floats:
     return values if (column.offset, column.scale) == (0, 1) else (values - column.offset) / column.scale
 
 
-def feature_matrix(columns: list[NDArray[np.float32]]) -> NDArray[np.float32]:
+def feature_matrix(columns: list[Features]) -> Features:
     """Columns side by side, in C order. Turning a block of rows at a time stays in the cache."""
     X = np.empty((len(columns[0]), len(columns)), dtype=np.float32)
     for start in range(0, len(X), BLOCK_ROWS):
@@ -156,7 +151,12 @@ def feature_matrix(columns: list[NDArray[np.float32]]) -> NDArray[np.float32]:
     return X
 
 
-def as_float32(values: Floats) -> NDArray[np.float32]:
+def seems_whole(values: Features) -> Mask:
+    """For a column, or for each of a matrix: whether its first rows hold no fraction."""
+    return ~(values[:200] % 1 > 0).any(axis=0)
+
+
+def as_float32(values: Floats) -> Features:
     """With one kind of zero and one of NaN, so that equal tables have equal bytes."""
     narrow = np.empty(len(values), dtype=np.float32)
     values.clip(-LARGEST_VALUE, LARGEST_VALUE, out=narrow)

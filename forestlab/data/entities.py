@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from forestlab.arrays import Floats
 from forestlab.data.copies import Copies
 from forestlab.data.dataset import Dataset
-from forestlab.data.keys import MOST_MISSING, MOST_MISSING_IF_SURE, TRIVIAL, Codes, Grouping, Keys
+from forestlab.data.encoding import seems_whole
+from forestlab.data.keys import MOST_CANDIDATES, MOST_MISSING, MOST_MISSING_IF_SURE, TRIVIAL, Codes, Grouping, Keys
 from forestlab.data.splitting import FEWEST_GROUPS
 from forestlab.data.values import name_words, suggests
 from forestlab.io.cells import Text
@@ -52,7 +53,6 @@ _ID_WORDS = (
 _COUNTING = ("num", "no", "number", "numero", "nombre")  # before a noun, they count it
 
 MANY_GROUPS = 15  # with fewer, only a name tells an entity from a category
-MOST_CANDIDATES = 20
 MOST_WITNESSES = 200
 SAMPLED_GROUPS = 400
 PAIRS_A_GROUP = 5
@@ -158,7 +158,7 @@ def _repeating(dataset: Dataset, keys: Keys, copies: Copies) -> Iterator[tuple[s
         if labels and _can_group(labels.counts, rows, MANY_GROUPS) and _shared(labels.codes[copies.distinct]):
             yield name, labels.codes
     features, X = dataset.profile.features, dataset.X
-    whole = np.flatnonzero(~(X[:200] % 1 > 0).any(axis=0))
+    whole = np.flatnonzero(seems_whole(X))
     ranked = []
     for block in np.array_split(whole, len(whole) * rows // SORTED_CELLS + 1):
         ordered = np.sort(X[:, block].T, axis=1)
@@ -168,9 +168,8 @@ def _repeating(dataset: Dataset, keys: Keys, copies: Copies) -> Iterator[tuple[s
             column = features[block[at]]
             if column.role != "date" and not (ordered[at] % 1 > 0).any():
                 ranked.append((not column.levels, alone[at] / values[at], column.name, block[at]))
-    for *_, name, index in islice(
-        (each for each in sorted(ranked) if not suggests(each[2], "measure")), MOST_CANDIDATES
-    ):
+    likeliest = (each for each in sorted(ranked) if not suggests(each[2], "measure"))
+    for *_, name, index in islice(likeliest, MOST_CANDIDATES):
         codes = pd.factorize(X[:, index], sort=True)[0]
         if _can_group(np.bincount(codes + 1)[1:], rows, MANY_GROUPS) and _shared(codes[copies.distinct]):
             yield name, codes

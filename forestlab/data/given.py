@@ -141,7 +141,7 @@ def _reporting() -> Iterator[Findings]:
     try:
         yield findings
     except ForestlabError as error:
-        cause, _, remedy = str(error).rpartition(". ")
+        cause, _, remedy = error.message.rpartition(". ")
         own_remedy = f"{cause}. Convert the column with pandas first."
         raise ValueError(own_remedy if cause and "--" in remedy else str(error)) from None
     for notice in findings.notices:

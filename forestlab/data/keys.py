@@ -14,14 +14,15 @@ from forestlab.arrays import Floats
 from forestlab.data.dataset import Dataset
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, only
 from forestlab.errors import ForestlabError
-from forestlab.io.cells import Text, label_key, visible
+from forestlab.io.cells import Text, label_key, tidy
 from forestlab.io.dates import DAY
-from forestlab.profile import BY_HAND, DataProfile, Findings, Validation
+from forestlab.profile import BY_HAND, DataProfile, Validation
 
 # Rows with no group or time are left out. So many may be, unless the user or the column's name leaves no doubt.
 MOST_MISSING = 0.2
 MOST_MISSING_IF_SURE = 0.5
 TRIVIAL = 0.02  # a share of repeated rows that cannot move an error by much
+MOST_CANDIDATES = 20  # columns that are tried as the group, or as the time
 STORED = "\0"  # starts a stored group's label, so that no file's label equals it
 Codes = NDArray[np.intp]
 
@@ -38,10 +39,7 @@ class Timing(NamedTuple):
 
 def canonical(text: Text) -> Text:
     """One label for all spellings of an ID, in an order that the rows' own does not affect."""
-    keys = [
-        cell if cell.isdecimal() and cell[0] != "0" else label_key(" ".join(visible(cell).split()))
-        for cell in text.distinct
-    ]
+    keys = [cell if cell.isdecimal() and cell[0] != "0" else label_key(tidy(cell)) for cell in text.distinct]
     labels = sorted(set(keys), key=lambda key: (len(key), key))
     position = {label: code for code, label in enumerate(labels)}
     return Text(labels, np.array([*map(position.__getitem__, keys), -1], np.intp)[text.codes])
@@ -128,7 +126,7 @@ class Keys:
     def _quietly(self) -> Reading:
         order = only(column.date_order for column in self.profile.columns if column.date_order)
         options = self.reading.options.model_copy(update={"date_order": self.reading.options.date_order or order})
-        return replace(self.reading, options=options, findings=Findings())
+        return replace(self.reading.quiet, options=options)
 
     def _numbers(self, name: str) -> Numbers | None:
         if name in self.reading.dates:

@@ -13,14 +13,14 @@ from forestlab.data.calendar_parts import without_parts
 from forestlab.data.checks import add_notices
 from forestlab.data.columns import LeftOut, ignored, read_feature, read_target
 from forestlab.data.dataset import Dataset, decode
-from forestlab.data.encoding import feature_matrix
+from forestlab.data.encoding import feature_matrix, seems_whole
 from forestlab.data.keys import Keys, Stored
 from forestlab.data.matching import NewFile
 from forestlab.data.subgroups import outlined, read_dropped, with_outlines_of, with_test_file
 from forestlab.data.ties import LEFT_OUT, THE_GROUP, Ties, may_tie, tied, ties_of_test
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable, suggests
 from forestlab.data.weighting import NO_LONGER, THE_WEIGHTS, WeightColumn, with_weighting
-from forestlab.errors import ForestlabError
+from forestlab.errors import ForestlabError, about
 from forestlab.io.cells import visible
 from forestlab.io.frames import read_frame, texts_of
 from forestlab.io.layout import Request
@@ -79,15 +79,12 @@ def _completed(dataset: Dataset, ties: Ties, test: Source | None, findings: Find
         findings.step("Of the dropped {columns}, a folder store keeps each row's broad subgroup and no more.", name)
     add_notices(dataset, ties, findings)
     _report_order(dataset.profile, findings)
-    profile = dataset.profile.model_copy(update={"notices": findings.notices, "steps": findings.steps})
-    return replace(dataset, profile=profile)
+    return dataset.with_profile(notices=findings.notices, steps=findings.steps)
 
 
 def _report_order(profile: DataProfile, findings: Findings) -> None:
-    try:
+    with about("--ordinal"):
         unordered = profile.unordered(profile.options.ordinal)
-    except ForestlabError as error:
-        raise ForestlabError(f"--ordinal: {error}") from None
     for column in profile.features:
         if len(column.levels) > 2 and column.name not in unordered:
             findings.step(KEPT_ORDER + "{columns}.", column.name)
@@ -134,11 +131,8 @@ def _report_later(keys: Keys, last_time: float, findings: Findings) -> None:
 
 
 def _named(wanted: Sequence[str], sheet: Sheet, option: str) -> set[str]:
-    try:
+    with about(option, "" if sheet.has_header else " No header row was found; if there is one, give --header-row."):
         return set(find_columns(wanted, list(sheet.columns)))
-    except ForestlabError as error:
-        hint = "" if sheet.has_header else " No header row was found; if there is one, give --header-row."
-        raise ForestlabError(f"{option}: {error}{hint}") from None
 
 
 def _training_rows(
@@ -201,13 +195,13 @@ def _training_rows(
         options=options,
     )
     for column in profile.features:  # the cells take more memory than the matrix will, and few are needed again
-        if not may_tie(column, asked) and (values_of[column.name][:200] % 1 > 0).any():
+        if not may_tie(column, asked) and not seems_whole(values_of[column.name]):
             del sheet.columns[column.name]
     X, held_out = feature_matrix(list(values_of.values())), np.zeros(len(y), dtype=bool)
     values_of.clear()
-    dataset = Dataset(profile=profile, X=X, y=y, rows=np.flatnonzero(usable), held_out=held_out)
-    dataset = replace(
-        dataset, dropped=read_dropped(reading, sorted(drop)), weights=weights.at(usable) if weights else None
+    dropped, own = read_dropped(reading, sorted(drop)), weights.at(usable) if weights else None
+    dataset = Dataset(
+        profile=profile, X=X, y=y, rows=np.flatnonzero(usable), held_out=held_out, dropped=dropped, weights=own
     )
     found = tied(dataset, Keys(reading, profile, rows, stored), asked, findings)
     sheet.columns.clear()
@@ -232,16 +226,15 @@ def _missing(reading: Reading, name: str) -> int:
         return cells.null_count
     if reading.options.na:
         with suppress(ForestlabError):  # it may have been dropped because it cannot be read
-            if isinstance(found := infer_values(replace(reading, findings=Findings()), name), Numbers):
+            if isinstance(found := infer_values(reading.quiet, name), Numbers):
                 return int(np.isnan(found.values).sum())
     return reading.text(name).missing
 
 
 def _report_dropped(dropped: int, sheet: Sheet, findings: Findings) -> None:
-    message = f"Dropped {count(dropped, 'row')} of {sheet.name} with no target."
     if dropped:
         share = f" That is {dropped / sheet.rows:.0%} of its rows." if dropped * 100 >= sheet.rows else ""
-        findings.notice("dropped_rows", message + share)
+        findings.notice("dropped_rows", f"Dropped {count(dropped, 'row')} of {sheet.name} with no target.{share}")
 
 
 def _with_test(dataset: Dataset, ties: Ties, test: Source, findings: Findings, stored: Stored) -> Dataset:

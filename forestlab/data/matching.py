@@ -13,7 +13,7 @@ from forestlab.arrays import Floats
 from forestlab.data.calendar_parts import part_values
 from forestlab.data.encoding import as_float32, encoded, feature_matrix, level_codes
 from forestlab.data.values import Reading, is_readable, values_like
-from forestlab.errors import ForestlabError
+from forestlab.errors import ForestlabError, about
 from forestlab.io.frames import texts_of
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
@@ -95,10 +95,8 @@ class NewFile:
         sheet = self.sheet
         names = list(sheet.as_given if sheet.has_header else sheet.columns)
         given = dict(zip(names, sheet.as_given.values(), strict=True))
-        try:
+        with about("--with"):
             asked = names if list(wanted) == ["all"] else find_columns(wanted, names)
-        except ForestlabError as error:
-            raise ForestlabError(f"--with: {error}") from None
         own_names = dict(zip(sheet.columns, names, strict=True))
         cells = {
             name: given[own_names[name]].array if self._is_frame else texts_of(sheet.columns[name])

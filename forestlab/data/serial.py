@@ -8,10 +8,12 @@ import pandas as pd
 from forestlab.arrays import Floats
 from forestlab.data.copies import Copies
 from forestlab.data.dataset import Dataset
+from forestlab.data.encoding import seems_whole
 from forestlab.data.entities import grouping
-from forestlab.data.keys import MOST_MISSING, Codes, Grouping, Keys, Timing
+from forestlab.data.keys import MOST_CANDIDATES, MOST_MISSING, Codes, Grouping, Keys, Timing
 from forestlab.data.splitting import FEWEST_TIMES
 from forestlab.data.values import Numbers, suggests
+from forestlab.io.dates import TIMESTAMPS_FROM
 from forestlab.profile import Validation
 
 # Each row is compared with the mean of those so many rows before it: near, far, and a week, year or day ago.
@@ -20,8 +22,6 @@ SMALLEST_CORRELATION = 0.1
 SMALLEST_Z = 3.5
 MOST_CLASSES = 6
 MOST_ROWS = 100_000
-MOST_CANDIDATES = 20
-EPOCH_FROM = 10**8
 FULL = 0.8  # the share of a grid of times, or of series by times, that its rows must fill
 
 
@@ -64,7 +64,7 @@ def _candidates(dataset: Dataset, keys: Keys, entity: Grouping | None) -> Iterat
 
 def _is_axis(moments: Floats, sizes: Codes, entity: Grouping | None) -> bool:
     """Whether numbers tick like a clock. A car's `year` or a call's `time` does not: its values bunch and repeat."""
-    if moments[0] >= EPOCH_FROM:
+    if moments[0] >= TIMESTAMPS_FROM:
         return True
     steps = np.diff(moments)
     if np.isclose(steps, np.median(steps), rtol=0.01).mean() < FULL:
@@ -79,7 +79,7 @@ def find_series(dataset: Dataset, keys: Keys, time: str, times: Floats) -> Group
     rows, features = len(times), dataset.profile.features
     if rows < 1.5 * len(moments):
         return None
-    whole = np.flatnonzero(~(dataset.X[:200] % 1 > 0).any(axis=0))
+    whole = np.flatnonzero(seems_whole(dataset.X))
     names = sorted((not features[index].levels, features[index].name, index) for index in whole)
     columns = [(name, dataset.X[:, index]) for _, name, index in names[: 5 * MOST_CANDIDATES] if name != time]
     dropped = (name for name in keys.left_out[:MOST_CANDIDATES] if name != time and keys.repeats(name))

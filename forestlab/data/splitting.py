@@ -29,8 +29,6 @@ class Split(NamedTuple):
 def split(dataset: Dataset, *, test_size: float, seed: int, stratify: bool = True) -> Split:
     """A test file's rows, else the latest rows, else a random share of the groups or of the rows."""
     groups, times = dataset.kept_together, dataset.time_order
-    if not 0 <= test_size < 1:
-        raise ForestlabError(f"--test-size is a share of the rows, from 0 to below 1; got {test_size}.")
     if dataset.held_out.any() or test_size == 0:
         found = Split(np.flatnonzero(~dataset.held_out), np.flatnonzero(dataset.held_out))
     elif times is not None:

@@ -139,7 +139,7 @@ def _encoded(dataset: Dataset) -> Iterable[tuple[Column, NDArray[Any]]]:
 
 def _read(reading: Reading, name: str, *, private: bool = False) -> pd.Series:
     """A column of a file, by position. If it is `private`, identifiers and free text are refused."""
-    reading = replace(reading, findings=Findings())  # what is wrong with it has no bearing on the model
+    reading = reading.quiet
     if not is_readable(reading.sheet.columns[name]):
         raise ForestlabError(f"{name!r} holds lists or binary data, which form no subgroups.")
     labels = name in reading.options.categorical

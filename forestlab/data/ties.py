@@ -17,7 +17,7 @@ from forestlab.data.keys import MOST_MISSING_IF_SURE, STORED, Codes, Grouping, K
 from forestlab.data.serial import find_series, find_time, timing
 from forestlab.data.splitting import FEWEST_GROUPS, FEWEST_TIMES
 from forestlab.data.values import suggests
-from forestlab.errors import ForestlabError
+from forestlab.errors import ForestlabError, about
 from forestlab.io.cells import Text
 from forestlab.profile import Column, Findings, ReadOptions, Remedy, Validation
 from forestlab.wording import count, find_column, fold, listed
@@ -111,12 +111,8 @@ def _one_of_both(dataset: Dataset, entity: Grouping, time: Timing, *, chosen: bo
 
 def _column(typed: str, option: str, keys: Keys) -> str:
     profile = keys.profile
-    try:
-        name = find_column(
-            typed, list(dict.fromkeys([*(column.name for column in profile.columns), *keys.stored.lost]))
-        )
-    except ForestlabError as error:
-        raise ForestlabError(f"{option}: {error}") from None
+    with about(option):
+        name = find_column(typed, list(dict.fromkeys([*(each.name for each in profile.columns), *keys.stored.lost])))
     if name == profile.target:
         raise ForestlabError(f"{option} names the target, {name!r}. Choose another column.")
     if name in keys.stored.lost and name not in (keys.stored.groups if option == "--group" else keys.stored.times):
@@ -171,7 +167,7 @@ def tied(dataset: Dataset, keys: Keys, options: ReadOptions, findings: Findings)
     if options.independent:
         if validation.chosen:
             _warn(validation, findings)
-        return with_profile(dataset, validation=Validation(reason=AS_ASKED)), ties
+        return dataset.with_profile(validation=Validation(reason=AS_ASKED)), ties
     placed = np.ones(len(dataset.y), dtype=bool)
     if validation.kind == "time" and ties.times is not None:
         placed = ~np.isnan(ties.times)
@@ -179,7 +175,7 @@ def tied(dataset: Dataset, keys: Keys, options: ReadOptions, findings: Findings)
         placed = ties.groups.codes >= 0
     if not placed.all():
         dataset, ties = _placed(dataset, placed, validation, findings), ties.take(placed)
-    dataset = replace(with_profile(dataset, validation=validation), groups=ties.codes, times=ties.times)
+    dataset = replace(dataset.with_profile(validation=validation), groups=ties.codes, times=ties.times)
     if validation.kind == "groups":
         if fold(str(validation.column)) not in map(fold, options.keep):
             dataset = _without_group(dataset, findings)
@@ -200,7 +196,7 @@ def _without_group(dataset: Dataset, findings: Findings) -> Dataset:
     why = LeftOut(THE_GROUP, identifier=True)
     columns = (ignored(name, column.missing, why)[0] if column.name == name else column for column in profile.columns)
     X = dataset.X if all(stays) else dataset.X.compress(stays, axis=1)
-    return replace(with_profile(dataset, columns=tuple(columns)), X=X)
+    return replace(dataset.with_profile(columns=tuple(columns)), X=X)
 
 
 def _with_calendar(dataset: Dataset, keys: Keys, options: ReadOptions) -> Dataset:
@@ -212,7 +208,7 @@ def _with_calendar(dataset: Dataset, keys: Keys, options: ReadOptions) -> Datase
     if source.role != "date":  # a test file may not show the order of day and month
         spelled = {"date_order": dates.date_order} if (dates := keys.reading.dates.get(source.name)) else {}
         columns = (column.model_copy(update=spelled) if column is source else column for column in profile.columns)
-        return with_profile(dataset, columns=tuple(columns))
+        return dataset.with_profile(columns=tuple(columns))
     taken = set(map(fold, [*options.drop, *(column.name for column in profile.columns)]))
     parts = [
         (column, values)
@@ -220,11 +216,7 @@ def _with_calendar(dataset: Dataset, keys: Keys, options: ReadOptions) -> Datase
         if fold(column.name) not in taken and not (time.clock and column.part == "hour")
     ]
     X = np.column_stack([dataset.X, *(values for _, values in parts)]) if parts else dataset.X
-    return replace(with_profile(dataset, derived=tuple(column for column, _ in parts)), X=X)
-
-
-def with_profile(dataset: Dataset, **changes: Any) -> Dataset:
-    return replace(dataset, profile=dataset.profile.model_copy(update=changes))
+    return replace(dataset.with_profile(derived=tuple(column for column, _ in parts)), X=X)
 
 
 def _warn(validation: Validation, findings: Findings) -> None:
@@ -252,7 +244,7 @@ def _placed(dataset: Dataset, placed: NDArray[np.bool_], validation: Validation,
     )
     findings.notice(LEFT_OUT, message)
     counts = np.bincount(dataset.y.astype(np.intp), minlength=len(profile.classes)).tolist() if profile.classes else ()
-    return with_profile(dataset, rows=len(dataset.y), class_counts=tuple(counts))
+    return dataset.with_profile(rows=len(dataset.y), class_counts=tuple(counts))
 
 
 def _lonely_classes(dataset: Dataset, findings: Findings) -> None:

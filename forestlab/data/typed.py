@@ -36,10 +36,8 @@ def editable(features: Sequence[Column]) -> list[int]:
 
 def with_cells(features: Sequence[Column], X: NDArray[np.float32], cells: Mapping[str, str]) -> NDArray[np.float32]:
     """The rows with these cells, by feature, in place of their own."""
-    X, typed = (
-        X.copy(),
-        {column.name: _value(column, cells[column.name]) for column in features if column.name in cells},
-    )
+    X = X.copy()
+    typed = {column.name: _value(column, cells[column.name]) for column in features if column.name in cells}
     for position, column in enumerate(features):
         if column.part and column.source in typed:
             X[:, position] = part_values(column.part, np.array([typed[column.source]]))
@@ -59,8 +57,7 @@ def _value(column: Column, text: str) -> float:
         moment = pd.to_datetime(f"1970-01-01 {text}" if column.clock else text, format="ISO8601", utc=True)
         return moment.timestamp()
     except ValueError:
-        wanted = "a time such as 14:30" if column.clock else "a date such as 2024-05-31 14:30"
-        wanted = (
-            f"one of {listed(column.levels, 6)}" if column.levels else wanted if column.role == "date" else "a number"
-        )
+        wanted = f"one of {listed(column.levels, 6)}" if column.levels else "a number"
+        if column.role == "date":
+            wanted = "a time such as 14:30" if column.clock else "a date such as 2024-05-31 14:30"
         raise ForestlabError(f"{column.name!r} must be {wanted}, or empty for missing; got {text!r}.") from None

@@ -119,6 +119,11 @@ class Reading:
     training: DataProfile | None = None  # settles what a test or prediction file leaves open
     dates: dict[str, Numbers] = field(default_factory=dict)  # the columns read as dates so far, which is slow
 
+    @property
+    def quiet(self) -> "Reading":
+        """For a column that is no feature: what is wrong with it has no bearing on the model."""
+        return replace(self, findings=Findings())
+
     def remember(self, name: str, numbers: Numbers) -> Numbers:
         if numbers.is_date:
             self.dates[name] = numbers

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from forestlab.arrays import Floats, Mask
 from forestlab.data.dataset import Dataset
-from forestlab.data.ties import with_profile
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable
 from forestlab.errors import ForestlabError
 from forestlab.io.frames import texts_of
@@ -38,7 +37,7 @@ class WeightColumn(NamedTuple):
         if not is_readable(cells):
             raise ForestlabError(f"{name!r} in {file} holds lists or binary data, so it cannot weigh the rows.")
         options = reading.options.model_copy(update={"decimal": like.decimal}) if like else reading.options
-        found = infer_values(replace(reading, options=options, findings=Findings(), dates={}), name)
+        found = infer_values(replace(reading.quiet, options=options, dates={}), name)
         if not isinstance(found, Numbers):
             found = Numbers(found.spread(np.array([plain_number(cell) for cell in found.distinct], float)))
         unusable = found.is_date | np.isin(found.values, [value for _, value in found.limits])
@@ -92,7 +91,7 @@ def with_weighting(dataset: Dataset) -> Dataset:
     if (column := _column(dataset.profile)) is None or dataset.weights is None:
         return dataset
     rows = dataset.profile.rows / unevenness(relative(dataset.weights[~dataset.held_out]))
-    return with_profile(dataset, weighting=Weighting(column=column.name, effective_rows=rows))
+    return dataset.with_profile(weighting=Weighting(column=column.name, effective_rows=rows))
 
 
 def given_weights(given: object, rows: int, name: str) -> Floats:

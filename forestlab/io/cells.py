@@ -48,6 +48,10 @@ def visible(text: str) -> str:
     return re.sub(r"[^\S ]+", " ", unicodedata.normalize("NFC", _INVISIBLE.sub("", text))).strip()
 
 
+def tidy(text: str) -> str:
+    return " ".join(visible(text).split())
+
+
 def label_key(label: str) -> str:
     """What is left of a label when letter case and the spelling of a number are set aside."""
     number = plain_number(label)

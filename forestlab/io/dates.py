@@ -9,6 +9,7 @@ from typing import NamedTuple
 DAY = 86_400
 EPOCH = date(1970, 1, 1).toordinal()
 SPREADSHEET_EPOCH = 25_569  # the serial number of 1 January 1970
+TIMESTAMPS_FROM = 10**8  # a number this large may be seconds since 1970
 LONGEST_DATE = 60
 CENTURY_PIVOT = 69  # as in strptime: 69 is 1969, and 68 is 2068
 

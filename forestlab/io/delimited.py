@@ -16,7 +16,8 @@ from pyarrow import csv as arrow_csv
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import MISSING_MARKS, NA
 from forestlab.io.layout import BODY_SAMPLE, EDGE_COLUMNS, HEAD_ROWS, Request, find_layout
-from forestlab.io.sheet import SUMMARY_PHRASE, Sheet, Written, make_sheet
+from forestlab.io.rows import SUMMARY_PHRASE, Written
+from forestlab.io.sheet import Sheet, make_sheet
 from forestlab.io.unpacking import count_lines
 from forestlab.limits import require_memory, require_shape, room_for_threads
 from forestlab.numerals import DecimalMark, marks_shown, number_form, plain_number

@@ -91,10 +91,9 @@ class _Head:
         return sum(self.kind(self.rows[index][column]) == kind for column in self.value_columns)
 
     def is_wide(self, index: int) -> bool:
-        # The first column may hold row names, and so have no name itself.
-        filled = sum(map(bool, self.rows[index]))
-        # R writes no name for its column of row names, or an empty one.
         row = self.rows[index]
+        filled = sum(map(bool, row))
+        # R writes no name for its column of row names, or an empty one.
         all_but_last = 1 < filled == len(self.whole[index]) == self.width - 1
         return filled >= self.width or all(row[1:]) or all_but_last or filled > max(self.width / 2, 2)
 

@@ -79,7 +79,8 @@ def read_json(data: bytes, request: Request) -> Sheet:
 
 
 def read_arff(data: bytes, request: Request) -> Sheet:
-    # This is liac-arff, as scikit-learn maintains it for OpenML. SciPy's reader takes no text, accents or sparse rows.
+    # This is liac-arff, as scikit-learn maintains it for OpenML. SciPy's reader takes no text, accents or sparse rows,
+    # and liac-arff's own release can take exponential time over a list of levels.
     from sklearn.externals import _arff as arff
 
     lines, width = count_lines(data), len(re.findall(rb"(?im)^\s*+@attribute\s", data))
@@ -87,7 +88,7 @@ def read_arff(data: bytes, request: Request) -> Sheet:
     require_filled(rows, width, rows + data.count(b","), request.name, "Keep fewer attributes.")
     require_table(rows, width, request.name, 4 * len(data))
     # It knows no dates, which the reader finds in text.
-    text = re.sub(r"""(?im)^(@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", r"\1string", data.decode())
+    text = re.sub(r"""(?im)^( *@attribute\s+(?:'[^']*'|"[^"]*"|\S+)\s+)date\b.*""", r"\1string", data.decode())
     try:
         document = arff.loads(text)
     except (arff.ArffException, ValueError) as error:

@@ -15,7 +15,8 @@ from forestlab.errors import ForestlabError
 from forestlab.io.delimited import FEWEST_LINES
 from forestlab.io.frames import cell_text, column_of
 from forestlab.io.layout import HEAD_ROWS, Request, find_layout
-from forestlab.io.sheet import RECALCULATE, UNCALCULATED, Sheet, Written, make_sheet
+from forestlab.io.rows import Written
+from forestlab.io.sheet import RECALCULATE, UNCALCULATED, Sheet, make_sheet
 from forestlab.io.unpacking import BYTES_PER_OBJECT, chunks, require_filled, require_size, require_table
 from forestlab.limits import require_memory
 from forestlab.profile import Remedy
@@ -178,7 +179,7 @@ def read_workbook(stream: IO[bytes], request: Request, scan: Scan) -> Sheet:
             "Save it again, or as CSV."
         ) from error
     except BaseException as error:
-        if type(error).__name__ != "PanicException":  # Rust's, which is no Exception and cannot be imported
+        if type(error).__name__ not in ("OverflowError", "PanicException"):  # Rust's panic cannot be imported
             raise
         raise ForestlabError(
             f"{request.name} has a cell that cannot be read, such as a date or duration far out of range ({error}). "

@@ -8,7 +8,7 @@ import pandas as pd
 
 from forestlab.data.dataset import Dataset
 from forestlab.data.keys import Keys
-from forestlab.data.ties import AS_ASKED, check_given_split, find_ties, ties_of_test, with_profile
+from forestlab.data.ties import AS_ASKED, check_given_split, find_ties, ties_of_test
 from forestlab.data.values import Reading
 from forestlab.data.weighting import THE_WEIGHTS, given_weights, with_weighting
 from forestlab.errors import ForestlabError
@@ -25,15 +25,15 @@ def with_ties(
     if independent:
         if given:
             raise ForestlabError("Give independent=True, or groups or times, and not both.")
-        return with_profile(dataset, validation=Validation(reason=AS_ASKED))
+        return dataset.with_profile(validation=Validation(reason=AS_ASKED))
     findings = Findings()
     if peer is not None and not given:
         validation = peer.profile.validation
-        dataset = replace(with_profile(dataset, validation=validation), groups=peer.groups, times=peer.times)
+        dataset = replace(dataset.with_profile(validation=validation), groups=peer.groups, times=peer.times)
     else:
         dataset = _found(dataset, given, findings)
     check_given_split(dataset, findings)
-    return with_profile(dataset, notices=findings.notices)
+    return dataset.with_profile(notices=findings.notices)
 
 
 def with_weights(dataset: Dataset, given: Any) -> Dataset:
@@ -52,7 +52,7 @@ def with_weights(dataset: Dataset, given: Any) -> Dataset:
         )
     columns = (*dataset.profile.columns, Column(name=name, role="ignored", reason=THE_WEIGHTS))
     options = dataset.profile.options.model_copy(update={"weight": name})
-    return with_weighting(replace(with_profile(dataset, columns=columns, options=options), weights=weights))
+    return with_weighting(replace(dataset.with_profile(columns=columns, options=options), weights=weights))
 
 
 def _found(dataset: Dataset, given: dict[str, Any], findings: Findings) -> Dataset:
@@ -81,7 +81,7 @@ def _found(dataset: Dataset, given: dict[str, Any], findings: Findings) -> Datas
         if given:
             raise ForestlabError("groups and times need a value for every training row. Leave the others out.")
         return dataset
-    training = replace(with_profile(training, validation=ties.validation), groups=ties.codes, times=ties.times)
+    training = replace(training.with_profile(validation=ties.validation), groups=ties.codes, times=ties.times)
     rest = ties_of_test(training, ties, keys(test, "X_test"), int(test.sum()), findings) if test.any() else {}
     arrays = training.arrays | {name: np.append(training.arrays[name], own) for name, own in rest.items()}
     return replace(dataset, profile=training.profile, groups=arrays.get("groups"), times=arrays.get("times"))

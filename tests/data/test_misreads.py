@@ -99,9 +99,10 @@ def test_formulas_with_no_value_are_named_as_the_cause(read):
         read(content, "twice")
 
 
-def test_a_duration_out_of_range_is_refused(read):
+@pytest.mark.parametrize("days", [-1e300, 1e10])
+def test_a_duration_out_of_range_is_refused(read, days):
     with pytest.raises(ForestlabError, match="duration far out of range"):
-        read(book([["took", "churn"], [-1e300, "a"], [1, "b"]], formats=[("A2", "[h]:mm:ss")]))
+        read(book([["took", "churn"], [days, "a"], [1, "b"]], formats=[("A2", "[h]:mm:ss")]))
 
 
 @pytest.mark.parametrize(("low", "high"), [("<0.5", ">5"), ("≤ 0.5", "5+")])

@@ -218,6 +218,11 @@ def test_a_file_that_does_not_state_its_rows_is_read_whole(read, tmp_path):
     assert read(statistical("xport", customers(1500), tmp_path)).profile.rows == 1500
 
 
+def test_an_arff_header_may_be_indented(read):
+    head = "@relation r\n  @attribute day date\n  @attribute churn {good,bad}\n@data\n"
+    assert column(read(head + "2024-01-31,bad\n2024-02-29,good\n"), "day").role == "date"
+
+
 def test_declared_categories_stay_labels_in_their_order(read):
     head = "@relation r\n@attribute zone {3,1,2}\n@attribute n real\n@attribute churn {good,bad}\n@data\n"
     arff = read(head + "1,?,bad\n2,1,good\n{1 5}\n")

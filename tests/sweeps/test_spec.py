@@ -65,7 +65,7 @@ def test_spellings(option, given, expected):
         ({"max_samples": 2}, "--max-samples should be less than or equal to 1"),
         ({"seed": -1}, "--seed"),
         ({"test_size": 1}, "--test-size"),
-        ({"test_size": "1/0%"}, "--test-size"),
+        ({"test_size": "1/0%"}, "--test-size should be a valid number.*got '1/0%'"),
         ({"test_size": 0.3, "test_file": "t.csv"}, "not both"),
         ({"resplit": True, "test_file": "t.csv"}, "--resplit"),
         ({"models": "bagging", "m": 3}, "forests only"),
