@@ -1,7 +1,6 @@
 """The app factory, and the HTML document that its pages are drawn into."""
 
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,15 @@ from forestlab.store import MlflowUi, Store
 
 from . import routes, security
 from .frame import picker, router
-from .frame.view import Page
 from .jobs import JobQueue
-from .pages import PAGES
+from .pages import NAVIGATION, PAGES
 from .workspace import Workspace
 
 PACKAGE = Path(__file__).parent
 
 
 class Document(Dash):
-    def __init__(self, pages: Sequence[Page], workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__(
             __name__,
             server=Flask(__name__, static_folder=None),  # type: ignore[arg-type]
@@ -36,14 +34,13 @@ class Document(Dash):
             shared_storage=None,
             enable_mcp=False,
         )
-        self._pages = pages
         self._workspace = workspace
         self.server.after_request(_keep_versioned_assets)
 
     def interpolate_index(self, **parts: Any) -> str:  # type: ignore[override]
         return render_template(
             "document.html",
-            pages=self._pages,
+            navigation=NAVIGATION,
             path=request.path,
             workspace=self._workspace,
             dash={name: Markup(part) for name, part in parts.items()},
@@ -67,7 +64,7 @@ def create_app(
 ) -> Document:
     """The dashboard of one store. The caller owns `jobs`, the `uploads` folder and `mlflow`, and closes them."""
     workspace = Workspace(store=store, jobs=jobs, uploads=uploads, mlflow=mlflow, upload_mb=access.upload_mb)
-    app = Document(PAGES, workspace)
+    app = Document(workspace)
     workspace.attach(app.server)
     router.register(app, PAGES, workspace)
     picker.register(app, store)

@@ -23,15 +23,15 @@ from forestlab.sweeps.result import data_notices
 from forestlab.sweeps.sides import sides_of
 from forestlab.wording import Said, count, lead_and_rest, listing, value_text
 
-from .components.blocks import Block, Callout, Chart, Headline, Note, Section, Stat, Stats, Table, Width, cards
+from .components.blocks import Block, Callout, Chart, Headline, Note, Section, Stat, Stats, Table, cards
 from .components.content import PLOT_CONFIG, page_sections, sections_figures, sections_html, templates
 from .frame import sweep_parts
 from .frame.view import View
 from .options import by_label
 from .pages import effects, failings, features, trajectories, tuning, verdict
 from .pages.footing import footings
-from .pages.overview import GLANCES, targets
-from .pages.scope import GROUP, Scope, scopes
+from .pages.overview import GLANCES, Cards, cards_of, targets
+from .pages.scope import GROUP, scopes
 from .pages.sides import of_each, what_differs
 
 # Of the address, only what changes a conclusion or adds one. A page's search, filter or choice of run is no part.
@@ -51,8 +51,7 @@ def summary(view: View) -> list[Section]:
         if sweep.status != "finished":
             state = "is still running" if sweep.status == "running" else "did not finish"
             doubts.append(f"{sweep.name} {state}. Only its finished runs are here.")
-    each = [_answers(view, scope, index, scope.title if found[1:] else "") for index, scope in enumerate(found)]
-    first, *rest = (block for blocks in each for block in blocks)
+    first, *rest = (block for own in cards_of(view) for block in _answers(own))
     blocks = [
         *what_differs(view),
         first,
@@ -66,40 +65,19 @@ def summary(view: View) -> list[Section]:
     return [Section(blocks, "Summary"), *([Section(about, "About the data")] if about else [])]
 
 
-def _answers(view: View, scope: Scope, index: int, caption: str) -> list[Block]:
-    note, whole = partial(Note, caption=caption), partial(of_each, scope, brief=False)
-    directions = _directions(scope, index)
+def _answers(own: Cards) -> list[Block]:
+    note, whole = partial(Note, caption=own.caption), partial(of_each, own.scope, brief=False)
 
-    def card(page: str, width: Width) -> Block:
-        question, glance = GLANCES[page]
-        sentence, chart = glance(scope, view)
-        if chart is None:
-            return note(question, sentence, width=width)
-        key = f"overview-{page}-{index + 1}"
-        return replace(chart, key=key, title=question, lead=sentence, caption=caption, width=width)
-
-    def lead_alone(page: str) -> Block:
-        question, glance = GLANCES[page]
-        return note(question, Said(lead_and_rest(glance(scope, view)[0])[0]), width="third")
+    def lead_alone(topic: str) -> Block:
+        question, glance = GLANCES[topic]
+        return note(question, Said(lead_and_rest(glance(own.scope, own.view)[0])[0]), width="third")
 
     return [
         note(HOW_GOOD, whole(lambda side: quality(side.lead)), prominent=True),
-        card("features", "half" if directions else "full"),
-        *directions,
-        note(WHERE_IT_FAILS, whole(partial(failings.sentence, view))),
+        *own.drivers(),
+        note(WHERE_IT_FAILS, whole(partial(failings.sentence, own.view))),
         *map(lead_alone, ("verdict", "trajectories", "tuning")),
     ]
-
-
-def _directions(scope: Scope, index: int) -> list[Block]:
-    """The answer heads its first curve, so that with the ranking they make a square that fits on a first page."""
-    match effects.glance(scope, None, f"-{index + 1}"):
-        case [Note() as answer, Chart() as first, *others]:
-            lead = Said(lead_and_rest(answer.lead)[0], first.lead)
-            charts = [replace(first, title=answer.title, lead=lead), *(one for one in others if isinstance(one, Chart))]
-            return [replace(chart, width="half") for chart in charts]
-        case alone:
-            return [replace(note, width="half") for note in alone if isinstance(note, Note)]
 
 
 def _size(view: View, sweep: Sweep) -> Stats:

@@ -31,7 +31,7 @@
     }
     // On a phone the navigation scrolls sideways.
     const current = document.querySelector(".side nav [aria-current]");
-    current?.parentNode.scrollTo({ left: current.offsetLeft - innerWidth / 3 });
+    current?.closest("nav").scrollTo({ left: current.offsetLeft - innerWidth / 3 });
   }
 
   function queryText(query) {

@@ -175,5 +175,4 @@ class Page:
     title: str
     sections: Sequence[DrawSection]
     compares: bool = True  # shows the selection bar, and an empty state in place of the sections when no run is chosen
-    listed: bool = True  # appears in the navigation
     setup: Callable[[Dash, Store], None] | None = None  # registers the page's own callbacks and routes

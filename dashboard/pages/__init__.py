@@ -1,17 +1,14 @@
-"""The pages, in the order of the navigation. To add one, write a module with a `PAGE` and list it here."""
+"""The pages, by the question that they answer. To add one, write a module with a `PAGE` and list it here."""
 
 from . import effects, features, learn, new, overview, predict, run, runs, trajectories, tuning, verdict
 
-PAGES = (
-    overview.PAGE,
-    runs.PAGE,
-    trajectories.PAGE,
-    tuning.PAGE,
-    features.PAGE,
-    effects.PAGE,
-    verdict.PAGE,
-    predict.PAGE,
-    run.PAGE,
-    learn.PAGE,
-    new.PAGE,
+NAVIGATION = (
+    ("", [overview.PAGE]),
+    (overview.HOW_WELL, [verdict.PAGE, predict.PAGE]),
+    (overview.WHAT_DRIVES, [features.PAGE, effects.PAGE]),
+    (overview.WHICH_SETTINGS, [trajectories.PAGE, tuning.PAGE]),
+    ("What was run?", [runs.PAGE, run.PAGE]),
+    ("", [learn.PAGE]),
 )
+LISTED = tuple(page for _, pages in NAVIGATION for page in pages)
+PAGES = (*LISTED, new.PAGE)

@@ -73,14 +73,17 @@ def _sentence(scope: Scope) -> str:
 
 
 def glance(scope: Scope, link: tuple[str, str] | None, suffix: str = "") -> list[Block]:
-    """The answer and its leading curves in small, for a summary. `suffix` tells the cards of several scopes apart."""
+    """The answer over its first curve, and the next in small. `suffix` tells the cards of several scopes apart."""
     if not (shown := list(_leads(scope).values())):
         return []
     charts = draw.effect_charts(scope, shown, [curve.values.name for curve in shown[0].leaders], height=SMALL)
-    cards = [replace(chart, key=f"overview-{chart.key}{suffix}", caption="") for chart in _in_a_row(charts)]
+    if not charts:
+        return [Note(WHICH_WAY, _sentence(scope), link=link, width="half")]
+    first, *others = (replace(chart, key=f"overview-{chart.key}{suffix}", caption="", width="half") for chart in charts)
     # The cards say the rest of one sweep's answer.
-    brief = wording.Said(wording.lead_and_rest(shown[0].sentence)[0], shown[0].interaction_lead)
-    return [Note(WHICH_WAY, brief if cards and len(scope.sides) == 1 else _sentence(scope), link=link), *cards]
+    brief = wording.Said(wording.lead_and_rest(shown[0].sentence)[0], first.lead)
+    first = replace(first, title=WHICH_WAY, lead=brief if len(scope.sides) == 1 else _sentence(scope), link=link)
+    return [first, *(others if others[1:] else _in_a_row(others))]
 
 
 @content

@@ -1,19 +1,22 @@
 """The home page: the chosen runs' answers at a glance, what to be wary of, and the latest sweeps."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from dash import html
 
 from forestlab.charts.curves import curves_chart, has_curve, readable_curves
+from forestlab.charts.mistakes import confusion_chart
 from forestlab.charts.rankings import ranking_chart
-from forestlab.charts.scope import Width
+from forestlab.charts.scores import residual_charts
 from forestlab.charts.sides import m_chart, moves_chart
-from forestlab.conclusions import enough_trees
+from forestlab.conclusions import Conclusions, enough_trees, residuals
 from forestlab.conclusions.needs import QUESTION as NEEDED
 from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.conclusions.subjects import gather, same_subject
+from forestlab.conclusions.verdict import telling_part
 from forestlab.parameters import SETTINGS
 from forestlab.profile import Notice
 from forestlab.records import Sweep
@@ -33,7 +36,8 @@ from .new.fields import about_data
 from .scope import GROUP, Scope, history, scopes
 from .sides import of_each, what_differs
 
-HEIGHT = 230
+HOW_WELL, WHAT_DRIVES, WHICH_SETTINGS = "Does it predict well?", "What drives it?", "Which settings?"
+HEIGHT, CLASS_HEIGHT = 230, 40
 LEADERS = 7
 RECENT = 8
 MOST_NOTICES = 4
@@ -75,60 +79,89 @@ def _verdict(scope: Scope, _: View) -> Glance:
     return sentence, verdict.interval_chart(scope, found, found.part, "error", height)
 
 
+def _quality(scope: Scope, _: View) -> Glance:
+    sentence = of_each(scope, lambda side: quality(side.lead), brief=False)
+    if len(scope.sides) > 1:
+        return sentence, None
+    run, part = scope.lead, telling_part(scope.lead)
+    if found := residuals(run, part):
+        chart = replace(next(residual_charts(found, scope.target, scope.colours[run.run_id], "")), legend=())
+    elif not (chart := confusion_chart(scope, run, part)) or chart.width != "half":
+        return sentence, None
+    height = max(HEIGHT, CLASS_HEIGHT * len(run.sweep.profile.classes))
+    return sentence, replace(chart, figure=chart.figure | {"layout": chart.figure["layout"] | {"height": height}})
+
+
 GLANCES: dict[str, tuple[str, Callable[[Scope, View], Glance]]] = {
+    "quality": (HOW_GOOD, _quality),
+    "verdict": (verdict.QUESTION, _verdict),
+    "features": (features.QUESTION, _features),
     "trajectories": (trajectories.QUESTION, _trees),
     "tuning": (tuning.QUESTION, _m),
-    "features": (features.QUESTION, _features),
-    "verdict": (verdict.QUESTION, _verdict),
 }
 
 
-def answer_cards(view: View) -> list[Block]:
-    """The cards of each group of runs that may share an axis, after any damage that bears on them."""
+@dataclass(frozen=True)
+class Cards:
+    """The answers of one group of runs that may share an axis, for this page and the report's summary."""
+
+    view: View
+    scope: Scope
+    index: int
+    caption: str
+
+    def link(self, page: str) -> tuple[str, str]:
+        return page.capitalize(), self.view.link(f"/{page}", None, **({GROUP: self.index} if self.index else {}))
+
+    def card(self, topic: str, page: str = "") -> Note | Chart:
+        question, glance = GLANCES[topic]
+        sentence, chart = glance(self.scope, self.view)
+        link, key = self.link(page or topic), f"overview-{topic}-{self.index + 1}"
+        if chart is None:
+            return Note(question, sentence, caption=self.caption, link=link, width="half")
+        return replace(chart, key=key, title=question, lead=sentence, caption=self.caption, link=link, width="half")
+
+    def drivers(self) -> list[Block]:
+        """The ranking, and the curves of its leaders."""
+        directions = effects.glance(self.scope, self.link("effects"), f"-{self.index + 1}")
+        return [replace(self.card("features"), width="half" if directions else "full"), *directions]
+
+    def leads(self, question: str, page: str, sentence: Callable[[Conclusions], str | None]) -> list[Note]:
+        """An answer that only some sweeps have, by its lead alone."""
+        sides = self.scope.conclusions.sides
+        said = {label: text for label, side in sides.items() if (text := sentence(side))}
+        return [Note(question, Said(together(said, len(sides)).lead), link=self.link(page))] if said else []
+
+
+def cards_of(view: View) -> list[Cards]:
     found = scopes(view)
-    faults = [" ".join(scope.conclusions.damage) for scope in found]
-    cards: list[Block] = [Callout(text, "warning") for text in faults if text]
-    for index, scope in enumerate(found):
-        caption = scope.title if len(found) > 1 else ""
-        cards.append(
-            Note(
-                HOW_GOOD, of_each(scope, lambda side: quality(side.lead), brief=False), caption=caption, prominent=True
-            )
-        )
-        for page, (question, glance) in GLANCES.items():
-            sentence, chart = glance(scope, view)
-            link = page.capitalize(), view.link(f"/{page}", None, **({GROUP: index} if index else {}))
-            if chart is None:
-                cards.append(Note(question, sentence, caption=caption, link=link, width="half"))
-            else:
-                key = f"overview-{page}-{index + 1}"
-                cards.append(
-                    replace(chart, key=key, title=question, lead=sentence, caption=caption, link=link, width="half")
-                )
-        link = "Effects", view.link("/effects", None, **({GROUP: index} if index else {}))
-        cards += effects.glance(scope, link, f"-{index + 1}")
-        cards += _further(scope, view, index)
-    return cards
+    return [Cards(view, scope, index, scope.title if found[1:] else "") for index, scope in enumerate(found)]
 
 
-def _further(scope: Scope, view: View, index: int) -> list[Block]:
-    """The answers that only some sweeps have, each by its lead alone."""
-    found, group = scope.conclusions, {GROUP: index} if index else {}
-    said: dict[tuple[str, str], dict[str, str]] = {}
-    for label, side in found.sides.items():
-        for name in (name for name in side.tuning if name != "m"):
-            said.setdefault((f"Which {SETTINGS[name].term}?", "tuning"), {})[label] = side.tuning[name].sentence
-    if any(side.needs and side.needs.measured for side in found.sides.values()):
-        said[NEEDED, "features"] = {label: side.needs.sentence for label, side in found.sides.items() if side.needs}
-    width: Width = "full" if len(said) == 1 else "half" if len(said) % 3 else "third"
+def _threshold(side: Conclusions) -> str | None:
+    return side.threshold.sentence if side.threshold else None
+
+
+def _needed(side: Conclusions) -> str | None:
+    return side.needs.sentence if side.needs and side.needs.measured else None
+
+
+def _setting(name: str, side: Conclusions) -> str | None:
+    return side.tuning[name].sentence if name in side.tuning else None
+
+
+def _by_question(own: Cards) -> list[Section]:
+    good, real = own.card("quality", "verdict"), own.card("verdict")
+    if isinstance(good, Note):
+        good, real = replace(good, width="full", prominent=True, link=None), replace(real, width="full")
+    names = dict.fromkeys(name for side in own.scope.conclusions.sides.values() for name in side.tuning if name != "m")
+    others = [
+        note for name in names for note in own.leads(f"Which {SETTINGS[name].term}?", "tuning", partial(_setting, name))
+    ]
     return [
-        Note(
-            question,
-            Said(together(own, len(found.sides)).lead),
-            link=(page.capitalize(), view.link(f"/{page}", None, **group)),
-            width=width,
-        )
-        for (question, page), own in said.items()
+        Section([good, real, *own.leads("Which threshold?", "verdict", _threshold)], HOW_WELL),
+        Section([*own.drivers(), *own.leads(NEEDED, "features", _needed)], WHAT_DRIVES),
+        Section([own.card("trajectories"), own.card("tuning"), *others], WHICH_SETTINGS),
     ]
 
 
@@ -165,8 +198,10 @@ def notices(view: View) -> Any:
 
 @content
 def answers(view: View) -> list[Section]:
-    origins = [callout for scope in scopes(view) for callout in history(view, scope, "all_rows", "selection", "reveal")]
-    return [Section([*origins, *answer_cards(view)])]
+    found = cards_of(view)
+    origins = [callout for own in found for callout in history(view, own.scope, "all_rows", "selection", "reveal")]
+    faults = [Callout(text, "warning") for own in found if (text := " ".join(own.scope.conclusions.damage))]
+    return [Section([*origins, *faults]), *(section for own in found for section in _by_question(own))]
 
 
 def recent(view: View) -> Any:

@@ -14,7 +14,7 @@ import forestlab as fl
 from forestlab.dashboard.components.blocks import Chart, cards
 from forestlab.dashboard.components.content import Content
 from forestlab.dashboard.frame.view import View
-from forestlab.dashboard.pages import PAGES, runs
+from forestlab.dashboard.pages import LISTED, PAGES, runs
 from forestlab.dashboard.workspace import Workspace
 from forestlab.store import open_store
 from tests.browser.steps import go, upload, visit
@@ -29,7 +29,7 @@ from tests.dashboard.samples import (
     table,
 )
 
-TITLES = [page.title for page in PAGES if page.listed]
+TITLES = [page.title for page in LISTED]
 TALL = 5000  # so that every chart is in sight, and drawn
 pytestmark = pytest.mark.slow
 

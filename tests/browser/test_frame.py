@@ -49,11 +49,29 @@ def test_keys_lead_to_the_pages_and_the_theme_is_remembered(page, site):
     visit(page, site)
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="Skip to the content")).to_be_focused()
-    page.keyboard.press("3")
+    page.keyboard.press("6")
     expect(page).to_have_title("Trajectories · forestlab")
     press(page, "Switch theme")
     page.reload()
     expect(page.locator("html")).to_have_attribute("data-bs-theme", "dark")
+
+
+@pytest.mark.parametrize("width", [1440, 390])
+def test_the_navigation_asks_the_questions_that_overview_answers(page, site, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    visit(page, site)
+    groups = {
+        "Does it predict well?": ["Verdict", "Predict"],
+        "What drives it?": ["Features", "Effects"],
+        "Which settings?": ["Trajectories", "Tuning"],
+    }
+    expect(page.locator(".fl-heading h2")).to_have_text(list(groups))
+    for question, titles in groups.items():
+        expect(page.get_by_role("navigation").get_by_role("group", name=question).get_by_role("link")).to_have_text(
+            titles
+        )
+    visit(page, f"{site}/learn")
+    expect(page.locator(".side nav [aria-current]")).to_be_in_viewport()
 
 
 def test_the_picker_searches_shows_a_partly_chosen_sweep_and_gives_the_focus_back(page, site, samples):
@@ -120,7 +138,7 @@ def test_a_file_can_be_dropped_on_any_page(page, site):
 def test_a_lost_connection_is_announced_and_recovered_from(page, site, problems):
     visit(page, site)
     page.context.set_offline(True)
-    page.keyboard.press("4")
+    page.keyboard.press("7")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
     page.context.set_offline(False)
     expect(page).to_have_title("Tuning · forestlab")

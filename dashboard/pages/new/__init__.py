@@ -279,6 +279,5 @@ PAGE = Page(
     title="New sweep",
     sections=[heading, table, target, columns, grid, size],
     compares=False,
-    listed=False,
     setup=_setup,
 )

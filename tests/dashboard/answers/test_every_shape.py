@@ -9,9 +9,9 @@ import plotly.graph_objects as go
 import pytest
 
 from forestlab.charts.theme import TEMPLATES
-from forestlab.dashboard.components.blocks import Callout, Chart, Headline, Section, Table, cards
+from forestlab.dashboard.components.blocks import Callout, Chart, Headline, Table, cards
 from forestlab.dashboard.components.content import sections_figures, sections_html
-from forestlab.dashboard.pages.overview import GLANCES, answer_cards
+from forestlab.dashboard.pages.overview import GLANCES, answers
 from forestlab.dashboard.report import render_report
 from forestlab.io.writing import to_csv
 from tests.dashboard.answers.samples import PAGES, Lab, sweeps
@@ -73,12 +73,19 @@ def test_pages(lab, names, values):
 
 @pytest.mark.parametrize("names", SELECTIONS)
 def test_overview_cards(lab, names):
-    found = answer_cards(lab.view(names))
+    sections = answers.build(lab.view(names))
     groups = 2 if names == "numbers,classes" else 1
-    assert [card.title for card in found].count("How good is it?") == groups and found[0].prominent
-    first = [card for card in found if card.title in {question for question, _ in GLANCES.values()}]
-    assert [card.link[1].partition("?")[0] for card in first] == list(PAGES) * groups
-    check([Section(found)])
+    assert [one.title for one in sections[1:]] == [
+        "Does it predict well?",
+        "What drives it?",
+        "Which settings?",
+    ] * groups
+    questions = [question for question, _ in GLANCES.values()]
+    found = [card for one in sections for card in one.blocks if card.title in questions]
+    assert [card.title for card in found] == questions * groups
+    linked = [card.link[1].partition("?")[0] for card in found if card.title != "How good is it?"]
+    assert linked == ["/verdict", "/features", "/trajectories", "/tuning"] * groups
+    check(sections)
 
 
 @pytest.mark.parametrize("theme", TEMPLATES)
