@@ -40,7 +40,7 @@ def test_the_contents_show_a_figure_and_a_logged_sentence_for_each_study(on_nati
     charts = blocks(Chart, results["bootstrap"].store)
     assert [chart.key for chart in charts] == list(STUDIES)
     for chart in charts:
-        assert chart.lead.replace("\N{NO-BREAK SPACE}", " ") in results[chart.key].sentences
+        assert chart.lead.split() in [sentence.split() for sentence in results[chart.key].sentences]
 
 
 @pytest.mark.parametrize("name", STUDIES)
