@@ -119,7 +119,7 @@ def sweep(
     as_json: JsonOption = False,
     **options: Any,
 ) -> None:
-    """Fit a tree, bagging and forests, and answer the four questions."""
+    """Fit forests and their rivals, and say how good they are and what drives the target."""
     how = {name: options.pop(name, None) for name in RUNNING.options}
     _fit_and_print(fl.sweep, fl.SweepSpec().changed(**gather(spec, data, options)), store=store, as_json=as_json, **how)
 
@@ -166,7 +166,7 @@ def show(
 ) -> None:
     """Show the conclusions of a sweep or a run, or one of its tables."""
     from forestlab.cli.summary import print_result
-    from forestlab.io.writing import to_csv
+    from forestlab.io.writing import to_csv, to_records
 
     result = fl.show(id, store=store, by=by, data=data or None, **options)
     if table is None:
@@ -174,8 +174,7 @@ def show(
         return
     frame = result.table(table)
     if as_json:
-        rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
-        print_json({"sweep_id": result.sweep_id, "table": table, "rows": rows})
+        print_json({"sweep_id": result.sweep_id, "table": table, "rows": to_records(frame)})
         return
     for first in range(0, len(frame) or 1, ROWS_AT_A_TIME):
         lines = to_csv(frame.iloc[first : first + ROWS_AT_A_TIME], header=first == 0)

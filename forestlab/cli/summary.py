@@ -9,11 +9,13 @@ from rich.text import Text
 from forestlab.cli.terminal import out, print_json, print_notices, store_flag, table, text, with_flag
 from forestlab.conclusions import Answer, Conclusions
 from forestlab.conclusions.subgroups import Subgroups
+from forestlab.kinds import OUTSIDE
 from forestlab.records import Run, Sweep
 from forestlab.sweeps.result import RECOMMENDED, SweepResult, cells, title
 from forestlab.sweeps.subgroups import table_cells
 from forestlab.wording import count, lead_and_rest
 
+DASHBOARD = "Dashboard", "serve"
 _STATUS_STYLES = {"running": "cyan", "interrupted": "yellow", "failed": "red"}
 
 
@@ -22,8 +24,8 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
     if as_json:
         print_json(result.to_json())
         return
-    for sweep in result.sweeps:
-        own = [run for run in result.runs if run.sweep.sweep_id == sweep.sweep_id]
+    sweeps = [(sweep, [run for run in result.runs if run.sweep.sweep_id == sweep.sweep_id]) for sweep in result.sweeps]
+    for sweep, own in sweeps:
         out.print(heading(sweep))
         if sweep.kind == "sweep":
             out.print(_facts(sweep, own), style="dim")
@@ -51,9 +53,7 @@ def print_result(result: SweepResult, *, store: str | None, as_json: bool, brief
     for found in result.by_subgroup:
         _print_subgroups(found)
     out.print()
-    steps = [step for sweep in result.sweeps for step in _next_steps(sweep, brief)]
-    for label, command in sorted(dict.fromkeys(steps), key=lambda step: step[1] == "serve"):
-        out.print(text(f"{label:<11}", "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
+    print_steps([*(step for sweep, own in sweeps for step in _next_steps(sweep, own, brief)), DASHBOARD], store)
 
 
 def print_effects(result: SweepResult, *, store: str | None, as_json: bool) -> None:
@@ -66,15 +66,24 @@ def print_effects(result: SweepResult, *, store: str | None, as_json: bool) -> N
         _print_said(f"{own.run.name} ({run_id[:8]})", own.sentence)
         for note in own.notes():
             _indented(note)
-        command = f"forestlab show {run_id[:8]} --table effects{store_flag(store)}"
-        out.print(text("  The curves: ", "dim") + text(command), soft_wrap=True)
+        _print_command("  The curves: ", f"show {run_id[:8]} --table effects", store)
+
+
+def print_steps(steps: Sequence[tuple[str, str]], store: str | None) -> None:
+    """Each is a label, and the command that does it."""
+    width = max(len(label) for label, _ in steps) + 2
+    for label, command in steps:
+        _print_command(label.ljust(width), command, store)
+
+
+def _print_command(label: str, command: str, store: str | None) -> None:
+    out.print(text(label, "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
 
 
 def _print_answer(answer: Answer, store: str | None, *, notes: bool) -> None:
     _print_said(answer.question, answer.sentence)
     if answer.use:
-        how = f"forestlab predict {answer.use[:8]} FILE{store_flag(store)}"
-        out.print(text("  To use it: ", "dim") + text(how), soft_wrap=True)
+        _print_command("  To use it: ", f"predict {answer.use[:8]} FILE", store)
     for note in answer.notes if notes else ():
         _indented(note, "dim")
 
@@ -139,16 +148,16 @@ def _indented(sentence: str, style: str = "") -> None:
         out.print(Text("  ") + line)
 
 
-def _next_steps(sweep: Sweep, brief: bool) -> list[tuple[str, str]]:
+def _next_steps(sweep: Sweep, runs: Sequence[Run], brief: bool) -> list[tuple[str, str]]:
     id = sweep.sweep_id[:8]
-    finished = sweep.kind == "sweep" and sweep.status == "finished"
+    refittable = [run.kind for run in runs if sweep.status == "finished" and run.kind is not OUTSIDE]
+    has_trees = any(kind.has_trees for kind in refittable)
     steps = (
         ("Details", f"show {id}", brief and sweep.kind == "sweep"),
         ("A table", f"show {id} --table {next(iter(sweep.tables), '')}", sweep.kind != "sweep" and sweep.tables),
         ("Resume", f"resume {id}", sweep.kind in ("sweep", "needed") and sweep.status in ("interrupted", "failed")),
-        ("How few?" if "needs" in sweep.tables else "Needed?", f"needed {id}", finished and not sweep.needed),
-        ("Effects?", f"effects {id}", finished and "effects" not in sweep.tables and not sweep.effect_jobs),
+        ("How few?" if "needs" in sweep.tables else "Needed?", f"needed {id}", has_trees and not sweep.needed),
+        ("Effects?", f"effects {id}", refittable and "effects" not in sweep.tables and not sweep.effect_jobs),
         ("Reveal", f"reveal {id}", sweep.blind and sweep.status == "finished"),
-        ("Dashboard", "serve", True),
     )
     return [(label, command) for label, command, applies in steps if applies]

@@ -1,11 +1,12 @@
 """Writing CSV that is safe to open in a spreadsheet, whole or not at all."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import pandas as pd
 
@@ -31,6 +32,18 @@ def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
 
 def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def to_records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """The rows as values that JSON can hold: times as ISO text, and None for a missing or infinite cell."""
+    rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    return [{str(name): _as_json(cell) for name, cell in row.items()} for row in rows]
+
+
+def _as_json(cell: object) -> object:
+    if isinstance(cell, pd.Timestamp | pd.Timedelta):
+        return cell.isoformat()
+    return None if isinstance(cell, float) and math.isinf(cell) else cell
 
 
 def check_output(output: str | os.PathLike[str], data: Source) -> Path:

@@ -2,15 +2,18 @@
 
 import io
 import json
+import re
 
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import forestlab as fl
 from forestlab import ForestlabError, SweepSpec
 from forestlab.cli import app, commands, options
+from forestlab.io.writing import to_records
 from tests.data.tables import faulty_table
-from tests.sweeps.samples import classes
+from tests.sweeps.samples import ONE_FOREST, classes, numbers
 
 QUICK = ("--models", "tree,bagging,forest", "--trees", "20", "--repeats", "2", "--m", "1,sqrt")
 AWKWARD = "[bold]x0[/] \x1b[31m"
@@ -83,6 +86,32 @@ def test_tables_print_as_csv_that_runs_no_formula(swept, forestlab, monkeypatch)
     assert forestlab("show", tree, "--table", "curves", "--json")["rows"][0]["oob_error"] is None
     with pytest.raises(ForestlabError, match=r"The tables are .*curves"):
         forestlab("show", tree, "--table", "curve")
+
+
+@pytest.mark.slow
+def test_a_table_along_time_prints_as_json(forestlab, folder):
+    days = numbers().assign(day=pd.date_range("2020-01-01", periods=200))
+    days.to_csv(folder / "days.csv", index=False)
+    options = "--target", "y", "--time", "day", "--models", "linear", "--store", folder / "days", "--json"
+    sweep = forestlab("sweep", folder / "days.csv", *options)["sweep_id"]
+    rows = forestlab("show", sweep, "--table", "predictions", *options[-3:])["rows"]
+    assert [pd.Timestamp(row["time"]) for row in rows] == list(days["day"][[row["row"] for row in rows]])
+
+
+def test_json_has_no_infinite_cell():
+    assert to_records(pd.DataFrame({"se": [1.5, float("inf"), None]})) == [{"se": 1.5}, {"se": None}, {"se": None}]
+
+
+@pytest.mark.slow
+def test_no_step_is_suggested_that_would_be_refused(forestlab, folder):
+    def suggested(result):
+        return re.findall(r"\? +forestlab (\w+)", forestlab("show", result.sweep_id, "--store", store))
+
+    store = folder / "steps"
+    linear = fl.sweep(numbers(), "y", models="linear", store=store)
+    assert suggested(linear) == ["effects"]
+    assert suggested(fl.track(fl.split(linear).X_test["x0"], sweep=linear, name="mine")) == []
+    assert suggested(fl.sweep(numbers(), "y", store=store, **ONE_FOREST)) == ["needed"]
 
 
 def test_show_takes_another_tolerance_and_a_cost(swept, forestlab):
