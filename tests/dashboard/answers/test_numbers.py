@@ -1,11 +1,11 @@
 """The charts show the stored numbers, and the controls change what they say they do."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import spearmanr
+from scipy.stats import binomtest, spearmanr
 from sklearn import metrics
 
 import forestlab as fl
@@ -178,6 +178,23 @@ def test_regression_shows_predictions_in_the_targets_units(lab):
     rows = lead(lab, "numbers").table("predictions").query("part == 'test' and repeat == 0")
     cloud = lab.cards("/verdict", "numbers")["predicted-and-actual"].figure["data"][0]
     np.testing.assert_array_equal([cloud["x"], cloud["y"]], [rows["prediction"], rows["truth"]])
+
+
+def test_the_coverage_table_counts_the_intervals_that_predict_gives(lab):
+    run, table = lead(lab, "numbers"), lab.cards("/verdict", "numbers")["coverage"]
+    rows, found = fl.split(run, store=lab.store), table.data().set_index("level")
+    assert [row[0] for row in table.rows] == ["50%", "80%", "90%", "95%"]
+    for (level, own), (_, held, worst, width) in zip(found.iterrows(), table.rows, strict=True):
+        given = fl.predict(run, rows.X_test, interval=level, store=lab.store, jobs=1)
+        truth = np.asarray(rows.y_test)
+        inside = pd.Series((given["lower"].to_numpy() <= truth) & (truth <= given["upper"].to_numpy()))
+        quarters = np.argsort(np.argsort(given["prediction"].to_numpy(), kind="stable")) * 4 // len(truth)
+        low, high = binomtest(inside.sum(), len(truth)).proportion_ci(method="wilson")
+        assert (own["coverage"], own["low"], own["high"]) == pytest.approx((inside.mean(), low, high))
+        assert astuple(held)[:2] == (f"{inside.mean():.1%}", f"{low:.1%} to {high:.1%}")
+        assert worst == f"{inside.groupby(quarters).mean().min():.1%}"
+        assert float(width) == pytest.approx((given["upper"] - given["lower"]).mean(), rel=0.005)
+    assert "coverage" not in lab.cards("/verdict", "classes")
 
 
 def test_runs_on_different_splits_get_no_paired_verdict(lab):
