@@ -92,7 +92,8 @@ def demo(store: StoreOption = None, port: PortOption = None, browser: BrowserOpt
     from forestlab.cli.terminal import showing_progress
     from forestlab.store import open_store
     from forestlab.studies import DEMO
-    from forestlab.studies.study import missing, run_study
+    from forestlab.studies.record import missing
+    from forestlab.studies.study import run_study
 
     opened = open_store(store)
     if wanted := missing(opened, DEMO):

@@ -20,7 +20,7 @@ from forestlab.errors import ForestlabError
 from forestlab.records import Run
 from forestlab.store import Store
 from forestlab.studies import DEMO, STUDIES
-from forestlab.studies.study import missing
+from forestlab.studies.record import missing
 from forestlab.wording import listing
 
 logger = logging.getLogger(__name__)

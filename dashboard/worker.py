@@ -16,7 +16,7 @@ from forestlab.errors import ForestlabError
 from forestlab.io.writing import to_csv
 from forestlab.records import Sweep
 from forestlab.store import open_store
-from forestlab.studies.study import StudyResult, latest, missing
+from forestlab.studies.record import StudyResult, latest, missing
 from forestlab.sweeps.progress import OnProgress, Progress
 from forestlab.wording import count
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 STOPPED = "(stopped early)"
 ABSENT = "–"
+MISSING = "missing"  # in the place of a feature's value
 METHOD_NAMES = {
     "oob_permutation": "OOB permutation",
     "forward_permutation": "forward permutation",
@@ -184,6 +185,11 @@ def error_word(task: Task | None) -> str:
     return "RMSE" if task == "regression" else "error"
 
 
+def loss_word(task: Task | None) -> str:
+    """What choices minimise."""
+    return "RMSE" if task == "regression" else "Brier score"
+
+
 def error_name(task: Task | None, part: str) -> str:
     """Such as "OOB error" or "test RMSE"."""
     return f"{PART_NAMES[part]} {error_word(task)}"
@@ -230,6 +236,11 @@ def listing(items: Iterable[str], most: int = 8, word: str = "and") -> str:
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
     return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def clauses(parts: Sequence[str]) -> str:
+    """With a comma before the last, since a clause may hold an "and" of its own."""
+    return ", and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def run_labels(runs: Sequence[Run]) -> dict[str, str]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from forestlab import wording
 from forestlab.charts.mistakes import subgroup_chart
-from forestlab.conclusions.subgroups import Subgroups, scored_parts
+from forestlab.conclusions.held_out import scored_parts
+from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
 from forestlab.sweeps.subgroups import columns_at_hand, subgroups
 

@@ -25,10 +25,20 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 
+def _nothing(why: str) -> ForestlabError:
+    return ForestlabError(f"There is nothing to draw: {why}.")
+
+
+def _drawn(chart: Chart | None, absent: str) -> Chart:
+    if chart is None:
+        raise _nothing(absent)
+    return chart
+
+
 def _choose(option: str, value: Any, allowed: Collection[Any], absent: str = "") -> Any:
     """`value`, or for None the first that is allowed. `absent` says why nothing is."""
     if not allowed:
-        raise ForestlabError(f"There is nothing to draw: {absent}.")
+        raise _nothing(absent)
     if value is not None and value not in list(allowed):
         raise ForestlabError(f"There is no {option} {value!r} to draw. Choose from {wording.listed(allowed)}.")
     return next(iter(allowed)) if value is None else value
@@ -103,7 +113,7 @@ def _interactions(scope: Scope, features: Sequence[str] = (), run: str | None = 
 def _measured(scope: Scope) -> Needs:
     found = scope.conclusions.needs
     if found is None or not found.measured:
-        raise ForestlabError(f"There is nothing to draw: the needed features are not measured. Do so {HOW_TO_START}.")
+        raise _nothing(f"the needed features are not measured. Do so {HOW_TO_START}")
     return found
 
 
@@ -113,23 +123,22 @@ def _needed(scope: Scope) -> Chart:
 
 def _groups(scope: Scope) -> Chart:
     if not (found := _measured(scope)).groups:
-        raise ForestlabError("There is nothing to draw: no leading features are strongly correlated or one-hot.")
+        raise _nothing("no leading features are strongly correlated or one-hot")
     return needs.groups_chart(scope, found)
 
 
 def _selection(scope: Scope) -> Chart:
     found = scope.conclusions.needs
     if found is None or found.selection is None:
-        raise ForestlabError(f"There is nothing to draw: the curve is not measured. Do so {HOW_TO_START}.")
+        raise _nothing(f"the curve is not measured. Do so {HOW_TO_START}")
     return needs.selection_chart(scope, found, found.selection)
 
 
 def _verdict(scope: Scope, metric: str | None = None, rows: str | None = None) -> Chart:
     part = _choose("set of rows", rows, scores.verdict_parts(scope.conclusions.verdict), scores.UNSCORED)
     metric = _choose("metric", metric, scores.metric_choices(scope.runs))
-    if chart := scores.interval_chart(scope, scope.conclusions.verdict, part, metric):
-        return chart
-    raise ForestlabError(f"There is nothing to draw: the runs have no {wording.PART_NAMES[part]} {metric}.")
+    chart = scores.interval_chart(scope, scope.conclusions.verdict, part, metric)
+    return _drawn(chart, f"the runs have no {wording.PART_NAMES[part]} {metric}")
 
 
 def _run(scope: Scope, name: str | None) -> Run:
@@ -145,16 +154,15 @@ def _subgroups(scope: Scope, by: Callable[[Run], Subgroups], run: str | None = N
 
 def _classifier(scope: Scope, name: str | None) -> Run:
     if scope.task != "classification":
-        raise ForestlabError(f"There is nothing to draw: {scope.target} is a number, and this chart is for classes.")
+        raise _nothing(f"{scope.target} is a number, and this chart is for classes")
     return _run(scope, name)
 
 
 def _reliability(scope: Scope, positive: str | None = None, run: str | None = None) -> Chart:
     chosen = _classifier(scope, run)
     many = positive is None and len(chosen.sweep.profile.classes) > 2
-    if chart := mistakes.reliability_chart(scope, chosen, None if many else positive_class(chosen, positive)):
-        return chart
-    raise ForestlabError(f"There is nothing to draw: {scores.UNSCORED}.")
+    chart = mistakes.reliability_chart(scope, chosen, None if many else positive_class(chosen, positive))
+    return _drawn(chart, scores.UNSCORED)
 
 
 def _confusion(
@@ -168,15 +176,11 @@ def _confusion(
     part = _choose("set of rows", rows, scored([chosen], scores.PARTS), scores.UNSCORED)
     cost_ratio = asked.cost_ratio if asked and cost_ratio is None else cost_ratio
     rule = None if cost_ratio is None else choose_threshold(chosen, cost_ratio, positive)
-    if chart := mistakes.confusion_chart(scope, chosen, part, rule):
-        return chart
-    raise ForestlabError(f"There is nothing to draw: {scores.UNSCORED}.")
+    return _drawn(mistakes.confusion_chart(scope, chosen, part, rule), scores.UNSCORED)
 
 
 def _time(scope: Scope, run: str | None = None) -> Chart:
-    if chart := timeline.time_chart(scope, _run(scope, run)):
-        return chart
-    raise ForestlabError("There is nothing to draw: the run has no predictions along a time column.")
+    return _drawn(timeline.time_chart(scope, _run(scope, run)), "the run has no predictions along a time column")
 
 
 def _reasons(
@@ -208,9 +212,8 @@ def _waterfall(
 
 
 def _intervals(scope: Scope, run: str | None = None) -> Chart:
-    if chart := intervals_chart(scope, _run(scope, run)):
-        return chart
-    raise ForestlabError("There is nothing to draw: the run has no prediction intervals that were tried on test rows.")
+    chart = intervals_chart(scope, _run(scope, run))
+    return _drawn(chart, "the run has no prediction intervals that were tried on test rows")
 
 
 CHARTS: dict[str, Callable[..., Chart]] = {
@@ -245,7 +248,7 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
         targets = wording.listing(subject(own[0]) for own in groups)
         raise ForestlabError(f"The runs predict different things ({targets}). Draw the runs of one at a time.")
     if not groups:
-        raise ForestlabError("There is nothing to draw: no run has finished.")
+        raise _nothing("no run has finished")
     scope = Scope(conclusions)
     try:
         chart = draw(scope, **options)

@@ -190,10 +190,8 @@ def curves_chart(
             traces += _enough_mark(by_run[run], enough_trees(run, tolerance), scope.unit)
     thin = "oob" in errors and low_coverage(series)
     shapes = [shade(1, thin) | {"name": "Low OOB coverage", "showlegend": True}] if thin else []
-    across, span = (
-        _trees_axis(max(len(each.table) for each in series), log),
-        error_range(series, errors, log, scope.unit),
-    )
+    across = _trees_axis(max(len(each.table) for each in series), log)
+    span = error_range(series, errors, log, scope.unit)
     drawn = figure(traces, height=height, shapes=shapes, xaxis=across, yaxis=scope.unit.axis(range=span))
 
     legend = line_legend(each for run, each in by_run.items() if _drawn(each, errors) and run not in faint)

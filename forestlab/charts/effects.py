@@ -33,10 +33,8 @@ def lines_of(scope: Scope, shown: Sequence[RunEffects], feature: str, positive: 
         return []
     curves = shown[0].curves[feature]
     if len(shown) == 1 and len(curves) > 1 and not (positive or shown[0].run.sweep.details.positive):
-        drawn, classes = (
-            {str(one.outcome.label): one for one in curves[:MOST_CLASSES]},
-            shown[0].run.sweep.profile.classes,
-        )
+        drawn = {str(one.outcome.label): one for one in curves[:MOST_CLASSES]}
+        classes = shown[0].run.sweep.profile.classes
         # A class keeps its colour from chart to chart, as long as there are colours enough.
         colours = dict(zip(classes if len(classes) <= len(CATEGORY_COLOURS) else drawn, CATEGORY_COLOURS, strict=False))
         return [Line(Series(name, colours[name], curve.table), curve) for name, curve in drawn.items()]

@@ -4,9 +4,8 @@ import numpy as np
 
 from forestlab.charts import marks
 from forestlab.charts.marks import Unit
-from forestlab.charts.mistakes import WARNING
 from forestlab.charts.scope import Chart, Scope
-from forestlab.charts.theme import Swatch, figure, translucent
+from forestlab.charts.theme import WARNING, Swatch, figure, translucent
 from forestlab.conclusions.intervals import tested_intervals
 from forestlab.explain.intervals import USUAL_LEVEL
 from forestlab.records import Run

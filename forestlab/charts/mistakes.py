@@ -9,13 +9,12 @@ from forestlab import wording
 from forestlab.charts import marks, scores
 from forestlab.charts.marks import Unit
 from forestlab.charts.scope import Chart, Scope
-from forestlab.charts.theme import CATEGORY_COLOURS, figure
+from forestlab.charts.theme import WARNING, figure
 from forestlab.conclusions import Part, Threshold, confusion_matrix
 from forestlab.conclusions.reliability import reliability
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.records import Run
 
-WARNING = CATEGORY_COLOURS[5]
 MOST_CLASSES = 40
 
 

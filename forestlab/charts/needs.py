@@ -40,14 +40,8 @@ def _intervals(
         names = "<br>".join(label(name, 60) for name in need.features[: wording.NAMES_SHOWN])
         hover = f"<b>{names}</b><br>{unit.interval_text(value, lower, upper)}"
         dot = marks.dots([value], [row], [hover], color=look.colour, symbol=SYMBOLS[look.shape])
-        traces.append(
-            dot
-            | {
-                "error_x": marks.whiskers([value], [lower], [upper], look.colour),
-                "legendgroup": look.text,
-                "name": look.text,
-            }
-        )
+        spread = marks.whiskers([value], [lower], [upper], look.colour)
+        traces.append(dot | {"error_x": spread, "legendgroup": look.text, "name": look.text})
     return figure(
         traces,
         height=marks.rows_height(len(tested)),

@@ -21,8 +21,7 @@ LOOKS = [(colour, dash) for dash in DASHES for colour in CATEGORY_COLOURS]  # on
 
 
 def method_name(method: str) -> str:
-    name = wording.METHOD_NAMES[method]
-    return name[0].upper() + name[1:]
+    return wording.capital(wording.METHOD_NAMES[method])
 
 
 def importance_unit(scope: Scope, method: str) -> Unit:

@@ -9,8 +9,9 @@ from forestlab.charts import marks
 from forestlab.charts.marks import Unit
 from forestlab.charts.scope import Chart
 from forestlab.charts.theme import CATEGORY_COLOURS, MUTED, Swatch, Trace, figure, label, translucent
-from forestlab.conclusions.reasons import MISSING, Reasons
+from forestlab.conclusions.reasons import Reasons
 from forestlab.data.typed import cell_texts
+from forestlab.wording import MISSING
 
 DOWN, UP = CATEGORY_COLOURS[0], CATEGORY_COLOURS[5]
 BETWEEN = "#a98fb5"

@@ -168,7 +168,7 @@ def _rates(curves: Sequence[Series], x: str, y: str) -> Figure:
 
 def cost_chart(table: pd.DataFrame, part: Part, threshold: float, colour: str) -> Chart:
     """`Threshold.table`, per 100 rows."""
-    name, table = wording.PART_NAMES[part], table.rename(columns={"oob_cost": f"{part}_cost"})
+    name, table = wording.PART_NAMES[part], table.copy()
     table[[f"{part}_cost", "test_cost"]] *= 100
     both = {
         f"{part}_cost": Series(wording.capital(name), colour, table),

@@ -1,10 +1,11 @@
 """The one look of every chart: templates, colours, and the escaping of users' text."""
 
 import html
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from forestlab.conclusions.paired import group_by
 from forestlab.kinds import KINDS
 from forestlab.records import Run
 
@@ -20,6 +21,7 @@ M_SCALE = ("#4fc3a1", "#2fa4c9", ACCENT, "#5560d6", "#7f47cf")
 CATEGORY_COLOURS = ("#0a7fc2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#b5a800", "#8a6fd1")
 SIDE_COLOURS = (ACCENT, "#e07b00", "#009e73", "#cc5fa0", "#8a6fd1", "#a89c00", "#2fb0c9", "#d4453a")
 GREEN, VIOLET = CATEGORY_COLOURS[2], CATEGORY_COLOURS[7]  # no kind that a sweep fits has these
+WARNING = CATEGORY_COLOURS[5]
 DASHES = ("solid", "dash", "dot")
 FEW_ALIKE = 4
 # Where colour tells the sweep, these tell the model: how much lighter it is, and its line.
@@ -119,12 +121,16 @@ def translucent(colour: str, alpha: float) -> str:
     return f"rgba({red},{green},{blue},{alpha})"
 
 
+def _blend(colour: str, other: str, share: float) -> str:
+    ends = zip(_channels(colour), _channels(other), strict=True)
+    return "#" + bytes(round(start + (end - start) * share) for start, end in ends).hex()
+
+
 def scale_colour(position: float) -> str:
     """The colour at `position`, from 0 to 1, along the ordered scale."""
     place = position * (len(M_SCALE) - 1)
     index = min(int(place), len(M_SCALE) - 2)
-    ends = zip(_channels(M_SCALE[index]), _channels(M_SCALE[index + 1]), strict=True)
-    return "#" + bytes(round(low + (high - low) * (place - index)) for low, high in ends).hex()
+    return _blend(M_SCALE[index], M_SCALE[index + 1], place - index)
 
 
 def side_colour(run: Run) -> str:
@@ -136,17 +142,14 @@ def _shade(run: Run, alike: Sequence[Run]) -> str:
     """Its sweep's colour, lighter or darker by its kind of model, and by its place among a few of that kind."""
     amount = KIND_LOOKS.get(run.kind.name, (0, ""))[0]
     amount += 0.5 * (alike.index(run) / (len(alike) - 1) - 0.5) if 1 < len(alike) <= FEW_ALIKE else 0
-    end = 255 if amount > 0 else 0
-    return "#" + bytes(round(value + (end - value) * abs(amount)) for value in _channels(side_colour(run))).hex()
+    return _blend(side_colour(run), "#ffffff" if amount > 0 else "#000000", abs(amount))
 
 
 def run_colours(runs: Sequence[Run]) -> list[str]:
     """A colour for each run: its sweep's if there are several, else its kind's, with forests spread along a scale."""
     if any(run.side for run in runs):
-        alike: dict[Hashable, list[Run]] = {}
-        for run in runs:
-            alike.setdefault((run.side, run.kind), []).append(run)
-        return [_shade(run, alike[run.side, run.kind]) for run in runs]
+        alike = {run: own for own in group_by(runs, lambda run: (run.side, run.kind)) for run in own}
+        return [_shade(run, alike[run]) for run in runs]
     forests = [run.settings for run in runs if run.kind is KINDS["forest"]]
     # With a single m the scale is free to show the grid's order, such as that of the depths.
     several_m = len({each.m for each in forests}) > 1

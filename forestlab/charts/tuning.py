@@ -9,6 +9,7 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.charts import marks
+from forestlab.charts.curves import TREES
 from forestlab.charts.marks import FAINT, Series, Unit
 from forestlab.charts.scope import Chart, Scope, line_legend
 from forestlab.charts.theme import DASHES, GREEN, MUTED, VIOLET, Swatch, Trace, axis, figure, label, translucent
@@ -194,7 +195,7 @@ def heat_chart(by_run: Mapping[Run, Series], part: str, unit: Unit) -> Chart:
     drawn = figure(
         [marks.shades(values, hover, text)],
         height=int(np.clip(90 + 26 * len(values), 220, 760)),
-        xaxis=axis("Trees (B)", **marks.column_axis([f"{size:,}" for size in sizes])),
+        xaxis=axis(TREES, **marks.column_axis([f"{size:,}" for size in sizes])),
         yaxis=axis(PARAMETERS["m"].title, **marks.row_axis(rows)),
         coloraxis=marks.shade_scale(np.nanmin(values), most, unit, max(values.shape)),
         margin={"t": 8},

@@ -20,6 +20,7 @@ from forestlab.wording import setting_text
 
 Command = Callable[..., None]
 _METAVARS: dict[object, str] = {one_whole: "N", most_trees: "N", share: "SHARE"}
+_JOBS = "Cores to use. Default: all."
 IdArgument = Annotated[str, typer.Argument(metavar="ID", help="A sweep's or a run's ID, or a unique prefix of one.")]
 DataArgument = Annotated[
     str | None,
@@ -36,7 +37,7 @@ JsonOption = Annotated[bool, typer.Option("--json", metavar=" ", help="Print one
 RunArgument = Annotated[
     str, typer.Argument(metavar="RUN", help="A run's ID, or a sweep's for its recommended run. A prefix is enough.")
 ]
-JobsOption = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Cores to use. Default: all.")]
+JobsOption = Annotated[int | None, typer.Option("--jobs", metavar="N", help=_JOBS)]
 ByOption = Annotated[
     str | None, typer.Option("--by", metavar="COL", help="Errors by the subgroups of a column, a feature or not.")
 ]
@@ -94,7 +95,7 @@ CONCLUDING = _group("Conclusions", parameters.Concluding)
 RUNNING = Group(
     "Running",
     {
-        "jobs": Option("Cores to use. Default: all.", "N", int),
+        "jobs": Option(_JOBS, "N", int),
         "scheduler": Option("Run on the Dask cluster at this address.", "ADDRESS"),
     },
 )

@@ -10,6 +10,7 @@ from typing import NoReturn
 
 import typer
 
+from forestlab.cli.terminal import tell
 from forestlab.errors import ForestlabError
 from forestlab.limits import STARTING_BYTES, available_memory, require_address_space
 
@@ -19,8 +20,6 @@ LARGEST_LIBRARY_BYTES = 256 * 2**20
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        from forestlab.cli.terminal import tell
-
         tell(record.getMessage(), style="dim")
 
 
@@ -47,8 +46,6 @@ def run(app: typer.Typer) -> NoReturn:
         message = _refusal(error)
         if message is None:
             raise
-        from forestlab.cli.terminal import tell
-
         tell("\n".join([message, *getattr(error, "__notes__", [])]), label="Error:", style="red")
         status = REFUSED
     if status and isinstance(status, int) and any(t.name.startswith("forestlab-fit") for t in threading.enumerate()):

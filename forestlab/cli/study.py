@@ -1,5 +1,6 @@
-"""forestlab study"""
+"""The `study` command, and the command line of a script that is run by itself."""
 
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
@@ -8,10 +9,11 @@ import typer
 import forestlab as fl
 from forestlab.cli import process
 from forestlab.cli.options import GRID, READING, RUNNING, Group, JsonOption, Option, StoreOption, with_options
+from forestlab.cli.terminal import out, print_json, showing_progress, table, text
 from forestlab.studies import STUDIES
 
 if TYPE_CHECKING:
-    from forestlab.studies.study import StudyResult
+    from forestlab.studies.record import StudyResult
 
 HOW = Group(RUNNING.title, {"engine": GRID.options["engine"], "jobs": RUNNING.options["jobs"]})
 _READ = ("na", "sheet", "header_row", "no_header", "decimal", "encoding")
@@ -46,7 +48,6 @@ def study(
 
 def main(script: Callable[..., None]) -> NoReturn:
     """Run a script's `run(study)` from the command line, with --store, --engine, --jobs and --json."""
-    import inspect
 
     def command(store: StoreOption = None, as_json: JsonOption = False, **options: Any) -> None:
         _run(script, store, as_json, options)
@@ -59,8 +60,6 @@ def main(script: Callable[..., None]) -> NoReturn:
 
 
 def _run(script: str | Callable[..., None], store: str | None, as_json: bool, options: dict[str, Any]) -> None:
-    from forestlab.cli.terminal import print_json, showing_progress
-
     with showing_progress(store) as progress:
         result = fl.run_study(script, store=store, progress=progress, **options)
     if as_json:
@@ -70,8 +69,7 @@ def _run(script: str | Callable[..., None], store: str | None, as_json: bool, op
 
 
 def _print(result: "StudyResult", store: str | None) -> None:
-    from forestlab.cli.summary import heading, print_runs
-    from forestlab.cli.terminal import out, store_flag, text
+    from forestlab.cli.summary import DASHBOARD, heading, print_runs, print_steps
 
     out.print(heading(result.sweep))
     if result.main.runs:
@@ -86,16 +84,13 @@ def _print(result: "StudyResult", store: str | None) -> None:
     steps = [(part.capitalize(), f"show {sweep_id[:8]}") for part, sweep_id in result.parts.items()]
     steps += [("Reveal", f"reveal {result.main.sweep_id[:8]}")] * result.main.sweep.blind
     steps += [("Tables", f"show {id} --table {'|'.join(result.sweep.tables)}")] * bool(result.sweep.tables)
-    steps += [("Rerun", f"rerun {id}")] * bool(question) + [("Dashboard", "serve")]
-    width = max(len(label) for label, _ in steps) + 2
-    for label, command in steps:
-        out.print(text(label.ljust(width), "dim") + text(f"forestlab {command}{store_flag(store)}"), soft_wrap=True)
+    steps += [("Rerun", f"rerun {id}")] * bool(question)
+    print_steps([*steps, DASHBOARD], store)
 
 
 def _list(store: str | None, as_json: bool) -> None:
-    from forestlab.cli.terminal import out, print_json, table, text
     from forestlab.store import open_store
-    from forestlab.studies.study import latest
+    from forestlab.studies.record import latest
 
     ids = {name: record.sweep_id for name, record in latest(open_store(store).sweeps()).items()}
     if as_json:

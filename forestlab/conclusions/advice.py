@@ -30,13 +30,13 @@ def advise(runs: Sequence[Run], pairs: Sequence[Comparison]) -> Advice | None:
     if not runs or not runs[0].kind.has_oob:
         return None
     lead, others = runs[0], {run.run_id: run for run in runs if not run.kind.has_oob}
-    rivals = [(others[pair.b], pair) for pair in pairs if pair.a == lead.run_id and pair.b in others]
-    rivals.sort(key=lambda entry: -gap.value if (gap := entry[1].difference) else 0)  # the furthest ahead first
+    contests = [(others[pair.b], pair) for pair in pairs if pair.a == lead.run_id and pair.b in others]
+    contests.sort(key=lambda entry: -gap.value if (gap := entry[1].difference) else 0)  # the furthest ahead first
     ours = "the forest" if lead.kind.draws_features else "bagging"
-    for run, pair in rivals:
+    for run, pair in contests:
         if pair.winner == run.run_id:
             return Advice(run=run, better=True, sentence=f"{_subject(run)} is better than {ours} here.")
-    for run, pair in rivals:
+    for run, pair in contests:
         if _is_simple(run) and _keeps_up(lead, run, pair):
             return Advice(run=run, better=False, sentence=f"{_subject(run)} did as well as {ours}, and is simpler.")
     return None

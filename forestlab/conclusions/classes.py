@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,16 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.arrays import Floats
-from forestlab.conclusions.held_out import Part, Predictions, held_out_part, losses, per_run, predictions, worth
+from forestlab.conclusions.held_out import (
+    Part,
+    Predictions,
+    first_repeat,
+    held_out_part,
+    losses,
+    per_run,
+    predictions,
+    worth,
+)
 from forestlab.conclusions.stats import Z, ratio, rows_behind, wilson
 from forestlab.errors import ForestlabError
 from forestlab.measure.scores import confusion
@@ -73,22 +83,12 @@ def evidence(run: Run, part: Part) -> Evidence | None:
     if scored is None or not scored.classes:
         return None
     found = Evidence.of(scored, scored.outcome("prediction"), worth(run, part)[0])
-    repeats = np.count_nonzero(np.bincount(scored.column("repeat")))
-    return found._replace(counts=found.counts / repeats, squares=found.squares / repeats)
+    return found._replace(counts=found.counts / scored.repeats, squares=found.squares / scored.repeats)
 
 
 def confusion_counts(run: Run, part: Part) -> Floats | None:
     found = evidence(run, part)
     return None if found is None else found.counts
-
-
-def first_repeat(run: Run, part: Part) -> Predictions | None:
-    """The predictions of the model that `predict` and `export` grow."""
-    scored = predictions(run, part)
-    if scored is None:
-        return None
-    repeat = scored.column("repeat")
-    return replace(scored, chosen=scored.chosen[repeat == repeat[0]])
 
 
 def _calls(scored: Predictions, rule: "Threshold | None") -> Any:
@@ -161,7 +161,7 @@ def cuts(run: Run, part: Part, label: str) -> Cuts | None:
     scored = predictions(run, part)
     if scored is None:
         return None
-    probability, repeats = scored.probability(label), np.count_nonzero(np.bincount(scored.column("repeat")))
+    probability, repeats = scored.probability(label), scored.repeats
     values, place = np.unique(probability, return_inverse=True)
     each, positive = per_row(scored.weights, place.size), scored.outcome("truth") == scored.classes.index(label)
     hits, false_alarms = (np.bincount(place, each * side)[::-1].cumsum() for side in (positive, ~positive))
@@ -250,6 +250,10 @@ class Threshold:
     threshold: float | None = None
     reason: str | None = None
 
+    @property
+    def _parts(self) -> tuple[Part, Part]:
+        return held_out_part(self.run), "test"
+
     def outcome(self, part: Part, *, usual: bool = False) -> Outcome | None:
         """At the threshold, or with `usual`, when predicting the likelier class."""
         if self.threshold is None:
@@ -273,17 +277,15 @@ class Threshold:
     @cached_property
     def outcomes(self) -> pd.DataFrame:
         """A row for each part and rule ("chosen" or "usual"), with the fields of Outcome."""
-        parts: tuple[Part, ...] = (held_out_part(self.run), "test")
-        found = (
-            (part, rule, self.outcome(part, usual=rule == "usual")) for part in parts for rule in ("chosen", "usual")
-        )
+        rules = product(self._parts, ("chosen", "usual"))
+        found = ((part, rule, self.outcome(part, usual=rule == "usual")) for part, rule in rules)
         return pd.DataFrame([{"part": part, "rule": rule, **vars(one)} for part, rule, one in found if one])
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """threshold, oob_cost and test_cost, from 0 to 1 and through the chosen threshold."""
+        """threshold, oob_cost (or the other held-out part's) and test_cost, from 0 to 1 and through the chosen one."""
         if self.threshold is None:
-            return pd.DataFrame(columns=["threshold", "oob_cost", "test_cost"], dtype=float)
+            return pd.DataFrame(columns=["threshold", *(f"{part}_cost" for part in self._parts)], dtype=float)
         grid = np.union1d(np.linspace(0, 1, 201), self.threshold)
 
         def cost(part: Part) -> Floats | float:
@@ -293,7 +295,7 @@ class Threshold:
             # A tied vote goes to the first class, so the usual rule is not always "at least 0.5".
             return np.where(grid == USUAL, usual.cost, _cost(found, *found.at(grid), self.cost_ratio))
 
-        return pd.DataFrame({"threshold": grid, "oob_cost": cost(held_out_part(self.run)), "test_cost": cost("test")})
+        return pd.DataFrame({"threshold": grid} | {f"{part}_cost": cost(part) for part in self._parts})
 
     @property
     def sentence(self) -> str:

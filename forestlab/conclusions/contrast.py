@@ -9,10 +9,9 @@ from typing import Any
 import pandas as pd
 
 from forestlab import wording
-from forestlab.conclusions.held_out import Part, scores
+from forestlab.conclusions.held_out import Part, scores, telling_part
 from forestlab.conclusions.paired import Comparison, against_first, group_by, part_of, shared_part
 from forestlab.conclusions.performance import Estimate, estimates
-from forestlab.conclusions.verdict import telling_part
 from forestlab.records import Run, Side
 from forestlab.wording import Said
 

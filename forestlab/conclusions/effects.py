@@ -19,14 +19,13 @@ from forestlab.io.dates import DAY
 from forestlab.numerals import is_money, number_text
 from forestlab.profile import Column
 from forestlab.records import Run, Sweep
-from forestlab.wording import Said
+from forestlab.wording import MISSING, Said
 
 WHICH_WAY = "In which direction?"
 UNMEASURED = "no effects are measured yet. Do so with forestlab effects ID, fl.effects(result) or the Effects page"
 PD, ALE = "PD", "ALE"
 METHOD_NAMES = {PD: "partial dependence", ALE: "accumulated local effects"}
 TIED = 0.7  # with an association this close, partial dependence asks about rows that never occur
-MISSING = "missing"
 KEYS = {"effects": ["run_id", "feature"], "interactions": ["run_id", "feature_a", "feature_b"]}
 NAMED = 3
 RARE = 0.01  # of the rows: a value with fewer is drawn, but no sentence rests on it
@@ -355,7 +354,9 @@ class RunEffects:
             verb, own = curve.direction
             said.setdefault(curve.outcome, {}).setdefault(verb, []).append(own)
         subjects = [outcome.name if outcome == leaders[0].outcome else f"that of {outcome.label}" for outcome in said]
-        predicates = (_joined([f"{verb} {wording.listing(own)}" for verb, own in one.items()]) for one in said.values())
+        predicates = (
+            wording.clauses([f"{verb} {wording.listing(own)}" for verb, own in one.items()]) for one in said.values()
+        )
         lead = "; ".join(map("{} {}".format, subjects, predicates))
         if self.signal == ():
             return Said(f"In the model, {lead}, but that may be chance.", "No single feature can be told from noise.")
@@ -418,11 +419,6 @@ class RunEffects:
                 for one in self.interactions
             ],
         }
-
-
-def _joined(clauses: Sequence[str]) -> str:
-    """With a comma before the last, since a clause may hold an "and" of its own."""
-    return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
 
 
 @dataclass(frozen=True, eq=False)

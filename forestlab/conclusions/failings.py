@@ -7,11 +7,10 @@ import numpy as np
 
 from forestlab import wording
 from forestlab.conclusions.classes import Threshold, class_table, confusion_matrix
-from forestlab.conclusions.held_out import Part
+from forestlab.conclusions.held_out import Part, telling_part
 from forestlab.conclusions.performance import Residuals, residuals
 from forestlab.conclusions.stats import ALPHA
 from forestlab.conclusions.subgroups import FEWEST, Subgroups
-from forestlab.conclusions.verdict import telling_part
 from forestlab.records import Run
 from forestlab.weights import mean
 from forestlab.wording import Said

@@ -327,9 +327,8 @@ class Features:
             doubt = f"The lead of {wording.listing(names)} by {source} may be chance."
             return Said("No single feature can be told from noise.", doubt)
         doubtful = self.signal is not None and set(names).isdisjoint(self.signal)
-        verb = (
-            ("seem to matter" if doubtful else "matter") if names[1:] else "seems to matter" if doubtful else "matters"
-        )
+        ending = "" if names[1:] else "s"
+        verb = f"seem{ending} to matter" if doubtful else f"matter{ending}"
         leaders = f"{wording.listing(names)} {verb} most."
         if self.signal is None:
             return Said(leaders, f"That is by {source}; without OOB permutation, none can be tested against noise.")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab import wording
 from forestlab.arrays import Floats, Units
 from forestlab.conclusions.stats import mean_variance
 from forestlab.errors import MissingArtifactError
@@ -117,6 +118,10 @@ class Predictions:
         position = {label: k for k, label in enumerate(self.classes)}
         return np.array([position[label] for label in labels.categories.tolist()])[labels.codes[self.chosen]]
 
+    @property
+    def repeats(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.column("repeat"))))
+
     def units(self) -> Units | None:
         """Each row's group or block of time, unless the rows are independent."""
         if "time" in self.frame:
@@ -141,6 +146,15 @@ def predictions(run: Run, part: Part) -> Predictions | None:
         return None
     chosen = np.arange(len(frame)) if part == "all" else np.flatnonzero(np.asarray(frame["part"].array == part))
     return Predictions(frame, chosen, run.sweep.profile.classes) if chosen.size else None
+
+
+def first_repeat(run: Run, part: Part) -> Predictions | None:
+    """The predictions of the model that `predict` and `export` grow."""
+    scored = predictions(run, part)
+    if scored is None:
+        return None
+    repeat = scored.column("repeat")
+    return replace(scored, chosen=scored.chosen[repeat == repeat[0]])
 
 
 @per_run
@@ -182,6 +196,12 @@ def judged_part(*runs: Run) -> Part:
     """The rows to judge these runs on: every row where folds held them all out, else the test rows, else the rest."""
     shared: tuple[Part, ...] = ("all", "test")
     return next((part for part in shared if all("error" in scores(run, part) for run in runs)), held_out_part(runs[0]))
+
+
+def telling_part(run: Run) -> Part:
+    """The rows that say how good one run is. Along time the latest are the best guide, and no guess has seen them."""
+    along_time = run.sweep.profile.validation.kind == "time"
+    return "test" if along_time and "error" in scores(run, "test") else judged_part(run)
 
 
 @dataclass(frozen=True, eq=False)
@@ -239,6 +259,16 @@ def losses(run: Run, part: Part, loss: Loss) -> Losses | None:
         first = np.unique(row, return_index=True)[1]
         units, weights = None if units is None else units[first], at(weights, first)
     return Losses(*_means(row, each), by_repeat, each.size / by_repeat.size, units, weights)
+
+
+def scored_parts(run: Run, part: Part | None = None) -> list[Part]:
+    """`part`, or else all that hold rows which the run did not train on. A blind run has no test part."""
+    parts: list[Part] = [part] if part else [held_out_part(run), "test"]
+    return [each for each in parts if losses(run, each, "error")]
+
+
+def rows_text(parts: Sequence[Part], rows: int) -> str:
+    return f"{rows:,} {wording.listing(wording.PART_NAMES[part] for part in parts)} rows"
 
 
 @per_run

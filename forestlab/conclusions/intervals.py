@@ -6,8 +6,7 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.arrays import Floats
-from forestlab.conclusions.classes import first_repeat
-from forestlab.conclusions.held_out import Predictions, held_out_part, per_run
+from forestlab.conclusions.held_out import Predictions, first_repeat, held_out_part, per_run
 from forestlab.conclusions.stats import mean_variance, wilson
 from forestlab.explain.intervals import USUAL_LEVEL, Calibration
 from forestlab.records import Run

@@ -1,6 +1,6 @@
 """Needed, or only related? What the model loses without a feature, and how few features will do."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +14,7 @@ from forestlab import wording
 from forestlab.conclusions.features import NOISE_ALLOWANCE, half_width
 from forestlab.conclusions.held_out import floats, read
 from forestlab.conclusions.stats import ALPHA, holm, t_above
+from forestlab.io.writing import to_records
 from forestlab.parameters import Task
 from forestlab.records import Sweep
 from forestlab.wording import Said
@@ -93,7 +94,7 @@ class Selection:
             return []
         own, guess = (_loss_text(one, self.task) for one in (loss[at], loss[0]))
         return [
-            f"With only {wording.listing(self.order[:size])}, the {_measure(self.task)} is {own}, "
+            f"With only {wording.listing(self.order[:size])}, the {wording.loss_word(self.task)} is {own}, "
             f"which keeps most of the gain over a guess ({guess})."
         ]
 
@@ -102,7 +103,7 @@ class Selection:
         if not self.size:
             return "No set of features is shown to predict better than a guess that uses none."
         loss, total = self.curve.set_index("features")["loss"], len(self.order)
-        figure = f"cross-validated {_measure(self.task)} {_loss_text(loss[self.size], self.task)}"
+        figure = f"cross-validated {wording.loss_word(self.task)} {_loss_text(loss[self.size], self.task)}"
         if self.size == total:
             return f"No smaller set is as good as all the features ({figure})."
         return (
@@ -132,7 +133,7 @@ class Needs:
 
     @property
     def measure(self) -> str:
-        return _measure(self.sweep.task)
+        return wording.loss_word(self.sweep.task)
 
     def shown_rise(self, need: Need) -> tuple[float, float, float]:
         """The rise and its limits, in the Brier score or the RMSE."""
@@ -240,16 +241,13 @@ class Needs:
     def notes(self) -> list[str]:
         if self._stored is None:
             return []
-        notes = []
         certain = (*self.needed, *self.one_of)
         shown = "; ".join(
             f"{' '.join(self.texts(need))} without {_spelled(need)}" for need in certain or self.tested[:1]
         )
         loss = _loss_text(self._stored["loss"].iloc[0], self.sweep.task)
         start = f"The held-out {self.measure} of {self.model}, {loss}, rises by"
-        notes.append(
-            f"{start} {shown}{'' if certain else ', the most of any, which may be chance'}. Intervals are 95%."
-        )
+        notes = [f"{start} {shown}{'' if certain else ', the most of any, which may be chance'}. Intervals are 95%."]
         if spare := [need.name for need in self.tested if need.finding == "not shown" and need.kind != "correlated"]:
             notes.append(
                 f"Leaving out {wording.listing(spare, 4, 'or')} did no clear harm, one at a time. Dropping several may."
@@ -258,17 +256,13 @@ class Needs:
 
     def to_json(self) -> dict[str, Any]:
         found = self.selection
-        curve = found and {"features": list(found.features), "curve": _plain(found.curve.to_dict("records"))}
-        tested = _plain(vars(need) | {"features": list(need.features)} for need in self.tested)
+        curve = found and {"features": list(found.features), "curve": to_records(found.curve)}
+        tested = to_records(self.table.assign(features=[list(need.features) for need in self.tested]))
         return {
             "needed_one_of": [list(need.features) for need in self.one_of] if self.measured else None,
             "feature_needs": tested if self.measured else None,
             "smallest_set": curve,
         }
-
-
-def _measure(task: Task | None) -> str:
-    return "RMSE" if task == "regression" else "Brier score"
 
 
 def _loss_text(loss: float, task: Task | None) -> str:
@@ -295,11 +289,3 @@ def _findings(members: Sequence[tuple[str, ...]], kinds: Sequence[str], missed: 
 def _spelled(need: Need) -> str:
     words = {"one-hot": f"{need.name} (one-hot)", "correlated": f"the group of {need.name}"}
     return words.get(need.kind, need.name)
-
-
-def _plain(records: Iterable[dict[Any, Any]]) -> list[dict[str, Any]]:
-    """JSON has no NaN or infinity."""
-    return [
-        {name: None if isinstance(value, float) and not np.isfinite(value) else value for name, value in own.items()}
-        for own in records
-    ]

@@ -64,19 +64,6 @@ def shared_part(*runs: Run) -> Part:
     )
 
 
-def rivals(runs: Sequence[Run]) -> list[Run]:
-    """The largest group of runs with the same rows and features, so that only their settings differ."""
-
-    def footing(own: list[Run]) -> Hashable:
-        sweep = own[0].sweep
-        return own[0].pool if own[0].side else (sweep.split_key or sweep.sweep_id, sweep.details.features)
-
-    alike = group_by(group_by(runs, lambda run: run.sweep.sweep_id), footing)
-    groups = [[run for own in group for run in own] for group in alike]
-    # A refit on chosen features has a flattered OOB error, so it leads only when it is alone.
-    return max(groups, key=lambda group: (group[0].sweep.rerun_kind != "top_features", len(group)), default=[])
-
-
 @dataclass(frozen=True, kw_only=True)
 class Difference:
     """The first run's mean loss less the second's, with its 95% interval and two-sided p-value."""

@@ -9,7 +9,7 @@ import pandas as pd
 from forestlab import wording
 from forestlab.arrays import Floats
 from forestlab.conclusions.classes import class_rates, evidence
-from forestlab.conclusions.held_out import Loss, Part, losses, per_run, predictions, scores, worth
+from forestlab.conclusions.held_out import Loss, Part, first_repeat, losses, per_run, scores, worth
 from forestlab.conclusions.stats import mean_variance, ratio, t_quantile, wilson
 from forestlab.metrics import METRICS
 from forestlab.records import Run
@@ -123,12 +123,11 @@ class Residuals:
 @per_run
 def residuals(run: Run, part: Part) -> Residuals | None:
     """None for classes, or where the part was not scored."""
-    scored = predictions(run, part)
+    scored = first_repeat(run, part)
     if scored is None or scored.classes:
         return None
-    repeat = scored.column("repeat")
-    row, truth, predicted = (scored.column(name)[repeat == repeat[0]] for name in ("row", "truth", "prediction"))
-    residual, weights = truth - predicted, at(scored.weights, repeat == repeat[0])
+    row, truth, predicted = map(scored.column, ("row", "truth", "prediction"))
+    residual, weights = truth - predicted, scored.weights
     shown = np.sort(np.random.default_rng(0).choice(row.size, min(POINTS, row.size), replace=False))
     columns = {"row": row, "truth": truth, "prediction": predicted, "residual": residual}
     columns |= {} if weights is None else {"weight": per_row(weights, row.size)}

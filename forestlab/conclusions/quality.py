@@ -3,10 +3,10 @@
 import numpy as np
 
 from forestlab import wording
+from forestlab.conclusions.checks import Baseline, baseline
 from forestlab.conclusions.classes import confusion_counts, cuts
-from forestlab.conclusions.held_out import Part, losses
+from forestlab.conclusions.held_out import Part, losses, telling_part
 from forestlab.conclusions.performance import Estimate, estimates, ranks_better_than_chance
-from forestlab.conclusions.verdict import Baseline, baseline, telling_part
 from forestlab.records import Run
 from forestlab.wording import Said
 

@@ -10,19 +10,18 @@ from numpy.typing import NDArray
 
 from forestlab import wording
 from forestlab.arrays import Floats
-from forestlab.conclusions.classes import first_repeat, positive_class
-from forestlab.conclusions.held_out import Part, held_out_part, per_run
+from forestlab.conclusions.classes import positive_class
+from forestlab.conclusions.held_out import Part, first_repeat, held_out_part, per_run
 from forestlab.data.typed import cell_texts
 from forestlab.profile import Column
 from forestlab.records import Run
 from forestlab.weights import Weights, at
-from forestlab.wording import Said
+from forestlab.wording import MISSING, Said
 
 if TYPE_CHECKING:
     from forestlab.explain.shap import Shap
 
 MOST_MISTAKES = 12
-MISSING = "missing"
 
 
 def explained_class(run: Run) -> str | None:
@@ -53,13 +52,7 @@ class Reasons:
 
     def take(self, rows: slice) -> "Reasons":
         labels = None if self.labels is None else self.labels[rows]
-        return replace(
-            self,
-            X=self.X[rows],
-            shap=self.shap.take(rows),
-            labels=labels,
-            weights=at(self.weights, rows),
-        )
+        return replace(self, X=self.X[rows], shap=self.shap.take(rows), labels=labels, weights=at(self.weights, rows))
 
     def subject(self, row: int = 0) -> str:
         return f"the predicted {self.target}" if self.labels is None else f"the probability of “{self.labels[row]}”"

@@ -8,10 +8,8 @@ from scipy import special
 
 from forestlab import wording
 from forestlab.arrays import Floats, Units
-from forestlab.conclusions.classes import first_repeat
-from forestlab.conclusions.held_out import Part, per_run
-from forestlab.conclusions.stats import ALPHA, holm, wilson
-from forestlab.conclusions.subgroups import Dependence, rows_text, scored_parts
+from forestlab.conclusions.held_out import Part, first_repeat, per_run, rows_text, scored_parts
+from forestlab.conclusions.stats import ALPHA, Dependence, holm, wilson
 from forestlab.records import Run
 from forestlab.weights import Weights, per_row
 

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from forestlab import units as tied
-from forestlab.arrays import Floats, Units
-from forestlab.weights import Weights, mean, per_row, unevenness
+from forestlab.arrays import Floats, Mask, Units
+from forestlab.weights import Weights, at, mean, per_row, unevenness, variance
 
 ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))
@@ -63,9 +64,9 @@ def mean_variance(values: Floats, units: Units | None = None, weights: Weights =
     others = values.size - sizes
     if sizes.size < 2 or others.min() <= 0:
         return math.inf, 1
-    variance = np.square(sums / others).sum() * (sizes.size - 1) / sizes.size
+    jackknife = np.square(sums / others).sum() * (sizes.size - 1) / sizes.size
     equal = min(values.size**2 / float(sizes @ sizes), values.size / unevenness(each * each))
-    return float(variance), max(1.0, equal - 1)
+    return float(jackknife), max(1.0, equal - 1)
 
 
 def rows_behind(hits: ArrayLike, total: ArrayLike, hit_squares: ArrayLike, squares: ArrayLike) -> Floats:
@@ -82,10 +83,10 @@ def rows_behind(hits: ArrayLike, total: ArrayLike, hit_squares: ArrayLike, squar
 
 def pool(terms: Sequence[tuple[float, float]]) -> tuple[float, float]:
     """The standard error of a sum of (variance, df) terms, and Satterthwaite's degrees of freedom."""
-    total = sum(variance for variance, _ in terms)
+    total = sum(term for term, _ in terms)
     if total in (0, math.inf):
         return total, terms[0][1]
-    return total**0.5, 1 / sum((variance / total) ** 2 / df for variance, df in terms)
+    return total**0.5, 1 / sum((term / total) ** 2 / df for term, df in terms)
 
 
 def mcnemar(only_a: int, only_b: int) -> float:
@@ -100,3 +101,53 @@ def rank_span(scores: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     _, group, size = np.unique(-scores, return_inverse=True, return_counts=True)
     last = np.cumsum(size)
     return (last - size + 1)[group], last[group]
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """How far rows that share a group or a block of time repeat each other, and how unevenly the rows weigh."""
+
+    units: Units | None
+    alike: float = 0.0
+    weights: Weights = None
+
+    @classmethod
+    def of(cls, values: Floats, units: Units | None, weights: Weights = None) -> "Dependence":
+        return cls(units, 0.0 if units is None else tied.likeness(values, units), weights)
+
+    def mean(self, values: Floats, chosen: Mask) -> float:
+        return mean(values[chosen], at(self.weights, chosen))
+
+    def variation(self, loss: Floats, chosen: Mask) -> float:
+        """The squared coefficient of variation."""
+        own = loss[chosen]
+        if own.size < 2 or not own.any():
+            return 0.0
+        return variance(own / self.mean(loss, chosen), at(self.weights, chosen)) * own.size / (own.size - 1)
+
+    def count(self, chosen: Mask) -> float:
+        """The number of equal units that would weigh as evenly as those of the chosen rows."""
+        if not chosen.any():
+            return 0.0
+        each = per_row(at(self.weights, chosen), int(chosen.sum()))
+        sizes = each if self.units is None else np.bincount(self.units[chosen], each)
+        return float(each.size**2 / (sizes @ sizes))
+
+    def inflation(self, factors: Floats, residuals: Floats) -> float:
+        """The variance of a mean, or of a gap between two, over that for independent rows of equal weight.
+
+        `factors` are what equal rows would be multiplied by. It is as seen, or as all the rows foretell.
+        """
+        weighted, cost = factors.copy(), 1.0
+        if self.weights is not None:
+            for side in filter(np.any, (factors > 0, factors < 0)):
+                weighted[side] *= per_row(self.weights[side], int(side.sum()))
+            terms, cost = weighted * residuals, float(weighted @ weighted / (factors @ factors))
+            cost = max(cost, float(terms @ terms / (terms @ (factors * residuals)))) if terms.any() else cost
+        if (units := self.units) is None:
+            return cost
+
+        def gain(terms: Floats) -> float:
+            return float(np.square(np.bincount(units, terms)).sum() / (terms @ terms)) if terms.any() else 1.0
+
+        return cost * max(1.0, gain(weighted * residuals), 1 + self.alike * (gain(weighted) - 1))

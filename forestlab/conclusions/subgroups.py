@@ -10,28 +10,19 @@ import pandas as pd
 from scipy import special
 
 from forestlab import wording
-from forestlab.arrays import Floats, Mask, Units
-from forestlab.conclusions.held_out import Part, held_out_part, losses
-from forestlab.conclusions.stats import ALPHA, Z, holm, t_above, t_quantile, wilson
+from forestlab.arrays import Floats, Mask
+from forestlab.conclusions.held_out import Part, losses, rows_text, scored_parts
+from forestlab.conclusions.stats import ALPHA, Dependence, Z, holm, t_above, t_quantile, wilson
+from forestlab.conclusions.validation import counted_units
 from forestlab.errors import ForestlabError
+from forestlab.io.writing import to_records
 from forestlab.records import Run
-from forestlab.units import likeness
-from forestlab.weights import Weights, at, mean, per_row, variance
+from forestlab.weights import mean, per_row
 from forestlab.wording import Said
 
 FEWEST = 5  # rows on either side of a test
 FEWEST_UNITS = 1.5  # a period seldom ends where a block does
 MOST_NAMED = 3
-
-
-def scored_parts(run: Run, part: Part | None = None) -> list[Part]:
-    """`part`, or else all that hold rows which the run did not train on. A blind run has no test part."""
-    parts: list[Part] = [part] if part else [held_out_part(run), "test"]
-    return [each for each in parts if losses(run, each, "error")]
-
-
-def rows_text(parts: Sequence[Part], rows: int) -> str:
-    return f"{rows:,} {wording.listing(wording.PART_NAMES[part] for part in parts)} rows"
 
 
 def row_losses(run: Run, part: Part | None, test_file: bool) -> pd.DataFrame:
@@ -51,56 +42,6 @@ def row_losses(run: Run, part: Part | None, test_file: bool) -> pd.DataFrame:
         raise ForestlabError(f"{run.name} has no predictions for rows that it did not see, so no error by subgroup.")
     rows = pd.concat(frames)
     return rows[~rows.index.duplicated()]
-
-
-@dataclass(frozen=True)
-class Dependence:
-    """How far rows that share a group or a block of time repeat each other, and how unevenly the rows weigh."""
-
-    units: Units | None
-    alike: float = 0.0
-    weights: Weights = None
-
-    @classmethod
-    def of(cls, values: Floats, units: Units | None, weights: Weights = None) -> "Dependence":
-        return cls(units, 0.0 if units is None else likeness(values, units), weights)
-
-    def mean(self, values: Floats, chosen: Mask) -> float:
-        return mean(values[chosen], at(self.weights, chosen))
-
-    def variation(self, loss: Floats, chosen: Mask) -> float:
-        """The squared coefficient of variation."""
-        own = loss[chosen]
-        if own.size < 2 or not own.any():
-            return 0.0
-        return variance(own / self.mean(loss, chosen), at(self.weights, chosen)) * own.size / (own.size - 1)
-
-    def count(self, chosen: Mask) -> float:
-        """The number of equal units that would weigh as evenly as those of the chosen rows."""
-        if not chosen.any():
-            return 0.0
-        each = per_row(at(self.weights, chosen), int(chosen.sum()))
-        sizes = each if self.units is None else np.bincount(self.units[chosen], each)
-        return float(each.size**2 / (sizes @ sizes))
-
-    def inflation(self, factors: Floats, residuals: Floats) -> float:
-        """The variance of a mean, or of a gap between two, over that for independent rows of equal weight.
-
-        `factors` are what equal rows would be multiplied by. It is as seen, or as all the rows foretell.
-        """
-        weighted, cost = factors.copy(), 1.0
-        if self.weights is not None:
-            for side in filter(np.any, (factors > 0, factors < 0)):
-                weighted[side] *= per_row(self.weights[side], int(side.sum()))
-            terms, cost = weighted * residuals, float(weighted @ weighted / (factors @ factors))
-            cost = max(cost, float(terms @ terms / (terms @ (factors * residuals)))) if terms.any() else cost
-        if (units := self.units) is None:
-            return cost
-
-        def gain(terms: Floats) -> float:
-            return float(np.square(np.bincount(units, terms)).sum() / (terms @ terms)) if terms.any() else 1.0
-
-        return cost * max(1.0, gain(weighted * residuals), 1 + self.alike * (gain(weighted) - 1))
 
 
 def _interval(
@@ -191,7 +132,7 @@ class Subgroups:
 
     @property
     def measure(self) -> str:
-        return "RMSE" if self.metric == "rmse" else "error"
+        return wording.error_word(self.run.sweep.task)
 
     @property
     def question(self) -> str:
@@ -239,9 +180,7 @@ class Subgroups:
 
     @property
     def _units(self) -> str:
-        if not self.dependent:
-            return "rows"
-        return "blocks of time" if self.run.sweep.profile.validation.kind == "time" else "groups"
+        return counted_units(self.run.sweep) if self.dependent else "rows"
 
     @property
     def notes(self) -> list[str]:
@@ -271,7 +210,7 @@ class Subgroups:
             "worse": self.worse,
             "sentence": self.sentence,
             "notes": self.notes,
-            "rows": self.table.astype(object).where(self.table.notna(), None).to_dict("records"),
+            "rows": to_records(self.table),
         }
 
 

@@ -1,7 +1,7 @@
 """Which value of m, or of another swept setting? Chosen on held-out training rows alone."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import takewhile
@@ -12,7 +12,7 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions.held_out import Loss, held_out_part, losses_at
-from forestlab.conclusions.paired import Comparison, compare_pair, difference, rivals
+from forestlab.conclusions.paired import Comparison, compare_pair, difference, group_by
 from forestlab.conclusions.stats import ALPHA, mean_variance
 from forestlab.parameters import SETTINGS, TUNABLE, USUAL, Task
 from forestlab.records import PROJECTED_LOSS, RACE_P, Run
@@ -194,7 +194,7 @@ class Tuning:
         held = wording.listing(f"{SETTINGS[k].term} = {wording.value_text(v)}" for k, v in self.held.items())
         lead, where = f"Use {choice}.", held and f"The values were compared at {held}."
         part = wording.PART_NAMES[held_out_part(run)]
-        loss = f"{part} {'RMSE' if run.sweep.task == 'regression' else 'Brier score'}"
+        loss = f"{part} {wording.loss_word(run.sweep.task)}"
         if self.mixed:
             also = wording.listing(SETTINGS[other].term for other in self.mixed)
             close = wording.listing((one.name for one in self.runs if self.is_tied(one) and one is not run), 4, "or")
@@ -282,11 +282,24 @@ def _tune_slice(runs: Sequence[Run], setting: str, swept: Sequence[str]) -> Tuni
     )
 
 
+def _largest_alike(runs: Sequence[Run]) -> list[Run]:
+    """The largest group of runs with the same rows and features, so that only their settings differ."""
+
+    def basis(own: list[Run]) -> Hashable:
+        sweep = own[0].sweep
+        return own[0].pool if own[0].side else (sweep.split_key or sweep.sweep_id, sweep.details.features)
+
+    alike = group_by(group_by(runs, lambda run: run.sweep.sweep_id), basis)
+    groups = [[run for own in group for run in own] for group in alike]
+    # A refit on chosen features has a flattered OOB error, so it leads only when it is alone.
+    return max(groups, key=lambda group: (group[0].sweep.rerun_kind != "top_features", len(group)), default=[])
+
+
 def _candidates(runs: Sequence[Run]) -> list[Run]:
     ensembles = [run for run in runs if run.kind.has_oob]
     # A tracked model may differ in ways that its settings do not show, so it says nothing of a sweep's best m.
     swept = [run for run in ensembles if not run.sweep.details.estimator]
-    return rivals(swept or ensembles or [run for run in runs if run.kind.has_trees] or runs)
+    return _largest_alike(swept or ensembles or [run for run in runs if run.kind.has_trees] or runs)
 
 
 def _planned(run: Run, name: str) -> Any:

@@ -71,12 +71,16 @@ def _forward_periods(sizes: pd.Series, n_train: int) -> Rows:
     return periods(moment.astype(float), FORWARD_CUTS)[np.flatnonzero(np.diff(moment)) + 1]
 
 
-def counted(sweep: Sweep) -> str:
-    """A sentence for a caption about intervals, where these count something other than rows."""
+def counted_units(sweep: Sweep) -> str:
+    """What its tests and intervals count. Empty if that is rows."""
     validation = sweep.profile.validation
     units = {"groups": validation.noun or f"values of {validation.column}", "time": "blocks of time"}
-    unit = units.get(validation.kind, "sets of copies" if validation.copies else "")
-    return unit and f" They count {unit}, not rows."
+    return units.get(validation.kind, "sets of copies" if validation.copies else "")
+
+
+def counted(sweep: Sweep) -> str:
+    """A sentence for a caption about intervals, where these count something other than rows."""
+    return f" They count {units}, not rows." if (units := counted_units(sweep)) else ""
 
 
 def along_time(run: Run) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Is the difference real? Runs against each other, and against always guessing."""
+"""Is the difference real? Runs against each other, with the checks on the one that leads."""
 
 import math
 from collections.abc import Sequence
@@ -10,55 +10,25 @@ import pandas as pd
 
 from forestlab import wording
 from forestlab.conclusions.advice import Advice, advise, cut_short
-from forestlab.conclusions.held_out import Loss, Part, held_out_part, judged_part, losses, scores, worth
+from forestlab.conclusions.checks import NAIVE, Baseline, OobCheck, baseline, oob_check
+from forestlab.conclusions.held_out import Part, held_out_part, losses, scores
 from forestlab.conclusions.paired import (
     Comparison,
     against_first,
     allowing_for_each_other,
     compare_pair,
-    difference,
     group_by,
     part_of,
     shared_part,
 )
 from forestlab.conclusions.performance import estimates, ranks_better_than_chance
-from forestlab.conclusions.stats import ALPHA, mean_variance, pool, t_above
 from forestlab.conclusions.tuning import lead_run
 from forestlab.parameters import TUNABLE
 from forestlab.records import Run
-from forestlab.weights import unevenness
 from forestlab.wording import Said
 
 ALL_PAIRS_UP_TO = 4
 ENOUGH_REPEATS = 10
-NAIVE: dict[Loss, str] = {
-    "last_known": "repeating the last known value",
-    "previous": "repeating the previous value, which has to be known by then",
-}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Baseline:
-    """The error of a guess that takes no model, against a run's."""
-
-    guess: Loss
-    rule: str  # the guess in words
-    part: Part
-    error: float
-    p: float | None
-    clear: bool  # the two errors differ, either way
-    beaten: bool
-    sentence: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class OobCheck:
-    """Whether a run's held-out error on its training rows foretold its test error."""
-
-    oob_error: float
-    test_error: float
-    p: float
-    sentence: str
 
 
 def _how_pooled(run: Run) -> str:
@@ -66,66 +36,6 @@ def _how_pooled(run: Run) -> str:
     how = "by forward validation" if forward else "by cross-validation on the same folds"
     test = f"the {run.sweep.details.n_test:,} test rows, and the others " if "test_error" in run.metrics else ""
     return f"Held-out figures cover {found.rows.size if found else 0:,} rows: {test}{how}."
-
-
-def telling_part(run: Run) -> Part:
-    """The rows that say how good one run is. Along time the latest are the best guide, and no guess has seen them."""
-    along_time = run.sweep.profile.validation.kind == "time"
-    return "test" if along_time and "error" in scores(run, "test") else judged_part(run)
-
-
-def baseline(run: Run, naive: Loss = "baseline") -> Baseline | None:
-    """By default the guess is the commonest training class or the training mean."""
-    part, task, details = telling_part(run), run.sweep.task, run.sweep.details
-    own, guess = losses(run, part, "error"), losses(run, part, naive)
-    if own is None or guess is None:
-        return None
-    found = difference(own, guess, run.sweep, part)
-    clear = found is not None and found.p < ALPHA
-    beaten = clear and own.mean < guess.mean
-    claim = "beats" if beaten else "does worse than" if clear else "cannot be told from"
-    answer = "the mean" if task == "regression" else f"{run.sweep.target} = {details.train_majority}"
-    errors = " against ".join(wording.error_text(side.mean, task) for side in (own, guess))
-    rule = NAIVE.get(naive, f"always guessing {answer}")
-    sentence = f"{run.name} {claim} {rule}: its {wording.error_name(task, part)} is {errors}."
-    if naive == "baseline" and not beaten and ranks_better_than_chance(run, part):
-        auc = wording.metric_text("auc", scores(run, part)["auc"], task)
-        sentence = (
-            f"{run.name} ranks rows better than chance (AUC {auc}), though at the usual threshold it errs no less "
-            f"than {rule}: its {wording.error_name(task, part)} is {errors}."
-        )
-    p = found.p if found else None
-    return Baseline(
-        guess=naive, rule=rule, clear=clear, part=part, error=guess.mean, p=p, beaten=beaten, sentence=sentence
-    )
-
-
-def oob_check(run: Run) -> OobCheck | None:
-    part, task = held_out_part(run), run.sweep.task
-    oob, test, name = losses(run, part, "error"), losses(run, "test", "error"), wording.PART_NAMES[part]
-    if oob is None or test is None or min(oob.n, test.n) < 2:
-        return None
-    # If the two agree they share a variance, and a small test set with no error shows none of its own.
-    shared, own = (mean_variance(side.by_row, None, side.weights)[0] * side.by_row.size for side in (oob, test))
-    own = max(own, shared * unevenness(test.weights) / unevenness(oob.weights))
-    (oob_worth, oob_df), (test_worth, test_df) = worth(run, part), worth(run, "test")
-    if not oob_worth * test_worth:
-        return None
-    se, df = pool([(shared / (oob.n * oob_worth), oob_df), (own / (test.n * test_worth), test_df)])
-    p = 2 * float(t_above(abs(oob.mean - test.mean), se, df))
-    if p >= ALPHA:
-        finding = "the gap is within noise"
-    elif part == "forward":
-        finding = "they clearly differ, so expect the error to change from one period to the next"
-    elif oob.mean < test.mean:
-        finding = (
-            f"{name} is clearly lower, as when rows are duplicated, features were preselected or the test rows differ"
-        )
-    else:
-        finding = f"{name} is clearly higher, as with few trees, little data or test rows that differ"
-    oob_text, test_text = (wording.error_text(side.mean, task) for side in (oob, test))
-    sentence = f"{run.name} has {wording.error_name(task, part)} {oob_text} and {wording.error_name(task, 'test')} "
-    return OobCheck(oob_error=oob.mean, test_error=test.mean, p=p, sentence=f"{sentence}{test_text}: {finding}.")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -250,11 +160,15 @@ class Verdict:
         return "Between the sweeps, there is no paired test."
 
     @property
+    def _against_lead(self) -> list[Comparison]:
+        return [pair for pair in self.pairs if pair.a == self.runs[0].run_id and pair.difference]
+
+    @property
     def _lead(self) -> str:
         if self.advice:
             return self.advice.sentence
-        lead = self.runs[0].run_id
-        name, tested = self.labels[lead], [pair for pair in self.pairs if pair.a == lead and pair.difference]
+        lead, tested = self.runs[0].run_id, self._against_lead
+        name = self.labels[lead]
         if not tested:
             return "These runs cannot be compared." if self.pairs else "There is no other model to compare with."
         if self._in_vain:
@@ -270,8 +184,7 @@ class Verdict:
     def _evidence(self) -> str:
         if not self.runs:
             return "There are no finished runs to compare."
-        lead = self.runs[0]
-        tested = [pair for pair in self.pairs if pair.a == lead.run_id and pair.difference]
+        lead, tested = self.runs[0], self._against_lead
         if len(self.pairs) == 1 or (self.pairs and not tested):
             return self.pairs[0].sentence
         if not tested:
@@ -299,8 +212,7 @@ class Verdict:
             if pairs
         ]
         own = wording.error_text(scores(lead, part)["error"], task)
-        standing = ", and ".join(filter(None, [", ".join(claims[:-1]), claims[-1]]))
-        sentence = f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {standing}."
+        sentence = f"On {wording.error_name(task, part)}, {self.labels[lead.run_id]} ({own}) {wording.clauses(claims)}."
         if gaps := [pair.gap.largest for pair in tested if pair.gap and not pair.different]:
             sentence += f" A difference that was not shown is at most {wording.gap_text(max(gaps), task)}."
         return sentence

@@ -8,11 +8,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from forestlab import wording
 from forestlab.conclusions.classes import Threshold, class_table, confusion_matrix, positive_class
 from forestlab.conclusions.features import METHODS, rankings
-from forestlab.conclusions.held_out import Part, scores
+from forestlab.conclusions.held_out import Part, scores, telling_part
 from forestlab.conclusions.performance import residuals
 from forestlab.conclusions.quality import quality
 from forestlab.conclusions.validation import grounds
-from forestlab.conclusions.verdict import telling_part
 from forestlab.models.decision import Decision
 from forestlab.models.regrowing import used_columns
 from forestlab.profile import Column

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 from forestlab.conclusions import Conclusions, Part, conclude
-from forestlab.conclusions.subgroups import Subgroups, by_subgroup, row_losses, scored_parts
+from forestlab.conclusions.held_out import scored_parts
+from forestlab.conclusions.subgroups import Subgroups, by_subgroup, row_losses
 from forestlab.data.subgroups import cut, joined, stored_names, stored_values, values_in
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import forestlab as fl
 from forestlab.store import open_store
 from forestlab.studies import DEMO, STUDIES
-from forestlab.studies.study import latest
+from forestlab.studies.record import latest
 from tests.browser.steps import go, newest_job, press, query, settle, visit
 from tests.browser.test_every_page import TALL, serious_findings
 from tests.dashboard.driving import FORESTLAB

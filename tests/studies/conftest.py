@@ -4,7 +4,7 @@ import pytest
 
 import forestlab as fl
 from forestlab.store import open_store
-from forestlab.studies.study import StudyResult
+from forestlab.studies.record import StudyResult
 
 
 def _runner(folder, engine):

@@ -17,7 +17,7 @@ from forestlab.cli import app
 from forestlab.experiments import bootstrap, tree_variance
 from forestlab.store import open_store
 from forestlab.studies import STUDIES
-from forestlab.studies.study import missing
+from forestlab.studies.record import missing
 
 pytestmark = pytest.mark.slow
 

@@ -10,7 +10,7 @@ from forestlab import wording
 from forestlab.errors import ForestlabError
 from forestlab.records import Sweep
 from forestlab.studies import STUDIES
-from forestlab.studies.study import StudyResult, latest, missing, on_own_data
+from forestlab.studies.record import StudyResult, latest, missing, on_own_data
 
 from ...components.blocks import Block, Button, Callout, Chart, Headline, Section, Table
 from ...components.content import content

@@ -15,7 +15,7 @@ from forestlab.errors import ForestlabError
 from forestlab.metrics import METRICS
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
-from forestlab.studies.study import StudyResult
+from forestlab.studies.record import StudyResult
 from forestlab.studies.unsealing import hindsight, score_table, verdict_sentences
 from forestlab.sweeps.result import SweepResult
 

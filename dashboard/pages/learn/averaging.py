@@ -11,7 +11,7 @@ from forestlab.charts.marks import Unit, bars
 from forestlab.charts.theme import ACCENT, GREEN, MUTED, VIOLET, axis, scale_colour
 from forestlab.charts.tuning import m_axis
 from forestlab.kinds import KINDS
-from forestlab.studies.study import StudyResult
+from forestlab.studies.record import StudyResult
 from forestlab.wording import count, number, percent
 
 from ...components.blocks import Block, Stat, Stats, Swatch

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from forestlab.charts.timeline import time_chart
-from forestlab.studies.study import StudyResult
+from forestlab.studies.record import StudyResult
 
 from ...components.blocks import Block, Stat, Stats
 from . import lesson as draw

@@ -18,7 +18,7 @@ from forestlab.conclusions import rank_features
 from forestlab.errors import ForestlabError
 from forestlab.parameters import run_name
 from forestlab.records import Run
-from forestlab.studies.study import StudyResult
+from forestlab.studies.record import StudyResult
 
 from ...components.blocks import Block, Chart, Width
 from ..scope import groups

@@ -10,7 +10,7 @@ from forestlab.charts.theme import MUTED
 from forestlab.charts.tuning import pruning_chart, value_axis
 from forestlab.kinds import KINDS
 from forestlab.parameters import PARAMETERS
-from forestlab.studies.study import StudyResult
+from forestlab.studies.record import StudyResult
 from forestlab.wording import METHOD_NAMES, percent
 
 from ...components.blocks import Block, Stat, Stats

@@ -9,7 +9,7 @@ from forestlab.charts.marks import Unit
 from forestlab.charts.model import regions_figure
 from forestlab.charts.theme import ACCENT, MUTED
 from forestlab.records import SweepDetails
-from forestlab.studies.study import StudyResult
+from forestlab.studies.record import StudyResult
 from forestlab.wording import count, number, percent
 
 from ...components.blocks import Block, Chart, Stat, Stats, Swatch, Width
