@@ -36,6 +36,7 @@ def write_tables(folder):
     signal = table["income"] + random.normal(size=120)
     table.to_csv(folder / "pay.csv", index=False)
     table.assign(price=signal).to_csv(folder / "houses.csv", index=False)
+    table.to_csv(folder / "new_houses.csv", index=False)
     table.assign(churn=signal > 0).to_excel(folder / "sales.xlsx", index=False)
     table.assign(Survived=1 * (signal > 0)).to_csv(folder / "titanic_train.csv", index=False)
     table.to_csv(folder / "titanic_test.csv", index=False)
