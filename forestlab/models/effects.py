@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from forestlab import spelling
 from forestlab.conclusions import conclude
 from forestlab.conclusions.features import LEADERS, rank_features
 from forestlab.conclusions.paired import group_by
@@ -16,8 +17,7 @@ from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store
 from forestlab.sweeps.effects import Survey, Tables
 from forestlab.sweeps.executors import thread_count
-from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import Located, refuse_outside, stored_spec
+from forestlab.sweeps.lookup import Located, refuse_outside, stored_inputs, stored_spec
 from forestlab.sweeps.needs import refitted_run
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.progress import OnProgress, Progress
@@ -54,8 +54,7 @@ def _lead(runs: Sequence[Run]) -> Run:
 
 
 def _named(features: str | Sequence[str], run: Run) -> list[str]:
-    typed = [part.strip() for part in features.split(",") if part.strip()] if isinstance(features, str) else features
-    names = find_columns(list(map(str, typed)), [column.name for column in run.sweep.profile.all_columns])
+    names = find_columns(spelling.names(features), [column.name for column in run.sweep.profile.all_columns])
     if unused := [name for name in names if name not in run.sweep.details.features]:
         raise ForestlabError(f"{unused[0]!r} has no effect: it is not among the features of {run.sweep.name}.")
     return names
@@ -76,7 +75,7 @@ class _Job:
             leaders = rank_features([lead]).top() or sweep.details.features[:LEADERS]
             asked = [*leaders, *(name for own in stored.values() for name in own.curves), *asked]
         features = list(dict.fromkeys(asked))
-        survey = Survey(SweepInputs(stored_spec(sweep), self.store.dataset(sweep)), lead, features, exact=self.exact)
+        survey = Survey(stored_inputs(self.store, sweep), lead, features, exact=self.exact)
         found = [self._tables(survey, run, place, len(runs)) for place, run in enumerate(runs)]
         params = {"run_ids": [run.run_id for run in runs], "features": features, "exact": self.exact}
         with unwinding_on_signals(), self.store.start_job("effects", sweep, params | {"versions": versions()}) as job:

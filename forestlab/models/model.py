@@ -28,7 +28,7 @@ from forestlab.records import Run
 from forestlab.rivals import Rival
 from forestlab.store import Store
 from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import stored_spec
+from forestlab.sweeps.lookup import stored_inputs
 from forestlab.sweeps.outputs import own_units
 
 Tick = Callable[[float], None]  # takes the share of the trees that is done, and may raise to cancel
@@ -80,7 +80,7 @@ class Model:
     @cached_property
     def inputs(self) -> SweepInputs:
         """The rows of the run's sweep."""
-        return SweepInputs(stored_spec(self.run.sweep), self.store.dataset(self.run.sweep))
+        return stored_inputs(self.store, self.run.sweep)
 
     @cached_property
     def split(self) -> Split:

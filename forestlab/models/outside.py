@@ -20,7 +20,7 @@ from forestlab.records import Sweep
 from forestlab.store import Store
 from forestlab.sweeps.fitting import Repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, stored_spec
+from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, stored_inputs
 from forestlab.sweeps.outputs import fit_metrics, fit_tables
 from forestlab.sweeps.plan import Plan
 from forestlab.sweeps.result import SweepResult
@@ -124,13 +124,12 @@ def track_predictions(
 
 def _inputs(store: Store, id: Id) -> tuple[Sweep, SweepInputs]:
     sweep = locate(store, id).sweep
-    spec = stored_spec(sweep)
-    if spec.resplit:
+    if (inputs := stored_inputs(store, sweep)).spec.resplit:
         raise ForestlabError(
             f"{sweep.sweep_id[:8]} draws a new split for each repeat, so no one set of rows is its test rows. "
             "Rerun it with resplit=False."
         )
-    return sweep, SweepInputs(spec, store.dataset(sweep))
+    return sweep, inputs
 
 
 def _read(given: Any, rows: Rows, profile: DataProfile, part: str) -> tuple[Floats, bool]:

@@ -10,18 +10,18 @@ import numpy as np
 from forestlab import wording
 from forestlab.arrays import Floats
 from forestlab.conclusions.held_out import Part, damage, held_out_part
-from forestlab.data.dataset import Dataset
-from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
-from forestlab.forest import Batch, grow
+from forestlab.forest import Batch, Grower, grow
 from forestlab.forest.voting import Votes
+from forestlab.periods import Rows
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.rivals import Rival, fit_rival
 from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, refuse_outside, stored_spec
+from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, refuse_outside, stored_inputs
+from forestlab.sweeps.outputs import own_units
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.result import SweepResult
 from forestlab.weights import at, mean
@@ -64,15 +64,15 @@ def _recommended(result: SweepResult) -> Run:
 class GrowthCheck:
     """Compares with the stored test predictions, else the held-out ones, else the training error and size."""
 
-    def __init__(self, run: Run, dataset: Dataset, split: Split) -> None:
-        self._run, self._dataset = run, dataset
+    def __init__(self, run: Run, inputs: SweepInputs) -> None:
+        self._run, self._dataset, split = run, inputs.dataset, inputs.fold(0).split
         self.part: CheckedPart = "test" if len(split.test) else "oob" if "oob_error" in run.metrics else "train"
         if run.kind.is_rival and self.part == "train":
             self.part = held_out_part(run)
         rows = split.test if self.part == "test" else split.train
         self._chosen = slice(None, None, 1 if self.part == "train" else -(-len(rows) // MOST_ROWS))
         self._rows = rows[self._chosen]
-        self._X = dataset.select(run.sweep.details.features)[self._rows]
+        self._X = inputs.matrix(self._rows)
         self._votes = Votes(self._X)
         self._nodes = 0
         # Read now, so that a lost table is reported before the trees are grown and not after.
@@ -104,7 +104,7 @@ class GrowthCheck:
         columns = [f"p_{label}" for label in profile.classes] or ["prediction"]
         expected = stored[columns].reindex(self._dataset.rows[self._rows]).to_numpy(float)
         spread = 1.0 if profile.classes else float(self._dataset.y.std()) * target.scale
-        found = output * target.scale + target.offset
+        found = own_units(output, target)
         same = np.isclose(found, expected, rtol=ROUNDING, atol=TOLERANCE * spread, equal_nan=True).all(axis=1)
         return None if same.all() else f"{(~same).sum():,} of {len(same):,} {PART_NAMES[self.part]} differ"
 
@@ -150,26 +150,32 @@ def asking_only_for_used(run: Run) -> DataProfile:
 
 def refit_rival(store: Store, run: Run) -> tuple[Rival, GrowthCheck]:
     """The run's first repeat. It is refused unless it predicts what the run stored."""
-    inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
-    check = GrowthCheck(run, inputs.dataset, inputs.fold(0).split)
+    inputs = stored_inputs(store, run.sweep)
+    check = GrowthCheck(run, inputs)
     rival = fit_rival(inputs.fold(0).training, run.settings, inputs.spec.seed_of(run.kind))
     check.require_match(rival)
     return rival, check
+
+
+def grower_of(store: Store, run: Run, inputs: SweepInputs, threads: int, rows: Rows | None = None) -> Grower:
+    """The run's first repeat, or its like on some of the training rows."""
+    whole = inputs.fold(0).training
+    training = whole if rows is None else whole.take(rows)
+    if not run.sweep.details.estimator:
+        return grow(training, run.settings, inputs.spec.seed, threads)
+    from forestlab.models.recipes import grow_recipe, on_rows, stored_recipe  # loads scikit-learn
+
+    recipe = stored_recipe(store, run.sweep)
+    return grow_recipe(recipe if rows is None else on_rows(recipe, rows, len(whole.y)), training)
 
 
 class Regrown:
     """The run's first repeat."""
 
     def __init__(self, store: Store, run: Run) -> None:
-        if run.sweep.details.estimator:
-            from forestlab.models.fitted import regrow_tracked  # loads scikit-learn, which a native run does without
-
-            dataset, split, self.grower = regrow_tracked(store, run)
-        else:
-            inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
-            dataset, split = inputs.dataset, inputs.fold(0).split
-            self.grower = grow(inputs.fold(0).training, run.settings, inputs.spec.seed, thread_count(None))
-        self.check = GrowthCheck(run, dataset, split)
+        inputs = stored_inputs(store, run.sweep)
+        self.grower = grower_of(store, run, inputs, thread_count(None))
+        self.check = GrowthCheck(run, inputs)
 
     def batches(self, threads: int) -> Iterator[Batch]:
         """The trees in order. After the last it refuses, unless they predict what the run stored."""

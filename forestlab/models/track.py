@@ -15,20 +15,18 @@ from forestlab.forest import Grower
 from forestlab.io.sources import source_name
 from forestlab.measure.fit import Fit, measure_grower
 from forestlab.models.decision import label_text
-from forestlab.models.fitted import (
+from forestlab.models.fitted import check_estimator, checked_grower, settings_of
+from forestlab.models.outside import track_predictions
+from forestlab.models.recipes import (
     DOCUMENT,
     NO_REGROWTH,
     Recipe,
-    check_estimator,
-    checked_grower,
     gives_back,
     grow_recipe,
     on_more_rows,
     recipe_of,
-    settings_of,
     stored_recipe,
 )
-from forestlab.models.outside import track_predictions
 from forestlab.models.user_rows import Names, Peer, as_dataset, find_peer, read_user_rows
 from forestlab.models.user_ties import with_ties, with_weights
 from forestlab.parameters import Settings, as_options

@@ -19,8 +19,8 @@ from forestlab.models.fitted import training_rows
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Sweep
 from forestlab.store import Store
-from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import stored_spec
+from forestlab.sweeps.lookup import stored_inputs
+from forestlab.sweeps.outputs import own_units
 from forestlab.wording import listed
 
 MOST_TRIED = 10  # each costs the reading of a snapshot
@@ -175,7 +175,7 @@ def find_peer(store: Store, user_rows: UserRows) -> Peer | None:
     own = None
     for sweep in _candidates(store, user_rows)[:MOST_TRIED]:
         with suppress(ForestlabError):  # a sweep whose files were lost is no reason to fail
-            inputs = SweepInputs(stored_spec(sweep), store.dataset(sweep))
+            inputs = stored_inputs(store, sweep)
             dataset = inputs.dataset
             for places in _alignments(dataset, inputs.first_split, user_rows):
                 if _same_targets(dataset, places, user_rows):
@@ -216,10 +216,10 @@ def _alignments(dataset: Dataset, split: Split, user_rows: UserRows) -> Iterator
 
 
 def _same_targets(dataset: Dataset, places: NDArray[np.intp], user_rows: UserRows) -> bool:
-    y, target = dataset.y[places], dataset.profile.target_column
+    y = dataset.y[places]
     if user_rows.classes:
         return np.array_equal(pd.factorize(y)[0], pd.factorize(user_rows.y)[0])
-    return np.array_equal(y * target.scale + target.offset, user_rows.y)
+    return np.array_equal(own_units(y, dataset.profile.target_column), user_rows.y)
 
 
 def _orders(X: NDArray[np.float32]) -> list[bytes]:

@@ -8,6 +8,7 @@ from forestlab.kinds import OUTSIDE
 from forestlab.records import JOBS, Run, Sweep
 from forestlab.store import Store, open_store
 from forestlab.sweeps.formats import sweep_options
+from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.result import SweepResult
 from forestlab.sweeps.spec import SweepSpec, make_spec
 
@@ -65,3 +66,7 @@ def stored_spec(sweep: Sweep) -> SweepSpec:
     if sweep.kind != "sweep":
         raise ForestlabError(f"{sweep.sweep_id[:8]} holds the tables of the study {sweep.study}, and is not a sweep.")
     return make_spec(sweep_options(sweep.details.spec, sweep.format))
+
+
+def stored_inputs(store: Store, sweep: Sweep) -> SweepInputs:
+    return SweepInputs(stored_spec(sweep), store.dataset(sweep))

@@ -9,8 +9,7 @@ from forestlab.records import Run, Sweep
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store, SweepWriter
 from forestlab.sweeps.executors import thread_count
-from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import Located, locate, stored_spec
+from forestlab.sweeps.lookup import Located, locate, stored_inputs, stored_spec
 from forestlab.sweeps.needs import FEWEST_ROWS, MOST_TREES, Inquiry, refitted_run
 from forestlab.sweeps.outputs import correlations
 from forestlab.sweeps.plan import PlannedFit, versions
@@ -63,7 +62,7 @@ def _inquiry(store: Store, run: Run, top: int) -> Inquiry:
     if run.sweep.details.n_train < FEWEST_ROWS:
         raise ForestlabError(f"Telling which features are needed takes at least {FEWEST_ROWS} training rows.")
     conclude([run]).whole()  # refuses a run that has lost its importances
-    inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
+    inputs = stored_inputs(store, run.sweep)
     return Inquiry(inputs, run, correlations(inputs, [run]), top)
 
 

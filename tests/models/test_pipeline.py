@@ -10,7 +10,7 @@ from forestlab.data.loading import read_features
 from forestlab.forest import TrainingSet
 from forestlab.forest.sklearn_engine import to_batch
 from forestlab.models.encoder import build_encoder
-from forestlab.models.export import build_pipeline, sklearn_trees
+from forestlab.models.pipeline import build_pipeline, sklearn_trees
 from forestlab.models.regrowing import Regrown
 from forestlab.profile import Column
 from tests.models.samples import SMALL, new_rows, probabilities, training
