@@ -52,6 +52,11 @@ class SweepDetails(BaseModel):
         return {"legacy": True} | report if isinstance(report, dict) else report
 
     @property
+    def cost_ratio(self) -> float | None:
+        """The one that `predict` and `export` go by."""
+        return self.spec.get("cost_ratio")
+
+    @property
     def split_text(self) -> str:
         """How rows are held out, in a few words. Empty for a plain split."""
         validation = self.report.validation
@@ -102,6 +107,10 @@ class Sweep:
     load_details: Callable[[], SweepDetails] = field(repr=False)
     table: Callable[[str], pd.DataFrame] = field(repr=False)
     load_data: Callable[[Sweep], Dataset] | None = field(default=None, repr=False)
+
+    @property
+    def id(self) -> str:
+        return self.sweep_id
 
     @cached_property
     def details(self) -> SweepDetails:
@@ -155,6 +164,10 @@ class Run:
     side: Side | None = field(default=None, repr=False)  # in a comparison of several sweeps
 
     @property
+    def id(self) -> str:
+        return self.run_id
+
+    @property
     def pool(self) -> str:
         return self.side.pool if self.side else ""
 
@@ -174,6 +187,10 @@ class Run:
         """That of its settings, unless it tracks a model for which a sweep has no kind."""
         tracked = self.settings.engine == "sklearn" and self.sweep.planned_runs == 1 and self.sweep.details.estimator
         return EXTRA_TREES if tracked and tracked["class"].startswith("ExtraTrees") else self.settings.kind
+
+
+def sweep_of(item: Sweep | Run) -> Sweep:
+    return item if isinstance(item, Sweep) else item.sweep
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -81,4 +81,4 @@ def decision_notice(run: Run, decision: Decision | None, id: Id | None = None) -
 
 def _cost_ratio(run: Run, id: Id | None) -> float | None:
     asked = id.cost_ratio if isinstance(id, SweepResult) else None
-    return asked or run.sweep.details.spec.get("cost_ratio")
+    return asked or run.sweep.details.cost_ratio

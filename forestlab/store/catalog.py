@@ -202,7 +202,7 @@ class Catalog:
         if not found:
             raise self._unknown(prefix)
         if len(found) > 1:
-            ids = ", ".join((item.run_id if isinstance(item, Run) else item.sweep_id)[:12] for item in found[:5])
+            ids = ", ".join(item.id[:12] for item in found[:5])
             more = ", ..." if len(found) > 5 else ""
             raise ForestlabError(f"The ID {prefix!r} is ambiguous: it begins {ids}{more}. Give more of it.")
         return found[0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 class Tag:
     PREFIX = "forestlab."
     FORMAT = PREFIX + "format"
-    KIND = PREFIX + "kind"  # sweep, study or run
+    KIND = PREFIX + "kind"  # sweep, study, run, or one of JOBS
     SWEEP = PREFIX + "sweep"  # on a child run: its parent's id
     SETTINGS = PREFIX + "settings"
     POSITION = PREFIX + "position"

@@ -11,7 +11,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from forestlab.errors import ForestlabError, StoreUnavailableError
-from forestlab.records import JOBS, Run, Sweep, SweepDetails
+from forestlab.records import JOBS, Run, Sweep, SweepDetails, sweep_of
 from forestlab.store import conversion, deletion, snapshots, tracking
 from forestlab.store.artifacts import Artifacts, RunFiles
 from forestlab.store.catalog import Catalog
@@ -28,16 +28,12 @@ if TYPE_CHECKING:
     from forestlab.data.dataset import Dataset
 
 
-def open_store(location: str | os.PathLike[str] | None = None, *, create: bool = False) -> Store:
+def open_store(location: str | os.PathLike[str] | None = None) -> Store:
     """Open a folder or an MLflow URI; by default MLFLOW_TRACKING_URI, else ./mlruns.
 
     Opening and reading create nothing: a store that is not there reads as empty until the first write.
-    `create` does the slow part of that write at once, and may run on a background thread.
     """
-    store = Store(locate(location))
-    if create:
-        store.prepare()
-    return store
+    return Store(locate(location))
 
 
 class Store:
@@ -132,7 +128,7 @@ class Store:
     def restore(self, id_or_prefix: str) -> None:
         """A run brings its sweep back with it, and a sweep its experiment."""
         with self._editing(id_or_prefix) as (client, item, row):
-            entry = self._catalog.entry((item.sweep if isinstance(item, Run) else item).sweep_id)
+            entry = self._catalog.entry(sweep_of(item).id)
             if entry.experiment.deleted:
                 client.restore_experiment(entry.experiment.id)
             if entry.sweep.deleted:
@@ -240,11 +236,10 @@ class Store:
     def _editing(self, prefix: str) -> Iterator[tuple[MlflowClient, Sweep | Run, Row]]:
         self._catalog.expire()
         item = self.find(prefix)
-        self.finish_restore(item.sweep if isinstance(item, Run) else item)
-        run_id = item.run_id if isinstance(item, Run) else item.sweep_id
+        self.finish_restore(sweep_of(item))
         try:
             with self.connection.api() as client:
-                yield client, item, tracking.row_of(client.get_run(run_id))
+                yield client, item, tracking.row_of(client.get_run(item.id))
         finally:
             self._catalog.expire()
 

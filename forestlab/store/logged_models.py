@@ -51,7 +51,7 @@ def log_model(store: Store, run: Run, saved: Path) -> Logged:
     from mlflow.entities import LoggedModelOutput
     from mlflow.exceptions import MlflowException
 
-    params = conversion.params_of(dataclasses.asdict(run.settings))
+    params, artifacts = conversion.params_of(dataclasses.asdict(run.settings)), Artifacts(store.connection)
     store.finish_restore(run.sweep)
     with store.connection.api() as client:
         try:
@@ -67,7 +67,7 @@ def log_model(store: Store, run: Run, saved: Path) -> Logged:
             link_model(saved, run.run_id, entry.model_id)
             for place, _, names in os.walk(saved):
                 uri = "/".join([entry.artifact_location, *Path(place).relative_to(saved).parts])
-                Artifacts(store.connection).put(uri, {n: partial(shutil.copyfile, Path(place, n)) for n in names})
+                artifacts.put(uri, {n: partial(shutil.copyfile, Path(place, n)) for n in names})
             client.log_outputs(run.run_id, [LoggedModelOutput(entry.model_id, step=run.settings.trees)])
             client.finalize_logged_model(entry.model_id, "READY")
         except BaseException:
@@ -75,7 +75,7 @@ def log_model(store: Store, run: Run, saved: Path) -> Logged:
             for undo in (
                 partial(client.finalize_logged_model, entry.model_id, "FAILED"),  # deleting keeps the row
                 partial(client.delete_logged_model, entry.model_id),
-                partial(Artifacts(store.connection).remove, parent, folder),
+                partial(artifacts.remove, parent, folder),
             ):
                 with suppress(ForestlabError), store.connection.explained():
                     undo()

@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import IO, Self
 
-from forestlab.records import Run, Sweep
+from forestlab.records import Run, Sweep, sweep_of
 from forestlab.store.interface import Store
 
 HOST = "127.0.0.1"
@@ -19,8 +19,7 @@ HOST = "127.0.0.1"
 
 def run_url(base_url: str, item: Sweep | Run) -> str:
     """The page of a sweep or a run in the MLflow UI at `base_url`."""
-    sweep, run_id = (item.sweep, item.run_id) if isinstance(item, Run) else (item, item.sweep_id)
-    return _page(base_url, sweep, f"runs/{run_id}")
+    return _page(base_url, sweep_of(item), f"runs/{item.id}")
 
 
 def experiment_url(base_url: str, sweep: Sweep) -> str:

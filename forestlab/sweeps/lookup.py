@@ -25,7 +25,7 @@ class Located(NamedTuple):
 
     @property
     def id(self) -> str:
-        return self.run.run_id if self.run else self.sweep.sweep_id
+        return (self.run or self.sweep).id
 
 
 def as_store(store: StoreLike, of: Id | None = None) -> Store:

@@ -107,7 +107,8 @@ def test_ctrl_c_sigterm_and_kill_lose_nothing(tmp_path, unbroken):
 def test_a_full_disk_is_explained_and_the_sweep_resumes(tmp_path, unbroken):
     import resource
 
-    store = open_store(tmp_path, create=True)
+    store = open_store(tmp_path)
+    store.prepare()
     room = (tmp_path / "mlflow.db").stat().st_size + 200_000  # as no file may grow past this, the database fills up
     with started(tmp_path, *LONG, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))) as full:
         assert "Free some disk space" in refusal(full)

@@ -112,7 +112,7 @@ def test_a_servers_experiment_whose_files_would_stay_on_this_machine_is_refused(
 
 
 def test_a_server_that_serves_no_files_is_refused_and_the_name_stays_free(tmp_path, monkeypatch):
-    open_store(tmp_path, create=True)
+    open_store(tmp_path).prepare()
     monkeypatch.setenv("MLFLOW_DEFAULT_ARTIFACT_ROOT", str(tmp_path / "files"))
     with Server(tmp_path) as server:
         with pytest.raises(ForestlabError, match="started with --artifacts-destination"):

@@ -99,7 +99,8 @@ def test_a_running_sweep_and_a_single_run_are_refused(store):
 
 @pytest.mark.parametrize("earlier", [0, 1])
 def test_a_stopped_start_leaves_nothing_of_its_own(tmp_path, monkeypatch, earlier):
-    store, write = open_store(tmp_path, create=True), RunFiles.write_document
+    store, write = open_store(tmp_path), RunFiles.write_document
+    store.prepare()
     for _ in range(earlier):
         log_sweep(store)
 

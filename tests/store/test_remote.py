@@ -77,7 +77,7 @@ def test_a_server_that_never_answers_is_a_clear_error(monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_TIMEOUT", "1")
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(StoreUnavailableError, match="timed out"):
-        open_store(f"http://127.0.0.1:{silent.getsockname()[1]}", create=True)
+        open_store(f"http://127.0.0.1:{silent.getsockname()[1]}").prepare()
 
 
 @pytest.mark.parametrize("status", [429, 503])

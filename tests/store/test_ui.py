@@ -54,7 +54,7 @@ def test_the_ui_waits_for_a_moved_store_serves_its_files_and_leaves_nothing_behi
 
 @pytest.mark.slow
 def test_the_ui_stops_when_its_parent_is_killed(tmp_path):
-    open_store(tmp_path, create=True)
+    open_store(tmp_path).prepare()
     script = """
 import sys
 from forestlab.store import open_store
