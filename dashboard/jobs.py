@@ -29,6 +29,7 @@ MOST_ENDED = 20
 GRACE_SECONDS = 10
 WORKER = (sys.executable, "-P", "-m", "forestlab.dashboard.worker")
 State = Literal["queued", "running", "cancelling", "finished", "failed", "cancelled"]
+ACTIVE = ("queued", "running", "cancelling")
 
 
 @dataclass(frozen=True)
@@ -105,9 +106,7 @@ def place(store: Store, name: str, arguments: Mapping[str, Any]) -> Order:
 
 def _identify(store: Store, prefix: str) -> tuple[str, str]:
     found = store.find(prefix)
-    if isinstance(found, Run):
-        return found.run_id, f"{found.name} of {found.sweep.name}"
-    return found.sweep_id, found.name
+    return found.id, f"{found.name} of {found.sweep.name}" if isinstance(found, Run) else found.name
 
 
 @dataclass
@@ -123,7 +122,7 @@ class Job:
 
     @property
     def ended(self) -> bool:
-        return self.state in ("finished", "failed", "cancelled")
+        return self.state not in ACTIVE
 
 
 class JobQueue:

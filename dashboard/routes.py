@@ -7,14 +7,14 @@ from flask.typing import ResponseReturnValue
 from plotly.io.json import to_json_plotly
 
 from forestlab.errors import ForestlabError
-from forestlab.io.writing import to_csv
+from forestlab.io.writing import csv_download
 from forestlab.store import experiment_url, run_url
 
-from . import workspace
+from . import uploads, workspace
 from .components.blocks import cards
 from .components.content import page_sections
 from .frame import tray
-from .frame.view import View
+from .frame.view import requested_view
 from .jobs import place
 from .pages import PAGES
 from .report import file_name, render_report
@@ -22,25 +22,20 @@ from .report import file_name, render_report
 blueprint = Blueprint("routes", __name__)
 
 
-def _requested_view() -> View:
-    return View(workspace.current().store, request.query_string.decode(errors="replace"), waits=True)
-
-
 @blueprint.get("/csv")
 def csv() -> Response:
-    view = _requested_view()
+    view = requested_view()
     page = next((page for page in PAGES if page.path == view.text("page")), None)
     if page is not None and (view.runs or not page.compares):
         for card in cards(page_sections(page, view)):
             if card.key == view.text("chart") and card.data:
-                # Without the byte-order mark, Excel reads names with accents in the machine's code page.
-                return _attachment(to_csv(card.data()).encode("utf-8-sig"), "text/csv", f"{card.key}.csv")
+                return _attachment(csv_download(card.data()), "text/csv", f"{card.key}.csv")
     return abort(404, "That page has no such chart. Reload it and try again.")
 
 
 @blueprint.get("/report")
 def report() -> Response:
-    view = _requested_view()
+    view = requested_view()
     return _attachment(render_report(view).encode(), "text/html", file_name(view))
 
 
@@ -78,6 +73,11 @@ def pulse() -> Response:
 def reload() -> dict[str, Any]:
     workspace.current().store.reload()
     return {}
+
+
+@blueprint.post("/api/uploads")
+def upload() -> dict[str, Any]:
+    return {"token": uploads.save(request.args.get("name", ""), request.stream)}
 
 
 @blueprint.post("/api/jobs")

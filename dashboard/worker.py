@@ -1,6 +1,7 @@
 """One job's process. It reads an order on standard input, and writes a line of JSON for each change in its state."""
 
 import json
+import logging
 import os
 import signal
 import sys
@@ -13,12 +14,12 @@ from typing import Any, NamedTuple, TextIO
 
 import forestlab as fl
 from forestlab.errors import ForestlabError
-from forestlab.io.writing import to_csv
+from forestlab.io.writing import csv_download
 from forestlab.records import Sweep
 from forestlab.store import open_store
 from forestlab.studies.record import StudyResult, latest, missing
 from forestlab.sweeps.progress import OnProgress, Progress
-from forestlab.wording import count
+from forestlab.wording import count, time_left
 
 from .frame.selection import home_of, sweep_address
 from .options import by_label
@@ -65,7 +66,7 @@ def _export(*, id: str, progress: OnProgress, **options: Any) -> Download:
 def _explain(*, id: str, data: str, progress: OnProgress, **options: Any) -> Download:
     frame = fl.predict(id, data, explain=True, with_columns="all", progress=progress, **options)
     message = f"The file holds {count(len(frame), 'prediction')} by {frame.attrs['run_name']}, with their reasons."
-    return Download("predictions.csv", to_csv(frame).encode("utf-8-sig"), message)
+    return Download("predictions.csv", csv_download(frame), message)
 
 
 WORK: dict[str, Callable[..., Any]] = {
@@ -82,24 +83,33 @@ WORK: dict[str, Callable[..., Any]] = {
 }
 
 
-class Reporter:
+class Reporter(logging.Handler):
     def __init__(self, output: TextIO) -> None:
+        super().__init__()
         self._output = output
-        self._last = 0.0
+        self._last = self._share = 0.0
+        self._delay = ""  # shown until the work moves on
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """No terminal shows a job's log, so the tray says when it waits for the compiler."""
+        if record.module == "jit":
+            self._delay = record.getMessage()
+            self.send(message=self._delay)
 
     def send(self, **news: Any) -> None:
-        print(json.dumps(news), file=self._output, flush=True)
+        print(json.dumps(news) + "\n", end="", file=self._output, flush=True)  # in one write, as any thread may log
 
     def progress(self, progress: Progress) -> None:
         if time.monotonic() - self._last < REPORT_SECONDS:
             return
         self._last = time.monotonic()
-        parts = [progress.message, f"{progress.done:,} of {progress.total:,} trees" if progress.total else ""]
-        if progress.seconds_left is not None:
-            parts.append(f"{_duration(progress.seconds_left)} left")
+        trees = f"{progress.done:,} of {progress.total:,} trees" if progress.total else ""
+        if progress.fraction > self._share:
+            self._share, self._delay = progress.fraction, ""
         link = {"link": sweep_address(progress.sweep_id)} if progress.sweep_id else {}
-        lines = [" · ".join(filter(None, parts)), *(f"Provisional: {text}" for text in progress.provisional[:2])]
-        self.send(message="\n".join(lines), share=progress.fraction, **link)
+        lines = [" · ".join(filter(None, [progress.message, trees, time_left(progress.seconds_left)])), self._delay]
+        lines += [f"Provisional: {text}" for text in progress.provisional[:2]]
+        self.send(message="\n".join(filter(None, lines)), share=progress.fraction, **link)
 
     def finish(self, sweep: Sweep) -> None:
         message, tone = "Finished.", "good"
@@ -110,15 +120,12 @@ class Reporter:
         self.send(state="finished", message=message, tone=tone, link=home_of(sweep))
 
 
-def _duration(seconds: float) -> str:
-    return f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60):,} min"
-
-
 def main() -> None:
     # Cancel sends SIGTERM. As an interrupt, it lets the sweep mark itself interrupted and keep its finished runs.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     order = json.load(sys.stdin)
     reporter = Reporter(sys.stdout)
+    logging.getLogger("forestlab").addHandler(reporter)
     try:
         with redirect_stdout(sys.stderr):
             result = WORK[order["work"]](**order["arguments"], progress=reporter.progress)

@@ -215,6 +215,16 @@ def seconds_text(seconds: float | None) -> str:
     return f"{number(1000 * seconds, 2)} ms" if seconds < 1 else f"{number(seconds, 2)} s"
 
 
+def time_left(seconds: float | None) -> str:
+    if not seconds:
+        return ""
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes:02} min left"
+    return f"{minutes} min {rest:02} s left" if minutes else f"{max(rest, 1)} s left"
+
+
 def value_text(value: object) -> str:
     """A setting's value."""
     if value is None:

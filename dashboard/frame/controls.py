@@ -84,7 +84,7 @@ def action_button(label: Any, action: str, detail: Any = None, *, primary: bool 
 
 
 def upload_button(label: str, name: str, *, primary: bool = False) -> Any:
-    """Uploads a file that is chosen or dropped on it, and opens New sweep with it as `name` in the address."""
+    """Uploads a file that is chosen or dropped on it, as a sweep's "data" or "test" file, or as "rows" to predict."""
     return action_button(label, "upload", name, primary=primary, **takes_file(name))
 
 

@@ -1,5 +1,6 @@
 """A sweep's status, standing and actions, and what stands in for absent content, the same on every page."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import dash_bootstrap_components as dbc
@@ -33,6 +34,16 @@ def empty(title: str, text: str, *actions: Any, whole_page: bool = False) -> htm
 def notice(children: Any, tone: Tone = "info", *actions: Any) -> dbc.Alert:
     colour = "success" if tone == "good" else tone
     return dbc.Alert([html.Div(children), *actions], color=colour, fade=False, class_name=f"notice notice-{tone}")
+
+
+def about_data(notices: Sequence[tuple[str, Any]], shown: int) -> dbc.Alert | None:
+    """Each message with its remedy, if it has one. Those after the first `shown` are folded away."""
+    if not notices:
+        return None
+    items = [html.Li([message, " ", remedy]) for message, remedy in notices]
+    rest = html.Details([html.Summary(f"{len(items) - shown} more"), html.Ul(items[shown:])]) if items[shown:] else None
+    box = html.Div([html.Strong("About this data"), html.Ul(items[:shown]), rest], className="notice-list")
+    return notice(box, "warning")
 
 
 def subject(sweep: Sweep) -> str:
@@ -79,11 +90,10 @@ def export_button(item_id: str, label: str = "Export model", *, primary: bool = 
 
 
 def rerun_buttons(view: View, item: Sweep | Run) -> list[Any]:
-    item_id = item.sweep_id if isinstance(item, Sweep) else item.run_id
     buttons = [
-        job_button("Rerun", "rerun", title="Repeat from the stored data, and check that the numbers match", id=item_id),
-        link_button("Rerun with changes", f"/new?data=stored:{item_id}"),
-        export_button(item_id),
+        job_button("Rerun", "rerun", title="Repeat from the stored data, and check that the numbers match", id=item.id),
+        link_button("Rerun with changes", f"/new?data=stored:{item.id}"),
+        export_button(item.id),
     ]
     if address := view.mlflow_link(item):
         buttons.append(link_button("MLflow ↗", address, target="_blank", rel="noopener"))

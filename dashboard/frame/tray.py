@@ -8,9 +8,8 @@ from dash import html
 
 from forestlab.wording import count
 
+from ..jobs import ACTIVE
 from .controls import action_button, link_button
-
-ACTIVE = ("queued", "running", "cancelling")
 
 Job = Mapping[str, Any]
 

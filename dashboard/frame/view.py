@@ -10,10 +10,12 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
 from dash import Dash
+from flask import request
 
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
 
+from .. import workspace
 from . import selection
 from .selection import Selection
 
@@ -135,9 +137,7 @@ class View:
 
     def mlflow_link(self, item: Sweep | Run) -> str | None:
         """An address that waits for the MLflow UI to be up, then leads to the item's page there."""
-        if not self.mlflow:
-            return None
-        return f"/mlflow/{item.sweep_id if isinstance(item, Sweep) else item.run_id}"
+        return f"/mlflow/{item.id}" if self.mlflow else None
 
     def state(self, name: str) -> str | None:
         """The present value of something that a section has read."""
@@ -161,6 +161,11 @@ class View:
     @cached_property
     def _selection(self) -> Selection:
         return selection.resolve(self.store, self.query.get("runs"))
+
+
+def requested_view() -> View:
+    """For a route that takes a page's own query."""
+    return View(workspace.current().store, request.query_string.decode(errors="replace"), waits=True)
 
 
 # Returns Dash children: a component, a list of them, or None.

@@ -39,7 +39,7 @@ def _invitation(view: View, needs: Needs) -> list[Block]:
     sweep = needs.sweep
     if needs.selection or sweep.status != "finished":
         return []
-    jobs = (job for job in view.all_sweeps() if job.kind == "needed" and job.params.get("sweep_id") == sweep.sweep_id)
+    jobs = (job for job in view.all_sweeps() if job.kind == "needed" and job.job_on == sweep.sweep_id)
     if (job := next(jobs, None)) and job.status == "running":
         return [Callout("A job is measuring this. Its results will appear here.", in_report=False)]
     if job and job.status != "finished":

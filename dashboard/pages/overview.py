@@ -32,7 +32,6 @@ from ..frame.view import Page, View
 from ..options import rerun_link
 from . import effects, features, trajectories, tuning, verdict
 from .footing import footings
-from .new.fields import about_data
 from .scope import GROUP, Scope, history, scopes
 from .sides import of_each, what_differs
 
@@ -193,7 +192,8 @@ def notices(view: View) -> Any:
         link = rerun_link(notice, view.sweeps[0]) if len(view.sweeps) == 1 else None
         return link and html.A(link[0], href=link[1])
 
-    return about_data([(notice.message, remedy(notice)) for notice in data_notices(view.sweeps)], MOST_NOTICES)
+    found = [(notice.message, remedy(notice)) for notice in data_notices(view.sweeps)]
+    return sweep_parts.about_data(found, MOST_NOTICES)
 
 
 @content

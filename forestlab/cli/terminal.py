@@ -18,6 +18,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from forestlab.spelling import flag
+from forestlab.wording import time_left
 
 if TYPE_CHECKING:
     from forestlab.profile import Notice
@@ -124,10 +125,8 @@ def _bar() -> Iterator["OnProgress"]:
         task = bar.add_task("Reading the data", total=None, left="")
 
         def update(state: "Progress") -> None:
-            total = 1 if state.done else None
-            bar.update(
-                task, description=text(state.message).plain, completed=state.fraction, total=total, left=_left(state)
-            )
+            total, left = 1 if state.done else None, time_left(state.seconds_left)
+            bar.update(task, description=text(state.message).plain, completed=state.fraction, total=total, left=left)
 
         yield update
 
@@ -141,16 +140,6 @@ def _lines() -> Iterator["OnProgress"]:
         if state.sweep_id and time.monotonic() - last >= LOG_SECONDS:
             last = time.monotonic()
             done = f"Sweep {state.sweep_id[:8]}: {state.done:,} of {state.total:,} trees"
-            tell(", ".join(filter(None, [done, _left(state)])))
+            tell(", ".join(filter(None, [done, time_left(state.seconds_left)])))
 
     yield update
-
-
-def _left(state: "Progress") -> str:
-    if not state.seconds_left:
-        return ""
-    minutes, seconds = divmod(round(state.seconds_left), 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours} h {minutes:02} min left"
-    return f"{minutes} min {seconds:02} s left" if minutes else f"{max(seconds, 1)} s left"

@@ -1,7 +1,7 @@
 """A table in the form that trees are grown on, and the way back to its own units and labels."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from forestlab.profile import Column, DataProfile
 from forestlab.weights import Weights
-from forestlab.wording import find_column
 
 _BY_ROW = ("X", "y", "rows", "held_out", "groups", "times", "weights")
 
@@ -63,15 +62,6 @@ class Dataset:
         for array in self.arrays.values():
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
-
-    def select(self, features: Sequence[str]) -> NDArray[np.float32]:
-        """X restricted to the named features, in that order."""
-        names = [column.name for column in self.profile.features]
-        if list(features) == names:
-            return self.X
-        position = {name: index for index, name in enumerate(names)}
-        chosen = [position[name if name in position else find_column(name, names)] for name in features]
-        return self.X.take(chosen, axis=1)
 
 
 def decode_values(column: Column, values: NDArray[np.floating]) -> Any:

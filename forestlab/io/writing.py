@@ -30,6 +30,11 @@ def to_csv(frame: pd.DataFrame, *, header: bool = True) -> str:
     return safe.to_csv(index=False, header=header and names, lineterminator="\n")
 
 
+def csv_download(frame: pd.DataFrame) -> bytes:
+    """Without the byte-order mark, Excel reads names with accents in the machine's code page."""
+    return to_csv(frame).encode("utf-8-sig")
+
+
 def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 

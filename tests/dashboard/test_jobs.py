@@ -1,5 +1,9 @@
+import io
+import json
+import logging
 import tempfile
 
+import numba
 import psutil
 import pytest
 
@@ -7,6 +11,9 @@ from forestlab.dashboard import workspace
 from forestlab.dashboard.app import create_app
 from forestlab.dashboard.jobs import JobQueue, Order
 from forestlab.dashboard.security import Access
+from forestlab.dashboard.worker import Reporter
+from forestlab.forest import jit
+from forestlab.sweeps.progress import Progress
 from tests.dashboard.driving import LONG_SWEEP, ended, job_state, order, wait_for
 
 pytestmark = pytest.mark.slow
@@ -115,3 +122,19 @@ def test_a_bad_order_is_refused_at_once(client, body, message):
     response = client.post("/api/jobs", json=body)
     assert response.status_code == 400
     assert message in response.json["error"]
+
+
+def test_the_tray_tells_of_compiling_until_the_work_moves_on(tmp_path, monkeypatch):
+    reporter = Reporter(output := io.StringIO())
+    monkeypatch.setattr(logging.getLogger("forestlab"), "handlers", [reporter])
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(jit, "_say_once", jit._say_once.__wrapped__)
+    monkeypatch.setattr("forestlab.dashboard.worker.REPORT_SECONDS", 0)
+    logging.getLogger("forestlab").warning("A notice that names a --flag.")
+    jit.kernel(lambda: 1)()
+    reporter.progress(Progress(None, 0, 10, None, "Growing"))
+    reporter.progress(Progress(None, 5, 10, 61, "Growing", 0.5))
+    first, waiting, moving = (json.loads(line)["message"] for line in output.getvalue().splitlines())
+    assert first.startswith("Compiling")
+    assert waiting == f"Growing · 0 of 10 trees\n{first}"
+    assert moving == "Growing · 5 of 10 trees · 1 min 01 s left"

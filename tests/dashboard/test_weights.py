@@ -15,7 +15,9 @@ pytestmark = pytest.mark.slow
 
 
 def test_the_form_takes_a_weight_column(client, store):
-    spec, dataset, _ = drafted(client, store, data=f"upload:{upload(client, csv(table()))}", target="y", weight="w")
+    data = f"upload:{upload(client, csv(table()))}"
+    spec, dataset, _ = drafted(client, store, data=data, target="y", weight="w")
+    assert re.search(r"tag-good\W+weight", draw(client, f"/new?data={data}&target=y&weight=w").text)
     assert spec.weight == dataset.profile.weighting.column == "w" and len(dataset.profile.features) == 3
 
 

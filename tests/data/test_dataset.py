@@ -88,10 +88,6 @@ def test_a_snapshot_comes_back_the_same(tmp_path):
         read_snapshot(path, dataset.profile)
 
 
-def test_select(clean):
-    np.testing.assert_array_equal(clean.select(["spent", "Age"]), clean.X[:, [3, 2]])
-
-
 def test_decode_gives_back_the_table(clean):
     assert decode(clean).astype(object).to_dict("list") == customers().astype(object).to_dict("list")
     assert_same(load(decode(clean), target="churn"), clean)

@@ -116,7 +116,7 @@ def test_a_regrown_repeat_gives_its_stored_predictions(store):
     inputs = SweepInputs(stored_spec(run.sweep), store.dataset(run.sweep))
     fold = inputs.fold(1)
     grower = grow(fold.training, run.settings, repeat_seed(inputs.spec.seed, 1))
-    shares = predict(grower.grown(), inputs.dataset.select(run.sweep.details.features)[fold.split.test])
+    shares = predict(grower.grown(), fold.X_test)
     test = run.table("predictions").query("part == 'test'")
     np.testing.assert_allclose(shares[:, 1], test.query("repeat == 1")["p_yes"])
     assert set(test.query("repeat == 0")["row"]) != set(test.query("repeat == 1")["row"])

@@ -6,7 +6,7 @@ from typing import Any
 
 import dash_bootstrap_components as dbc
 from dash import Dash, html
-from flask import Blueprint, request
+from flask import Blueprint
 
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import BUILTIN
@@ -18,14 +18,14 @@ from forestlab.store import Store
 from forestlab.sweeps.plan import Plan, prepare, sweep_size
 from forestlab.wording import count
 
-from ... import workspace
+from ... import uploads, workspace
 from ...frame import controls, sweep_parts
 from ...frame.markup import rendered
-from ...frame.view import DrawSection, Page, View
+from ...frame.view import DrawSection, Page, View, requested_view
 from ...options import NAMES, ROLE, as_text, by_label, change_for, named_in
 from ..run import data_sentence, duties, remark
 from . import fields, holding_out
-from .draft import Draft, Fresh, Stored, draft, find_upload, save_upload, shown
+from .draft import Draft, Fresh, Stored, draft, shown
 
 STORED_TABLES = 9
 PREVIEW_COLUMNS = 40
@@ -116,10 +116,9 @@ def _asks_how_to_read(sweep: Draft) -> bool:
 @step
 def target(view: View, sweep: Draft) -> Any:
     targets = {"": "Choose a column…"} | {name: name for name in map(str, sweep.preview().columns)}
-    if view.text("target", sweep.base.target or "") not in list(targets)[1:]:
+    if (chosen := _held(view, sweep, "target")) not in list(targets)[1:]:
         return panel(2, "Target", entries(view, sweep, ["target"], target=targets))
     names = ["target", "task", *["na", "ordinal"] * isinstance(sweep, Stored)]
-    chosen = view.text("target", sweep.base.target or "")
     # A snapshot keeps its groups and times, though not as columns.
     known = [column.name for column in sweep.sweep.profile.columns] if isinstance(sweep, Stored) else targets
     others = [name for name in known if name not in ("", chosen)]
@@ -142,7 +141,7 @@ def target(view: View, sweep: Draft) -> Any:
         html.P(" ".join([data_sentence(profile), *map(by_label, profile.steps)]), className="muted"),
         holding_out.verdict(profile),
         html.P(profile.weighting.sentence(profile.rows), className="muted") if profile.weighting else None,
-        fields.about_data(notices, len(notices)),
+        sweep_parts.about_data(notices, len(notices)),
     )
 
 
@@ -194,7 +193,7 @@ def _test_file(view: View) -> Any:
     if not token:
         return controls.upload_button("Add a test file", "test")
     try:
-        name = find_upload(workspace.current().uploads, token).name
+        name = uploads.find(token).name
     except ForestlabError:
         name = "gone"
     label, hint = f"Test file: {name} ✕", "Split the table instead"
@@ -254,20 +253,12 @@ def _start(*, disabled: bool) -> html.Button:
     return controls.action_button("Start the sweep", "startSweep", className="btn btn-primary", disabled=disabled)
 
 
-@routes.post("/uploads")
-def upload() -> dict[str, Any]:
-    return {"token": save_upload(workspace.current().uploads, request.args.get("name", ""), request.stream)}
-
-
 @routes.post("/sweeps")
 def start() -> dict[str, Any]:
-    """Takes the form's own query."""
-    here = workspace.current()
-    sweep = draft(View(here.store, request.query_string.decode(errors="replace")))
-    if sweep is None:
+    if (sweep := draft(requested_view())) is None:
         raise ForestlabError("Choose a table first.")
     checked(sweep)
-    return {"id": here.jobs.submit(sweep.order())}
+    return {"id": workspace.current().jobs.submit(sweep.order())}
 
 
 def _setup(app: Dash, _: Store) -> None:

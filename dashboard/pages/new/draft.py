@@ -1,13 +1,10 @@
 """The sweep that the address describes, with its uploaded files. The form shows it, and Start orders the same."""
 
-import re
-import secrets
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 
@@ -25,37 +22,14 @@ from forestlab.sweeps.rerun import OF_ONE_TASK, giving_way, narrowed, suited, va
 from forestlab.sweeps.spec import SweepSpec, make_spec
 from forestlab.wording import listed
 
-from ... import workspace
+from ... import uploads
 from ...frame.view import View
 from ...jobs import Order
 from ...options import ROLE, as_text
 from . import fields, holding_out
 
-TOKEN = re.compile(r"[0-9a-f]{16}")
-LONGEST_NAME = 60
 PREVIEW_ROWS = 6
 ROLE_OPTIONS = {"drop": ("ignored",), "keep": ("feature", "categorical"), "categorical": ("categorical",)}
-
-
-def save_upload(folder: Path, name: str, content: IO[bytes]) -> str:
-    """The file keeps a harmless form of its name, which tells the reader its format and names the sweep."""
-    safe = re.sub(r"[^\w .()+-]", "_", re.split(r"[/\\]", name)[-1])[-LONGEST_NAME:].strip(". ") or "table.csv"
-    token = secrets.token_hex(8)
-    (folder / token).mkdir()
-    try:
-        with (folder / token / safe).open("wb") as file:
-            shutil.copyfileobj(content, file)
-    except OSError as error:
-        shutil.rmtree(folder / token)
-        raise ForestlabError(f"The upload could not be saved: {error.strerror}.") from None
-    return token
-
-
-def find_upload(folder: Path, token: str) -> Path:
-    if TOKEN.fullmatch(token):
-        for path in (folder / token).glob("*"):
-            return path
-    raise ForestlabError("That upload is gone: files are kept only while the server runs. Upload it again.")
 
 
 @dataclass(frozen=True)
@@ -96,7 +70,7 @@ class Fresh:
         roles = _roles(self.view)
         options = {option: [name for name in roles if roles[name] in kinds] for option, kinds in ROLE_OPTIONS.items()}
         token = self.view.text("test")
-        test = str(find_upload(workspace.current().uploads, token)) if token else None
+        test = str(uploads.find(token)) if token else None
         chosen = _typed(self.view, ["target", "task", "weight"], self.base) | holding_out.options(self.view, self.base)
         source = {"data": self.location, "target": self.base.target, "test_file": test}
         return source | self._reading() | options | chosen
@@ -184,7 +158,7 @@ def draft(view: View) -> Draft | None:
     """`data` in the address is `upload:TOKEN`, `builtin:NAME` or `stored:ID`. It is never a path."""
     kind, _, key = view.text("data").partition(":")
     if kind == "upload":
-        return Fresh(view, str(find_upload(workspace.current().uploads, key)))
+        return Fresh(view, str(uploads.find(key)))
     if kind == "builtin" and key in BUILTIN:
         return Fresh(view, key)
     if kind == "stored":

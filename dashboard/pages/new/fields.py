@@ -1,6 +1,6 @@
-"""The form's fields, one for each parameter that has a place in it, and the notices about the data."""
+"""The form's fields, one for each parameter that has a place in it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import dash_bootstrap_components as dbc
@@ -8,7 +8,7 @@ from dash import html
 
 from forestlab.parameters import PARAMETERS, Parameter
 
-from ...frame import controls, sweep_parts
+from ...frame import controls
 from ...frame.view import View
 from ...options import as_text
 
@@ -45,13 +45,3 @@ def _choices(parameter: Parameter) -> Mapping[str, str] | None:
     if parameter.choices and parameter.default is None:
         return {"": (parameter.automatic or "automatic").capitalize(), **parameter.choices}
     return parameter.choices
-
-
-def about_data(notices: Sequence[tuple[str, Any]], shown: int) -> dbc.Alert | None:
-    """Each message with its remedy, if it has one. Those after the first `shown` are folded away."""
-    if not notices:
-        return None
-    items = [html.Li([message, " ", remedy]) for message, remedy in notices]
-    rest = html.Details([html.Summary(f"{len(items) - shown} more"), html.Ul(items[shown:])]) if items[shown:] else None
-    box = html.Div([html.Strong("About this data"), html.Ul(items[:shown]), rest], className="notice-list")
-    return sweep_parts.notice(box, "warning")

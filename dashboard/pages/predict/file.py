@@ -7,22 +7,21 @@ from urllib.parse import urlencode
 
 import pandas as pd
 from dash import html
-from flask import Blueprint, request
+from flask import Blueprint
 
 from forestlab import wording
 from forestlab.conclusions.reasons import Reasons
 from forestlab.errors import ForestlabError
 from forestlab.kinds import OUTSIDE
 
-from ... import workspace
+from ... import uploads, workspace
 from ...components.blocks import Block, Callout, Cell, Link, Section, Table
 from ...components.content import content
 from ...frame import controls
 from ...frame.markup import rendered
-from ...frame.view import View
+from ...frame.view import View, requested_view
 from ...jobs import Order
 from ...options import by_label
-from ..new.draft import find_upload
 from ..waiting import NotYet, awaited, held_model, once_ready, patient
 from .choices import Choices, choices_of
 
@@ -45,7 +44,7 @@ class Scored(NamedTuple):
 
 
 def _path(view: View) -> Path:
-    return find_upload(workspace.current().uploads, view.text("file"))
+    return uploads.find(view.text("file"))
 
 
 def scored_file(view: View, model: "Model") -> Scored:
@@ -173,13 +172,11 @@ def pager(view: View) -> Any:
 
 @routes.post("/reasons")
 def explain_file() -> dict[str, Any]:
-    """Takes the page's own query."""
-    here = workspace.current()
-    view = View(here.store, request.query_string.decode(errors="replace"), waits=True)
+    view = requested_view()
     if not view.runs:
         raise ForestlabError("Choose a run first.")
     asked, path = choices_of(view), _path(view)
     level = asked.level_for(held_model(view, asked.run))
     options = {"threshold": asked.decision and asked.decision.threshold, "interval": level}
     order = Order(f"Explain {path.name}", "explain", {"id": asked.run.run_id, "data": str(path), **options})
-    return {"id": here.jobs.submit(order)}
+    return {"id": workspace.current().jobs.submit(order)}
