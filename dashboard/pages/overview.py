@@ -13,10 +13,10 @@ from forestlab.charts.rankings import ranking_chart
 from forestlab.charts.scores import residual_charts
 from forestlab.charts.sides import m_chart, moves_chart
 from forestlab.conclusions import Conclusions, enough_trees, residuals
+from forestlab.conclusions.held_out import telling_part
 from forestlab.conclusions.needs import QUESTION as NEEDED
 from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.conclusions.subjects import gather, same_subject
-from forestlab.conclusions.verdict import telling_part
 from forestlab.parameters import SETTINGS
 from forestlab.profile import Notice
 from forestlab.records import Sweep
