@@ -11,8 +11,6 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 from time import process_time
 from typing import Any
@@ -20,81 +18,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from forestlab.conclusions import compare_runs, conclude, enough_trees, estimates, rank_features
+from benchmarks.harness import Row, compare_runs, fit_forest, fit_runs, planted, print_table, share
+from forestlab.conclusions import conclude, enough_trees, estimates, rank_features
 from forestlab.conclusions.features import Ranking
 from forestlab.conclusions.stats import ALPHA, holm, t_above
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
-from forestlab.kinds import KINDS, TREE_MODELS
-from forestlab.parameters import FULL_TREES, Grid
+from forestlab.kinds import KINDS
+from forestlab.parameters import Grid
 from forestlab.profile import ReadOptions
-from forestlab.records import Run, Sweep
-from forestlab.sweeps.cross_validation import cross_validate
-from forestlab.sweeps.executors import working
-from forestlab.sweeps.plan import prepare
-from forestlab.sweeps.progress import Meter
-from forestlab.sweeps.race import unstored
-from forestlab.sweeps.schedule import Schedule
-from forestlab.sweeps.spec import make_spec
-
-Row = dict[str, object]
-_IDS = itertools.count()
-
-
-def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[Run]:
-    """A sweep's runs, fitted as `forestlab sweep` fits them, but on one thread and with no store.
-
-    Only a verdict needs the `folds`. The rivals are fitted only if `models` names them, and a race is run only if
-    `trees` is auto.
-    """
-    plan = prepare(make_spec({"models": TREE_MODELS, "trees": FULL_TREES} | options), dataset)
-    inputs, spec = plan.inputs, plan.inputs.spec
-    sweep = Sweep(
-        sweep_id=f"sweep{next(_IDS)}",
-        experiment_id="0",
-        experiment=dataset.profile.name,
-        name=spec.name or dataset.profile.name,
-        status="finished",
-        started=datetime.now(UTC),
-        data_name=dataset.profile.name,
-        target=dataset.profile.target,
-        task=dataset.profile.task,
-        fingerprint=dataset.fingerprint,
-        split_key=inputs.split_key,
-        blind=spec.blind,
-        split=plan.details().split_text if dataset.groups is not None or dataset.times is not None else "",
-        load_details=plan.details,
-        load_data=lambda _: dataset,
-        table=lambda name: pd.DataFrame(),
-    )
-    with working(inputs, plan.planned_fits(), meter := Meter(None), jobs=1, scheduler=None) as workers:
-        results = sorted(Schedule(plan, (), workers, meter).results(sweep, lambda _: None), key=lambda each: each[1])
-    runs = [unstored(result, position, sweep) for result, position in results]
-    if folds and len(table := cross_validate(inputs, runs, 1, Meter(None))):
-        sweep = replace(sweep, tables=("folds",), table={"folds": table}.__getitem__)
-    return [replace(run, sweep=sweep) for run in runs]
-
-
-def fit_forest(dataset: Dataset, **options: Any) -> Run:
-    """One forest, with the textbook m unless told otherwise."""
-    textbook = "sqrt" if dataset.profile.classes else "p/3"
-    return fit_runs(dataset, **({"models": "forest", "m": textbook} | options))[0]
-
-
-def planted(seed: int, rows: int, features: int, useful: int, *, classes: int = 2, levels: int = 0) -> Dataset:
-    """The target is the sum of the first `useful` features plus unit noise, cut into equally likely classes.
-
-    `classes` 0 leaves it a number; `levels` rounds each feature to that many values.
-    """
-    random = np.random.default_rng([seed, rows, features])
-    X = random.integers(levels, size=(rows, features)) if levels else random.normal(size=(rows, features))
-    y = (X[:, :useful] - X[:, :useful].mean(axis=0)).sum(axis=1) / X.std() + random.normal(size=rows)
-    frame = pd.DataFrame(X.astype(float)).add_prefix("x")
-    return load(frame.assign(y=pd.qcut(y, classes, labels=False) if classes else y), target="y", name="planted")
-
-
-def share(outcomes: Sequence[bool]) -> str:
-    return f"{sum(outcomes)} of {len(outcomes)} ({np.mean(outcomes):.1%})"
 
 
 def seed_only_verdicts(data: Callable[[int], Dataset], trials: int, **options: Any) -> list[bool]:
@@ -290,14 +222,6 @@ def cost(public: dict[str, Dataset], _: Callable[[int], int]) -> Iterator[Row]:
         conclude(runs).to_json()
         fits, answers = fitted - started, process_time() - fitted
         yield {"Default sweep": name, "Fits": f"{fits:.2f} s", "Conclusions": f"{answers:.3f} s ({answers / fits:.1%})"}
-
-
-def print_table(name: str, rows: Iterator[Row]) -> None:
-    print(f"\n## {name}\n")
-    for i, row in enumerate(rows):
-        if i == 0:
-            print(f"| {' | '.join(row)} |\n{'|---' * len(row)}|")
-        print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
 
 
 def main() -> None:

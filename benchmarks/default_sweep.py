@@ -21,7 +21,7 @@ import pandas as pd
 from joblib import cpu_count
 
 from benchmarks import peers
-from benchmarks.calibration import Row, print_table
+from benchmarks.harness import Row, print_table
 from benchmarks.shapes import TARGETS, read
 from forestlab.parameters import FULL_TREES, REPEATS, Splitting
 from forestlab.sweeps.plan import default_m

@@ -5,7 +5,6 @@
 A trial makes a table, sweeps one forest on it, and scores that same forest on many more groups or later rows.
 """
 
-import argparse
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -14,18 +13,15 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from benchmarks.calibration import Row, fit_forest, print_table, share
-from forestlab.conclusions import compare_runs, estimates, rank_features
+from benchmarks.harness import Row, Seeds, compare_runs, fit_forest, inputs_of, run_checks, share
+from forestlab.conclusions import estimates, rank_features
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load, read_features
 from forestlab.forest import grow, predict
 from forestlab.records import Run
-from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.outputs import own_units
-from forestlab.sweeps.spec import make_spec
 
 Random = np.random.Generator
-Seeds = Callable[[int], range]
 FOREST = {"trees": 40, "repeats": 1}
 FUTURE = 6000
 
@@ -57,7 +53,7 @@ def days(random: Random, rows: int, *, classes: bool, memory: float) -> pd.DataF
 
 
 def true_error(run: Run, dataset: Dataset, more: pd.DataFrame) -> float:
-    inputs, profile = SweepInputs(make_spec(run.sweep.details.spec), dataset), dataset.profile
+    inputs, profile = inputs_of(run, dataset), dataset.profile
     output = predict(
         grow(inputs.fold(0).training, run.settings, inputs.spec.seed).grown(), read_features(more, profile)[0]
     )
@@ -145,18 +141,6 @@ def verdicts(seeds: Seeds) -> Iterator[Row]:
             options: list[dict[str, Any]] = [{"features": set(names) - {out}} for out in ("noise_1", "noise_2")]
             called.append(compare_runs([fit_forest(dataset, trees=20, **own) for own in options]).pairs[0].different)
         yield {"Table": name, "Called different": share(called)}
-
-
-def run_checks(description: str | None, *known: Callable[[Seeds], Iterator[Row]]) -> None:
-    """Print the table of each check that the command line names."""
-    checks = {check.__name__: check for check in known}
-    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
-    parser.add_argument("--share", type=float, default=1.0, help="run this share of the trials")
-    parser.add_argument("--seed", type=int, default=1000, help="the first trial's; the methods were chosen below 1000")
-    given = parser.parse_args()
-    for name in given.checks or checks:
-        print_table(name, checks[name](lambda full: range(given.seed, given.seed + max(2, round(full * given.share)))))
 
 
 if __name__ == "__main__":

@@ -13,14 +13,12 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_friedman1
 
-from benchmarks.calibration import Row, fit_forest, share
-from benchmarks.dependence import CASES, Seeds, run_checks
+from benchmarks.dependence import CASES
+from benchmarks.harness import Row, Seeds, fit_forest, inputs_of, run_checks, share
 from forestlab.conclusions import conclude
 from forestlab.conclusions.effects import RunEffects
 from forestlab.data.loading import load
 from forestlab.sweeps.effects import stored_effects
-from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.spec import make_spec
 
 SHAPES = {"x1": "rises", "x2": "rises", "x3": "dips", "x4": "rises", "x5": "rises"}
 
@@ -29,7 +27,7 @@ def effects_of(table: pd.DataFrame, **options: Any) -> RunEffects:
     """One forest's effects, as a sweep stores them."""
     dataset = load(table, target="y")
     run = fit_forest(dataset, **({"trees": 50, "repeats": 1} | options))
-    tables = stored_effects(SweepInputs(make_spec(run.sweep.details.spec), dataset), [run], 1)
+    tables = stored_effects(inputs_of(run, dataset), [run], 1)
     sweep = replace(run.sweep, tables=tuple(tables), table=lambda name: tables.get(name, pd.DataFrame()))
     return conclude([replace(run, sweep=sweep)]).effects.lead
 

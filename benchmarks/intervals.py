@@ -1,12 +1,11 @@
 """Do prediction intervals cover what they claim, and how wide are they? Markdown tables.
 
-    python -m benchmarks.intervals --data FOLDER [--seed 1000] [--splits 5] [tables dependent simulated]
+    python -m benchmarks.intervals --data FOLDER [--share 0.4] [--seed 1000] [tables dependent simulated]
 
 `tables` needs the quantile-forest package, which is given the same rows, number of trees and m. Each figure is a mean
 over splits or trials. A quarter's coverage is pooled over them, by the quartile of the prediction within each.
 """
 
-import argparse
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,13 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import Row, fit_forest, print_table
 from benchmarks.dependence import days, visits
+from benchmarks.harness import Row, Seeds, fit_forest, inputs_of, run_checks
 from forestlab.conclusions.intervals import tested_intervals
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
 from forestlab.records import Run
-from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.outputs import own_units
 from forestlab.sweeps.spec import make_spec
 
@@ -57,19 +55,19 @@ def width(rows: pd.DataFrame) -> float:
 def quantile_forest(run: Run, dataset: Dataset) -> pd.DataFrame:
     from quantile_forest import RandomForestQuantileRegressor
 
-    train, test = SweepInputs(make_spec(run.sweep.details.spec), dataset).first_split
+    train, test = inputs_of(run, dataset).first_split
     X, y = np.nan_to_num(dataset.X, nan=-1), own_units(dataset.y, dataset.profile.target_column)
     model = RandomForestQuantileRegressor(run.settings.trees, max_features=run.settings.m, random_state=0)
     lower, upper = model.fit(X[train], y[train]).predict(X[test], quantiles=[(1 - LEVEL) / 2, (1 + LEVEL) / 2]).T
     return pd.DataFrame({"lower": lower, "upper": upper, "covered": (lower <= y[test]) & (y[test] <= upper)})
 
 
-def tables(folder: Path, seeds: range) -> Iterator[Row]:
+def tables(seeds: Seeds, data: Path) -> Iterator[Row]:
     """A large table is sampled afresh for each split, and a small one is split three times as often."""
     for name, (file, target) in TABLES.items():
-        whole, ours, theirs = load(folder / file, target=target), [], []
+        whole, ours, theirs = load(data / file, target=target), [], []
         large = len(whole.y) > MOST_ROWS
-        for seed in seeds if large else range(seeds.start, seeds.start + 3 * len(seeds)):
+        for seed in seeds(5 if large else 15):
             dataset = whole.take(np.sort(np.random.default_rng(seed).permutation(len(whole.y))[:MOST_ROWS]))
             run = fit_forest(dataset, seed=seed, split_seed=seed, **FOREST)
             ours.append(tested_intervals(run, LEVEL))
@@ -81,15 +79,15 @@ def tables(folder: Path, seeds: range) -> Iterator[Row]:
         }
 
 
-def dependent(folder: Path, seeds: range) -> Iterator[Row]:
+def dependent(seeds: Seeds, data: Path) -> Iterator[Row]:
     for name, (file, target, options) in DEPENDENT.items():
-        dataset = load(folder / file, target=target, options=make_spec(options).read_options)
-        own = seeds if "group" in options else seeds[:1]  # time has one split
+        dataset = load(data / file, target=target, options=make_spec(options).read_options)
+        own = seeds(5) if "group" in options else seeds(5)[:1]  # time has one split
         runs = (fit_forest(dataset, seed=seed, split_seed=seed, **FOREST) for seed in own)
         yield {"Table": name, **summary([tested_intervals(run, LEVEL) for run in runs])}
 
 
-def simulated(_: Path, seeds: range) -> Iterator[Row]:
+def simulated(seeds: Seeds) -> Iterator[Row]:
     cases: dict[str, tuple[Callable[..., pd.DataFrame], dict[str, Any]]] = {
         "30 groups of 8": (partial(visits, groups=30), {"group": "patient_id"}),
         "150 groups of 8": (partial(visits, groups=150), {"group": "patient_id"}),
@@ -99,7 +97,7 @@ def simulated(_: Path, seeds: range) -> Iterator[Row]:
     }
     for name, (make, options) in cases.items():
         trials = []
-        for seed in range(seeds.start, seeds.start + 10 * len(seeds)):
+        for seed in seeds(50):
             table = make(np.random.default_rng(seed), classes=False)
             dataset = load(table, target="y", options=make_spec(options).read_options)
             trials.append(tested_intervals(fit_forest(dataset, **FOREST | {"trees": 100}), LEVEL))
@@ -107,17 +105,5 @@ def simulated(_: Path, seeds: range) -> Iterator[Row]:
         yield {"Table": name, "Trials": len(trials), "Refused": len(trials) - len(given), **summary(given)}
 
 
-def main() -> None:
-    checks = {check.__name__: check for check in (tables, dependent, simulated)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(checks)}; all by default")
-    parser.add_argument("--data", type=Path, help="the folder of public tables")
-    parser.add_argument("--seed", type=int, default=1000)
-    parser.add_argument("--splits", type=int, default=5)
-    given = parser.parse_args()
-    for name in given.checks or checks:
-        print_table(name, checks[name](given.data, range(given.seed, given.seed + given.splits)))
-
-
 if __name__ == "__main__":
-    main()
+    run_checks(__doc__, tables, dependent, simulated, data={"type": Path, "help": "the folder of public tables"})

@@ -6,11 +6,10 @@
 `useful` also fits ranger with respect.unordered.factors = "order", if Rscript has it.
 """
 
-import argparse
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,16 +18,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import Row, fit_forest, fit_runs, print_table, share
+from benchmarks.harness import Row, Seeds, fit_forest, fit_runs, inputs_of, run_checks, share
 from forestlab.conclusions import rank_features
+from forestlab.conclusions.features import TESTED
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
 from forestlab.profile import ReadOptions
 from forestlab.records import Run
-from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.lookup import stored_spec
 
-Seeds = Callable[[int], range]
 FOREST = {"trees": 100, "repeats": 1, "test_size": 0.5, "independent": True}
 TASKS = {0: "regression", 2: "2 classes", 5: "5 classes"}
 MOST_ROWS = 10_000
@@ -68,7 +65,7 @@ def ranger(table: pd.DataFrame, run: Run, dataset: Dataset) -> list[float]:
     """On the same rows, with as many trees and the same m and leaf size."""
     if not shutil.which("Rscript"):
         return [np.nan, np.nan]
-    train = dataset.rows[SweepInputs(stored_spec(run.sweep), dataset).first_split.train]
+    train = dataset.rows[inputs_of(run, dataset).first_split.train]
     with tempfile.TemporaryDirectory() as folder:
         file, script = Path(folder) / "rows.csv", Path(folder) / "fit.R"
         table.assign(train=table.index.isin(train).astype(int)).to_csv(file, index=False)
@@ -119,9 +116,9 @@ def names(seeds: Seeds) -> Iterator[Row]:
         yield {"Levels": levels, "Renamed": f"{by_names:.3f}", "New seed": f"{by_seed:.3f}"}
 
 
-def tables(given: list[list[str]], seeds: Seeds) -> Iterator[Row]:
+def tables(seeds: Seeds, table: list[list[str]]) -> Iterator[Row]:
     """Sets against the written order over ten splits: test error, time to grow, and the leading text column's rank."""
-    for file, target in given:
+    for file, target in table:
         dataset = load(file, target=target)
         if len(dataset.y) > MOST_ROWS:
             dataset = dataset.take(np.sort(np.random.default_rng(0).permutation(len(dataset.y))[:MOST_ROWS]))
@@ -149,21 +146,10 @@ def tables(given: list[list[str]], seeds: Seeds) -> Iterator[Row]:
 
 def _ranks(runs: tuple[Run, ...]) -> pd.Series:
     table = pd.concat(run.table("importances") for run in runs)
-    table = table[table["method"].isin(["oob_permutation", "forward_permutation"])]
+    table = table[table["method"].isin(TESTED)]
     return table.groupby("feature")["value"].mean().rank(ascending=False)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("checks", nargs="*", help="any of useful, useless, names, tables; all by default")
-    parser.add_argument("--table", nargs=2, action="append", default=[], metavar=("FILE", "TARGET"))
-    parser.add_argument("--share", type=float, default=1.0, help="run this share of the trials")
-    parser.add_argument("--seed", type=int, default=1000, help="the first trial's; the method was chosen below 1000")
-    given = parser.parse_args()
-    checks = {"useful": useful, "useless": useless, "names": names, "tables": partial(tables, given.table)}
-    for name in given.checks or checks:
-        print_table(name, checks[name](lambda full: range(given.seed, given.seed + max(2, round(full * given.share)))))
-
-
 if __name__ == "__main__":
-    main()
+    given = {"nargs": 2, "action": "append", "default": [], "metavar": ("FILE", "TARGET")}
+    run_checks(__doc__, useful, useless, names, tables, table=given)

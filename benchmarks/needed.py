@@ -12,15 +12,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import Row, fit_forest, planted, share
-from benchmarks.dependence import CASES, Seeds, run_checks
+from benchmarks.dependence import CASES
+from benchmarks.harness import Row, Seeds, fit_forest, inputs_of, planted, run_checks, share
 from forestlab.conclusions.needs import Needs
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
-from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.needs import MOST_TREES, Inquiry
 from forestlab.sweeps.outputs import correlations
-from forestlab.sweeps.spec import make_spec
 
 
 def bystander_table(seed: int, noise: int = 1, rows: int = 800, *, copy: bool = False) -> pd.DataFrame:
@@ -35,7 +33,7 @@ def bystander_table(seed: int, noise: int = 1, rows: int = 800, *, copy: bool = 
 def needs_of(dataset: Dataset, *, curve: bool = False, **options: Any) -> Needs:
     """One forest's needed features as a default sweep measures them, or else its curve."""
     run = fit_forest(dataset, **({"trees": 100, "repeats": 1} | options))
-    inputs = SweepInputs(make_spec(run.sweep.details.spec), dataset)
+    inputs = inputs_of(run, dataset)
     inquiry = Inquiry(inputs, run, correlations(inputs, [run]))
     if curve:
         tables = inquiry.selection(1, lambda _: None)

@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import Row, fit_runs, share
-from benchmarks.dependence import Seeds, run_checks
+from benchmarks.harness import Row, Seeds, fit_runs, run_checks, share
 from forestlab.conclusions import conclude
 from forestlab.conclusions.stats import ALPHA
 from forestlab.conclusions.tuning import ties

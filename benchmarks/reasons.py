@@ -21,7 +21,7 @@ from time import process_time
 import numpy as np
 
 import forestlab as fl
-from benchmarks.calibration import Row, print_table
+from benchmarks.harness import Row, print_table
 from forestlab.data.loading import load
 from forestlab.explain.shap import shap_values
 from forestlab.forest import Batch, TrainingSet, grow, predict

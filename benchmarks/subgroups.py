@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from benchmarks.calibration import fit_forest
+from benchmarks.harness import fit_forest
 from forestlab.conclusions.reliability import reliability_table
 from forestlab.conclusions.subgroups import by_subgroup, subgroup_table
 from forestlab.data.loading import load

@@ -5,15 +5,14 @@
 A trial makes a table and sweeps a forest on it. Coverage is of that same forest's weighted figures on many more rows.
 """
 
-import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.calibration import Row, fit_forest, print_table, share
-from forestlab.conclusions import compare_runs, estimates, rank_features
+from benchmarks.harness import Row, Seeds, compare_runs, fit_forest, inputs_of, run_checks, share
+from forestlab.conclusions import estimates, rank_features
 from forestlab.conclusions.intervals import stored_calibration
 from forestlab.conclusions.subgroups import by_subgroup
 from forestlab.data.dataset import Dataset
@@ -22,10 +21,7 @@ from forestlab.forest import grow
 from forestlab.measure.scores import score
 from forestlab.measure.spread import mean_and_spread
 from forestlab.profile import ReadOptions
-from forestlab.sweeps.inputs import SweepInputs
-from forestlab.sweeps.spec import make_spec
 
-Seeds = Callable[[int], range]
 FOREST = {"trees": 40, "repeats": 1, "weight": "w"}
 ROWS, FUTURE = 1_000, 10_000
 FEATURES = ["a", "b", "c", "d", "noise_1", "noise_2"]
@@ -61,7 +57,7 @@ def coverage(seeds: Seeds) -> Iterator[Row]:
         for seed in seeds(200):
             dataset, future = read(table(seed, ROWS, kind, classes)), table([seed, 1], FUTURE, kind, classes)
             run = fit_forest(dataset, **FOREST)
-            inputs = SweepInputs(make_spec(run.sweep.details.spec), dataset)
+            inputs = inputs_of(run, dataset)
             trees = grow(inputs.fold(0).training, run.settings, inputs.spec.seed).grown()
             output, spread = mean_and_spread(trees, future[FEATURES].to_numpy(np.float32))
             y, weights = (future["y"] == "yes" if classes else future["y"]).to_numpy(float), future["w"].to_numpy()
@@ -105,20 +101,5 @@ def verdicts(seeds: Seeds) -> Iterator[Row]:
         yield row(f"A better forest is called better: {name(kind, classes)}", share(unequal), "high")
 
 
-def main() -> None:
-    parts = {part.__name__: part for part in (coverage, noise, verdicts)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--share", type=float, default=1.0, help="of the usual number of trials")
-    parser.add_argument("--seed", type=int, default=1000)
-    asked = parser.parse_args()
-
-    def seeds(count: int) -> range:
-        return range(asked.seed, asked.seed + max(1, round(count * asked.share)))
-
-    for part in asked.parts:
-        print_table(part, parts[part](seeds))
-
-
 if __name__ == "__main__":
-    main()
+    run_checks(__doc__, coverage, noise, verdicts)

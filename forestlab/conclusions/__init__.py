@@ -10,7 +10,7 @@ from forestlab.conclusions.summary import Answer, Conclusions, conclude
 from forestlab.conclusions.trees import EnoughTrees, enough_trees
 from forestlab.conclusions.tuning import Tuning
 from forestlab.conclusions.validation import along_time, footing
-from forestlab.conclusions.verdict import Verdict, compare_runs, contenders
+from forestlab.conclusions.verdict import Verdict, contenders
 
 __all__ = [
     "METHODS",
@@ -29,7 +29,6 @@ __all__ = [
     "choose_threshold",
     "class_table",
     "comparable_groups",
-    "compare_runs",
     "conclude",
     "confusion_matrix",
     "contenders",

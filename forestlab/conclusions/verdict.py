@@ -274,13 +274,6 @@ def _why_this_tree(tree: Run, runs: Sequence[Run]) -> str | None:
     )
 
 
-def compare_runs(runs: Sequence[Run]) -> Verdict:
-    """Compare exactly these runs. See `contenders` for tree against bagging against forest."""
-    unique = list({run.run_id: run for run in runs}.values())
-    leads = [lead_run(own) for own in group_by(unique, lambda run: run.pool)]
-    return Verdict(runs=tuple(sorted(unique, key=lambda run: run not in leads)))
-
-
 def contenders(runs: Sequence[Run], lead: Run | None = None) -> list[Run]:
     """Each sweep's best of each kind of model, chosen without the test rows; the lead run comes first."""
     lead = lead or lead_run(runs)

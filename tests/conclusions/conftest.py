@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.calibration import fit_runs
+from benchmarks.harness import fit_runs
 from forestlab.data.loading import load
 
 

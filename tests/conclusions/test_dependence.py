@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from benchmarks import dependence
-from benchmarks.calibration import fit_forest
-from forestlab.conclusions import along_time, compare_runs, estimates, rank_features
+from benchmarks.harness import compare_runs, fit_forest
+from forestlab.conclusions import along_time, estimates, rank_features
 from forestlab.conclusions.stats import mean_variance
 from forestlab.data.loading import load
 from forestlab.profile import ReadOptions

@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from benchmarks.calibration import fit_forest, interval_coverage, planted
+from benchmarks.calibration import interval_coverage
+from benchmarks.harness import fit_forest, planted
 from forestlab.conclusions import choose_threshold, class_table, confusion_matrix, estimates, residuals, roc_curve
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy.stats import spearmanr
 
-from benchmarks.calibration import fit_forest, noise_rankings, strobl_importances
+from benchmarks.calibration import noise_rankings, strobl_importances
+from benchmarks.harness import fit_forest
 from forestlab.conclusions import rank_features
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.calibration import planted
+from benchmarks.harness import planted
 from benchmarks.needed import bystander_table, needs_of
 from forestlab.data.loading import load
 

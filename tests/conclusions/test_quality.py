@@ -4,8 +4,9 @@ import pytest
 from sklearn.metrics import mean_squared_error
 
 import forestlab as fl
+from benchmarks.harness import compare_runs
 from forestlab import wording
-from forestlab.conclusions import compare_runs, conclude
+from forestlab.conclusions import conclude
 from forestlab.conclusions.quality import quality
 from tests.conclusions.made import scored, with_tables
 

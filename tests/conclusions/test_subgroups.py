@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn import metrics
 
-from benchmarks.calibration import fit_forest
+from benchmarks.harness import fit_forest
 from benchmarks.subgroups import drawn
 from forestlab.conclusions import choose_threshold, class_table, confusion_matrix
 from forestlab.conclusions.reliability import Reliability, reliability, reliability_table

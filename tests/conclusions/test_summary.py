@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import forestlab as fl
-from benchmarks.calibration import fit_runs
+from benchmarks.harness import fit_runs
 from forestlab.conclusions import class_table, conclude, residuals, roc_curve
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.calibration import excess_error, fit_forest, tree_counts
+from benchmarks.calibration import excess_error, tree_counts
+from benchmarks.harness import fit_forest
 from forestlab.conclusions import enough_trees
 from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_curve, with_tables

@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.calibration import dropped_by_luck, fit_forest, fit_runs, planted, recommended_m
+from benchmarks.calibration import dropped_by_luck, recommended_m
+from benchmarks.harness import fit_forest, fit_runs, planted
 from forestlab.conclusions import conclude
 from forestlab.data.loading import load
 from tests.conclusions.made import with_sweep, with_tables

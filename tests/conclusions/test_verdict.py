@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from benchmarks.calibration import fit_forest, fit_runs, planted, seed_only_verdicts
-from forestlab.conclusions import baseline, compare_runs, contenders, oob_check
+from benchmarks.calibration import seed_only_verdicts
+from benchmarks.harness import compare_runs, fit_forest, fit_runs, planted
+from forestlab.conclusions import baseline, contenders, oob_check
 from forestlab.conclusions.stats import holm
 from forestlab.data.dataset import decode
 from forestlab.data.loading import load

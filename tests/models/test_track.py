@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeRegressor
 
 import forestlab as fl
-from forestlab.conclusions import compare_runs
+from benchmarks.harness import compare_runs
 from forestlab.conclusions.paired import comparable_groups
 from forestlab.dashboard.app import create_app
 from forestlab.dashboard.jobs import JobQueue

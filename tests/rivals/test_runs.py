@@ -6,7 +6,7 @@ import pytest
 import skops.io
 
 import forestlab as fl
-from benchmarks.calibration import fit_runs
+from benchmarks.harness import fit_runs
 from forestlab.cli.summary import print_result
 from forestlab.conclusions import conclude
 from forestlab.dashboard.components.content import page_sections

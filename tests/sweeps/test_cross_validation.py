@@ -6,8 +6,9 @@ from sklearn.metrics import roc_auc_score
 
 import forestlab as fl
 from benchmarks import dependence
-from benchmarks.calibration import fit_runs, halves_verdicts
-from forestlab.conclusions import compare_runs, conclude, estimates
+from benchmarks.calibration import halves_verdicts
+from benchmarks.harness import compare_runs, fit_runs
+from forestlab.conclusions import conclude, estimates
 from forestlab.conclusions.held_out import predictions
 from forestlab.data.loading import load
 from forestlab.kinds import KINDS

@@ -9,7 +9,8 @@ from sklearn import metrics
 from sklearn.ensemble import RandomForestRegressor
 
 import forestlab as fl
-from forestlab.conclusions import class_table, compare_runs, confusion_matrix, estimates, roc_curve
+from benchmarks.harness import compare_runs
+from forestlab.conclusions import class_table, confusion_matrix, estimates, roc_curve
 from forestlab.conclusions.held_out import losses
 from forestlab.conclusions.intervals import coverage
 from forestlab.conclusions.intervals import tested_intervals as intervals_of
