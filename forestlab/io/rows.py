@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from forestlab.arrays import Floats, Mask
-from forestlab.io.cells import is_text, without_na
+from forestlab.errors import ForestlabError
+from forestlab.io.cells import NO_ANSWERS, is_text, without_na
 from forestlab.io.layout import Request
 from forestlab.numerals import DecimalMark, marks_shown, number_form, number_value
 from forestlab.wording import count, listed
@@ -76,6 +77,28 @@ def _repeated_headers(columns: list[pa.ChunkedArray], names: list[str], request:
         return repeated & (not request.labels.issuperset(names[:2]))
     # Where many rows read like the header, its names are labels too.
     return repeated & (repeated.sum() * 5 < len(repeated))
+
+
+def _refuse_second_table(
+    columns: list[pa.ChunkedArray], rows: NDArray[np.intp], header: list[str], request: Request
+) -> None:
+    """Its header shows as a row of new words in every column of numbers. Its own numbers would pass for data."""
+    top = [column.take(rows[:FEWEST_PARTS]) for column in columns[:SUM_COLUMNS]]
+    numeric = [column for column, cells in zip(columns, top, strict=False) if np.isfinite(_numbers(cells)).all()]
+    worded = [column for column in numeric if is_text(column)][:LABEL_COLUMNS]
+    if len(worded) < 2:
+        return
+    marks = NO_ANSWERS.union(map(str.lower, [*request.options.na, *header]))
+    headers = _mask(pc.match_substring_regex(worded[0], r"^\pL"))
+    for row in rows[:-1][_only_in(worded[0], headers)[rows[:-1]]][:FEW_ROWS].tolist():
+        cells = [str(cell) for column in numeric if (cell := column[row].as_py()) is not None]
+        names = {cell.lower() for cell in cells if cell[:1].isalpha() and not number_form(cell)} - marks
+        are_units = worded[0][row - 1].as_py() in header  # where files were joined
+        if 1 < len(names) == len(cells) and not are_units:
+            raise ForestlabError(
+                f"{request.name} seems to hold a second table, under the names {listed(cells, 3)}. Give each table a "
+                "file or sheet of its own, or if these words stand for missing numbers, name them with --na."
+            )
 
 
 def _labelled_totals(
@@ -163,6 +186,8 @@ def data_rows(table: pa.Table, request: Request, written: Written | None) -> Mas
         notes = _notes(label, typed, width)
         skip(notes & _prose(label, typed == len(written.columns)) if written and notes.any() else notes, "notes")
     rows = np.flatnonzero(data)
+    if not request.follows:
+        _refuse_second_table(columns, rows, names, request)
     edge = np.zeros(len(table), dtype=bool)
     edge[rows[:1]] = edge[rows[-EDGE_ROWS:]] = True
     for label in labels:

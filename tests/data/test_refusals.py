@@ -127,3 +127,27 @@ def test_a_long_text_shared_by_many_cells_counts_for_each(read, monkeypatch):
     monkeypatch.setattr(limits, "available_memory", lambda: 2**25)
     with pytest.raises(ForestlabError, match="needs about"):
         read(book.getvalue())
+
+
+MEASURED = "name,a,b,y\n" + "".join(f"n{row % 3},{row % 7}.5,{row % 5}.25,{row / 4}\n" for row in range(30))
+
+
+@pytest.mark.parametrize("between", ["", "\n", ",,,\nStaff by year,,,\n"])
+def test_a_second_table_below_the_first(read, between):
+    with pytest.raises(ForestlabError, match="a second table, under the names 'year', 'staff'"):
+        read(f"{MEASURED}{between}site,year,staff,cost\nLeeds,2020,12,1500\nYork,2021,14,1700\n", "y")
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"),
+    [
+        ("n1,absent,absent,absent", {}),
+        ("n1,absent,sick,3", {}),
+        ("n1,unknown,refused,pending", {}),
+        ("n1,absent,sick,left", {"na": ("absent", "sick", "left")}),
+        ("Name,A,B,Y", {}),
+        ("name,a,b,y\n,kg,cm,s", {}),
+    ],
+)
+def test_words_among_numbers_are_no_second_table(read, rows, options):
+    assert len(read(f"{MEASURED}{rows}\nn2,1.5,2.25,4\n", "y", **options).y) >= 31
