@@ -17,6 +17,7 @@ NOTICES_OF_A_KIND = 5
 SPANS_SHOWN = 50
 VALUES_SHOWN = 12
 COLUMNS_SHOWN = 100
+CENTURY_PIVOT = 69  # as in strptime: 69 is 1969, and 68 is 2068
 BY_HAND = "dropped by hand"
 COLUMN_OPTIONS = ("drop", "keep", "categorical")
 TIE_OPTIONS = ("group", "time", "independent")
@@ -59,15 +60,20 @@ class Column(BaseModel):
     unit: str = ""
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    century_pivot: int = CENTURY_PIVOT  # two-digit years from this one on are of the 1900s
     limits: tuple[tuple[str, float], ...] = ()  # its cells such as <0.5, and the numbers that stand for them
     # A derived feature is this calendar part of that column of dates.
     part: str | None = None
     source: str | None = None
 
     @property
+    def date_spelling(self) -> dict[str, Any]:
+        return {"date_order": self.date_order, "century_pivot": self.century_pivot}
+
+    @property
     def origin(self) -> "Column":
         """The column that a file must have for this one to be read."""
-        return Column(name=self.source, role="date", date_order=self.date_order) if self.source else self
+        return Column(name=self.source, role="date", **self.date_spelling) if self.source else self
 
     @field_validator("reason")
     @classmethod

@@ -66,5 +66,5 @@ def calendar_parts(source: Column, seconds: Floats, X: NDArray[np.float32]) -> I
         alike = (X[:200] == first[codes[:200]]).all(axis=0) & (np.diff(np.sort(first, axis=0), axis=0) > 0).all(axis=0)
         if not any(np.array_equal(X[:, index], first[codes, index]) for index in np.flatnonzero(alike)):
             name = part_name(source.name, part)
-            known = source.model_dump(include={"missing", "date_order"})
+            known = source.model_dump(include={"missing", *source.date_spelling})
             yield Column(name=name, role="numeric", source=source.name, part=part, **known), values

@@ -157,6 +157,7 @@ def _numeric(
         unit=numbers.unit,
         decimal=numbers.decimal,
         date_order=numbers.date_order,
+        century_pivot=numbers.century_pivot,
         limits=numbers.limits,
     )
     return column, as_float32(encoded(values, column))

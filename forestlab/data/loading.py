@@ -359,7 +359,7 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
         each.name: each.model_copy(update=former) if each.reason == THE_WEIGHTS else each for each in old.columns
     }
     for column in fresh.columns:
-        spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order", "limits"})
+        spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order", "century_pivot", "limits"})
         # The decoded table declares an order for every column of levels, only to keep their codes.
         ordered = bool(column.levels) and (columns[column.name].ordered or band_order(column.levels) == column.levels)
         columns[column.name] = column.model_copy(update=spelling | {"ordered": ordered})
@@ -367,9 +367,7 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
     return fresh.model_copy(
         update={
             "columns": tuple(columns.values()),
-            "derived": tuple(
-                part.model_copy(update={"date_order": columns[part.origin.name].date_order}) for part in fresh.derived
-            ),
+            "derived": tuple(part.model_copy(update=columns[part.origin.name].date_spelling) for part in fresh.derived),
             "options": options,
             "dropped_rows": old.dropped_rows + fresh.dropped_rows,
             "has_header": old.has_header,

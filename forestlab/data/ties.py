@@ -206,7 +206,8 @@ def _with_calendar(dataset: Dataset, keys: Keys, options: ReadOptions) -> Datase
     if time is None or source is None or dataset.times is None or not time.dated:
         return dataset
     if source.role != "date":  # a test file may not show the order of day and month
-        spelled = {"date_order": dates.date_order} if (dates := keys.reading.dates.get(source.name)) else {}
+        dates = keys.reading.dates.get(source.name)
+        spelled = {key: getattr(dates, key) for key in source.date_spelling} if dates else {}
         columns = (column.model_copy(update=spelled) if column is source else column for column in profile.columns)
         return dataset.with_profile(columns=tuple(columns))
     taken = set(map(fold, [*options.drop, *(column.name for column in profile.columns)]))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
@@ -14,7 +14,7 @@ import pyarrow as pa
 from forestlab.arrays import Floats, Mask
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import NA, NO_ANSWERS, Text, is_text, split_limit
-from forestlab.io.dates import Moment, read_moment, seconds_from_number
+from forestlab.io.dates import DOUBTFUL_YEARS, Moment, century_pivot, read_moment, seconds_from_number
 from forestlab.io.sheet import Sheet
 from forestlab.numerals import (
     BRACKETS,
@@ -27,7 +27,7 @@ from forestlab.numerals import (
     plain_number,
 )
 from forestlab.parameters import DateOrder
-from forestlab.profile import Column, DataProfile, Findings, ReadOptions, Remedy
+from forestlab.profile import CENTURY_PIVOT, Column, DataProfile, Findings, ReadOptions, Remedy
 from forestlab.wording import count, fold, listed
 
 _THINGS = (
@@ -108,6 +108,7 @@ class Numbers:
     padded: bool = False
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
+    century_pivot: int = CENTURY_PIVOT
     limits: tuple[tuple[str, float], ...] = ()
 
 
@@ -133,11 +134,14 @@ class Reading:
         text = Text.of(self.sheet.columns[name], self.options.na)
         return text if text.declared or (NA in text.distinct and self._na_is_label(name, text)) else text.without_na()
 
+    def in_training(self, name: str) -> Column | None:
+        return next((c for c in self.training.columns if c.name == name), None) if self.training else None
+
     def _na_is_label(self, name: str, text: Text) -> bool:
         if self.legacy:
             return False
-        if self.training and (levels := next((c.levels for c in self.training.columns if c.name == name), ())):
-            return NA in levels
+        if (known := self.in_training(name)) and known.levels:
+            return NA in known.levels
         filled = text.without_na()
         if all(map(number_form, filled.sample())):
             return False
@@ -302,16 +306,39 @@ def as_dates(reading: Reading, name: str, text: Text, like: Column | None = None
     if max(plain, dotted) <= len(sample) // 4:
         return None
     dotted_clock = dotted > plain or bool(like and like.clock)
-    moments = [read_moment(cell, dotted_clock=dotted_clock) for cell in text.distinct]
+    known = like or reading.in_training(name)
+    pivot = known.century_pivot if known else CENTURY_PIVOT
+    moments = [read_moment(cell, dotted_clock=dotted_clock, pivot=pivot) for cell in text.distinct]
     clock = Counter(moment.clock for moment in moments if moment).most_common(1)[0][0]
     moments = [moment if moment and moment.clock == clock else None for moment in moments]
     stray = np.array([moment is None for moment in moments])
     if not (mostly_read(text, stray) if like else _are_dates(text, stray)):
         return None
     order = _date_order(reading, name, text, moments, like)
-    seconds = np.array([moment and (moment.mdy if order == "mdy" else moment.dmy) for moment in moments], dtype=float)
+
+    def in_order(moments: Iterable[Moment | None]) -> Floats:
+        chosen = [moment and (moment.mdy if order == "mdy" else moment.dmy) for moment in moments]
+        return np.where(stray, np.nan, np.array(chosen, dtype=float))
+
+    def reread(pivot: int) -> Floats:
+        return in_order(read_moment(cell, dotted_clock=dotted_clock, pivot=pivot) for cell in text.distinct)
+
+    seconds = in_order(moments)
+    if not known and (pivot := _own_pivot(seconds, reread)) != CENTURY_PIVOT:
+        seconds = reread(pivot)
+        reading.findings.step(f"Read the two-digit years in {{columns}} as {1900 + pivot} to {1999 + pivot}.", name)
     reading.report_strays(name, text, np.isnan(seconds), "date")
-    return Numbers(text.spread(seconds), is_date=True, clock=clock, date_order=order)
+    return Numbers(text.spread(seconds), is_date=True, clock=clock, date_order=order, century_pivot=pivot)
+
+
+def _own_pivot(seconds: Floats, reread: Callable[[int], Floats]) -> int:
+    """A year has two digits if the pivot moves it. Few columns are in doubt, and only those are read again."""
+    dated = ~np.isnan(seconds)
+    years = seconds[dated].astype("datetime64[s]").astype("datetime64[Y]").astype(int) + 1970
+    if not np.isin(years - 2000, DOUBTFUL_YEARS).any():
+        return CENTURY_PIVOT
+    short = (reread(0) != reread(100))[dated]
+    return century_pivot(set((years[short] % 100).tolist()))
 
 
 def as_serial_dates(reading: Reading, name: str, numbers: Numbers) -> Numbers | None:

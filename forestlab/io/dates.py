@@ -2,16 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Set
 from datetime import date
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
+
+from forestlab.profile import CENTURY_PIVOT
 
 DAY = 86_400
 EPOCH = date(1970, 1, 1).toordinal()
 SPREADSHEET_EPOCH = 25_569  # the serial number of 1 January 1970
 TIMESTAMPS_FROM = 10**8  # a number this large may be seconds since 1970
 LONGEST_DATE = 60
-CENTURY_PIVOT = 69  # as in strptime: 69 is 1969, and 68 is 2068
+DOUBTFUL_YEARS = range(50, CENTURY_PIVOT)  # more often of the last century than of this one
+SPREADSHEET_PIVOT = 30
 
 # English, Spanish, French, German, Portuguese and Italian, without accents.
 MONTH_NAMES = (
@@ -57,17 +62,17 @@ class Moment(NamedTuple):
     clock: bool = False  # a time of day or a duration, with no date
 
 
-def _midnight(year: str, month: int, day: int) -> int | None:
+def _midnight(year: str, month: int, day: int, pivot: int = CENTURY_PIVOT) -> int | None:
     if len(year) not in (2, 4):
         return None
-    century = 0 if len(year) == 4 else 1900 if int(year) >= CENTURY_PIVOT else 2000
+    century = 0 if len(year) == 4 else 1900 if int(year) >= pivot else 2000
     try:
         return (date(century + int(year), month, day).toordinal() - EPOCH) * DAY
     except ValueError:
         return None
 
 
-def _named_month(text: str) -> int | None:
+def _named_month(text: str, pivot: int) -> int | None:
     plain = "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
     parts = re.findall(r"\d+|[^-\d\s/.,']+", _FILLERS.sub(" ", plain))
     words = [part for part in parts if not part.isdecimal()]
@@ -75,26 +80,26 @@ def _named_month(text: str) -> int | None:
     if len(words) != 1 or words[0] not in _MONTHS or len(numbers) not in (1, 2):
         return None
     day, year = ("1", numbers[0]) if len(numbers) == 1 else numbers[::-1] if len(numbers[0]) == 4 else numbers
-    return _midnight(year, _MONTHS[words[0]], int(day)) if len(day) <= 2 else None
+    return _midnight(year, _MONTHS[words[0]], int(day), pivot) if len(day) <= 2 else None
 
 
 @lru_cache(maxsize=2**16)
-def _day(text: str) -> tuple[int | None, int | None]:
+def _day(text: str, pivot: int) -> tuple[int | None, int | None]:
     """Midnight of the day, read day first and month first."""
     if match := _NUMERIC_DAY.fullmatch(text):
         first, separator, middle, last = (part for part in match.groups() if part)
         if len(first) > 2 or int(first) > 31:
-            only = _midnight(first, int(middle), int(last))
+            only = _midnight(first, int(middle), int(last), pivot)
         elif separator == "." and len(last) == 2 and len(first + middle) < 4:
             only = None  # a version number
         else:
-            dmy, mdy = _midnight(last, int(middle), int(first)), _midnight(last, int(first), int(middle))
+            dmy, mdy = _midnight(last, int(middle), int(first), pivot), _midnight(last, int(first), int(middle), pivot)
             # Dates with points are written day first everywhere.
             return (dmy, dmy) if separator == "." and dmy is not None else (dmy, mdy)
     elif match := _PERIOD.fullmatch(_PERIOD_FIRST.sub(r"\2-\1", text)):
         only = _midnight(match["year"], int(match["month"] or 3 * int(match["quarter"]) - 2), 1)
     else:
-        only = _named_month(text)
+        only = _named_month(text, pivot)
     return only, only
 
 
@@ -107,7 +112,7 @@ def _seconds(clock: re.Match[str]) -> float:
     return local + ahead if clock["east"] == "-" else local - ahead
 
 
-def read_moment(text: str, *, dotted_clock: bool = False) -> Moment | None:
+def read_moment(text: str, *, dotted_clock: bool = False, pivot: int = CENTURY_PIVOT) -> Moment | None:
     """A date, a time or both, or None. 10.11.12 is a date unless `dotted_clock` says that it is a time."""
     if len(text) > LONGEST_DATE:
         return None
@@ -120,10 +125,22 @@ def read_moment(text: str, *, dotted_clock: bool = False) -> Moment | None:
     seconds = _seconds(clock) if clock else 0.0
     if clock and clock.start() == 0:
         return Moment(seconds, seconds, clock=True)
-    dmy, mdy = _day(text[: clock.start()] if clock else text)
+    dmy, mdy = _day(text[: clock.start()] if clock else text, pivot)
     if dmy is None and mdy is None:
         return None
     return Moment(None if dmy is None else dmy + seconds, None if mdy is None else mdy + seconds)
+
+
+def century_pivot(years: Set[int]) -> int:
+    """The first two-digit year that is of the 1900s, chosen so that a column's own `years` make one unbroken run."""
+    if years.isdisjoint(DOUBTFUL_YEARS):
+        return CENTURY_PIVOT
+    ordered = sorted(years)
+    gaps = {year: year - before for before, year in pairwise([ordered[-1] - 100, *ordered])}
+    first = max(ordered, key=lambda year: (gaps[year], -abs(year - SPREADSHEET_PIVOT)))
+    if first >= CENTURY_PIVOT or (first < SPREADSHEET_PIVOT and ordered[-1] < CENTURY_PIVOT):
+        return CENTURY_PIVOT
+    return max(first - gaps[first] // 4, 0)  # new rows are more often later than earlier
 
 
 def seconds_from_number(number: float) -> float | None:

@@ -85,7 +85,8 @@ def _spelling(column: Column, profile: DataProfile, misread: Collection[str]) ->
     if column.levels:
         return "levels", readers.lost_as_blank(column), readers.lost_as_number(column)
     if column.role == "date":
-        return ("times",) if column.clock else ("dates", column.date_order or profile.options.date_order)
+        order = column.date_order or profile.options.date_order
+        return ("times",) if column.clock else ("dates", order, column.century_pivot)
     mark = column.decimal or profile.options.decimal or profile.decimal
     return "numbers", column.unit, mark, column.name in misread, column.limits
 

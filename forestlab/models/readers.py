@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 
 from forestlab.io.cells import _INVISIBLE, EXACT_DIGITS, MISSING_MARKS, PLACEHOLDERS, label_key, visible
-from forestlab.io.dates import CENTURY_PIVOT, MONTH_NAMES
+from forestlab.io.dates import MONTH_NAMES
 from forestlab.numerals import BRACKETS, DecimalMark, plain_number
 from forestlab.profile import Column, DateOrder
 
@@ -108,14 +108,14 @@ def read_numbers(
     ]
 
 
-def read_dates(names: Sequence[str], na: Sequence[str], order: DateOrder | None) -> Steps:
+def read_dates(names: Sequence[str], na: Sequence[str], order: DateOrder | None, pivot: int) -> Steps:
     """Seconds since 1970 in UTC."""
     year_last = r"^(\d\d?)[-/](\d\d?)[-/](\d{4})\b"
     short_year = r"^(\d\d?[-/]\w+[-/]|\d\d\.\d\d\.)(?=(?:%s)\b)"
     return [
         method("astype", "str"),
         *_trimmed(na, "NaT"),
-        rewrite(short_year % "|".join(map(str, range(CENTURY_PIVOT, 100))), r"\g<1>19"),
+        rewrite(short_year % "|".join(f"{year:02}" for year in range(pivot, 100)), r"\g<1>19"),
         rewrite(short_year % r"\d\d", r"\g<1>20"),
         rewrite(r"^(\d\d?)\.(\d\d?)\.(\d{4})\b", r"\3-\2-\1"),
         *([rewrite(year_last, r"\3-\2-\1" if order == "dmy" else r"\3-\1-\2")] if order else []),

@@ -1,6 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 
+from forestlab.data.loading import read_features
 from forestlab.errors import ForestlabError
 from tests.data.tables import assert_same, column, customers, notices, values
 
@@ -54,6 +56,32 @@ def test_an_ambiguous_order_is_refused_until_it_is_named(read_cells):
     assert column(read_cells(cells, drop=("v",)), "v").role == "ignored"
     with pytest.raises(ForestlabError, match="mixes day-first and month-first"):
         read_cells(["13/02/2024", "02/13/2024"])
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [(1959, 1992), (1940, 1965), (1925, 2005), (1930, 2029), (1995, 2055), (2024, 2055), (1970, 2024)],
+)
+def test_two_digit_years_make_one_unbroken_run(read_cells, first, last):
+    days = pd.date_range(str(first), str(last), freq="YS")
+    assert list(pd.DatetimeIndex(values(read_cells(days.strftime("%d-%b-%y")), "v")).round("D")) == list(days)
+
+
+def test_four_digit_years_do_not_move_the_century(read_cells):
+    dataset = read_cells(["2055-01-01", "01-Jan-45", "01-Jan-72", "1958-01-01"])
+    assert [day.round("D").year for day in values(dataset, "v")] == [2055, 2045, 1972, 1958]
+
+
+@pytest.mark.parametrize("drop", [(), ("date",)])
+def test_new_rows_take_the_training_file_s_century(read, write, drop):
+    days = pd.date_range("1945", "1975", freq="MS")
+    series = np.random.default_rng(0).normal(size=len(days)).cumsum()
+    table = pd.DataFrame({"date": days.strftime("%d-%b-%y"), "x": series.round(), "y": series})
+    early = table[:24].to_csv(index=False)  # by themselves, these would be of the 2040s
+    dataset = read(table.to_csv(index=False), "y", test=early, time="date", drop=drop)
+    assert (np.diff(dataset.times[: len(days)]) > 0).all()
+    np.testing.assert_array_equal(dataset.times[len(days) :], dataset.times[:24])
+    np.testing.assert_array_equal(read_features(write(early), dataset.profile)[0], dataset.X[:24])
 
 
 def test_another_column_settles_the_order(read):
