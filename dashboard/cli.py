@@ -3,13 +3,11 @@
 import os
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
 import typer
 
 from forestlab.cli import app, run
 from forestlab.cli.options import CONCLUDING, ByOption, JsonOption, OriginalOption, StoreOption, with_options
-from forestlab.errors import ForestlabError
 
 from . import DEFAULT_PORT, DEFAULT_UPLOAD_MB, PASSWORD_VARIABLE
 
@@ -34,36 +32,15 @@ def report(
     **options: Any,
 ) -> None:
     """Write the answers and their charts as one HTML file that opens offline."""
-    from forestlab.api import compare
     from forestlab.cli.terminal import print_json, tell
-    from forestlab.store import open_store
-    from forestlab.sweeps.spec import make_spec
 
-    from .frame import selection
-    from .frame.view import View
-    from .report import file_name, render_report
+    from .report import report
 
-    spec = make_spec({"data": "", **options})  # Pages pass over a bad value in an address; a command must refuse it.
-    opened = open_store(store)
-    query = {
-        "runs": selection.encode(map(opened.find, ids)),
-        "tolerance": 100 * spec.tolerance if spec.tolerance else "",
-        "cost_ratio": spec.cost_ratio or "",
-        "by": by or "",
-    }
-    if by or data:
-        compare(*ids, store=opened, by=by, data=data or None)  # for its refusals
-    view = View(opened, urlencode(query), files=data or ())
-    document = render_report(view)
-    path = output or Path(file_name(view))
-    try:
-        path.write_bytes(document.encode())
-    except OSError as error:
-        raise ForestlabError(f"Cannot write {path}: {error.strerror}. Choose another place with --output.") from error
+    written = report(ids, output, store=store, by=by, data=data or None, **options)
     if as_json:
-        print_json({"path": str(path), "run_ids": [run.run_id for run in view.runs]})
+        print_json({"path": str(written.path), "run_ids": list(written.run_ids)})
     else:
-        tell(str(path), label="Wrote", style="green")
+        tell(str(written.path), label="Wrote", style="green")
 
 
 def serve(

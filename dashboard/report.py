@@ -3,29 +3,35 @@
 import base64
 import gzip
 import hashlib
-from collections.abc import Iterator
-from dataclasses import replace
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache, partial
 from importlib.resources import files
+from pathlib import Path
 from urllib.parse import urlencode
 
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
+from forestlab.api import compare
 from forestlab.charts.theme import TEMPLATES
 from forestlab.conclusions.failings import WHERE_IT_FAILS
 from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.errors import ForestlabError
-from forestlab.io.writing import to_csv
-from forestlab.records import Side, Sweep
-from forestlab.sweeps.result import data_notices
+from forestlab.io.writing import explained, to_csv
+from forestlab.records import Run, Side, Sweep
+from forestlab.sweeps.lookup import Id, StoreLike, as_store, id_text
+from forestlab.sweeps.result import SweepResult, data_notices
 from forestlab.sweeps.sides import sides_of
+from forestlab.sweeps.spec import make_spec
+from forestlab.sweeps.subgroups import Files, as_files
 from forestlab.wording import Said, count, lead_and_rest, listing, value_text
 
 from .components.blocks import Block, Callout, Chart, Headline, Note, Section, Stat, Stats, Table, cards
 from .components.content import PLOT_CONFIG, page_sections, sections_figures, sections_html, templates
-from .frame import sweep_parts
+from .frame import selection, sweep_parts
 from .frame.view import View
 from .options import by_label
 from .pages import effects, failings, features, trajectories, tuning, verdict
@@ -120,6 +126,61 @@ def _origin(sweep: Sweep, side: Side | None) -> Table:
 
 def _option(value: object) -> str:
     return listing(map(value_text, value), 20) if isinstance(value, list) else value_text(value)
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    run_ids: tuple[str, ...] = field(repr=False)
+
+
+def report(
+    ids: Id | Sequence[Id],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    store: StoreLike = None,
+    tolerance: float | None = None,
+    cost_ratio: float | None = None,
+    by: str | None = None,
+    data: Files = None,
+) -> Report:
+    """Write the answers and charts of a sweep or run, or of a list of them, as one HTML file that opens offline.
+
+    The options are those of `show`. A result is reported as it was shown: its runs, tolerance, cost ratio and `by`.
+    """
+    given = [ids] if isinstance(ids, str | SweepResult | Run) else list(ids)
+    if not given:
+        raise ForestlabError("Name the sweeps or runs to report on.")
+    for shown in (each for each in given if isinstance(each, SweepResult)):
+        tolerance = shown.tolerance if tolerance is None else tolerance
+        cost_ratio = shown.cost_ratio if cost_ratio is None else cost_ratio
+        by = by or next((found.column for found in shown.by_subgroup), None)
+    # Pages pass over a bad value in an address, and a call must refuse it.
+    asked, opened = make_spec({"tolerance": tolerance, "cost_ratio": cost_ratio}), as_store(store, given[0])
+    chosen = [id for each in given for id in _ids_of(each)]
+    if by or data is not None:
+        compare(*chosen, store=opened, by=by, data=data)  # for its refusals
+    query = {
+        "runs": selection.encode(map(opened.find, chosen)),
+        "tolerance": 100 * asked.tolerance if asked.tolerance else "",
+        "cost_ratio": asked.cost_ratio or "",
+        "by": by or "",
+    }
+    view = View(opened, urlencode(query), files=as_files(data))
+    document = render_report(view)
+    path = Path(output or file_name(view)).expanduser()
+    with explained(path):
+        path.write_bytes(document.encode())
+    return Report(path, tuple(run.run_id for run in view.runs))
+
+
+def _ids_of(id: Id) -> list[str]:
+    """A result may hold several sweeps, or only some of a sweep's runs."""
+    if not isinstance(id, SweepResult) or not id.runs:
+        return [id_text(id)]
+    held = {run.run_id for run in id.runs}
+    partly = {run.sweep.id for run in id.store.runs([sweep.id for sweep in id.sweeps]) if run.run_id not in held}
+    return list(dict.fromkeys(run.id if run.sweep.id in partly else run.sweep.id for run in id.runs))
 
 
 def render_report(view: View) -> str:

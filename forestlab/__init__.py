@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from forestlab.api import show as show
     from forestlab.api import sweep as sweep
     from forestlab.cli.study import main as main
+    from forestlab.dashboard.report import report as report  # noqa: TID251
     from forestlab.errors import ForestlabError as ForestlabError
     from forestlab.estimators import ForestClassifier as ForestClassifier
     from forestlab.estimators import ForestRegressor as ForestRegressor
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "api": ("compare", "effects", "inspect", "needed", "purge", "resume", "reveal", "runs", "show", "sweep"),
     "cli.study": ("main",),
+    "dashboard.report": ("report",),
     "errors": ("ForestlabError",),
     "estimators": ("ForestClassifier", "ForestRegressor"),
     "models.estimator": ("estimator",),

@@ -48,7 +48,7 @@ def answer(view: View) -> list[Section]:
     if not by or not scored_parts(run):
         return []
     try:
-        found = _subgroups(view.store, run, by, view.files)
+        found = subgroups(view.store, run, by, view.files) if view.files else _subgroups(view.store, run, by)
     except ForestlabError as error:
         return [Section([Callout(str(error))])]
 

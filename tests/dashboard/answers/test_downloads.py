@@ -8,6 +8,7 @@ import pytest
 from markupsafe import escape
 from typer.testing import CliRunner
 
+import forestlab as fl
 from forestlab.dashboard.cli import app
 from forestlab.dashboard.components.blocks import Chart, Headline
 from forestlab.dashboard.report import DEFAULTS, render_report
@@ -123,6 +124,23 @@ def test_the_command_takes_a_run_and_the_options_of_the_conclusions(lab, tmp_pat
     assert json.loads(result.stdout) == {"path": str(path), "run_ids": [run.run_id]}
     document = path.read_text(encoding="utf-8")
     assert "within 2 points" in document and "7 false alarms" in document
+
+
+def test_python_reports_a_result_as_it_was_shown(lab, tmp_path):
+    shown = fl.show(lab.runs("classes")["bagging"].run_id, store=lab.folder, tolerance=0.02, cost_ratio=7)
+    written = fl.report(shown, tmp_path / "report.html")
+    document = written.path.read_text(encoding="utf-8")
+    assert written.run_ids == (shown.runs[0].run_id,)
+    assert "within 2 points" in document and "7 false alarms" in document
+
+
+def test_python_reports_a_comparison_and_a_column_of_a_data_frame(tmp_path):
+    frame = pd.DataFrame({"x": np.sin(np.arange(90)), "z": np.cos(np.arange(90) ** 2)}).eval("y = x + z")
+    small = {"models": "bagging", "trees": 20, "repeats": 1, "store": tmp_path / "store", "jobs": 1}
+    both = fl.compare(*(fl.sweep(frame, "y", seed=seed, **small) for seed in (1, 2)))
+    written = fl.report(both, tmp_path / "report.html", by="town", data=frame.assign(town=["Ulm", "Oslo", "Pau"] * 30))
+    assert set(written.run_ids) == {run.run_id for run in both.runs}
+    assert "Oslo" in written.path.read_text(encoding="utf-8")
 
 
 def test_the_command_refuses_what_it_cannot_do(lab, tmp_path):
