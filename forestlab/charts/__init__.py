@@ -4,6 +4,7 @@ import inspect
 import textwrap
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from forestlab import wording
@@ -11,9 +12,10 @@ from forestlab.charts import curves, effects, mistakes, needs, rankings, reasons
 from forestlab.charts.intervals import intervals_chart
 from forestlab.charts.scope import Chart, Scope, scored, subject
 from forestlab.charts.theme import label
-from forestlab.conclusions import Conclusions, choose_threshold, comparable_groups
-from forestlab.conclusions.classes import positive_class
+from forestlab.conclusions import Conclusions, choose_threshold, comparable_groups, residuals
+from forestlab.conclusions.classes import Threshold, positive_class
 from forestlab.conclusions.effects import UNMEASURED, RunEffects
+from forestlab.conclusions.held_out import Part, held_out_part
 from forestlab.conclusions.moves import Moves
 from forestlab.conclusions.needs import HOW_TO_START, Needs
 from forestlab.conclusions.reasons import Reasons
@@ -40,7 +42,8 @@ def _choose(option: str, value: Any, allowed: Collection[Any], absent: str = "")
     if not allowed:
         raise _nothing(absent)
     if value is not None and value not in list(allowed):
-        raise ForestlabError(f"There is no {option} {value!r} to draw. Choose from {wording.listed(allowed)}.")
+        choices = wording.listed(allowed, len(CHARTS))
+        raise ForestlabError(f"There is no {option} {value!r} to draw. Choose from {choices}.")
     return next(iter(allowed)) if value is None else value
 
 
@@ -172,11 +175,53 @@ def _confusion(
     rows: str | None = None,
     run: str | None = None,
 ) -> Chart:
-    chosen, asked = _classifier(scope, run), scope.conclusions.threshold
-    part = _choose("set of rows", rows, scored([chosen], scores.PARTS), scores.UNSCORED)
+    chosen = _classifier(scope, run)
+    rule = _rule(scope, chosen, cost_ratio, positive)
+    return _drawn(mistakes.confusion_chart(scope, chosen, _part(chosen, rows), rule), scores.UNSCORED)
+
+
+def _part(run: Run, rows: str | None) -> Part:
+    return _choose("set of rows", rows, scored([run], scores.PARTS), scores.UNSCORED)
+
+
+def _rule(scope: Scope, run: Run, cost_ratio: float | None, positive: str | None) -> Threshold | None:
+    asked = scope.conclusions.threshold
     cost_ratio = asked.cost_ratio if asked and cost_ratio is None else cost_ratio
-    rule = None if cost_ratio is None else choose_threshold(chosen, cost_ratio, positive)
-    return _drawn(mistakes.confusion_chart(scope, chosen, part, rule), scores.UNSCORED)
+    return None if cost_ratio is None else choose_threshold(run, cost_ratio, positive)
+
+
+def _threshold(
+    scope: Scope, cost_ratio: float | None = None, positive: str | None = None, run: str | None = None
+) -> Chart:
+    chosen = _classifier(scope, run)
+    if (rule := _rule(scope, chosen, cost_ratio, positive)) is None:
+        raise _nothing("say how many false alarms a missed case is worth, as in cost_ratio=5")
+    if rule.threshold is None:
+        raise ForestlabError(rule.sentence)
+    chart = scores.cost_chart(rule.table, held_out_part(chosen), rule.threshold, scope.colours[chosen.run_id])
+    return replace(chart, lead=rule.sentence)
+
+
+def _rates(
+    key: str, scope: Scope, positive: str | None = None, rows: str | None = None, run: str | None = None
+) -> Chart:
+    """The run beside those that it is set against in the verdict."""
+    chosen = _classifier(scope, run)
+    runs, label = [chosen, *scope.conclusions.verdict.runs], positive_class(chosen, positive)
+    charts = {chart.key: chart for chart in scores.rate_charts(scope, runs, _part(chosen, rows), label)}
+    return _drawn(charts.get(key), scores.UNSCORED)
+
+
+def _residuals(key: str, scope: Scope, rows: str | None = None, run: str | None = None) -> Chart:
+    if scope.task != "regression":
+        raise _nothing(f"{scope.target} holds classes, and this chart is for a number")
+    chosen = _run(scope, run)
+    part = _part(chosen, rows)
+    if (found := residuals(chosen, part)) is None:
+        raise _nothing(scores.UNSCORED)
+    about = scores.residual_subject(scope, chosen, part, found)
+    charts = scores.residual_charts(found, scope.target, scope.colours[chosen.run_id], about)
+    return replace(next(chart for chart in charts if chart.key == key), lead=found.sentence)
 
 
 def _time(scope: Scope, run: str | None = None) -> Chart:
@@ -189,10 +234,12 @@ def _reasons(
     positive: str | None = None,
     top: int = reasons.USUAL_TOP,
     run: str | None = None,
+    data: Any = None,
+    all_rows: bool = False,
 ) -> Chart:
     """Reasons take the run's trees, so the caller gives a function for them."""
     _check_top(top)
-    return reasons.swarm_chart(explain(_run(scope, run), positive=positive), top)
+    return reasons.swarm_chart(explain(_run(scope, run), positive=positive, data=data, all_rows=all_rows), top)
 
 
 def _waterfall(
@@ -203,12 +250,14 @@ def _waterfall(
     positive: str | None = None,
     top: int = reasons.USUAL_TOP,
     run: str | None = None,
+    data: Any = None,
+    all_rows: bool = False,
 ) -> Chart:
     _check_top(top)
-    found = explain(_run(scope, run), row="worst" if row is None else row, rows=rows, positive=positive)
-    return reasons.waterfall_chart(
-        found, f"The reasons for {'the worst mistake' if row is None else f'row {row}'}", top
-    )
+    asked = row if row is not None else "worst" if data is None else 0
+    found = explain(_run(scope, run), row=asked, rows=rows, positive=positive, data=data, all_rows=all_rows)
+    title = "The reasons for the worst mistake" if asked == "worst" else f"The reasons for row {asked}"
+    return reasons.waterfall_chart(found, title, top)
 
 
 def _intervals(scope: Scope, run: str | None = None) -> Chart:
@@ -231,10 +280,16 @@ CHARTS: dict[str, Callable[..., Chart]] = {
     "subgroups": _subgroups,
     "reliability": _reliability,
     "confusion": _confusion,
+    "threshold": _threshold,
+    "roc": partial(_rates, "roc"),
+    "precision-recall": partial(_rates, "precision-recall"),
+    "predictions": partial(_residuals, "predicted-and-actual"),
+    "residuals": partial(_residuals, "residuals"),
     "reasons": _reasons,
     "waterfall": _waterfall,
 }
-JOINT = ("curves", "m-by-sweep", "importance-by-sweep", "intervals")  # the keys of charts that show every side
+# The keys of charts that show every side.
+JOINT = ("curves", "m-by-sweep", "importance-by-sweep", "intervals", "roc", "precision-recall")
 
 
 def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
@@ -242,8 +297,10 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
     import plotly.graph_objects as go
 
     draw = CHARTS[_choose("chart", str(name), CHARTS)]
+    known = [option for option in inspect.signature(draw).parameters if option not in ("scope", "explain")]
     for option in options:
-        _choose("option", option, list(inspect.signature(draw).parameters)[1:])
+        if option != "explain":  # the caller's, not the user's
+            _choose("option", option, known, f"{name!r} takes no options")
     if len(groups := comparable_groups(conclusions.runs)) > 1:
         targets = wording.listing(subject(own[0]) for own in groups)
         raise ForestlabError(f"The runs predict different things ({targets}). Draw the runs of one at a time.")

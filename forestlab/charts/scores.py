@@ -202,6 +202,12 @@ def _cloud(points: pd.DataFrame, y: str, colour: str, hover: str) -> dict[str, o
     }
 
 
+def residual_subject(scope: Scope, run: Run, part: Part, found: Residuals) -> str:
+    rows = f"{found.rows:,} {wording.PART_NAMES[part]} rows"
+    rows = rows if len(found.points) == found.rows else f"a sample of {len(found.points):,} of {rows}"
+    return f"{scope.names[run.run_id]}{', first repeat' if run.repeats > 1 else ''}, on {rows}."
+
+
 def residual_charts(found: Residuals, target: str, colour: str, subject: str) -> Iterator[Chart]:
     """Predictions against the truth, the residuals against the predictions, and the residuals' distribution."""
     points, bands, counts = found.points, found.bands, found.histogram

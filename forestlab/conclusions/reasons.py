@@ -1,5 +1,6 @@
 """Why this prediction? Rows' SHAP values in words, and the rows that a run gets most wrong."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,7 @@ def explained_class(run: Run) -> str | None:
     return positive_class(run) if len(run.sweep.profile.classes) == 2 else run.sweep.details.positive
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Reasons:
     """What each feature adds to some rows' predictions, in the target's units or as a probability."""
 
@@ -112,6 +113,9 @@ class Reasons:
         others = wording.listing(self.features[feature].name for feature in leading[1:3])
         lead = f"{self.features[first].name} moves {self.subject()} most, by {size} for an average row."
         return Said(lead, others and f"Then come{'' if leading[2:].size else 's'} {others}.")
+
+    def __repr__(self) -> str:
+        return textwrap.fill(f"{self.sentence() if len(self.X) == 1 else self.summary()} {self.basis}", 80)
 
     def _size(self, row: int) -> float | None:
         """What sets the decimals: the largest push, so that a large mean does not round the pushes away."""

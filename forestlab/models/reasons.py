@@ -1,17 +1,22 @@
-"""The reasons for a run's predictions on the rows of its own sweep."""
+"""The reasons for a run's predictions on the rows of its own sweep, or on new ones."""
 
 from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
+from numpy.typing import NDArray
 
 from forestlab import wording
+from forestlab.arrays import Features, Rows
 from forestlab.conclusions.classes import positive_class
 from forestlab.conclusions.held_out import Part
 from forestlab.conclusions.reasons import Reasons, mistaken_parts, worst_mistakes
 from forestlab.errors import ForestlabError
 from forestlab.explain.shap import LANES
+from forestlab.io.sources import Given, as_source
+from forestlab.models.final import on_all_rows
 from forestlab.models.model import Model, Tick, require_trees, splits_in
+from forestlab.models.predict import NewRows, read_rows
 from forestlab.models.regrowing import choose_run
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Id, StoreLike
@@ -26,6 +31,8 @@ def reasons(
     row: int | str | None = None,
     *,
     rows: str | None = None,
+    data: Given | None = None,
+    all_rows: bool = False,
     positive: str | None = None,
     store: StoreLike = None,
     jobs: int | None = None,
@@ -33,13 +40,19 @@ def reasons(
     """SHAP values for a sample of a sweep's test rows, for one `row` of its predictions table, or for the "worst".
 
     `rows` is "test" or "oob": where to look for the row. `positive` is the class whose probability is explained.
-    A sweep stands for its recommended run. For new rows, use `predict` with `explain`.
+    With `data`, the rows are new ones as `predict` takes them, and `row` is a position from 0. `all_rows` explains the
+    run's `refit` on every row. A sweep stands for its recommended run.
     """
     opened, run = choose_run(id, store)
     require_trees(run)
-    model, parts = Model(opened, run, thread_count(jobs)), mistaken_parts(run)
     if positive is not None and not run.sweep.profile.classes:
         raise ForestlabError(f"{run.sweep.target!r} is a number, so it has no positive class.")
+    if data is not None and rows is not None:
+        raise ForestlabError("rows= chooses among the sweep's own rows, and data= gives new ones. Give one of the two.")
+    run = on_all_rows(opened, run, jobs) if all_rows else run
+    model, parts = Model(opened, run, thread_count(jobs)), mistaken_parts(run)
+    if data is not None:
+        return _of_new(model, read_rows(run, as_source(data, "The rows to explain")), row, positive)
     if row is None:
         return of_sample(model, positive)
     if rows is not None and rows not in parts:
@@ -53,6 +66,19 @@ def reasons(
         raise ForestlabError(f'row is a number from the predictions table, or "worst"; got {row!r}.')
     part = next((part for part in parts if position_of(model, int(row), part == "test") is not None), parts[0])
     return of_row(model.hold() if part == "oob" else model, int(row), part, positive)
+
+
+def _of_new(model: Model, new: NewRows, row: int | str | None, positive: str | None) -> Reasons:
+    if row is None:
+        chosen, basis = _sample(model, np.arange(len(new.X)), "new row")
+        found = model.explain(new.X[chosen], _output(model, positive))
+    elif isinstance(row, Integral) and 0 <= int(row) < len(new.X):
+        named = ", ".join(f"{name} = {cells.iloc[row]}" for name, cells in new.carried.items())
+        basis = f"A new row{f' ({named})' if named else ''}, explained by {model.run.name}."
+        found = _of_one(model, new.X[[int(row)]], positive)
+    else:
+        raise ForestlabError(f"row is a position among the new rows, from 0 to {len(new.X) - 1}; got {row!r}.")
+    return replace(found, basis=" ".join([basis, *new.notices]))
 
 
 def position_of(model: Model, row: int, tested: bool) -> int | None:
@@ -81,25 +107,30 @@ def of_row(model: Model, row: int, part: Part, positive: str | None = None) -> R
             f"A training row, explained by {run.name}, which has seen its answer. Its {wording.PART_NAMES[part]} "
             "prediction came from other trees, grown without it, so these reasons do not add up to that one."
         )
+    return replace(_of_one(model, X, positive, voting), basis=basis)
+
+
+def _of_one(model: Model, X: Features, positive: str | None, voting: NDArray[np.bool_] | None = None) -> Reasons:
     output = model.explained_output if positive is None else _output(model, positive)
     if output is None:
         output = int(model.output(X, voting).argmax())
-    return replace(model.explain(X, output, voting=voting), basis=basis)
+    return model.explain(X, output, voting=voting)
 
 
 def of_sample(model: Model, positive: str | None = None, tick: Tick | None = None) -> Reasons:
     """Of test rows if there are any. All are for one class, since values for different classes share no scale."""
-    run, (train, test) = model.run, model.split
-    rows, noun = (test, "test row") if len(test) else (train, "training row")
-    size = int(np.clip(SAMPLE_WORK // max(splits_in(run), 1) // LANES * LANES, 2 * LANES, MOST_SAMPLED))
+    train, test = model.split
+    chosen, basis = _sample(model, test, "test row") if len(test) else _sample(model, train, "training row")
+    found = model.explain(model.inputs.matrix(chosen), _output(model, positive), tick)
+    return replace(found, basis=basis, weights=at(model.inputs.weights, chosen))
+
+
+def _sample(model: Model, rows: Rows, noun: str) -> tuple[Rows, str]:
+    """As many of the rows as can be explained in a few seconds, and a sentence that says which."""
+    size = int(np.clip(SAMPLE_WORK // max(splits_in(model.run), 1) // LANES * LANES, 2 * LANES, MOST_SAMPLED))
     chosen = np.sort(np.random.default_rng(0).permutation(rows)[:size])
     which = "all" if len(chosen) == len(rows) else f"a random {len(chosen)} of the"
-    found = model.explain(model.inputs.matrix(chosen), _output(model, positive), tick)
-    return replace(
-        found,
-        basis=f"{run.name}, on {which} {wording.count(len(rows), noun)}.",
-        weights=at(model.inputs.weights, chosen),
-    )
+    return chosen, f"{model.run.name}, on {which} {wording.count(len(rows), noun)}."
 
 
 def _output(model: Model, positive: str | None) -> int:

@@ -162,6 +162,23 @@ def test_the_charts_draw_the_values(swept):
             result.plot("waterfall", **options)
 
 
+@pytest.mark.parametrize("all_rows", [False, True])
+def test_a_new_row_is_drawn_as_predict_explains_it(swept, all_rows):
+    result, rows = swept("amount"), new_rows()
+    priced = fl.predict(result, rows, explain=True, all_rows=all_rows)
+    every, third = (fl.reasons(result, row, data=rows, all_rows=all_rows) for row in (None, 2))
+    np.testing.assert_allclose(every.table, priced[every.table.columns])
+    np.testing.assert_allclose(third.table, priced[third.table.columns].iloc[[2]])
+    assert " ".join(repr(third).split()).startswith(third.sentence()) and "A new row" in third.basis
+    for row, options in [(0, {}), (2, {"row": 2})]:
+        ends = result.plot("waterfall", data=rows, all_rows=all_rows, **options).data[2]
+        assert ends.x[1] == pytest.approx(priced["prediction"].iloc[row])
+    assert f"{len(rows)} new rows" in result.plot("reasons", data=rows).layout.title.subtitle.text.replace("<br>", " ")
+    for options, message in [({"row": len(rows)}, "from 0 to"), ({"rows": "test"}, "one of the two")]:
+        with pytest.raises(ForestlabError, match=message):
+            result.plot("waterfall", data=rows, **options)
+
+
 def test_typed_cells_are_encoded_as_a_files_are(store):
     daily = training("amount").assign(day=pd.date_range("2021-01-01", periods=160))
     (run,) = fl.sweep(daily, "amount", time="day", models="forest", m=2, store=store, **SMALL).runs

@@ -56,17 +56,26 @@ def test_a_plot_is_the_first_chart_of_its_page(lab, name, names):
         ("tuning", "blind", {"setting": "max_depth"}, {}, "brier-by-max_depth"),
         ("features", "classes", {"method": "mdi", "top": 3}, {"method": "mdi", "top": 3}, ""),
         ("verdict", "classes", {"metric": "auc", "rows": "oob"}, {"metric": "auc", "rows": "oob"}, ""),
+        ("threshold", "classes", {"cost_ratio": 7}, {"cost_ratio": 7}, "costs"),
+        ("roc", "classes", {"rows": "oob"}, {"rows": "oob"}, "roc"),
+        ("precision-recall", "classes", {"rows": "test"}, {"rows": "test"}, "precision-recall"),
+        ("predictions", "numbers", {"rows": "test"}, {"rows": "test"}, "predicted-and-actual"),
+        ("residuals", "numbers", {"rows": "oob"}, {"rows": "oob"}, "residuals"),
     ],
 )
 def test_options_do_what_the_controls_do(lab, name, names, options, address, key):
-    found = lab.cards(f"/{name}", names, **address)
+    found = lab.cards(f"/{name}" if f"/{name}" in PAGES else "/verdict", names, **address)
     assert_same(plot(concluded(lab, names), name, **options), found[key or next(iter(found))])
 
 
 @pytest.mark.parametrize(
     ("names", "name", "options", "reason"),
     [
-        ("classes", "curves", {}, "'trajectories', 'tuning', 'features', 'verdict'"),
+        ("classes", "curves", {}, "'trajectories', 'tuning', 'features', 'verdict'.*'waterfall'.$"),
+        ("classes", "waterfall", {"size": 3}, "Choose from 'row', "),
+        ("classes", "threshold", {}, "as in cost_ratio=5"),
+        ("classes", "residuals", {}, "holds classes"),
+        ("numbers", "roc", {}, "is a number"),
         ("classes", "tuning", {"top": 3}, "no option 'top'.*'setting', 'metric'"),
         ("classes", "tuning", {"setting": "max_depth"}, "no swept setting 'max_depth'.*'m'"),
         ("classes", "features", {"top": 0}, "from 1"),
