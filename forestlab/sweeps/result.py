@@ -183,23 +183,15 @@ class SweepResult:
 
     def to_json(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        document = sweep_fields(self.sweep) | {
+        each = [_about(sweep) for sweep in self.sweeps] if self.sweeps[1:] else []
+        about = _shared(each) | {"sweep_id": self.sweep_id, "sweeps": each} if each else _about(self.sweep)
+        document = about | {
             "runs": self._rows(),
             "conclusions": self.conclusions.to_json(),
             "notices": [notice.model_dump(mode="json") for notice in self.notices],
         }
-        if self.sweep.kind == "sweep":
-            said = {"tested_on": self.sweep.details.tested_on, "sentence": footing(self.sweep).message}
-            document["validation"] = self.sweep.profile.validation.model_dump(mode="json") | said
-        else:
-            document |= {"metrics": dict(self.sweep.metrics), "tables": list(self.sweep.tables)}
-            document |= {"summary": list(self.sweep.summary)}
-        if self.sweep.needed:
-            document["needed_job_id"] = self.sweep.needed.sweep_id
         if self.by_subgroup:
             document["subgroups"] = [each.to_json() for each in self.by_subgroup]
-        if self.identical is not None:
-            document |= {"identical": self.identical, "differences": list(self.differences)}
         if not self._is_comparison:
             document |= lineage.to_json(self.store, self.sweep, self.conclusions.lead_run)
         return document
@@ -289,6 +281,29 @@ def _html_answer(answer: Answer) -> str:
 def sweep_fields(sweep: Sweep) -> dict[str, Any]:
     fields = {name: getattr(sweep, name) for name in _SWEEP_FIELDS} | {"started": sweep.started.isoformat()}
     return fields | ({"damage": list(sweep.damage.values())} if sweep.damage else {})
+
+
+def _about(sweep: Sweep) -> dict[str, Any]:
+    found = sweep_fields(sweep)
+    if sweep.kind == "sweep":
+        said = {"tested_on": sweep.details.tested_on, "sentence": footing(sweep).message}
+        found["validation"] = sweep.profile.validation.model_dump(mode="json") | said
+    else:
+        found |= {"metrics": dict(sweep.metrics), "tables": list(sweep.tables), "summary": list(sweep.summary)}
+    if sweep.needed:
+        found["needed_job_id"] = sweep.needed.sweep_id
+    if sweep.identical is not None:
+        found |= {"identical": sweep.identical, "differences": list(sweep.differences)}
+    return found
+
+
+def _shared(values: Sequence[Any]) -> Any:
+    """What holds for them all, field by field. None where they differ."""
+    if all(isinstance(one, dict) for one in values):
+        return {
+            name: _shared([one[name] for one in values]) for name in values[0] if all(name in one for one in values)
+        }
+    return values[0] if all(one == values[0] for one in values) else None
 
 
 def run_fields(run: Run) -> dict[str, Any]:
