@@ -114,6 +114,7 @@ class Table:
     caption: str = ""
     text_columns: int = 1
     wrap: bool = False  # for cells that hold sentences
+    stacks: bool = False  # on a phone, each row is a small card headed by its first cell
     width: Width = "full"
 
 

@@ -89,7 +89,8 @@ def _confusion(scope: Scope, run: Run, part: Part, rule: Threshold | None = None
     ]
     caption = f"From the confusion matrix, with 95% intervals.{counted(run.sweep)}"
     header = ["Class", "Rows", "Precision", "Recall", "F1"]
-    return [chart, Table("classes", "Each class", header, rows, profile.copy, caption=caption, width=chart.width)]
+    each = Table("classes", "Each class", header, rows, profile.copy, caption=caption, width=chart.width, stacks=True)
+    return [chart, each]
 
 
 def _reliability(scope: Scope, run: Run, label: str) -> list[Block]:

@@ -49,7 +49,9 @@ def _traits(contrast: Contrast) -> Table:
 
     header = ["Sweep", *(["Predicts"] if several else []), *contrast.respects, "Name"]
     rows, caption = list(map(cells, contrast.entries)), "" if several else "All else is the same."
-    return Table("traits", "What differs", header, rows, contrast.table, caption=caption, text_columns=len(header))
+    return Table(
+        "traits", "What differs", header, rows, contrast.table, caption=caption, text_columns=len(header), stacks=True
+    )
 
 
 def _effects(contrast: Contrast) -> Table:
@@ -73,9 +75,8 @@ def _effects(contrast: Contrast) -> Table:
     rows = [cells(entry) for own in contrast.subjects if own[1:] for entry in own]
     header = ["Sweep", "Verdict", "Run", "Measure", "Error", "Change"]
     caption = "Each sweep's recommended run, with 95% intervals. A change is tested row by row against the reference."
-    return Table(
-        "effects-of-changes", "What it did to the error", header, rows, contrast.table, caption=caption, text_columns=4
-    )
+    key, title = "effects-of-changes", "What it did to the error"
+    return Table(key, title, header, rows, contrast.table, caption=caption, text_columns=4, stacks=True)
 
 
 def of_each(scope: Scope, sentence: Callable[[Scope], str], *, brief: bool = True) -> str:

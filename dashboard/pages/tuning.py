@@ -70,7 +70,9 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
     key, texts = f"values-of-{tuning.setting}", 2 if tuning.best_run else 1
     projected = "A run that was stopped early shows the loss to expect from more trees."
     caption = projected if table["stopped_early"].any() else ""
-    return Table(key, "Each value", ["Run", *cells], rows, lambda: table, text_columns=texts, caption=caption)
+    return Table(
+        key, "Each value", ["Run", *cells], rows, lambda: table, text_columns=texts, caption=caption, stacks=True
+    )
 
 
 def p_value(p: float) -> str:

@@ -119,7 +119,7 @@ def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
     def data() -> pd.DataFrame:
         return verdict.metrics.query("metric != 'error'") if scope.unit.root else verdict.metrics  # it is the mse
 
-    return Table("metrics", "Metrics", ["Run", *metrics.values()], rows, data, caption=caption)
+    return Table("metrics", "Metrics", ["Run", *metrics.values()], rows, data, caption=caption, stacks=True)
 
 
 def _pair_table(scope: Scope, verdict: Verdict) -> Table:
@@ -151,7 +151,7 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
         gaps = [(pair.gap.value, *pair.gap.interval) if pair.gap else (None,) * 3 for pair in verdict.pairs]
         return verdict.table.assign(**pd.DataFrame(gaps, columns=["difference", "low", "high"]).to_dict("series"))
 
-    return Table("pairs", "Paired verdicts", header, rows, data, caption=caption, text_columns=4)
+    return Table("pairs", "Paired verdicts", header, rows, data, caption=caption, text_columns=4, stacks=True)
 
 
 @content
