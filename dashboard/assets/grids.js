@@ -55,6 +55,8 @@
   function arrange(name, api) {
     // On a phone, pinned columns at both ends would leave no room for the rest.
     api.setColumnsPinned(["deleted", "purge"].filter((id) => api.getColumn(id)), innerWidth > 860 ? "right" : null);
+    const width = api.getColumn("name").getColDef().width;
+    if (width > innerWidth / 2.4) api.setColumnWidths([{ key: "name", newWidth: innerWidth / 2.4 }]);
     if (Object.entries(arrangement(name, api)).every(([key, text]) => text === inAddress(key))) return;
     const sorts = (inAddress(`sort.${name}`) ?? "").split(",").map((part) => part.split(":"));
     const state = sorts.filter(([, sort]) => ["asc", "desc"].includes(sort)).map(([colId, sort], sortIndex) => ({ colId, sort, sortIndex }));
@@ -153,13 +155,14 @@
         "a",
         {
           href: data.link ?? `/run?${new URLSearchParams({ runs: inAddress("runs") ?? "", run: data.id.slice(0, 12) })}`,
-          className: data.colour ? "fl-swatch" : null,
+          className: data.colour ? "two-lines fl-swatch" : "two-lines",
           style: { "--colour": data.colour },
           title: value,
           tabIndex: -1,
         },
         value,
       ),
+    Lines: ({ value }) => h("span", { className: "two-lines", title: value }, value),
     Tags: ({ value, data }) =>
       data.marks.length
         ? data.marks.map(([text, tone]) => h("span", { key: text, className: `tag tag-${tone}` }, text))

@@ -4,6 +4,7 @@
   const close = () => dash_clientside.set_props("picker", { is_open: false });
   const runBoxes = (sweep) => [...sweep.querySelectorAll(".pick-runs input")];
   let changed = false;
+  let asked = 0;
 
   function summarise(sweep) {
     const boxes = runBoxes(sweep);
@@ -13,14 +14,31 @@
     sweep.firstElementChild.indeterminate = ticked > 0 && ticked < boxes.length;
   }
 
-  function apply() {
+  function selection() {
     const parts = within(".pick-sweep").flatMap((sweep) => {
       if (sweep.firstElementChild.checked) return [sweep.dataset.sweep];
       const runs = runBoxes(sweep).filter((box) => box.checked);
       return runs.length ? [[sweep.dataset.sweep, ...runs.map((box) => box.value)].join(".")] : [];
     });
-    forestlab.set({ runs: parts.join(",") }, { replace: changed });
+    return parts.join(",");
+  }
+
+  // A label says what sets a sweep apart from the other ticked ones, so any tick can change them all.
+  async function relabel() {
+    const turn = ++asked;
+    const labels = await fetch(`/api/picker?runs=${selection()}`).then((answer) => answer.json()).catch(() => ({}));
+    if (turn !== asked) return;
+    for (const name of within("[data-labelled]")) {
+      const { text = name.dataset.plain, colour = "" } = labels[name.dataset.labelled] ?? {};
+      name.textContent = text;
+      name.style.setProperty("--colour", colour);
+    }
+  }
+
+  function apply() {
+    forestlab.set({ runs: selection() }, { replace: changed });
     changed = true;
+    relabel();
   }
 
   document.addEventListener("change", ({ target }) => {
@@ -36,6 +54,7 @@
     if (!sweep || !target.open || runBoxes(sweep).length) return;
     sweep.querySelector(".pick-runs").innerHTML = await (await fetch(`/api/picker/${sweep.dataset.sweep}`)).text();
     runBoxes(sweep).forEach((box) => (box.checked = sweep.firstElementChild.checked));
+    relabel();
   }
 
   document.addEventListener("toggle", fillRuns, true);

@@ -4,8 +4,9 @@ from typing import Any
 
 import dash_bootstrap_components as dbc
 from dash import Dash, Input, Output, State, html
-from flask import render_template
+from flask import render_template, request
 
+from forestlab.charts.theme import side_colour
 from forestlab.records import Sweep
 from forestlab.store import Store
 from forestlab.wording import count
@@ -101,7 +102,21 @@ def register(app: Dash, store: Store) -> None:
     @app.server.get("/api/picker/<prefix>")
     def runs(prefix: str) -> str:
         found = selection.resolve(store, prefix)
-        return render_template("picker_runs.html", listed=found.runs, chosen=(), selection=selection)
+        return render_template("picker_runs.html", listed=found.runs, chosen=(), labels={}, selection=selection)
+
+    @app.server.get("/api/picker")
+    def relabel() -> dict[str, dict[str, str]]:
+        return labels(store, selection.resolve(store, request.args.get("runs", "")))
+
+
+def labels(store: Store, chosen: selection.Selection) -> dict[str, dict[str, str]]:
+    """By their short forms, what the chosen sweeps and all their runs are called beside each other."""
+    found: dict[str, dict[str, str]] = {}
+    for run in selection.labelled(store.runs([sweep.sweep_id for sweep in chosen.sweeps])):
+        if run.side:
+            found[selection.encode([run.sweep])] = {"text": run.side.label, "colour": side_colour(run)}
+            found[selection.encode([run])] = {"text": run.name}
+    return found
 
 
 def listing(view: View, search: str) -> Rendered:
@@ -120,6 +135,7 @@ def listing(view: View, search: str) -> Rendered:
         more=len(others[LISTED:]),
         runs={sweep.sweep_id: store.runs([sweep.sweep_id]) for sweep in chosen.sweeps},
         chosen={run.run_id for run in chosen.runs},
+        labels=labels(store, chosen),
         parts=sweep_parts,
         selection=selection,
     )

@@ -12,9 +12,11 @@ from forestlab.conclusions.subjects import oldest_first
 from forestlab.errors import ForestlabError
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
+from forestlab.sweeps.sides import side_by_side
 
 SWEEP_DIGITS = 8
 RUN_DIGITS = 6
+MOST_LABELLED = 24  # sweeps; telling them apart reads the details of each, and may read its data
 
 
 def sweep_address(sweep_id: str) -> str:
@@ -60,6 +62,17 @@ def encode(chosen: Iterable[Sweep | Run]) -> str:
         else:
             parts[key].append(item.run_id[:RUN_DIGITS])
     return ",".join(key if key in whole else ".".join([key, *runs]) for key, runs in parts.items())
+
+
+def labelled(runs: Sequence[Run]) -> list[Run]:
+    """For a list: in the same order, named as a comparison of them would. Where that cannot be had, as they are."""
+    if len({run.sweep.sweep_id for run in runs}) > MOST_LABELLED:
+        return list(runs)
+    try:
+        named = {run.run_id: run for run in side_by_side(runs)}
+    except ForestlabError:  # A damaged sweep must stay listed, if only to be unticked or deleted.
+        return list(runs)
+    return [named[run.run_id] for run in runs]
 
 
 def resolve(store: Store, text: str | None) -> Selection:

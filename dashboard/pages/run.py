@@ -24,6 +24,7 @@ from forestlab.wording import (
     error_word,
     listing,
     number,
+    run_labels,
     seconds_text,
     setting_text,
 )
@@ -32,7 +33,7 @@ from ..components.blocks import Badge, Block, Callout, Cell, Chart, Headline, Se
 from ..components.content import content
 from ..frame import controls, sweep_parts
 from ..frame.markup import rendered
-from ..frame.selection import home_of
+from ..frame.selection import home_of, labelled
 from ..frame.view import Page, View
 from ..options import as_text, by_label, rerun_link
 from .final_model import final_model
@@ -50,7 +51,7 @@ DOWNLOADED = {"name", "role", "missing", "reason"}
 
 def shown_run(view: View) -> Run | None:
     """The run that the address names, or else the one that the other pages recommend."""
-    prefix, chosen = view.text("run"), view.runs
+    prefix, chosen = view.text("run"), labelled(view.runs)
     if not prefix:
         try:
             return scope_of(view).lead if chosen else None
@@ -288,12 +289,10 @@ def toolbar(view: View) -> Any:
     run = shown_run(view)
     if run is None:
         return _absent(view)
-    choices = view.runs if run in view.runs else [*view.store.runs([run.sweep.sweep_id]), run]
-    several = len({each.sweep.sweep_id for each in choices}) > 1
-    names = {
-        each.run_id[:ID_DIGITS]: f"{each.name} · {each.sweep.name} {each.sweep.sweep_id[:4]}" if several else each.name
-        for each in choices
-    }
+    choices = {each.run_id: each for each in labelled(view.runs)}
+    if run.run_id not in choices:
+        choices = {each.run_id: each for each in [*view.store.runs([run.sweep.sweep_id]), run]}
+    names = {run_id[:ID_DIGITS]: name for run_id, name in run_labels(list(choices.values())).items()}
     select = dbc.Select(
         id=controls.bound("run", None), value=run.run_id[:ID_DIGITS], options=controls.as_options(names)
     )

@@ -43,6 +43,7 @@ FIGURES = (
 HELD_OUT = [figure for figure in FIGURES if figure[3] and not figure[0].startswith("test_")]
 NUMBER: Column = {"filter": "agNumberColumnFilter", "type": "rightAligned"}
 PLAIN: Column = {"sortable": False, "filter": False, "resizable": False}
+ORIGIN: Column = {"field": "origin", "headerName": "Sweep", "cellRenderer": "Lines", "width": 230}
 IDS = {"id": "Run ID", "sweep": "Sweep ID"}
 NOTE_EDITOR: Column = {
     "editable": {"function": "!params.data.deleted"},
@@ -88,11 +89,13 @@ def sweep_table(view: View, sweeps: Sequence[Sweep]) -> GridTable:
 
 def run_table(view: View, runs: Sequence[Run]) -> GridTable:
     """Only the settings that differ between the runs, and the metrics that some run has, get a column."""
+    runs = selection.labelled(runs)
     settings = [name for name in SETTINGS if _differs(runs, name)]
     metrics = [metric for metric in FIGURES if any(metric[0] in run.metrics for run in runs)]
-    columns = [_name("Run", runs)]
+    columns, after = [_name("Run", runs)], []
     if len({run.sweep.sweep_id for run in runs}) > 1:
-        columns.append({"field": "origin", "headerName": "Sweep", "width": 200})
+        # Where the names tell the sweeps apart, the errors have the better claim to be in sight.
+        (after if runs[0].side else columns).append(ORIGIN)
         columns += _held_out([run.sweep for run in runs])
     for name in settings:
         numeric = all(type(getattr(run.settings, name)) in (int, float, type(None)) for run in runs)
@@ -110,7 +113,7 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
         if name != "fit_seconds":
             columns.append({"field": f"{name}_sd", "headerName": f"{title} SD", "hide": True})  # for the CSV
     ids = [{"field": name, "headerName": title, "hide": True} for name, title in IDS.items()]  # for the CSV
-    return GridTable([*columns, *_curation(view), *ids], rows)
+    return GridTable([*columns, *after, *_curation(view), *ids], rows)
 
 
 def _titled(title: str, sweeps: Sequence[Sweep]) -> str:
@@ -131,7 +134,7 @@ def _differs(runs: Sequence[Run], name: str) -> bool:
 
 
 def _name(title: str, items: Sequence[Sweep | Run]) -> Column:
-    width = min(max(46 + 7 * max((len(item.name) for item in items), default=0), 130), 226)
+    width = min(max(46 + 7 * max((len(item.name) for item in items), default=0), 130), 260)
     return {"field": "name", "headerName": title, "cellRenderer": "Name", "width": width, "pinned": "left"}
 
 

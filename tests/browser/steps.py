@@ -2,12 +2,13 @@
 
 from urllib.parse import parse_qs, urlsplit
 
+import pandas as pd
 from playwright.sync_api import expect
 
 DRAWN = ".js-plotly-plot:not(.dash-graph--pending) .main-svg"
 CHARTS_IN_SIGHT_ARE_DRAWN = """(drawn) => [...document.querySelectorAll(".fl-plot")].every((plot) => {
     const box = plot.getBoundingClientRect();
-    return box.top > innerHeight || box.bottom < 0 || plot.querySelector(drawn);
+    return !box.width || box.top > innerHeight || box.bottom < 0 || plot.querySelector(drawn);
 })"""
 
 
@@ -38,6 +39,17 @@ def go(page, title):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def download(page, key):
+    with page.expect_download() as started:
+        page.locator(f"#card-{key}").get_by_role("button", name="Download CSV").click()
+    return pd.read_csv(started.value.path())
+
+
+def fits(box):
+    """It does not scroll sideways."""
+    return box.evaluate("(box) => box.scrollWidth <= box.clientWidth")
 
 
 def query(page, name):

@@ -1,6 +1,5 @@
 """The four pages of answers and the report, as a visitor uses them."""
 
-import pandas as pd
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
@@ -8,7 +7,7 @@ from playwright.sync_api import expect
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.report import render_report
 from forestlab.store import open_store
-from tests.browser.steps import DRAWN, newest_job, open_job, press, query, settle, visit
+from tests.browser.steps import DRAWN, download, newest_job, open_job, press, query, settle, visit
 from tests.dashboard.samples import HOSTILE_FEATURES
 
 pytestmark = pytest.mark.slow
@@ -30,12 +29,6 @@ def show(page, key):
 
 def choose(page, text):
     page.locator(".toolbar").get_by_text(text, exact=True).click()
-
-
-def download(page, key):
-    with page.expect_download() as started:
-        card(page, key).get_by_role("button", name="Download CSV").click()
-    return pd.read_csv(started.value.path())
 
 
 def test_the_controls_of_the_curves(page, site, samples):

@@ -2,12 +2,13 @@
 
 import re
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import forestlab as fl
 from forestlab.dashboard.frame.selection import encode
-from tests.browser.steps import go, press, settle, visit
+from tests.browser.steps import cell, download, fits, go, press, settle, visit
 from tests.dashboard.driving import serving
 from tests.dashboard.samples import QUICK, table
 
@@ -29,6 +30,7 @@ def swept(tmp_path_factory):
         "full": full,
         "without": fl.rerun(full, drop="size", m="1", jobs=1),
         "split": fl.rerun(full, split_seed=1, jobs=1, **few),
+        "leak": sweep(sales.assign(paid=sales["outcome"] == "sold")[["paid", *sales]], "leak/train.csv", **few),
         "copy": sweep(sales.rename(columns={"outcome": "target"}), "copy.csv", m="1..2", min_samples_leaf="1..4,10"),
         "other": sweep(
             sales.assign(size=sales["size"] * 3, outcome=sales["colour"].to_numpy()[::-1]), "b/train.csv", **few
@@ -66,9 +68,9 @@ def test_overview_opens_with_what_differs_and_says_what_compare_and_the_report_s
     expect(page.locator(".fl-card").first).to_contain_text(said.sentence)
     expect(page.locator("#card-traits")).to_contain_text("2 features, without size")
     expect(page.locator("#card-effects-of-changes .fl-badge")).to_have_text("worse")
-    with page.expect_download() as download:
+    with page.expect_download() as report:
         press(page, "Report")
-    download.value.save_as(tmp_path / "report.html")
+    report.value.save_as(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator(".fl-card").first).to_contain_text(said.sentence)
 
@@ -100,6 +102,57 @@ def test_each_sweep_has_its_own_look_and_its_own_answer_on_every_page(page, addr
         expect(titles(page, title)).to_have_text([f"{title} ({label})" for label in BOTH])
 
 
+def test_runs_and_run_call_a_run_what_the_other_pages_do(page, address, swept):
+    names = {run.run_id: run.name for run in fl.compare(swept["full"], swept["without"]).conclusions.runs}
+    assert {"bagging (with size)", "bagging (without size)"} < set(names.values())
+    visit(page, address("/runs", "without", "full"))
+    for run_id, name in names.items():
+        expect(cell(page, "runs", run_id, "name")).to_have_text(name)
+    expect(cell(page, "sweeps", swept["without"].sweep_id, "name")).to_have_text("train.csv, without size, m = 1")
+    with page.expect_download() as saved:
+        page.get_by_role("button", name="CSV").last.click()
+    assert dict(pd.read_csv(saved.value.path())[["Run ID", "Run"]].to_numpy()) == names
+
+    go(page, "Run")
+    expect(page.locator(".run-bar option:enabled")).to_have_text(list(names.values()))
+    page.locator(".run-bar select").select_option(label="bagging (without size)")
+    expect(page.get_by_role("heading", level=1)).to_have_text("bagging (without size)")
+
+
+def test_the_pickers_labels_follow_its_ticks(page, address, swept):
+    visit(page, address("/tuning", "full", "without"))
+    page.locator("#open-picker").click()
+    full, without, split = (
+        page.locator(f"[data-sweep='{swept[name].sweep_id[:8]}']") for name in ("full", "without", "split")
+    )
+    expect(without.get_by_label("bagging (without size)")).to_be_checked()
+    expect(page.locator(".pick-side:visible")).to_have_text(list(BOTH))
+    without.get_by_label("All runs of").uncheck()
+    expect(full.get_by_label("bagging", exact=True)).to_be_checked()
+    expect(page.locator(".pick-side:visible")).to_have_count(0)
+    split.get_by_label("All runs of").check()
+    split.locator("summary").click()
+    expect(split.get_by_label("forest m=1 (split seed 1)")).to_be_checked()
+
+
+def test_a_phone_shows_a_comparison_without_scrolling_sideways(page, address):
+    page.set_viewport_size({"width": 390, "height": 900})
+    for path, keys in (("/", ["traits", "effects-of-changes"]), ("/verdict", ["metrics", "pairs"])):
+        visit(page, address(path, "full", "without"))
+        for key in keys:
+            assert fits(page.locator(f"#card-{key} .fl-scroll")), key
+    last = page.locator("#card-pairs td").last
+    assert last.evaluate("(cell) => getComputedStyle(cell, '::before').content") == '"p-value"'
+
+
+def test_a_leak_is_not_taken_for_a_better_m(page, address):
+    visit(page, address("/", "leak", "full"))
+    expect(page.locator(".fl-card").first).to_contain_text(re.compile(r"With paid: the \S+ error falls"))
+    expect(page.get_by_text("paid may give the target away, so do not expect")).to_be_visible()
+    go(page, "Tuning")
+    expect(page.locator(".fl-answer")).to_contain_text(re.compile("Without paid: .*With paid: ", re.DOTALL))
+
+
 def test_another_split_says_why_there_is_no_paired_test(page, address):
     visit(page, address("/", "full", "split"))
     expect(page.locator(".fl-card").first).to_contain_text("different splits of the data")
@@ -125,10 +178,23 @@ def test_many_runs_keep_their_names_whole_and_bagging_in_sight(page, address):
     expect(legend).to_have_text([re.compile("^tree"), re.compile("^bagging"), re.compile("^forest"), "The other runs"])
 
 
+def test_best_of_each_model_says_why_its_tree_is_not_the_one_with_the_least_error(page, address, swept):
+    trees = [run for run in swept["copy"].runs if run.kind.is_one_tree]
+    best = min(trees, key=lambda run: run.metrics["test_error"])
+    visit(page, address("/verdict", "copy"))
+    shown = page.locator("#card-metrics .fl-swatch", has_text="tree").text_content()
+    assert shown != best.name
+    reason = f"Of the {len(trees)} single trees, {shown} is shown because .+ On the test rows {best.name} did better"
+    expect(page.locator(".fl-answer")).to_contain_text(re.compile(reason))
+
+
 def test_tuning_two_settings_gives_one_recommendation(page, address, swept):
     visit(page, address("/tuning", "copy"))
     rows = page.locator("tr", has=page.locator(".fl-badge", has_text="recommended"))
     assert set(rows.locator(".fl-swatch").all_text_contents()) == {swept["copy"].recommended.name}
+    tested = {run.name for run in swept["copy"].conclusions.tuning["m"].runs}
+    tied = download(page, "brier-by-m").set_index("name")["tied"]
+    assert set(tied.dropna().index) == tested < set(tied.index)
     by_name = {run.name: run for run in swept["copy"].runs}
     visit(page, address("/tuning", *(by_name[name] for name in ("forest m=1", "forest m=2 leaf=3", "bagging leaf=10"))))
     expect(page.locator(".fl-answer")).not_to_contain_text("Only m")

@@ -100,6 +100,9 @@ def test_from_the_table_through_a_rerun_to_its_curve_in_mlflow(page, serve, samp
     mlflow.get_by_role("searchbox").fill("oob_error")
     line = mlflow.locator(".js-plotly-plot .scatterlayer path.js-line").first
     expect(line).to_have_attribute("d", re.compile(r"(L[^L]+){5}"))
+    mlflow.get_by_role("tab", name="Artifacts").click()
+    mlflow.get_by_text("importances.csv", exact=True).first.click()
+    expect(mlflow.get_by_role("cell", name="colour")).to_be_visible()
 
 
 def test_rerun_with_changes_opens_filled_in_and_keeps_the_lineage(page, serve, samples, tmp_path):

@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from forestlab.store import open_store
-from tests.browser.steps import drop, press, query, upload, visit
+from forestlab.studies import STUDIES
+from tests.browser.steps import drop, newest_job, press, query, upload, visit
 from tests.dashboard.driving import serving, wait_for
 from tests.dashboard.samples import series
 
@@ -31,6 +32,22 @@ def test_a_waiting_sweep_is_started_once_and_leaves_the_next_form_alone(page, se
     expect(page.locator("#tray summary")).to_have_text("1 job done, 1 job cancelled")
     assert query(page, "data") == "builtin:wine"
     assert [sweep.name for sweep in open_store(tmp_path / "store").sweeps()] == ["iris", "digits"]
+
+
+def test_run_all_passes_over_a_lesson_that_was_started_first(page, serve, tmp_path):
+    first, second, *_ = STUDIES
+    store = open_store(tmp_path)
+
+    def studies():
+        return [sweep.study for sweep in reversed(store.sweeps()) if sweep.kind == "study"]
+
+    visit(page, serve(tmp_path, "--no-mlflow") + "/learn")
+    page.get_by_role("note").filter(has_text=STUDIES[first]).get_by_role("button", name="Run").click()
+    press(page, f"Run all {len(STUDIES)}")
+    wait_for(lambda: second in studies())
+    newest_job(page).get_by_role("button", name="Cancel").click()
+    expect(page.locator("#tray summary")).to_have_text("1 job done, 1 job cancelled")
+    assert studies()[:2] == [first, second] and studies().count(first) == 1
 
 
 def test_the_form_through_unclear_dates_a_test_file_and_a_restart(page, tmp_path, problems):

@@ -1,6 +1,7 @@
 """A screen says only what is so, also after the store has changed behind it. Each test has sweeps of its own."""
 
 import csv
+import os
 import re
 
 import pytest
@@ -9,7 +10,7 @@ from playwright.sync_api import expect
 import forestlab as fl
 from forestlab.store import open_store
 from forestlab.wording import percent
-from tests.browser.steps import cell, go, press, query, tick, visit
+from tests.browser.steps import cell, fits, go, press, query, tick, visit
 from tests.dashboard.driving import serving
 from tests.dashboard.samples import QUICK, table
 
@@ -113,6 +114,33 @@ def test_a_revealed_sweep_leads_to_its_test_results(page, url, store, samples):
     assert query(page, "runs") == revealed.sweep_id[:8]
 
 
+def test_a_sweep_whose_terminal_was_closed_reads_as_interrupted(page, url, store):
+    reader, terminal = os.pipe()
+    os.close(reader)
+
+    def show(progress):
+        if progress.sweep_id:
+            os.write(terminal, b".")
+
+    with pytest.raises(BrokenPipeError):
+        fl.sweep(table("regression"), "outcome", store=store, progress=show, **QUICK)
+    os.close(terminal)
+    visit(page, f"{url}/?runs={store.sweeps()[0].sweep_id}")
+    expect(page.locator(".selection")).to_contain_text("interrupted")
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()
+    expect(page.locator("#main")).not_to_contain_text("BrokenPipe")
+
+
+def test_the_report_is_not_filtered_by_the_search(page, site, samples, tmp_path):
+    visit(page, f"{site}/features?runs={samples.classification}&search=colour")
+    expect(page.locator("#card-features td:first-child")).to_have_text(["colour"])
+    with page.expect_download() as download:
+        press(page, "Report")
+    download.value.save_as(tmp_path / "report.html")
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("#card-features td:first-child, #card-features-1 td:first-child")).to_have_count(3)
+
+
 def test_typed_numbers_are_the_ones_in_use_and_stay_with_their_sweep(page, site, samples):
     visit(page, f"{site}/trajectories?runs={samples.classification}")
     box, answer = page.get_by_label("Tolerance"), page.locator(".fl-sentence")
@@ -159,7 +187,7 @@ def test_nothing_is_off_the_edge_of_a_laptop_or_illegible_on_a_phone(page, url, 
     for grid, item_id in (("sweeps", result.sweep_id), ("runs", result.runs[0].run_id)):
         expect(cell(page, grid, item_id, "deleted").get_by_role("button")).to_be_in_viewport(ratio=1)
     go(page, "Verdict")
-    assert page.locator("#card-pairs .fl-scroll").evaluate("box => box.scrollWidth <= box.clientWidth")
+    assert fits(page.locator("#card-pairs .fl-scroll"))
 
     page.set_viewport_size({"width": 390, "height": 900})
     matrix = page.locator("#card-confusion")
