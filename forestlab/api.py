@@ -17,6 +17,7 @@ from forestlab.profile import DataProfile
 from forestlab.store import purging
 from forestlab.sweeps import rerun
 from forestlab.sweeps.lookup import Id, StoreLike, as_store, id_text, locate
+from forestlab.sweeps.notebook import shows_progress
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.progress import OnProgress
 from forestlab.sweeps.result import SweepResult, catalogue
@@ -26,6 +27,7 @@ from forestlab.sweeps.spec import SweepSpec, make_spec
 from forestlab.sweeps.subgroups import Files, subgroups_of
 
 
+@shows_progress
 def sweep(
     data: Given | SweepSpec,
     target: str | ArrayLike | None = None,
@@ -53,6 +55,7 @@ def inspect(data: Given | SweepSpec, target: str | ArrayLike | None = None, **op
     return _read(data, target, options)[1].profile
 
 
+@shows_progress
 def reveal(
     id: Id,
     *,
@@ -67,6 +70,7 @@ def reveal(
     return rerun.reveal(runner, opened, locate(opened, id))
 
 
+@shows_progress
 def resume(
     id: Id,
     *,
@@ -86,6 +90,7 @@ def resume(
     return rerun.resume(runner, opened, source)
 
 
+@shows_progress
 def needed(
     id: Id, *, top: int = LEADERS, store: StoreLike = None, jobs: int | None = None, progress: OnProgress | None = None
 ) -> SweepResult:
@@ -101,6 +106,7 @@ def needed(
     return show(source.id, store=opened)
 
 
+@shows_progress
 def effects(
     *ids: Id,
     features: str | Sequence[str] = (),

@@ -254,6 +254,9 @@ class DataProfile(BaseModel):
         parts = (self._lines(), [*table, more], [f"! {notice}" for notice in self.notices])
         return "\n\n".join("\n".join(filter(None, part)) for part in parts if part)
 
+    def __repr__(self) -> str:
+        return str(self)
+
     def _repr_html_(self) -> str:
         """What a notebook shows: the gist and the notices, then a row for each column."""
         import pandas as pd

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from forestlab.data.dataset import Dataset
+    from forestlab.store.location import Location
 
 FORMAT_VERSION = 2
 ALL_ROWS = ", all rows"  # ends the name of a refit on every row
@@ -104,6 +105,7 @@ class Sweep:
     tables: tuple[str, ...] = ()  # the names that `table` takes
     # A sentence for each tag that cannot be read and, once its runs are loaded, for each such run.
     damage: dict[str, str] = field(default_factory=dict)
+    location: Location | None = field(default=None, repr=False)  # of the store that it was read from
     load_details: Callable[[], SweepDetails] = field(repr=False)
     table: Callable[[str], pd.DataFrame] = field(repr=False)
     load_data: Callable[[Sweep], Dataset] | None = field(default=None, repr=False)

@@ -14,6 +14,7 @@ from forestlab.store import Store
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.final import own_refits, stored_final, why_not_yet
 from forestlab.sweeps.lookup import Id, StoreLike, stored_spec
+from forestlab.sweeps.notebook import shows_progress
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.progress import OnProgress
 from forestlab.sweeps.rerun import narrowed
@@ -24,6 +25,7 @@ NO_TEST = {"test_size": 0, "test_file": None, "test_permutation": False, "blind"
 OF_THE_SPLIT = ("test_shares_groups", "test_not_later", "test_overlap")  # kinds of notice
 
 
+@shows_progress
 def refit(
     id: Id, *, store: StoreLike = None, jobs: int | None = None, progress: OnProgress | None = None
 ) -> SweepResult:

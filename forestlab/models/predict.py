@@ -24,6 +24,7 @@ from forestlab.records import Run
 from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.final import can_refit, model_sentence
 from forestlab.sweeps.lookup import Id, StoreLike
+from forestlab.sweeps.notebook import shows_progress
 from forestlab.sweeps.progress import OnProgress, Progress
 
 ALL_ROWS_HINT = " --all-rows (in Python, all_rows=True) refits it on every one."
@@ -45,6 +46,7 @@ def read_rows(run: Run, data: Source, with_columns: str | Sequence[str] | None =
     return NewRows(X, carried, [notice.message for notice in found])  # a remedy is an option that only a sweep takes
 
 
+@shows_progress
 def predict(
     id: Id,
     data: Given,

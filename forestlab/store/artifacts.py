@@ -37,6 +37,7 @@ class Artifacts:
     """Files by address: by path where they are local, else through MLflow and a cache on this machine."""
 
     def __init__(self, connection: Connection) -> None:
+        self.location = connection.location
         self._connection = connection
         self._cache = cache_folder() / "artifacts"
         self._repository = cache(partial(artifact_repository, tracking_uri=connection.location.uri))

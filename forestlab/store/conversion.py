@@ -140,6 +140,7 @@ def sweep_of(row: Row, experiment: Experiment, tables: RunFiles, *, alive: bool)
         metrics=row.metrics,
         tables=parsed("tables", _items, ()),
         damage=damage,
+        location=tables.artifacts.location,
         load_details=partial(tables.read_document, row, "details", SweepDetails.model_validate_json),
         table=partial(tables.read, row),
         load_data=partial(snapshots.load, tables.artifacts, experiment),

@@ -11,6 +11,7 @@ import json
 import logging
 import os
 import sqlite3
+import sys
 import threading
 import time
 import uuid
@@ -69,6 +70,8 @@ def load_mlflow() -> None:
             os.environ.setdefault(name, value)
         # Else its client prints a link to each run that ends, with the password that is in the address.
         os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
+        if "mlflow" not in sys.modules:  # In a notebook it loads tqdm, which asks for widgets that nothing here uses.
+            warnings.filterwarnings("ignore", "IProgress not found")
         import mlflow  # noqa: F401
 
     # It logs each database error with a traceback before raising it; we report the error in a sentence.

@@ -26,6 +26,7 @@ from forestlab.studies.record import StudyResult, differences
 from forestlab.studies.unsealing import hindsight, score_table, verdict_sentences
 from forestlab.sweeps.formats import study_engines, study_options
 from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate
+from forestlab.sweeps.notebook import shows_progress
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.progress import OnProgress, Progress
 from forestlab.sweeps.rerun import rerun as rerun_sweep
@@ -147,6 +148,7 @@ class Study:
             self._progress(replace(state, message=f"{self.name}: {state.message}"))
 
 
+@shows_progress
 def run_study(
     script: str | Script,
     *,
@@ -163,6 +165,7 @@ def run_study(
     return study.finish()
 
 
+@shows_progress
 def rerun(
     id: Id,
     *,

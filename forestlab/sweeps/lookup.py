@@ -29,9 +29,11 @@ class Located(NamedTuple):
 
 
 def as_store(store: StoreLike, of: Id | None = None) -> Store:
-    """A result remembers its store, so that `rerun(result)` needs nothing more."""
+    """A result or a run remembers its store, so that `rerun(result)` needs nothing more."""
     if store is None and isinstance(of, SweepResult):
         return of.store
+    if store is None and isinstance(of, Run) and of.sweep.location:
+        return Store(of.sweep.location)
     return store if isinstance(store, Store) else open_store(store)
 
 
