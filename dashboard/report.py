@@ -20,7 +20,7 @@ from forestlab.charts.theme import TEMPLATES
 from forestlab.conclusions.failings import WHERE_IT_FAILS
 from forestlab.conclusions.quality import HOW_GOOD, quality
 from forestlab.errors import ForestlabError
-from forestlab.io.writing import explained, to_csv
+from forestlab.io.writing import csv_download, explained
 from forestlab.records import Run, Side, Sweep
 from forestlab.sweeps.lookup import Id, StoreLike, as_store, id_text
 from forestlab.sweeps.result import SweepResult, data_notices
@@ -196,7 +196,7 @@ def render_report(view: View) -> str:
         "figures": sections_figures(sections),
         "templates": TEMPLATES,
         "config": PLOT_CONFIG,
-        "tables": {card.key: _packed(to_csv(card.data())) for card in cards(sections) if card.data},
+        "tables": {card.key: _packed(csv_download(card.data())) for card in cards(sections) if card.data},
     }
     script, digest = _script()
     return templates.get_template("report.html").render(
@@ -258,8 +258,8 @@ def _within(section: Section, index: int, title: str) -> Section:
     return replace(section, blocks=list(map(marked, section.blocks)))
 
 
-def _packed(text: str) -> str:
-    return base64.b64encode(gzip.compress(text.encode("utf-8-sig"), compresslevel=3, mtime=0)).decode()
+def _packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, compresslevel=3, mtime=0)).decode()
 
 
 def _asset(path: str) -> str:

@@ -187,6 +187,11 @@
         },
         data.deleted ? "Restore" : "Delete",
       ),
+    Purge({ data }) {
+      // The time makes a second press on the same sweep a change too.
+      const onClick = () => dash_clientside.set_props("purge-asked", { data: { id: data.id, at: Date.now() } });
+      return data.deleted ? h("button", { className: "cell-button", tabIndex: -1, onClick }, "Purge…") : null;
+    },
   };
 
   Object.assign(forestlab.actions, {

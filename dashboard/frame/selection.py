@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 
 from forestlab.conclusions.subjects import oldest_first
 from forestlab.errors import ForestlabError
-from forestlab.records import Run, Sweep
+from forestlab.records import Run, Sweep, sweep_of
 from forestlab.store import Store
 from forestlab.sweeps.sides import side_by_side
 
@@ -46,16 +46,12 @@ class Selection:
         return repr((sweeps, jobs, [(run.run_id, run.name, run.note) for run in self.runs], self.missing))
 
 
-def _sweep_of(item: Sweep | Run) -> Sweep:
-    return item if isinstance(item, Sweep) else item.sweep
-
-
 def encode(chosen: Iterable[Sweep | Run]) -> str:
     """A sweep stands for all its runs, also for those that are still to come."""
     parts: dict[str, list[str]] = {}
     whole = set()
     for item in chosen:
-        key = _sweep_of(item).sweep_id[:SWEEP_DIGITS]
+        key = sweep_of(item).sweep_id[:SWEEP_DIGITS]
         parts.setdefault(key, [])
         if isinstance(item, Sweep):
             whole.add(key)
@@ -82,9 +78,9 @@ def resolve(store: Store, text: str | None) -> Selection:
         text = encode(_default(store, known))
     found = {part: _look_up(store, known, part) for part in text.split(",") if part}
     items = [item for named in found.values() for item in named]
-    sweeps = {sweep.sweep_id: sweep for sweep in oldest_first(map(_sweep_of, items))}
+    sweeps = {sweep.sweep_id: sweep for sweep in oldest_first(map(sweep_of, items))}
     places = {sweep_id: place for place, sweep_id in enumerate(sweeps)}
-    items.sort(key=lambda item: places[_sweep_of(item).sweep_id])
+    items.sort(key=lambda item: places[sweep_of(item).sweep_id])
     missing = tuple(part for part, named in found.items() if not named)
     whole = {item.sweep_id for item in items if isinstance(item, Sweep)}
     single = {item.run_id for item in items if isinstance(item, Run)}
@@ -115,4 +111,4 @@ def _look_up(store: Store, known: list[Sweep], part: str) -> Sequence[Sweep | Ru
         return []
     if isinstance(found, Sweep) and found.job_on is not None:
         return [sweep for sweep in known if sweep.sweep_id == found.job_on]
-    return [found] if isinstance(found, Run) and not (found.deleted or found.sweep.deleted) else []
+    return [found] if isinstance(found, Run) and not found.deleted else []

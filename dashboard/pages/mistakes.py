@@ -116,22 +116,17 @@ def _two_classes(scope: Scope) -> bool:
 
 def threshold(view: View, scope: Scope, run: Run) -> Threshold | None:
     """For the cost ratio in the address, else the sweep's. None without one, or without two classes."""
-    cost_ratio = view.number("cost_ratio", *COST_LIMITS) or _own_cost(run)
+    cost_ratio = view.number("cost_ratio", *COST_LIMITS) or run.sweep.details.cost_ratio
     if cost_ratio is None or not _two_classes(scope):
         return None
     label = _positive(view, scope)
     return choose_threshold(run, cost_ratio, label if label in run.sweep.profile.classes else None)
 
 
-def _own_cost(run: Run) -> float | None:
-    """The cost ratio that `predict` and `export` go by."""
-    return run.sweep.details.spec.get("cost_ratio")
-
-
 def _in_use(found: Threshold) -> Block:
     """Whether `predict` decides this way, and if not, how to make it."""
     run, own = found.run, positive_class(found.run)
-    if (found.cost_ratio, found.positive) == (_own_cost(run), own):
+    if (found.cost_ratio, found.positive) == (run.sweep.details.cost_ratio, own):
         return Text("Predictions and exported models follow this threshold. The errors further up are at 0.5.")
     assert found.threshold is not None
     threshold = min(max(found.threshold if found.positive == own else 1 - found.threshold, 0), 1)
@@ -142,8 +137,8 @@ def _in_use(found: Threshold) -> Block:
 
 def cost_box(view: View) -> Any:
     scope, (low, high) = scope_of(view), COST_LIMITS
-    title = "False alarms that one missed positive is worth"
-    box = controls.number(view, "cost_ratio", title, _own_cost(scope.lead), min=low, max=high, placeholder="such as 5")
+    title, usual = "False alarms that one missed positive is worth", scope.lead.sweep.details.cost_ratio
+    box = controls.number(view, "cost_ratio", title, usual, min=low, max=high, placeholder="such as 5")
     return box if _two_classes(scope) else None
 
 

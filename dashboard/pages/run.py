@@ -13,7 +13,7 @@ from forestlab.errors import ForestlabError
 from forestlab.kinds import OUTSIDE
 from forestlab.parameters import PARAMETERS, SETTINGS, Parameter
 from forestlab.profile import Column, DataProfile
-from forestlab.records import Run, Sweep
+from forestlab.records import Run, Sweep, sweep_of
 from forestlab.sweeps.result import data_notices
 from forestlab.wording import (
     capital,
@@ -353,10 +353,9 @@ def _ancestors(view: View, sweep: Sweep) -> list[Sweep]:
     found: list[Sweep] = []
     while sweep.rerun_of:
         try:
-            source = view.store.find(sweep.rerun_of)
+            sweep = sweep_of(view.store.find(sweep.rerun_of))
         except ForestlabError:
             break
-        sweep = source.sweep if isinstance(source, Run) else source
         if sweep in found:  # Tags can be edited in the MLflow UI.
             break
         found.insert(0, sweep)

@@ -5,27 +5,23 @@ from dataclasses import dataclass
 from typing import Any
 
 import dash_ag_grid as dag
-import dash_bootstrap_components as dbc
-from dash import Dash, Input, Output, ctx, dcc, html, no_update
-from flask import Blueprint, request
+from dash import html
 
-import forestlab as fl
 from forestlab.charts.theme import run_colours
-from forestlab.errors import ForestlabError, MissingArtifactError
+from forestlab.errors import MissingArtifactError
 from forestlab.metrics import METRICS
 from forestlab.parameters import SETTINGS
 from forestlab.records import Run, Sweep
-from forestlab.store import Store
-from forestlab.store.tracking import VALUE_LENGTH
+from forestlab.store import VALUE_LENGTH
 from forestlab.sweeps.result import runs_by_sweep
 from forestlab.wording import count, error_word, setting_text, shown, shown_gap
 
-from .. import workspace
 from ..components.glossary import TERMS
 from ..frame import controls, selection, sweep_parts
 from ..frame.controls import action_button
 from ..frame.selection import RUN_DIGITS, SWEEP_DIGITS, home_of
 from ..frame.view import Page, View
+from .curating import dialog, setup
 from .scope import groups
 
 Column = dict[str, Any]
@@ -53,7 +49,6 @@ NOTE_EDITOR: Column = {
 }
 ROW_PIXELS = 38
 FRAME_PIXELS = 18  # room for a horizontal scroll bar
-routes = Blueprint("edits", __name__, url_prefix="/api/items/<item_id>")
 
 
 @dataclass(frozen=True)
@@ -199,7 +194,7 @@ def _run_row(run: Run, settings: Sequence[str]) -> dict[str, Any]:
         "held_out": run.sweep.split or "random rows",
         "percent": percent,
         "note": run.note,
-        "deleted": run.deleted or run.sweep.deleted,
+        "deleted": run.deleted,
     }
     for name in settings:
         value = getattr(run.settings, name)
@@ -264,68 +259,6 @@ def grid(name: str, title: str, table: GridTable, switch: Any, *, most_rows: int
     )
 
 
-@routes.post("/note")
-def note(item_id: str) -> dict[str, Any]:
-    match request.get_json():
-        case {"text": str(text)}:
-            workspace.current().store.set_note(item_id, text)
-            return {}
-    raise ForestlabError("A note is text.")
-
-
-@routes.post("/delete")
-def delete(item_id: str) -> dict[str, Any]:
-    workspace.current().store.delete(item_id)
-    return {}
-
-
-@routes.post("/restore")
-def restore(item_id: str) -> dict[str, Any]:
-    workspace.current().store.restore(item_id)
-    return {}
-
-
-def dialog(_: View) -> list[Any]:
-    buttons = [
-        dbc.Button("Close", id="purge-close", color="secondary", outline=True, size="sm"),
-        dbc.Button("Purge for good", id="purge-confirm", color="danger", size="sm"),
-    ]
-    parts = [
-        dbc.ModalHeader(dbc.ModalTitle(id="purge-title", class_name="h5")),
-        dbc.ModalBody(id="purge-body"),
-        dbc.ModalFooter(buttons),
-    ]
-    return [dcc.Store(id="purge-asked"), dbc.Modal(parts, id="purge", centered=True, labelledby="purge-title")]
-
-
-def register(app: Dash, store: Store) -> None:
-    @app.callback(
-        Output("purge", "is_open"),
-        Output("purge-title", "children"),
-        Output("purge-body", "children"),
-        Output("purge-confirm", "class_name"),
-        Input("purge-asked", "data"),
-        Input("purge-confirm", "n_clicks"),
-        Input("purge-close", "n_clicks"),
-        running=[(Output("purge-confirm", "disabled"), True, False)],
-        prevent_initial_call=True,
-    )
-    def step(asked: dict[str, Any] | None, *_: int | None) -> tuple[Any, ...]:
-        if not asked or ctx.triggered_id == "purge-close":
-            return False, no_update, no_update, no_update
-        confirmed = ctx.triggered_id == "purge-confirm"
-        try:
-            if not store.find(asked["id"]).deleted:
-                raise ForestlabError("This sweep is not deleted. Delete it first.")
-            found = fl.purge(asked["id"], store=store, dry_run=not confirmed)
-        except ForestlabError as error:
-            return True, "Not purged", str(error), "d-none"
-        lead = "It removed:" if confirmed else "This cannot be undone. It removes:"
-        body = [html.P(lead), html.Ul(list(map(html.Li, found.removed))), *map(html.P, found.left)]
-        title = f"Purged {found.name}" if confirmed else f"Purge {found.name}?"
-        return True, title, body, "d-none" if confirmed else ""
-
-
 def heading(view: View) -> Any:
     if not view.all_sweeps(deleted=True):
         return sweep_parts.no_runs(view)
@@ -334,7 +267,7 @@ def heading(view: View) -> Any:
     if runs:
         text = f"{count(len(runs), 'run')} of {count(len(sweeps), 'sweep')} chosen. Every page compares them."
     actions = [
-        controls.action_button("Clear", "set", {"runs": "", "sweeps": None}, disabled=not view.sweeps),
+        action_button("Clear", "set", {"runs": "", "sweeps": None}, disabled=not view.sweeps),
         controls.link_button("Compare", view.link("/trajectories"), primary=True) if runs else None,
     ]
     head = html.Div([html.H1("Runs"), html.P(text)], className="page-head")
@@ -364,15 +297,4 @@ def _listed(view: View) -> list[Sweep]:
     return list(dict.fromkeys([*selection.resolve(view.store, view.text("sweeps")).sweeps, *view.sweeps]))
 
 
-def _setup(app: Dash, store: Store) -> None:
-    app.server.register_blueprint(routes)
-    register(app, store)
-
-
-PAGE = Page(
-    path="/runs",
-    title="Runs",
-    sections=[heading, sweeps_grid, runs_grid, dialog],
-    compares=False,
-    setup=_setup,
-)
+PAGE = Page(path="/runs", title="Runs", sections=[heading, sweeps_grid, runs_grid, dialog], compares=False, setup=setup)

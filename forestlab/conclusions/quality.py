@@ -44,7 +44,7 @@ def quality(run: Run) -> Said:
         f"On {run.sweep.details.tested_on} ({rows}), the {wording.error_word(task)} of {run.name} is "
         f"{_with_interval('error', error, run)}{beside and f', against {beside}'}.",
         more,
-        AT_EVEN_COSTS if run.sweep.details.spec.get("cost_ratio") else "",
+        AT_EVEN_COSTS if run.sweep.details.cost_ratio else "",
     )
 
 

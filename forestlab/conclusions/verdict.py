@@ -12,7 +12,6 @@ from forestlab import wording
 from forestlab.conclusions.advice import Advice, advise, cut_short
 from forestlab.conclusions.checks import NAIVE, Baseline, OobCheck, baseline, oob_check
 from forestlab.conclusions.held_out import Part, held_out_part, losses, scores
-from forestlab.conclusions.held_out import telling_part as telling_part
 from forestlab.conclusions.paired import (
     Comparison,
     against_first,

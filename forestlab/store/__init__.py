@@ -1,14 +1,16 @@
-"""The MLflow store: the only code that opens, writes or queries it. Other packages import only these names."""
+"""The MLflow store: the only code that reads or writes it. Other packages import these names and `snapshots`."""
 
 from forestlab.errors import MissingArtifactError, StoreUnavailableError
 from forestlab.store.interface import Store, open_store
 from forestlab.store.logged_models import check_name, log_model, register_model
 from forestlab.store.model_files import save_model
 from forestlab.store.purging import Purge, purge
+from forestlab.store.tracking import VALUE_LENGTH
 from forestlab.store.ui import MlflowUi, experiment_url, run_url
 from forestlab.store.writer import SweepWriter
 
 __all__ = [
+    "VALUE_LENGTH",
     "MissingArtifactError",
     "MlflowUi",
     "Purge",

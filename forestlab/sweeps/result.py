@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-import forestlab
 from forestlab import wording
 from forestlab.conclusions import Answer, Conclusions, conclude, footing
 from forestlab.conclusions.effects import KEYS, UNMEASURED
@@ -172,8 +171,9 @@ class SweepResult:
         return plot(self.conclusions, name, **options)
 
     def _reasons_of(self, run: Run, **options: Any) -> Reasons:
-        """Only the public function can grow a run's trees again."""
-        return forestlab.reasons(run.run_id, store=self.store, **options)
+        from forestlab.models.reasons import reasons  # the one import from a higher layer; see pyproject.toml
+
+        return reasons(run.run_id, store=self.store, **options)
 
     def _subgroups_of(self, by: str | None, data: Files, run: Run) -> Subgroups:
         if by is None and not self.by_subgroup:
