@@ -239,10 +239,11 @@ class Conclusions:
         return [sentence for answer in self.details for sentence in (answer.sentence, *answer.notes)]
 
     def to_json(self) -> dict[str, Any]:
-        """Plain values that `json.dumps` accepts."""
+        """Plain values that `json.dumps` accepts. Of several sweeps, `describes` names those of the single values."""
         pair_fields = "a", "b", "part", "p", "different", "winner", "reason", "sentence"
-        advice = self.verdict.advice
+        advice, described = self._first.verdict.advice, dict.fromkeys(run.sweep.sweep_id for run in self._first.runs)
         return {
+            **({"describes": list(described)} if self.contrast else {}),
             "recommended_run_id": self.recommended_run_id,
             "tied_m": self.tied_m,
             "top_features": self.top_features,

@@ -127,10 +127,11 @@ def test_rerun_and_compare(swept, forestlab):
     varied = forestlab("rerun", swept["sweep_id"], "--drop", "x3", "--drop", "x4", "--no-replace", "--json")
     assert [(run["m"], run["replace"]) for run in varied["runs"]] == [(3, True), (3, False), (1, False)]
     assert "What do fewer features cost?" in forestlab("rerun", swept["sweep_id"], "--top-features", 2)
-    (pair,) = forestlab("compare", swept["runs"][1]["run_id"], varied["runs"][1]["run_id"], "--json")["conclusions"][
-        "comparisons"
-    ]
+    both = forestlab("compare", swept["runs"][1]["run_id"], varied["runs"][1]["run_id"], "--json")
+    (pair,) = both["conclusions"]["comparisons"]
     assert 0 <= pair["p"] <= 1
+    assert (both["sweep_id"], both["status"], both["name"]) == (swept["sweep_id"], "finished", None)
+    assert [sweep["name"] for sweep in both["sweeps"]] == [swept["name"], varied["name"]]
     assert "bagging no-replace" in forestlab("runs")
 
 

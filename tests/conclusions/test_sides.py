@@ -134,6 +134,13 @@ def test_the_order_of_the_sweeps_changes_nothing(full, without):
     assert len({json.dumps(compared(*order).to_json(), allow_nan=False) for order in permutations(sweeps)}) == 1
 
 
+def test_the_json_says_whose_its_single_values_are(full, without):
+    found = compared(without, full)
+    joint, own = found.to_json(), found.sides["with sex"].to_json()
+    assert joint["describes"] == [full[0].sweep.sweep_id]
+    assert {name for name in own if joint[name] != own[name]} == {"answers", "comparisons"}
+
+
 def test_dropping_the_leader_moves_no_other_feature(full, without):
     (moves,) = compared(full, without).moves
     assert moves.shifts("without sex")["fare"] == 0
