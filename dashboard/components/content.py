@@ -70,6 +70,8 @@ class Piece:
         """The classes of the card or alert around it, if it has one."""
         if isinstance(self.block, Callout):
             return f"fl-callout fl-{self.block.tone}"
+        if isinstance(self.block, Chart) and self.block.listed and self.least_width:
+            return f"fl-card fl-{self.block.width} fl-listed"
         return f"fl-card fl-{self.block.width}" if isinstance(self.block, Note | Chart | Table) else ""
 
     @property

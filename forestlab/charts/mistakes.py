@@ -74,6 +74,19 @@ def _commonest_mistakes(matrix: pd.DataFrame) -> str:
     return f" Most often it takes {wording.listing(pairs)}." if pairs else ""
 
 
+def _class_by_class(matrix: pd.DataFrame, shown: np.ndarray) -> list[tuple[str, str, str]]:
+    """The matrix's rows in words, those with the most mistakes first."""
+    counts, names = matrix.to_numpy(), list(matrix.index)
+    sizes, right = counts.sum(axis=1), np.diag(counts)
+
+    def line(k: int) -> tuple[str, str, str]:
+        others = [j for j in np.argsort(-counts[k], kind="stable") if j != k and round(counts[k, j])]
+        taken = wording.listing((f"{names[j]} ({counts[k, j]:,.0f})" for j in others), 4)
+        return names[k], f"{right[k]:,.0f} of {sizes[k]:,.0f} right", f"Taken for {taken}" if others else ""
+
+    return [line(k) for k in sorted(shown, key=lambda k: right[k] - sizes[k])]
+
+
 def confusion_chart(scope: Scope, run: Run, part: Part, rule: Threshold | None = None) -> Chart | None:
     matrix = confusion_matrix(run, part, rule)
     if matrix.empty:
@@ -91,4 +104,5 @@ def confusion_chart(scope: Scope, run: Run, part: Part, rule: Threshold | None =
         caption += _commonest_mistakes(matrix)
     drawn = scores.confusion(matrix.iloc[shown, shown], matrix.sum(axis=1).to_numpy()[shown])
     data, narrow = partial(matrix.reset_index, allow_duplicates=True), len(matrix) <= marks.CELLS_WITH_TEXT
-    return Chart("confusion", title, drawn, data, caption=caption, width="half" if narrow else "full")
+    listed = _class_by_class(matrix, shown)
+    return Chart("confusion", title, drawn, data, caption=caption, width="half" if narrow else "full", listed=listed)

@@ -35,6 +35,7 @@ class Chart:
     width: Width = "full"
     lead: str = ""  # a sentence above the figure
     link: tuple[str, str] | None = None  # text and address
+    listed: Sequence[tuple[str, str, str]] = ()  # name, value and remark, for a phone if the figure is too wide for it
 
 
 def subject(run: Run) -> str:

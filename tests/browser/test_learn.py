@@ -48,6 +48,9 @@ def test_the_demo_leaves_the_reveal_to_the_student_and_runs_only_what_is_absent(
 
         store = open_store(tmp_path)
         runs = {run.name: run for run in store.runs([records["breast-cancer"].params["sweep_id"]])}
+        trees = runs["bagging"].settings.trees
+        expect(page.locator("#page")).to_contain_text(f"The rest of the analysis uses B = {trees}.")
+        expect(page.locator("#card-m")).to_contain_text("among those that tie")
         MlflowClient(store.address.uri).update_run(runs["bagging"].run_id, name="all thirty")
         expect(page.get_by_role("heading", name="All thirty: MDI")).to_be_visible()
         page.close()

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import forestlab as fl
 from forestlab.store import open_store
 from forestlab.wording import percent
-from tests.browser.steps import cell, fits, go, press, query, tick, visit
+from tests.browser.steps import DRAWN, cell, download, fits, go, press, query, tick, visit
 from tests.dashboard.driving import serving
 from tests.dashboard.samples import QUICK, table
 
@@ -134,9 +134,9 @@ def test_a_sweep_whose_terminal_was_closed_reads_as_interrupted(page, url, store
 def test_the_report_is_not_filtered_by_the_search(page, site, samples, tmp_path):
     visit(page, f"{site}/features?runs={samples.classification}&search=colour")
     expect(page.locator("#card-features td:first-child")).to_have_text(["colour"])
-    with page.expect_download() as download:
+    with page.expect_download() as saved:
         press(page, "Report")
-    download.value.save_as(tmp_path / "report.html")
+    saved.value.save_as(tmp_path / "report.html")
     page.goto((tmp_path / "report.html").as_uri())
     expect(page.locator("#card-features td:first-child, #card-features-1 td:first-child")).to_have_count(3)
 
@@ -189,14 +189,26 @@ def test_nothing_is_off_the_edge_of_a_laptop_or_illegible_on_a_phone(page, url, 
     go(page, "Verdict")
     assert fits(page.locator("#card-pairs .fl-scroll"))
 
-    page.set_viewport_size({"width": 390, "height": 900})
     matrix = page.locator("#card-confusion")
     matrix.scroll_into_view_if_needed()
     expect(matrix.locator(".xtick")).to_have_count(19)
-    assert matrix.locator(".nsewdrag").bounding_box()["width"] >= 19 * 22
-    assert sum(map(int, filter(None, matrix.locator(".heatmap-label").all_text_contents()))) == 76
-    matrix.locator(".fl-pan").hover()
-    expect(matrix.locator(".modebar")).to_be_hidden()
+    counts = download(page, "confusion")
+    counts = counts.set_index(counts.columns[0])
+    assert sum(map(int, filter(None, matrix.locator(".heatmap-label").all_text_contents()))) == counts.sum(axis=None)
+    expect(matrix.locator(".fl-instead")).to_be_hidden()
+
+    page.set_viewport_size({"width": 390, "height": 900})
+    expect(matrix.locator(".fl-pan")).to_be_hidden()
+    expect(matrix.locator("dt:visible")).to_have_count(19)
+    for line in matrix.locator(".fl-instead > div").all_inner_texts():
+        name, right, *taken = line.splitlines()
+        row = counts.loc[name]
+        assert right == f"{row[name]} of {row.sum()} right"
+        assert all(f"{other} ({rows})" in taken[0] for other, rows in row.drop(name).items() if rows)
+    curve = page.locator("#card-roc")
+    curve.scroll_into_view_if_needed()
+    curve.locator(DRAWN).first.hover(force=True)
+    expect(curve.locator(".modebar")).to_be_hidden()
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
 
 
@@ -228,7 +240,7 @@ def test_runs_keeps_its_sort_filter_and_ticks(page, url, store, samples):
         expect(tick(page, "runs", forests[0].run_id)).to_be_checked()
 
     visit(page, f"{url}/runs?runs={samples.regression}&filter.runs={{oops")
-    with page.expect_download() as download:
+    with page.expect_download() as saved:
         page.get_by_role("button", name="CSV").last.click()
-    with download.value.path().open(encoding="utf-8-sig") as file:
+    with saved.value.path().open(encoding="utf-8-sig") as file:
         assert [row["Run ID"] for row in csv.DictReader(file)] == [run.run_id for run in runs]
