@@ -48,7 +48,7 @@ def with_ids(word, store):
         return word
     for seed in (1, 2) if not open_store(store).sweeps() else ():
         fl.sweep("breast_cancer", trees=20, m=5, seed=seed, store=store)
-    return open_store(store).sweeps()[word == "OTHER_ID"].sweep_id
+    return [sweep for sweep in open_store(store).sweeps() if sweep.job_on is None][word == "OTHER_ID"].sweep_id
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
