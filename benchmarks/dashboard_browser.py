@@ -17,7 +17,7 @@ LOCAL_ONLY = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE
 
 # `settled(turn)` resolves, with the page's clock, once the answer to a later request than `turn` has arrived and every
 # chart on screen has been drawn and painted. dcc.Graph redraws in the task that brings it a figure, so the frame after
-# the answer holds the new chart.
+# the answer holds the new chart. A section that shows a bar of progress has not answered yet.
 WATCH = """
 const frame = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 const onScreen = (element) => {
@@ -28,7 +28,8 @@ window.turn = () => Number(document.getElementById("main")?.dataset.turn ?? 0);
 window.settled = async (before) => {
   const plots = () => [...document.querySelectorAll(".fl-plot")];
   const drawn = () => plots().every((plot) => plot.querySelector(".main-svg") || !onScreen(plot));
-  const answered = () => turn() > before && document.getElementById("main").ariaBusy === "false";
+  const working = () => document.getElementById("main").ariaBusy !== "false" || document.querySelector(".fl-progress");
+  const answered = () => turn() > before && !working();
   await until(answered);
   await frame();
   await until(drawn);
