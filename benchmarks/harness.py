@@ -2,10 +2,8 @@
 
 import argparse
 import inspect
-import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -16,20 +14,19 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
 from forestlab.kinds import TREE_MODELS
 from forestlab.parameters import FULL_TREES
-from forestlab.records import Run, Sweep
+from forestlab.records import Run
 from forestlab.sweeps.cross_validation import cross_validate
 from forestlab.sweeps.executors import working
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.lookup import stored_spec
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.progress import Meter
-from forestlab.sweeps.race import unstored
 from forestlab.sweeps.schedule import Schedule
 from forestlab.sweeps.spec import make_spec
+from forestlab.sweeps.unstored import unstored, unstored_sweep
 
 Row = dict[str, object]
 Seeds = Callable[[int], range]  # from the full number of trials to the seeds of those to run
-_IDS = itertools.count()
 
 
 def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[Run]:
@@ -39,27 +36,9 @@ def fit_runs(dataset: Dataset, *, folds: bool = False, **options: Any) -> list[R
     `trees` is auto.
     """
     plan = prepare(make_spec({"models": TREE_MODELS, "trees": FULL_TREES} | options), dataset)
-    inputs, spec = plan.inputs, plan.inputs.spec
-    sweep = Sweep(
-        sweep_id=f"sweep{next(_IDS)}",
-        experiment_id="0",
-        experiment=dataset.profile.name,
-        name=spec.name or dataset.profile.name,
-        status="finished",
-        started=datetime.now(UTC),
-        data_name=dataset.profile.name,
-        target=dataset.profile.target,
-        task=dataset.profile.task,
-        fingerprint=dataset.fingerprint,
-        split_key=inputs.split_key,
-        blind=spec.blind,
-        split=plan.details().split_text if dataset.groups is not None or dataset.times is not None else "",
-        load_details=plan.details,
-        load_data=lambda _: dataset,
-        table=lambda name: pd.DataFrame(),
-    )
+    inputs, sweep = plan.inputs, unstored_sweep(plan)
     with working(inputs, plan.planned_fits(), meter := Meter(None), jobs=1, scheduler=None) as workers:
-        results = sorted(Schedule(plan, (), workers, meter).results(sweep, lambda _: None), key=lambda each: each[1])
+        results = sorted(Schedule(plan, (), workers, meter).results(lambda _: None), key=lambda each: each[1])
     runs = [unstored(result, position, sweep) for result, position in results]
     if folds and len(table := cross_validate(inputs, runs, 1, Meter(None))):
         sweep = replace(sweep, tables=("folds",), table={"folds": table}.__getitem__)

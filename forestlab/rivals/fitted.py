@@ -1,9 +1,11 @@
 """What the rivals share: their record, the rows that they are tuned on, and their one thread."""
 
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -71,18 +73,28 @@ def tuning_folds(training: TrainingSet, seed: int, most: int = FOLDS) -> list[Fo
     return chosen
 
 
+def find_thread_pools() -> ThreadpoolController:
+    """Call it before threads need them: the search can deadlock with another thread's import of a compiled module."""
+    return _thread_pools("sklearn" in sys.modules)
+
+
+@cache
+def _thread_pools(with_sklearn: bool) -> ThreadpoolController:
+    """scikit-learn brings pools of its own."""
+    return ThreadpoolController()
+
+
 class _Pools:
     """The thread pools of BLAS and OpenMP. BLAS has one limit for the process, so the last user restores it."""
 
     def __init__(self) -> None:
         self._lock, self._users, self._blas = threading.Lock(), 0, ExitStack()
-        self._found: ThreadpoolController | None = None
 
     @contextmanager
     def one_thread(self) -> Iterator[None]:
         """Sums then come out the same on any number of cores, and fits side by side do not fight over them."""
         with self._lock:
-            pools = self._found = self._found or ThreadpoolController()
+            pools = find_thread_pools()
             if not self._users:
                 self._blas.enter_context(pools.select(user_api="blas").limit(limits=1))
             self._users += 1

@@ -1,8 +1,6 @@
 """Keeping this machine's cores, or a cluster, busy with fits while finished runs are logged, within memory."""
 
-import math
 import threading
-import time
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
@@ -18,6 +16,7 @@ from forestlab.measure.fit import fit_bytes
 from forestlab.parameters import MOST_AUTO_TREES, Settings, run_name
 from forestlab.records import RunResult
 from forestlab.rivals import rival_bytes
+from forestlab.rivals.fitted import find_thread_pools
 from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.plan import PlannedFit
@@ -106,6 +105,7 @@ class Threads:
             # MLflow is about to import it, and a fit that finds it half imported fails.
             with suppress(ImportError):
                 import_module("polars")
+        find_thread_pools()
         self._imported.set()
 
     def check(self) -> None:
@@ -195,11 +195,6 @@ class Fits:
     def _next_repeats(self) -> int:
         return self._spec.repeats_of(self._started[0][0].settings.kind) if self._started else 1
 
-    def wait(self, seconds: float) -> bool:
-        """Whether all that were started end in that time."""
-        deadline = time.monotonic() + seconds
-        return all(self._wait(planned, future, deadline) for planned, future in self._started)
-
     def repeats(self) -> Iterator[tuple[PlannedFit, list[Repeat]]]:
         """Wait for each configuration's fits in turn."""
         while self._started:
@@ -216,12 +211,11 @@ class Fits:
         for planned, repeats in self.repeats():
             yield join_repeats(planned.settings, repeats, self._spec.seed_of(planned.settings.kind)), planned.position
 
-    def _wait(self, planned: PlannedFit, future: Future[Repeat], deadline: float = math.inf) -> bool:
+    def _wait(self, planned: PlannedFit, future: Future[Repeat]) -> None:
         self._meter.announce(run_name(planned.settings))
-        while not wait([future], REPORT_SECONDS).done and time.monotonic() < deadline:
+        while not wait([future], REPORT_SECONDS).done:
             self._workers.check()
             self._meter.announce(run_name(planned.settings))
-        return future.done()
 
     def _submit(self, count: int | None) -> None:
         for planned in islice(self._waiting, count):
@@ -248,4 +242,7 @@ def working(
     # scikit-learn's ensembles swap the warning filters, and on several threads they would leave them mixed up.
     with catch_warnings(), closing(workers):
         filterwarnings("ignore", "`sklearn.utils.parallel.delayed`")
-        yield workers
+        try:
+            yield workers
+        finally:
+            meter.stopped = True

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -36,12 +37,13 @@ OnProgress = Callable[[Progress], None]
 
 
 class Meter:
-    """Any thread may count trees. Only the thread that runs the sweep reports, so a callback needs no lock."""
+    """Any thread may count trees and announce. Only the one that made it reports, so a callback needs no lock."""
 
     def __init__(self, callback: OnProgress | None) -> None:
         self.sweep_id: str | None = None
         self.provisional: Sequence[str] = ()
-        self._callback = callback
+        self.stopped = False  # what other threads then announce raises, to end their work
+        self._callback, self._reporter, self._message = callback, threading.current_thread(), ""
         self._expected: list[PlannedFit] = []
         self._done = self._total = self._work = self._total_work = 0
         self._fraction = 0.0
@@ -62,7 +64,13 @@ class Meter:
             # The pace is taken from the first trees on, to leave start-up and compilation out of it.
             self._first = self._first or (time.monotonic(), self._work)
 
-    def announce(self, message: str) -> None:
+    def announce(self, message: str = "") -> None:
+        """By default, what was announced last."""
+        self._message = message = message or self._message
+        if threading.current_thread() is not self._reporter:
+            if self.stopped:
+                raise CancelledError
+            return
         if self._callback is None:
             return
         with self._lock:

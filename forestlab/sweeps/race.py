@@ -5,9 +5,10 @@ follows from the fits' numbers, so a rerun or a resume takes the same ones.
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
 
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.trees import enough_trees
@@ -20,6 +21,7 @@ from forestlab.sweeps.fitting import join_repeats
 from forestlab.sweeps.plan import Plan, PlannedFit
 from forestlab.sweeps.progress import Meter, tree_cost
 from forestlab.sweeps.standings import Entrant, judge, leading_features, provisional, spared, unbeaten
+from forestlab.sweeps.unstored import unstored, unstored_sweep
 
 # Work is rows times `tree_cost`, of which a core does about 20 million a second.
 CHEAP = 120_000_000  # a grid that takes no more is grown in full
@@ -37,45 +39,47 @@ class Race:
         self._inputs, self._workers, self._meter = plan.inputs, workers, meter
         self._candidates = plan.raced
         self._entrants: dict[int, Entrant] = {}  # those that may yet go on
-        self._stopped: list[Entrant] = []
-        self._results: dict[int, RunResult] = {}  # tuning reads no table of a stopped run, so those are let go
+        self._plan, self._runs = plan, dict[int, Run]()
+        self.begun = threading.Event()  # set once there are no provisional answers to wait for
         self._features: list[str] = []
         work = sum(map(self._work, self._candidates.values()))
         first = min(max(ROUND_WORK // work, PARTS), MOST_FIRST_TREES)
         self._short = [] if work * FULL_TREES <= CHEAP or len(self._candidates) < 2 else [first, GROWTH * first]
         self._start(dict.fromkeys(self._candidates, first if self._short else FULL_TREES))
+        if not self._short:
+            self.begun.set()
 
-    def try_first_round(self, seconds: float) -> None:
-        """Give the first round some time to end, so that its answers need not wait for slower chores."""
-        if self._short and self._fits.wait(seconds):
-            self._advance(None)
-
-    def short_rounds(self, sweep: Sweep, tell: Callable[[Sequence[str]], None]) -> Iterator[tuple[RunResult, int]]:
-        """The runs that stop early, as they do. `tell` is given the provisional answers."""
-        while True:
-            if self._meter.provisional:
-                tell(self._meter.provisional)
-            while self._stopped:
-                entrant = self._stopped.pop(0)
+    def short_rounds(self) -> Iterator[tuple[RunResult, int]]:
+        """The runs that stop early, as they do."""
+        while self._short:
+            try:
+                stopped = self._advance()
+            finally:
+                self.begun.set()
+            while stopped:
+                entrant = stopped.pop(0)
                 result = entrant.stopped(self._inputs.spec.seed)
-                self._results[entrant.position] = replace(result, tables={})
+                self._runs[entrant.position] = self.unstored(result, entrant.position)
                 yield result, entrant.position
-            if not self._short:
-                return
-            self._advance(sweep)
 
-    def finalists(self, sweep: Sweep) -> Iterator[tuple[RunResult, int]]:
+    def finalists(self) -> Iterator[tuple[RunResult, int]]:
         """The other runs, once the one that they recommend has enough trees."""
-        results, stopped = self._results, set(self._results)
+        results: dict[int, RunResult] = {}
         while self._fits.pending:
-            results |= {position: result for result, position in self._fits.runs()}
-            lead = lead_run([unstored(result, position, sweep) for position, result in sorted(results.items())])
+            for result, position in self._fits.runs():
+                results[position], self._runs[position] = result, self.unstored(result, position)
+            lead = lead_run([run for _, run in sorted(self._runs.items())])
             if lead and (trees := _enough(lead)) > lead.settings.trees:
                 self._start({lead.position: trees})
-        return ((result, position) for position, result in sorted(results.items()) if position not in stopped)
+        return ((result, position) for position, result in sorted(results.items()))
 
-    def _advance(self, sweep: Sweep | None) -> None:
-        """Judge the round that has ended, and start the next."""
+    def unstored(self, result: RunResult, position: int) -> Run:
+        """No conclusion reads the tables of a run that stopped early, so those are let go."""
+        run = unstored(result, position, self._sweep)
+        return unstored(replace(result, tables={}), position, self._sweep) if run.stopped_early else run
+
+    def _advance(self) -> list[Entrant]:
+        """Judge the round once it has ended, start the next, and give those that stop."""
         rows, weights = len(self._inputs.dataset.y), self._inputs.weights
         ran = [
             Entrant(fit.position, fit.settings, repeats, rows, weights=weights) for fit, repeats in self._fits.repeats()
@@ -97,17 +101,18 @@ class Race:
         else:
             others = [] if self._inputs.is_large else self._affordable(close, FINALIST_TREES, 1)
             sizes = {each.position: FINALIST_TREES for each in {*others, *sure}}
-            if len(undecided) < 2 and sweep:
+            if len(undecided) < 2:
                 # Where they tie, tuning prefers a forest to bagging.
                 favourite = min((each for each in bests if each in close), key=lambda each: each.settings.m)
                 favourite = next((each for each in usual if each.is_like(favourite)), favourite)
                 result = join_repeats(favourite.settings, favourite.repeats, self._inputs.spec.seed)
-                sizes[favourite.position] = _enough(unstored(result, favourite.position, sweep))
+                sizes[favourite.position] = _enough(self.unstored(result, favourite.position))
         left = {*sizes, *(entrant.position for entrant in bests)}
-        self._stopped += [self._entrants.pop(position) for position in sorted(self._entrants.keys() - left)]
+        stopped = [self._entrants.pop(position) for position in sorted(self._entrants.keys() - left)]
         self._start(sizes)
         self._meter.provisional = provisional(ranked[0], len(left), len(self._candidates), self._features, self._inputs)
         self._meter.announce("Going on with the best")
+        return stopped
 
     def _affordable(self, entrants: Iterable[Entrant], trees: int, least: int) -> list[Entrant]:
         chosen, work = list[Entrant](), 0
@@ -141,6 +146,10 @@ class Race:
             for repeat in range(self._inputs.spec.repeats_of(settings.kind))
         ]
 
+    @cached_property
+    def _sweep(self) -> Sweep:
+        return unstored_sweep(self._plan)
+
     @property
     def _usual_m(self) -> int:
         return textbook_default(len(self._inputs.features), self._inputs.profile.task)
@@ -159,9 +168,3 @@ def _enough(run: Run) -> int:
     """A short curve overstates it a little, so the trees that it asks for seldom fall short."""
     found = enough_trees(run).enough or 0
     return min(MOST_AUTO_TREES, max(FULL_TREES, STEP * math.ceil(found / STEP)))
-
-
-def unstored(result: RunResult, position: int, sweep: Sweep) -> Run:
-    """A result as the store would hand it out, to draw conclusions from before it is logged."""
-    fields: dict[str, Any] = vars(result) | {"tables": tuple(result.tables), "table": result.tables.__getitem__}
-    return Run(run_id=f"{sweep.sweep_id}-{position}", sweep=sweep, position=position, **fields)

@@ -20,6 +20,7 @@ from forestlab.sweeps.result import SweepResult
 
 if TYPE_CHECKING:
     from forestlab.forest import Grower
+    from forestlab.sweeps.findings import Findings
     from forestlab.sweeps.schedule import Schedule
 
 
@@ -42,8 +43,8 @@ class Runner:
     ) -> SweepResult:
         """Run a new sweep. `links` are its `study`, `rerun_of` and `rerun_kind`."""
         inputs, spec, store, meter = plan.inputs, plan.inputs.spec, as_store(self.store), Meter(self.progress)
-        threads = _threads(self.jobs)
-        with _stoppable(meter), self._fitting(plan, (), meter) as fitting:
+        findings = _findings(plan, self.jobs, meter)
+        with _stoppable(meter), self._fitting(plan, (), meter, findings) as fitting:
             # Importing MLflow and creating a store take seconds, which the fits that are under way put to use.
             meter.announce("Opening the store")
             with store.start_sweep(
@@ -61,36 +62,39 @@ class Runner:
                     writer.log_table(DROPPED, dropped_table(inputs.dataset))
                 for key, document in (documents or {}).items():
                     writer.log_document(key, document)
-                result = finish(plan, store, writer, fitting.log(writer), meter, threads)
+                result = finish(plan, store, writer, fitting.log(writer), findings)
         return result.with_sweep(writer.sweep)
 
     def resume(self, plan: Plan, sweep: Sweep) -> SweepResult:
         """Fit only the runs that a sweep lacks. One that was deleted stays so."""
         store, meter = as_store(self.store), Meter(self.progress)
-        threads = _threads(self.jobs)
+        findings = _findings(plan, self.jobs, meter)
         with _stoppable(meter), store.resume_sweep(sweep) as writer:
             meter.sweep_id = writer.sweep_id
             earlier = store.runs([sweep.sweep_id], deleted=True)
             with self._fitting(plan, {run.position for run in earlier}, meter) as fitting:
                 runs = [run for run in earlier if not run.deleted] + fitting.log(writer)
-            result = finish(plan, store, writer, runs, meter, threads)
+            result = finish(plan, store, writer, runs, findings)
         return result.with_sweep(writer.sweep)
 
     @contextmanager
-    def _fitting(self, plan: Plan, finished: Collection[int], meter: Meter) -> Iterator[Schedule]:
+    def _fitting(
+        self, plan: Plan, finished: Collection[int], meter: Meter, findings: Findings | None = None
+    ) -> Iterator[Schedule]:
         """Start fitting at once. Leaving the block stops the fits."""
         from forestlab.sweeps.executors import working  # loads Numba, which reading results never needs
         from forestlab.sweeps.schedule import Schedule
 
         with working(plan.inputs, plan.planned_fits(), meter, jobs=self.jobs, scheduler=self.scheduler) as workers:
-            yield Schedule(plan, finished, workers, meter)
+            yield Schedule(plan, finished, workers, meter, findings)
 
 
-def _threads(jobs: int | None) -> int:
-    """Settled before any work, since it refuses where `ulimit -v` leaves too little room."""
-    from forestlab.sweeps.executors import thread_count  # loads Numba
+def _findings(plan: Plan, jobs: int | None, meter: Meter, grower: Grower | None = None) -> Findings:
+    """Made before any work, since `thread_count` refuses where `ulimit -v` leaves too little room."""
+    from forestlab.sweeps.executors import thread_count  # these load Numba
+    from forestlab.sweeps.findings import Findings
 
-    return thread_count(jobs)
+    return Findings(plan.inputs, thread_count(jobs), meter, grower)
 
 
 def log_single_run(
@@ -115,40 +119,20 @@ def log_single_run(
     ) as writer:
         for key, document in (documents or {}).items():
             writer.log_document(key, document)
-        done = finish(plan, store, writer, [writer.log_run(result, 0)], Meter(None), _threads(None), grower)
+        done = finish(plan, store, writer, [writer.log_run(result, 0)], _findings(plan, None, Meter(None), grower))
     return done.with_sweep(writer.sweep)
 
 
-def finish(
-    plan: Plan,
-    store: Store,
-    writer: SweepWriter,
-    runs: list[Run],
-    meter: Meter,
-    threads: int,
-    grower: Grower | None = None,
-) -> SweepResult:
+def finish(plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], findings: Findings) -> SweepResult:
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
-    # These load Numba too.
-    from forestlab.sweeps.alternatives import other_validations
-    from forestlab.sweeps.cross_validation import cross_validate
-    from forestlab.sweeps.effects import stored_effects
-    from forestlab.sweeps.needs import affordable_needs
-    from forestlab.sweeps.outputs import correlations, points
+    from forestlab.sweeps.alternatives import other_validations  # these load Numba too
+    from forestlab.sweeps.outputs import points
 
-    meter.announce("Drawing conclusions")
-    judged = bool(runs) and not writer.sweep.all_rows_of  # a refit on all rows leaves the rest to its source
-    if runs:
-        writer.log_table("correlations", related := correlations(plan.inputs, runs))
-    if judged:
-        if len(needs := affordable_needs(plan.inputs, runs, related, threads)):
-            writer.log_table("needs", needs)
-        for name, table in stored_effects(plan.inputs, runs, threads, grower).items():
-            writer.log_table(name, table)
-        if len(folds := cross_validate(plan.inputs, runs, threads, meter)):
-            writer.log_table("folds", folds)
+    for name, table in findings.tables(runs).items() if runs else ():
+        writer.log_table(name, table)
     plan.inputs.release()
-    if judged and len(others := other_validations(plan.inputs, runs, threads)):
+    judged = runs and not writer.sweep.all_rows_of
+    if judged and len(others := other_validations(plan.inputs, runs, findings.threads)):
         writer.log_table("validations", others)
     if len(plan.inputs.features) == 2:
         writer.log_table("points", points(plan.inputs))

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,8 @@ import forestlab as fl
 from forestlab.conclusions import conclude
 from forestlab.conclusions.paired import compare_pair
 from forestlab.data.loading import load
-from forestlab.sweeps import inputs, plan, race
+from forestlab.sweeps import inputs, plan, race, schedule
+from forestlab.sweeps.findings import Findings
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.spec import make_spec
 from tests.sweeps.samples import assert_same_numbers, classes, numbers
@@ -21,6 +24,7 @@ def _small_tables_are_large():
         patch.setattr(race, "ROUND_WORK", 0)
         patch.setattr(inputs, "LARGE_ROWS", 300)
         patch.setattr(plan, "FEWEST_LEAVES", 15)
+        patch.setattr(schedule, "FIRST_ROUND_SECONDS", 600)
         yield
 
 
@@ -92,9 +96,9 @@ def test_forest_and_bagging_are_compared_at_one_size(raced):
 
 
 @pytest.mark.slow
-def test_provisional_answers_come_before_the_last_trees(raced, seen):
+def test_provisional_answers_come_before_the_store_is_opened(raced, seen):
     first = next(state for state in seen if state.provisional)
-    assert first.done < seen[-1].done / 2
+    assert first.sweep_id is None
     assert first.provisional[-1].startswith("x0")
     assert seen[-1].done == seen[-1].total
     assert [state.fraction for state in seen] == sorted(state.fraction for state in seen)
@@ -127,7 +131,40 @@ def test_a_race_that_is_resumed_ends_as_one_that_ran_through(raced, store):
     assert 3 < len(half.runs) < len(raced.runs)
     assert half.recommended is None
     assert "stopped early" in repr(half)
-    assert_same_numbers(raced, fl.resume(half.sweep_id, store=store))
+    assert_same_numbers(raced, resumed := fl.resume(half.sweep_id, store=store))
+    assert set(resumed.sweep.tables) == set(raced.sweep.tables)
+    for name in raced.sweep.tables:
+        own, other = (each.sweep.table(name).drop(columns="run_id", errors="ignore") for each in (raced, resumed))
+        pd.testing.assert_frame_equal(own, other, check_exact=True)
+
+
+@pytest.mark.slow
+def test_a_race_goes_on_to_its_conclusions_while_the_store_is_busy(store, monkeypatch):
+    concluded, of_all = threading.Event(), Findings.of_all
+    monkeypatch.setattr(Findings, "of_all", lambda *given: (of_all(*given), concluded.set()))
+
+    def hold_up(state):
+        assert threading.current_thread() is threading.main_thread()
+        if state.message == "Opening the store":
+            assert concluded.wait(120)
+
+    result = fl.sweep(numbers(400), "y", store=store, progress=hold_up)
+    assert set(result.sweep.table("effects")["run_id"]) == {result.recommended.run_id}
+    assert {"correlations", "folds"} <= set(result.sweep.tables)
+
+
+@pytest.mark.slow
+def test_a_race_that_is_stopped_leaves_no_thread_at_work(store):
+    def stop(state):
+        raise KeyboardInterrupt
+
+    before = set(threading.enumerate())
+    with pytest.raises(KeyboardInterrupt):
+        fl.sweep(numbers(800), "y", store=store, progress=stop)
+    for thread in set(threading.enumerate()) - before:
+        if thread.name.startswith("forestlab-fit"):
+            thread.join(60)
+            assert not thread.is_alive()
 
 
 @pytest.mark.slow
