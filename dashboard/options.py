@@ -35,7 +35,7 @@ def by_label(message: str) -> str:
         text = f"“{choice}” in {NAMES[option]}" if choice else NAMES[option] + word
         return text if found.start() else text[0].upper() + text[1:]
 
-    return _FLAG.sub(name, message)
+    return _FLAG.sub(name, message).replace("`forestlab predict`", "the Predict page after the sweep")
 
 
 def named_in(message: str) -> list[tuple[str, str]]:

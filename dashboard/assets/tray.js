@@ -8,6 +8,12 @@
   let following = null; // A job whose sweep opens by itself, unless the visitor has gone on to something else.
   let timer, foldTimer;
 
+  // It opens under the pointer that started the sweep, so it may have to wait for that to leave.
+  function fold() {
+    if (details().matches(":hover, :focus-within")) foldTimer = setTimeout(fold, IDLE_MS);
+    else details().open = false;
+  }
+
   function show({ jobs, tray }) {
     const text = JSON.stringify(jobs);
     if (text !== shown) dash_clientside.set_props("tray", { children: tray.children, hidden: !jobs.length });
@@ -16,7 +22,7 @@
       // The tray folds itself away once it has only good news, which needs no more than a glance.
       clearTimeout(foldTimer);
       if (tray.active.length || tray.troubled) details().open ||= !summary || !tray.active.length;
-      else foldTimer = setTimeout(() => (details().open &&= details().matches(":hover, :focus-within")), GLANCE_MS);
+      else foldTimer = setTimeout(fold, GLANCE_MS);
       summary = tray.summary;
     }
     const followed = jobs.find((job) => job.id === following?.id && job.link && (following.early || !tray.active.includes(job.id)));

@@ -45,7 +45,12 @@ def select(view: View, name: str, label: str, options: Mapping[str, str], defaul
     """One of many `options`. Read it with `view.choice`."""
     default = next(iter(options)) if default is None else default
     value = _one_of(view, name, options, default)
-    return labelled(label, dbc.Select(id=bound(name, default), value=value, options=as_options(options), size="sm"))
+    return labelled(label, dropdown(bound(name, default), value, options))
+
+
+def dropdown(tie: dict[str, str], value: str, options: Mapping[str, str]) -> dbc.Select:
+    # dbc.Select shows its placeholder, not our option, for the empty value.
+    return dbc.Select(id=tie, value=value, options=as_options(options), placeholder=options.get("", ""), size="sm")
 
 
 def switch(view: View, name: str, label: str, default: bool = False) -> Any:

@@ -31,8 +31,9 @@ def needed(view: View) -> list[Section]:
     blocks += _invitation(view, needs)
     blocks += [_table(scope, needs)] if needs.measured else []
     blocks += [draw.groups_chart(scope, needs)] if needs.groups else []
+    lead = needs.sentence if needs.measured else wording.Said(wording.lead_and_rest(needs.sentence)[0])
     notes = [Text(" ".join(needs.notes[1:]))] if needs.notes[1:] else []
-    return [Section([*notes, *blocks], QUESTION, needs.sentence)]
+    return [Section([*notes, *blocks], QUESTION, lead)]
 
 
 def _invitation(view: View, needs: Needs) -> list[Block]:

@@ -165,7 +165,7 @@ def _table(scope: Scope, found: dict[Run, EnoughTrees]) -> Table:
             one.gain_text,
             wording.seconds_text(one.predict_seconds),
         ]
-        for run, one in found.items()
+        for run, one in sorted(found.items(), key=lambda pair: (pair[0] is not scope.lead, pair[0].stopped_early))
     ]
 
     def data() -> pd.DataFrame:

@@ -19,6 +19,7 @@ HEIGHT, ALONE = 260, 380
 USUAL_TOP = 6
 MOST_CLASSES, MOST_LEVELS, BINS = 4, 12, 36
 Span = tuple[float, float]
+LONG_TICKS = 10_000  # from here they are written as 10k, or they would run together in a narrow card
 
 
 class Line(NamedTuple):
@@ -132,11 +133,12 @@ def _by_level(lines: Sequence[Line], unit: Unit, span: Span | None, height: int)
         trace = marks.dots(effect.tolist(), rows, _hover(line, unit, own), color=colour, size=6 if place else 8)
         trace |= {"name": label(line.series.name, 60), "legendgroup": line.series.name}
         traces.append(trace | ({} if place else {"error_x": marks.whiskers(effect, low, high, colour)}))
+    short = {"tickformat": "~s"} if np.abs(first.effect).max() >= LONG_TICKS else {}
     counts = _grey(x=first.shares[points].tolist(), y=list(range(len(points))), orientation="h", width=0.6, xaxis="x2")
     return figure(
         [counts, *traces],
         height=height,
-        xaxis=unit.axis(domain=[0, 0.84], range=span and list(span), showgrid=True, nticks=6, tickangle=0),
+        xaxis=unit.axis(domain=[0, 0.84], range=span and list(span), showgrid=True, nticks=6, tickangle=0) | short,
         xaxis2={"domain": [0.88, 1], "visible": False, "fixedrange": True},
         yaxis=marks.row_axis([first.values.texts[at] for at in points], 18),
         showlegend=len(lines) > 1,

@@ -159,7 +159,8 @@ def least_width(figure: Figure) -> int:
     layout = figure["layout"]
     if cells.get("type") != "heatmap" or "x" in cells:  # with coordinates, it is a picture of a plane
         return 0
-    columns = np.shape(cells["z"])[1] * (26 if "text" in cells else 14)
+    longest = max((len(text) for row in cells.get("text", ()) for text in row), default=0)
+    columns = np.shape(cells["z"])[1] * (max(26, int(6.5 * longest)) if longest else 14)
     return layout.get("margin", {}).get("l", 76) + columns + (90 if layout["coloraxis"]["showscale"] else 16)
 
 

@@ -35,7 +35,7 @@ def importance_unit(scope: Scope, method: str) -> Unit:
     change = "Rise in MSE" if permuted else "OOB fall in MSE"
     guess = losses(scope.lead, scope.held_out, "baseline") or losses(scope.lead, "test", "baseline")
     if scope.unit.root and guess and guess.mean:
-        return Unit(f"{change}, as a share of the variance", True, scale=1 / guess.mean)
+        return Unit(f"{change} (share of variance)", True, scale=1 / guess.mean)
     return Unit(f"{change} ({scope.target}²)")
 
 

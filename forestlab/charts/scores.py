@@ -196,7 +196,7 @@ def _cloud(points: pd.DataFrame, y: str, colour: str, hover: str) -> dict[str, o
         "mode": "markers",
         "x": points["prediction"].to_numpy(copy=True),
         "y": points[y].to_numpy(copy=True),
-        "customdata": points["row"].to_numpy(copy=True),
+        "customdata": points["row"].to_numpy() + 1,  # pages count rows from 1
         "marker": {"size": 4 if crowded else 6, "color": translucent(colour, 0.35 if crowded else 0.6)},
         "hovertemplate": f"Row %{{customdata}}<br>Predicted %{{x:,.5~r}}<br>{hover} %{{y:,.5~r}}<extra></extra>",
     }

@@ -56,7 +56,7 @@ def _other(validation: Validation) -> Remedy | None:
 
 def _claim(sweep: Sweep, kind: str, column: str, error: float) -> str:
     size = wording.error_text(error, sweep.task)
-    figure = f"an RMSE of {size}" if sweep.task == "regression" else f"{size} error"
+    figure = f"a test {wording.error_word(sweep.task)} of {size}"
     if (own := sweep.metrics.get("recommended_test_error")) is not None:
         figure += f", against {wording.error_text(own, sweep.task)} here"
     if kind == "rows":

@@ -97,6 +97,13 @@ def test_a_test_file_takes_the_place_of_the_split(client, store):
     assert dataset.held_out.sum() == 20
 
 
+def test_a_test_file_without_the_target_is_sent_to_the_predict_page(client):
+    frame = table("classification")
+    train, test = upload(client, csv(frame[:100])), upload(client, csv(frame[100:].drop(columns="outcome")))
+    text = draw(client, f"/new?data=upload:{train}&test={test}&target=outcome").text
+    assert "use the Predict page" in text and "Leave it out" in text and "forestlab predict" not in text
+
+
 def test_a_rerun_orders_only_what_was_changed(client, store, samples):
     stored = f"stored:{samples.classification}"
     assert drafted(client, store, data=stored, trees="20", m="1, 2")[2].arguments == {"id": samples.classification}

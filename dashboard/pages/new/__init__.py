@@ -80,7 +80,7 @@ def heading(view: View) -> Any:
         sweep, problem = draft(view), None
     except ForestlabError as error:
         sweep, problem = None, refusal(error)
-    title, text = "New sweep", "Compare a single tree, bagging and forests on one table."
+    title, text = "New sweep", "Give it a table and a column to predict. Everything else has a default."
     if isinstance(sweep, Stored):
         title = f"Rerun {sweep.sweep.name} with changes"
         text = "Filled in from the stored sweep. The new one is linked to it, and needs no file."
@@ -130,6 +130,8 @@ def target(view: View, sweep: Draft) -> Any:
     except ForestlabError as error:
         undo = {ROLE + name: None for name in view.group(ROLE)}
         reset = [controls.action_button("Reset the roles", "set", undo)] if undo else []
+        if view.text("test") and "--test-file" in str(error):
+            reset = [controls.action_button("Leave it out", "set", {"test": None})]
         return panel(2, "Target", entries(view, sweep, names, *held_out, target=targets), refusal(error, *reset))
     classes = {"": "Mean over classes"} | {name: name for name in profile.classes}
     found = profile.notices_for(sweep.used(), weighted="balanced" in _held(view, sweep, "class_weight"))

@@ -26,11 +26,7 @@ def control(view: View, parameter: Parameter, default: Any, choices: Mapping[str
     choices = choices or _choices(parameter)
     entry: Any
     if choices:
-        # dbc.Select shows its placeholder, not our option, for the empty value.
-        options, empty = controls.as_options(choices), choices.get("", "")
-        entry = dbc.Select(
-            id=tie, value=value if value in choices else "", options=options, placeholder=empty, size="sm"
-        )
+        entry = controls.dropdown(tie, value if value in choices else "", choices)
     else:
         # A change in how the table is read means reading it again, so that waits until the field is left.
         pause = True if parameter.form == "reading" else TYPING_PAUSE_MS
