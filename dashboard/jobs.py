@@ -54,10 +54,9 @@ def _top_features(store: Store, /, *, id: str, top_features: int) -> Order:
     return Order(f"Refit {name} on the top {top_features}", "rerun", {"id": full_id, "top_features": top_features})
 
 
-def _export(store: Store, /, *, id: str, threshold: float | None = None, all_rows: bool = False) -> Order:
+def _export(store: Store, /, *, id: str, cost_ratio: float | None = None) -> Order:
     full_id, name = _identify(store, id)
-    arguments = {"id": full_id, "threshold": threshold, "all_rows": all_rows}
-    return Order(f"Export the model of {name}", "export", arguments)
+    return Order(f"Export the model of {name}", "export", {"id": full_id, "cost_ratio": cost_ratio})
 
 
 def _effects(store: Store, /, *, ids: str, feature: str | None = None, exact: bool = False) -> Order:

@@ -54,11 +54,11 @@ def _effects(*, ids: Sequence[str], **options: Any) -> Any:
     return fl.show(fl.effects(*ids, **options).sweep.effect_jobs[-1].sweep_id)
 
 
-def _export(*, id: str, progress: OnProgress, **options: Any) -> Download:
+def _export(*, id: str, cost_ratio: float | None, progress: OnProgress) -> Download:
     progress(Progress(None, 0, 0, None, "Growing the trees again"))
     with tempfile.TemporaryDirectory(prefix="forestlab-") as scratch:
         path = Path(scratch, "model.zip")
-        model = fl.export(id, path, **options)
+        model = fl.export(fl.show(id, cost_ratio=cost_ratio) if cost_ratio else id, path)
         message = f"The zip holds {model.run_name} and its card. It is also logged as {model.model_uri}."
         return Download(f"forestlab-{model.run_id[:8]}.zip", path.read_bytes(), " ".join([message, *model.notices]))
 

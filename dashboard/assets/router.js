@@ -1,7 +1,7 @@
 // The address is the only state. Links and controls change it, and the `route` store tells the server.
 (() => {
   const main = document.getElementById("main");
-  const FOLLOWING = ["group", "tolerance", "cost_ratio"]; // These go along with the selection from page to page.
+  const FOLLOWING = ["group", "tolerance", "cost_ratio", "class"]; // These go along with the selection from page to page.
   const OF_ONE_TARGET = ["cost_ratio", "class", "by"]; // What was asked of one sweep is not asked of the next.
   const touched = new Set(); // The controls that the visitor has used on this visit.
   let visit = 0; // Goes up when the whole page has to be drawn, controls included.

@@ -12,16 +12,17 @@ from forestlab.wording import count
 from .. import workspace
 from ..options import by_label
 from .controls import action_button, job_button, link_button, upload_button
+from .costs import asked_cost
 from .view import View
 
 Tone = Literal["info", "good", "warning", "danger"]
 STATUS_TONES = {"running": "info", "failed": "danger", "interrupted": "warning"}
 RERUN_KINDS = {"repeat": "rerun", "variation": "variation", "reveal": "revealed", "top_features": "top features"}
+HOW_WELL, WHAT_DRIVES, WHICH_SETTINGS = "Does it predict well?", "What drives it?", "Which settings?"
 QUESTIONS = {
-    "How many trees?": "The size beyond which more trees no longer pay, at a tolerance that you choose.",
-    "Which m?": "The numbers of features per split that cannot be told from the best one.",
-    "Which features?": "Rankings by several methods, with their spread, and what is only noise.",
-    "Does the forest win?": "Paired tests against bagging, a single tree and always guessing.",
+    HOW_WELL: "A forest's error on rows that it never saw, against bagging, one tree, a linear model and boosting.",
+    WHAT_DRIVES: "The features that matter, in which direction, and the reasons for any one prediction.",
+    WHICH_SETTINGS: "How many trees are enough, and how many features each split should choose from.",
 }
 
 
@@ -83,17 +84,22 @@ def tags(sweep: Sweep) -> list[html.Span]:
     return [html.Span(text, className=f"tag tag-{tone}") for text, tone in marks(sweep)]
 
 
-def export_button(item_id: str, label: str = "Export model", *, primary: bool = False, **options: Any) -> Any:
-    """The tray then offers what `export -o` writes, as a zip. `options` are those of the export order."""
+def export_arguments(view: View, item: Sweep | Run) -> dict[str, Any]:
+    runs = [item] if isinstance(item, Run) else view.store.runs([item.sweep_id])
+    return {"id": item.id} | ({"cost_ratio": ratio} if runs and (ratio := asked_cost(view, runs[0])) else {})
+
+
+def export_button(view: View, item: Sweep | Run, label: str = "Export model") -> Any:
+    """The tray then offers what `export -o` writes, as a zip."""
     title = "A zip with the model, its requirements and a one-page card. For a sweep, the recommended run's"
-    return job_button(label, "export", primary=primary, title=title, id=item_id, **options)
+    return job_button(label, "export", title=title, **export_arguments(view, item))
 
 
 def rerun_buttons(view: View, item: Sweep | Run) -> list[Any]:
     buttons = [
         job_button("Rerun", "rerun", title="Repeat from the stored data, and check that the numbers match", id=item.id),
         link_button("Rerun with changes", f"/new?data=stored:{item.id}"),
-        export_button(item.id),
+        export_button(view, item),
     ]
     if address := view.mlflow_link(item):
         buttons.append(link_button("MLflow ↗", address, target="_blank", rel="noopener"))

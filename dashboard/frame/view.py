@@ -125,13 +125,17 @@ class View:
         self.read.add(prefix + ANY)
         return self._group(prefix)
 
+    def costs(self) -> dict[str, str]:
+        """What the address says of the cost of a miss, for a link to carry on."""
+        return {name: text for name in ("cost_ratio", "class") if (text := self.text(name))}
+
     def link(self, path: str, chosen: Iterable[Sweep | Run] | None = None, **values: object) -> str:
         """The address of a page, with the present selection or with `chosen`. Use it as an `html.A`'s href."""
         kept = {"runs": self.selection.text if chosen is None else selection.encode(chosen)}
         if chosen is None and path != "/new":  # The form has options of these names. See also assets/router.js.
             kept["tolerance"] = self.text("tolerance")
             if str(values.get("group", 0)) == self.text("group", "0"):
-                kept["cost_ratio"] = self.text("cost_ratio")
+                kept |= self.costs()
         query = urlencode({name: text for name, text in kept.items() if text} | values, safe=",")
         return f"{path}?{query}" if query else path
 

@@ -1,11 +1,13 @@
-"""In which direction? The prediction along each leading feature, with runs laid over each other, and interactions."""
+"""In which direction? The prediction along each leading feature, its spread over rows, and interactions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from forestlab import wording
 from forestlab.charts import effects as draw
+from forestlab.charts.reasons import swarm_chart
 from forestlab.charts.scope import Scope, Width
 from forestlab.conclusions.effects import WHICH_WAY, RunEffects
 from forestlab.kinds import OUTSIDE
@@ -17,6 +19,7 @@ from ..frame import controls
 from ..frame.view import Page, View
 from .scope import chosen_run, run_select, scope_of, switcher
 from .sides import each_side
+from .waiting import awaited, held_model, patient
 
 MOST_TOP, MOST_RUNS, MOST_OFFERED = 30, 8, 500
 SMALL = 190  # pixels
@@ -170,4 +173,36 @@ def interactions(view: View) -> list[Section]:
     return [Section([*halves, note], "Do features interact?", found.interaction_lead)]
 
 
-PAGE = Page(path="/effects", title="Effects", sections=[switcher, answer, toolbar, curves, more, interactions])
+def _has_reasons(view: View) -> bool:
+    """The report has no single rows in it."""
+    return not view.printed and (run := _choice(view).run).kind.has_trees and _can_be_measured(run)
+
+
+@content
+def reasons_heading(view: View) -> list[Section]:
+    lead = "SHAP values give each feature's part in each row's prediction. They need the trees to be grown again."
+    return [Section([], "How does it differ from row to row?", lead)] if _has_reasons(view) else []
+
+
+def reasons_toolbar(view: View) -> Any:
+    return controls.toolbar(controls.switch(view, "shap", "Show the SHAP summary")) if _has_reasons(view) else None
+
+
+@content
+@patient
+def many_rows(view: View) -> list[Section]:
+    if not (view.flag("shap") and _has_reasons(view)):
+        return []
+    from forestlab.models.reasons import of_sample
+
+    choice = _choice(view)
+    label = _classes(choice.run).get(view.text("class"))
+    text, work = "Working out the reasons over many rows…", partial(of_sample, held_model(view, choice.run), label)
+    return [Section([swarm_chart(awaited(view, text, (choice.run.run_id, "sample", label), 0, work))])]
+
+
+PAGE = Page(
+    path="/effects",
+    title="Effects",
+    sections=[switcher, answer, toolbar, curves, more, reasons_heading, reasons_toolbar, many_rows, interactions],
+)

@@ -1,4 +1,4 @@
-"""Where the report's model fails, found without a reader to choose a column."""
+"""Where a model fails, found without anyone choosing a column."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -13,7 +13,7 @@ from forestlab.store import Store
 from forestlab.sweeps.subgroups import subgroups
 from forestlab.wording import count
 
-from ..components.blocks import Headline, Section, Width
+from ..components.blocks import Block, Headline, Section, Width
 from ..components.content import content
 from ..frame.view import View
 from .mistakes import threshold
@@ -33,23 +33,28 @@ def _by(store: Store, run: Run, names: tuple[str, ...]) -> list[Subgroups]:
     return found
 
 
-def _searched(view: View, scope: Scope) -> list[Subgroups]:
-    used = scope.lead.sweep.details.features
+def _searched(view: View, scope: Scope, run: Run) -> list[Subgroups]:
+    used = run.sweep.details.features
     leaders = [name for name in scope.conclusions.top_features if name in used] or used
-    return _by(view.store, scope.lead, tuple(leaders[:SEARCHED]))
+    return _by(view.store, run, tuple(leaders[:SEARCHED]))
 
 
 def sentence(view: View, scope: Scope) -> str:
-    return failings(scope.lead, _searched(view, scope), threshold(view, scope, scope.lead))
+    return failings(scope.lead, _searched(view, scope, scope.lead), threshold(view, scope, scope.lead))
+
+
+def blocks(view: View, run: Run, question: str = "") -> list[Block]:
+    scope = scope_of(view)
+    searched = _searched(view, scope, run)
+    spots = weak_spots(searched)[:DRAWN]
+    width: Width = "half" if len(spots) > 1 else "full"
+    charts = [replace(subgroup_chart(scope, one), key=f"weak-spot-{k}", width=width) for k, one in enumerate(spots)]
+    search = f"Errors were compared along {count(len(searched), 'leading feature')}, and the tests allow for that."
+    said = failings(run, searched, threshold(view, scope, run))
+    return [Headline(said, question, [search] if searched else []), *charts]
 
 
 @content
 @each_side
 def answer(view: View) -> list[Section]:
-    scope = scope_of(view)
-    searched = _searched(view, scope)
-    spots = weak_spots(searched)[:DRAWN]
-    width: Width = "half" if len(spots) > 1 else "full"
-    charts = [replace(subgroup_chart(scope, one), key=f"weak-spot-{k}", width=width) for k, one in enumerate(spots)]
-    search = f"Errors were compared along {count(len(searched), 'leading feature')}, and the tests allow for that."
-    return [Section([Headline(sentence(view, scope), WHERE_IT_FAILS, [search] if searched else []), *charts])]
+    return [Section(blocks(view, scope_of(view).lead, WHERE_IT_FAILS))]

@@ -13,7 +13,9 @@ def final_model(view: View, run: Run, page: str = "/run") -> list[Callout]:
     view.all_sweeps()  # so that the section is drawn again when the refit ends
 
     def link(label: str, other: Run | None) -> tuple[str, str] | None:
-        return (label, view.link(page, [other.sweep], run=other.run_id[:8])) if other and not other.deleted else None
+        if other is None or other.deleted:
+            return None
+        return label, view.link(page, [other.sweep], run=other.run_id[:8], **view.costs())
 
     store, said = view.store, final.model_sentence(run)
     if run.sweep.all_rows_of:

@@ -19,12 +19,12 @@ from forestlab.wording import Said
 from ..components.blocks import Block, Button, Callout, Cell, Estimate, Section, Table, Text
 from ..components.content import content
 from ..frame import controls
+from ..frame.costs import COST_LIMITS
+from ..frame.sweep_parts import export_arguments
 from ..frame.view import View
 from . import intervals
-from .scope import chosen_run, run_select, scope_of
+from .scope import chosen_run, predict_link, run_select, scope_of
 from .sides import each_side
-
-COST_LIMITS = 0.001, 100_000
 
 
 def _classes(run: Run) -> tuple[dict[str, str], str]:
@@ -123,7 +123,7 @@ def threshold(view: View, scope: Scope, run: Run) -> Threshold | None:
     return choose_threshold(run, cost_ratio, label if label in run.sweep.profile.classes else None)
 
 
-def _in_use(found: Threshold) -> Block:
+def _in_use(view: View, found: Threshold) -> Block:
     """Whether `predict` decides this way, and if not, how to make it."""
     run, own = found.run, positive_class(found.run)
     if (found.cost_ratio, found.positive) == (run.sweep.details.cost_ratio, own):
@@ -131,21 +131,22 @@ def _in_use(found: Threshold) -> Block:
     assert found.threshold is not None
     threshold = min(max(found.threshold if found.positive == own else 1 - found.threshold, 0), 1)
     how = f"forestlab predict {run.run_id[:8]} FILE --threshold {threshold:.6g}"
-    button = Button("Export with this threshold", "export", {"id": run.run_id, "threshold": threshold})
-    return Callout(f"To decide this way: {how}", title="This is not the model's own rule.", button=button)
+    button = Button("Export with this threshold", "export", export_arguments(view, run))
+    text = f"To decide this way: {how}" if view.printed else "Predict and Export follow it while the cost is typed."
+    return Callout(text, title="This is not the model's own rule.", button=button, link=predict_link(view, run))
 
 
-def cost_box(view: View) -> Any:
+def cost_controls(view: View) -> list[Any]:
     scope, (low, high) = scope_of(view), COST_LIMITS
+    if not _two_classes(scope):
+        return []
     title, usual = "False alarms that one missed positive is worth", scope.lead.sweep.details.cost_ratio
     box = controls.number(view, "cost_ratio", title, usual, min=low, max=high, placeholder="such as 5")
-    return box if _two_classes(scope) else None
+    return [controls.select(view, "class", "Positive class", *_classes(scope.lead)), box]
 
 
 def cost_toolbar(view: View) -> Any:
-    if (box := cost_box(view)) is None:
-        return None
-    return controls.toolbar(controls.select(view, "class", "Positive class", *_classes(scope_of(view).lead)), box)
+    return controls.toolbar(*found) if (found := cost_controls(view)) else None
 
 
 @content
@@ -179,4 +180,4 @@ def costs(view: View) -> list[Section]:
     header = ["Rows", "Threshold", "Missed", "False alarms", "Recall", "Precision", "Cost"]
     caption = "Counts are means over repeats, and cost is per 100 rows."
     table = Table("outcomes", "What each threshold gives", header, rows, outcomes.copy, caption=caption, width="half")
-    return [Section([Text(found.sentence), _in_use(found), chart, table, *confusion])]
+    return [Section([Text(found.sentence), _in_use(view, found), chart, table, *confusion])]

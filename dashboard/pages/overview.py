@@ -12,7 +12,7 @@ from forestlab.charts.mistakes import confusion_chart
 from forestlab.charts.rankings import ranking_chart
 from forestlab.charts.scores import residual_charts
 from forestlab.charts.sides import m_chart, moves_chart
-from forestlab.conclusions import Conclusions, enough_trees, residuals
+from forestlab.conclusions import enough_trees, residuals
 from forestlab.conclusions.held_out import telling_part
 from forestlab.conclusions.needs import QUESTION as NEEDED
 from forestlab.conclusions.quality import HOW_GOOD, quality
@@ -28,14 +28,14 @@ from ..components.content import content
 from ..frame import sweep_parts
 from ..frame.markup import rendered
 from ..frame.selection import home_of
+from ..frame.sweep_parts import HOW_WELL, WHAT_DRIVES, WHICH_SETTINGS
 from ..frame.view import Page, View
 from ..options import rerun_link
-from . import effects, features, trajectories, tuning, verdict
+from . import effects, features, mistakes, trajectories, tuning, verdict
 from .footing import footings
 from .scope import GROUP, Scope, history, scopes
 from .sides import of_each, what_differs
 
-HOW_WELL, WHAT_DRIVES, WHICH_SETTINGS = "Does it predict well?", "What drives it?", "Which settings?"
 HEIGHT, CLASS_HEIGHT = 230, 40
 LEADERS = 7
 RECENT = 8
@@ -58,7 +58,7 @@ def _m(scope: Scope, _: View) -> Glance:
     if len(scope.sides) > 1:
         return sentence, m_chart(scope, HEIGHT)
     found = tuning.m_tuning(scope)
-    return sentence, tuning.setting_chart(scope, found, height=HEIGHT) if found else None
+    return sentence, tuning.setting_chart(scope, found, height=HEIGHT) if found and found.runs[1:] else None
 
 
 def _features(scope: Scope, _: View) -> Glance:
@@ -125,9 +125,9 @@ class Cards:
         directions = effects.glance(self.scope, self.link("effects"), f"-{self.index + 1}")
         return [replace(self.card("features"), width="half" if directions else "full"), *directions]
 
-    def leads(self, question: str, page: str, sentence: Callable[[Conclusions], str | None]) -> list[Note]:
+    def leads(self, question: str, page: str, sentence: Callable[[Scope], str | None]) -> list[Note]:
         """An answer that only some sweeps have, by its lead alone."""
-        sides = self.scope.conclusions.sides
+        sides = self.scope.sides
         said = {label: text for label, side in sides.items() if (text := sentence(side))}
         return [Note(question, Said(together(said, len(sides)).lead), link=self.link(page))] if said else []
 
@@ -137,16 +137,16 @@ def cards_of(view: View) -> list[Cards]:
     return [Cards(view, scope, index, scope.title if found[1:] else "") for index, scope in enumerate(found)]
 
 
-def _threshold(side: Conclusions) -> str | None:
-    return side.threshold.sentence if side.threshold else None
+def _threshold(view: View, side: Scope) -> str | None:
+    return found.sentence if (found := mistakes.threshold(view, side, side.lead)) else None
 
 
-def _needed(side: Conclusions) -> str | None:
-    return side.needs.sentence if side.needs and side.needs.measured else None
+def _needed(side: Scope) -> str | None:
+    return needs.sentence if (needs := side.conclusions.needs) and needs.measured else None
 
 
-def _setting(name: str, side: Conclusions) -> str | None:
-    return side.tuning[name].sentence if name in side.tuning else None
+def _setting(name: str, side: Scope) -> str | None:
+    return found.sentence if (found := side.conclusions.tuning.get(name)) else None
 
 
 def _by_question(own: Cards) -> list[Section]:
@@ -158,7 +158,7 @@ def _by_question(own: Cards) -> list[Section]:
         note for name in names for note in own.leads(f"Which {SETTINGS[name].term}?", "tuning", partial(_setting, name))
     ]
     return [
-        Section([good, real, *own.leads("Which threshold?", "verdict", _threshold)], HOW_WELL),
+        Section([good, real, *own.leads("Which threshold?", "verdict", partial(_threshold, own.view))], HOW_WELL),
         Section([*own.drivers(), *own.leads(NEEDED, "features", _needed)], WHAT_DRIVES),
         Section([own.card("trajectories"), own.card("tuning"), *others], WHICH_SETTINGS),
     ]

@@ -1,11 +1,10 @@
-"""The Verdict page's worst mistakes, with the reasons for any of them and for many rows."""
+"""The Verdict page's worst mistakes, with the reasons for any of them."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any, cast
 
 from forestlab import wording
-from forestlab.charts.reasons import swarm_chart, waterfall_chart
+from forestlab.charts.reasons import waterfall_chart
 from forestlab.charts.scope import part_names
 from forestlab.conclusions import Part
 from forestlab.conclusions.reasons import has_test_file, mistaken_parts, worst_mistakes
@@ -16,7 +15,7 @@ from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
 from .scope import GROUP, chosen_run, scope_of
-from .waiting import NotYet, awaited, held_model, once_ready, patient
+from .waiting import NotYet, held_model
 
 
 def _parts(view: View) -> tuple[Run, list[Part]]:
@@ -75,7 +74,7 @@ def mistakes(view: View) -> list[Section]:
     part = cast(Part, view.choice("mistaken", parts))
     rows = [str(row + 1) for row in worst_mistakes(run, part)["row"]]
     row = int(view.choice("why", rows)) - 1 if view.text("why") and run.kind.has_trees else None
-    lead = "Choose “Why?” beside a row to see what each feature adds to its prediction, and to many others."
+    lead = "Choose “Why?” beside a row to see what each feature adds to its prediction."
     if not run.kind.has_trees:
         lead = f"Reasons come from the splits of a tree, bagging or a forest, and {run.name} is none of those."
     try:
@@ -83,18 +82,3 @@ def mistakes(view: View) -> list[Section]:
     except NotYet as waiting:
         beside = replace(waiting.block, width="half")
     return [Section([_table(view, run, part, row), beside])]
-
-
-@content
-@patient
-def many_rows(view: View) -> list[Section]:
-    run, parts = _parts(view)
-    if not (parts and view.text("why") and run.kind.has_trees):
-        return []
-    from forestlab.models.reasons import of_sample
-
-    if (model := once_ready(partial(held_model, run=run))(view)) is None:
-        return []
-    label = {str(k): name for k, name in enumerate(run.sweep.profile.classes)}.get(view.text("class"))
-    text, work = "Working out the reasons over many rows…", partial(of_sample, model, label)
-    return [Section([swarm_chart(awaited(view, text, (run.run_id, "sample", label), 0, work))])]

@@ -100,3 +100,7 @@ def chosen_run(view: View, scope: Scope) -> Run:
     """The run that `run_select` names."""
     prefix = view.text("run")
     return next((run for run in scope.runs if run.run_id[:8] == prefix), scope.lead)
+
+
+def predict_link(view: View, run: Run) -> tuple[str, str]:
+    return "Predict with it", view.link("/predict", group=view.text(GROUP, "0"), run=run.run_id[:8])

@@ -14,6 +14,7 @@ from ..components.blocks import Badge, Callout, Cell, Section, Table, Text
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
+from . import failings
 from .mistakes import interval_cell
 from .scope import chosen_run, scope_of
 from .sides import each_side
@@ -37,7 +38,8 @@ def toolbar(view: View) -> Any:
         return None
     names = [*list(known)[:MOST_OFFERED], *filter(None, [view.query.get("by")])]
     options = {"": "Choose a column"} | {name: name for name in names}
-    return controls.toolbar(controls.select(view, "by", "Errors by", options))
+    search = controls.switch(view, "spots", "Search the leading features")
+    return controls.toolbar(controls.select(view, "by", "Errors by", options), search)
 
 
 @content
@@ -61,3 +63,9 @@ def answer(view: View) -> list[Section]:
     rows, caption = list(map(cells, found.table.to_dict("records"))), found.baseline_note
     table = Table("subgroup-table", "Each subgroup", header, rows, found.table.copy, caption=caption, width="half")
     return [Section([Text(found.sentence), subgroup_chart(scope, found), table])]
+
+
+@content
+@each_side
+def weak_spots(view: View) -> list[Section]:
+    return [Section(failings.blocks(view, chosen_run(view, scope_of(view))))] if view.flag("spots") else []

@@ -18,9 +18,10 @@ from forestlab.conclusions.validation import counted
 from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table
 from ..components.content import content
 from ..frame import controls
+from ..frame.sweep_parts import export_arguments
 from ..frame.view import Page, View
 from . import mistakes, reasons, subgroups
-from .scope import groups, history, scope_of, switcher
+from .scope import groups, history, predict_link, scope_of, switcher
 from .sides import each_side
 from .tuning import p_value
 
@@ -39,16 +40,18 @@ def _verdict(view: View) -> tuple[Scope, Verdict]:
 def answer(view: View) -> list[Section]:
     scope, verdict = _verdict(view)
     headline = Headline(verdict.sentence, QUESTION, verdict.notes)
-    uses = [block for side in verdict.sides.values() for block in _how_to_use(side)]
+    uses = [block for side in verdict.sides.values() for block in _how_to_use(view, side)]
     return [Section([headline, *uses, *_reveals(view, scope), *history(view, scope, "all_rows", "reveal")])]
 
 
-def _how_to_use(verdict: Verdict) -> list[Block]:
+def _how_to_use(view: View, verdict: Verdict) -> list[Block]:
     if verdict.advice is None or (run_id := verdict.advice.run_to_use) is None:
         return []
-    text = f"Export it as a scikit-learn model, or score a file with: forestlab predict {run_id[:8]} FILE"
-    button = Button("Export model", "export", {"id": run_id})
-    return [Callout(text, title=f"To use {verdict.labels[run_id]}.", button=button)]
+    run = verdict.advice.run
+    command = f" with: forestlab predict {run_id[:8]} FILE" if view.printed else "."
+    text, title = f"Export it as a scikit-learn model, or score a file{command}", f"To use {verdict.labels[run_id]}."
+    button = Button("Export model", "export", export_arguments(view, run))
+    return [Callout(text, title=title, button=button, link=predict_link(view, run))]
 
 
 def _reveals(view: View, scope: Scope) -> list[Block]:
@@ -187,7 +190,7 @@ PAGE = Page(
     sections=[
         *(switcher, answer, toolbar, comparison),
         *(mistakes.toolbar, errors, mistakes.cost_toolbar, mistakes.costs),
-        *(subgroups.heading, subgroups.toolbar, subgroups.answer),
-        *(reasons.heading, reasons.toolbar, reasons.mistakes, reasons.many_rows),
+        *(subgroups.heading, subgroups.toolbar, subgroups.answer, subgroups.weak_spots),
+        *(reasons.heading, reasons.toolbar, reasons.mistakes),
     ],
 )

@@ -110,7 +110,7 @@ def test_every_section_of_every_page_draws(page, serve, samples, store, tmp_path
     token = page.request.post(f"{site}/api/uploads?name=rows.csv", data=rows).json()["token"]
     (tmp_path / token).mkdir()
     (tmp_path / token / "rows.csv").write_text(rows)
-    for address in (f"/predict?file={token}", "/verdict?why=1"):
+    for address in (f"/predict?file={token}", "/verdict?why=1&spots=1", "/effects?shap=1"):
         visit(page, f"{site}{address}&runs={samples.regression}")
         drawn.update(drawn_sections(page, store))
     declared = {(one.path, section) for one in PAGES for section in one.sections}

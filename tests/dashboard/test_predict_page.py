@@ -168,7 +168,6 @@ def test_a_worst_mistake_has_its_waterfall_on_verdict(client, store, samples, pa
     assert "card-waterfall" not in settled(client, address).text
     drawn = settled(client, address, why=mistakes["row"][2] + 1)
     assert ("left it out of their bags" in words(drawn)) == (part == "oob")
-    assert "card-reasons" in drawn.text
     found = client.get(f"/csv?{address.partition('?')[2]}&why={mistakes['row'][2] + 1}&page=/verdict&chart=waterfall")
     steps = pd.read_csv(io.BytesIO(found.data), encoding="utf-8-sig")
     assert steps["base"][0] + steps["shap"].sum() == pytest.approx(mistakes["prediction"][2])

@@ -163,4 +163,5 @@ def test_the_verdict_page_and_the_report_say_how_to_use_the_winner(prices):
     view, linear = View(prices.store, f"runs={prices.sweep_id}"), named(prices.runs, "linear")
     headline, how, *_ = next(page_sections(verdict_page.PAGE, view)).blocks
     assert headline.sentence.startswith("A linear model is better") and how.button.arguments == {"id": linear.run_id}
+    assert how.link[1].startswith("/predict?") and how.link[1].endswith(f"run={linear.run_id[:8]}")
     assert f"forestlab predict {linear.run_id[:8]} FILE" in render_report(view)

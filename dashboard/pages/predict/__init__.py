@@ -45,14 +45,13 @@ def heading(view: View) -> list[Section]:
 def toolbar(view: View) -> Any:
     scope = scope_of(view)
     level = controls.segmented(view, "level", "Interval", LEVELS, USUAL) if scope.task == "regression" else None
-    return controls.toolbar(run_select(view, scope), level, mistakes.cost_box(view))
+    return controls.toolbar(run_select(view, scope), level, *mistakes.cost_controls(view))
 
 
 def export(view: View) -> Any:
-    asked = choices_of(view)
-    options: dict[str, Any] = {"threshold": asked.decision.threshold} if asked.decision else {}
-    button = sweep_parts.export_button(asked.run.run_id, "Export this run", **options)
-    return None if asked.run.kind is OUTSIDE else html.Div(button, className="actions hand-over")
+    run = choices_of(view).run
+    button = sweep_parts.export_button(view, run, "Export this run")
+    return None if run.kind is OUTSIDE else html.Div(button, className="actions hand-over")
 
 
 def _setup(app: Dash, _: Store) -> None:

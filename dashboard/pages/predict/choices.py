@@ -14,8 +14,8 @@ from forestlab.models.decision import Decision, decision_for
 from forestlab.records import Run
 from forestlab.sweeps.result import SweepResult
 
+from ...frame.costs import asked_cost
 from ...frame.view import View
-from ..mistakes import COST_LIMITS
 from ..scope import chosen_run, scope_of
 
 if TYPE_CHECKING:
@@ -54,7 +54,6 @@ class Choices:
 def choices_of(view: View) -> Choices:
     run = chosen_run(view, scope_of(view))
     classes = run.sweep.profile.classes
-    cost_ratio = view.number("cost_ratio", *COST_LIMITS) if len(classes) == 2 else None
-    result = SweepResult(run.sweep, [run], view.store, cost_ratio=cost_ratio)
+    result = SweepResult(run.sweep, [run], view.store, cost_ratio=asked_cost(view, run))
     level = None if classes else float(view.choice("level", LEVELS, USUAL))
     return Choices(run, result, decision_for(run, None, result), level)

@@ -33,7 +33,7 @@ ROWS_A_PAGE = 50
 REASONS_A_ROW = 3
 MOST_WORK = 3 * 10**9  # rows × splits. Beyond this, the page explains the rows that it shows and a job the rest.
 COPIES = 10  # of a file's bytes that its rows take in memory, roughly
-ASKING = ("group", "run", "file", "level", "cost_ratio")  # what in the address a download depends on
+ASKING = ("group", "run", "file", "level", "cost_ratio", "class")  # what in the address a download depends on
 routes = Blueprint("predict", __name__, url_prefix="/api")
 
 
