@@ -7,7 +7,10 @@ import dash_bootstrap_components as dbc
 import pandas as pd
 from dash import html
 
-from forestlab.charts import model, tuning
+from forestlab.charts import tuning
+from forestlab.charts.regions import regions_figure
+from forestlab.charts.theme import class_swatches
+from forestlab.charts.tree import Node, rules_frame, unfold
 from forestlab.conclusions.held_out import damage, held_out_part
 from forestlab.errors import ForestlabError
 from forestlab.kinds import OUTSIDE
@@ -231,7 +234,7 @@ def drawing(view: View) -> Any:
     run = _single_tree(view)
     if not run:
         return None
-    return rendered("tree.html", root=_root(view, run), legend=model.class_swatches(run.sweep.profile.classes))
+    return rendered("tree.html", root=_root(view, run), legend=class_swatches(run.sweep.profile.classes))
 
 
 @content
@@ -249,7 +252,7 @@ def rules(view: View) -> list[Section]:
             [end.rule.short, end.prediction, *([f"{end.purity:.0%}"] if classes else []), f"{end.rows:,}"]
             for end in ends
         ],
-        lambda: model.rules_frame(ends),
+        lambda: rules_frame(ends),
         caption=f"{count(len(ends), 'rule')} at this depth. Each training row meets exactly one.",
         text_columns=2,
     )
@@ -267,7 +270,7 @@ def charts(view: View) -> list[Section]:
         blocks.append(replace(tuning.pruning_chart(run), width=width))
     if "regions" in run.tables:
         regions = run.table("regions")
-        figure, legend = model.regions_figure(regions, run.sweep.table("points"), run.sweep.details)
+        figure, legend = regions_figure(regions, run.sweep.table("points"), run.sweep.details)
         caption = "What the first repeat predicts all over the plane, with the rows themselves on top."
         blocks.append(
             Chart("regions", "Decision regions", figure, lambda: regions, caption=caption, legend=legend, width=width)
@@ -280,9 +283,9 @@ def _single_tree(view: View) -> Run | None:
     return run if run and run.kind.is_one_tree else None
 
 
-def _root(view: View, run: Run) -> model.Node:
+def _root(view: View, run: Run) -> Node:
     depth = int(view.choice("depth", DEPTHS, DEFAULT_DEPTH))
-    return model.unfold(run.table("nodes"), run.sweep.profile, depth, weighted=bool(run.settings.class_weight))
+    return unfold(run.table("nodes"), run.sweep.profile, depth, weighted=bool(run.settings.class_weight))
 
 
 def toolbar(view: View) -> Any:

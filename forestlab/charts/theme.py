@@ -23,6 +23,7 @@ SIDE_COLOURS = (ACCENT, "#e07b00", "#009e73", "#cc5fa0", "#8a6fd1", "#a89c00", "
 GREEN, VIOLET = CATEGORY_COLOURS[2], CATEGORY_COLOURS[7]  # no kind that a sweep fits has these
 WARNING = CATEGORY_COLOURS[5]
 DASHES = ("solid", "dash", "dot")
+MOST_LEGEND_CLASSES = 30
 FEW_ALIKE = 4
 # Where colour tells the sweep, these tell the model: how much lighter it is, and its line.
 KIND_LOOKS = {
@@ -131,6 +132,14 @@ def scale_colour(position: float) -> str:
     place = position * (len(M_SCALE) - 1)
     index = min(int(place), len(M_SCALE) - 2)
     return _blend(M_SCALE[index], M_SCALE[index + 1], place - index)
+
+
+def class_colour(code: int) -> str:
+    return CATEGORY_COLOURS[code % len(CATEGORY_COLOURS)]
+
+
+def class_swatches(classes: Sequence[str]) -> list[Swatch]:
+    return [Swatch(name, class_colour(code)) for code, name in enumerate(classes[:MOST_LEGEND_CLASSES])]
 
 
 def side_colour(run: Run) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.calibration import fit_runs
+from benchmarks.harness import fit_runs
 from forestlab import wording
 from forestlab.charts import marks
 from forestlab.charts.curves import REST, curves_chart

@@ -6,7 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from forestlab.charts.model import Span, regions_figure, unfold, value_text
+from forestlab.charts.regions import regions_figure
+from forestlab.charts.tree import Span, unfold
 from forestlab.charts.tuning import pruning_chart
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.jobs import place
@@ -15,6 +16,7 @@ from forestlab.dashboard.worker import WORK
 from forestlab.data.dataset import decode
 from forestlab.data.splitting import split
 from forestlab.profile import Column
+from forestlab.splits import value_text
 from tests.dashboard.driving import draw
 from tests.dashboard.samples import HOSTILE_FEATURES
 

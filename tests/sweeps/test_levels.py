@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import forestlab as fl
-from forestlab.charts.model import rules_frame, unfold
+from forestlab.charts.tree import rules_frame, unfold
 from forestlab.data.bands import band_order
 from forestlab.data.loading import load, reload
 from forestlab.errors import ForestlabError

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from forestlab.charts.marks import Unit
-from forestlab.charts.model import regions_figure
+from forestlab.charts.regions import regions_figure
 from forestlab.charts.theme import ACCENT, MUTED
 from forestlab.records import SweepDetails
 from forestlab.studies.record import StudyResult
