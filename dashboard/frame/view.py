@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlencode
 from dash import Dash
 from flask import request
 
+from forestlab.io.sources import Source
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
 
@@ -52,14 +53,14 @@ class View:
         touch: bool = False,
         printed: bool = False,
         waits: bool = False,
-        files: Sequence[str] = (),
+        files: Sequence[Source] = (),
     ) -> None:
         self.store = store
         self.mlflow = mlflow  # whether there is an MLflow UI to link to
         self.touch = touch  # whether the visitor points with a finger
         self.printed = printed  # whether it is for the report, which has no controls
         self.waits = waits  # whether it is for a download, which cannot `ask_again`
-        self.files = tuple(files)  # the original tables, which only the command line can name, and never an address
+        self.files = tuple(files)  # the original tables, which only a command or a call can name, never an address
         self._theme = "dark" if dark else "light"
         self.query: Mapping[str, str] = dict(parse_qsl(search.removeprefix("?"), keep_blank_values=True))
         self.read: set[str] = set()

@@ -104,9 +104,7 @@ def _residuals(scope: Scope, run: Run, part: Part) -> list[Block]:
     found = residuals(run, part)
     if found is None:
         return []
-    rows = f"{found.rows:,} {wording.PART_NAMES[part]} rows"
-    rows = rows if len(found.points) == found.rows else f"a sample of {len(found.points):,} of {rows}"
-    subject = f"{scope.names[run.run_id]}{', first repeat' if run.repeats > 1 else ''}, on {rows}."
+    subject = draw.residual_subject(scope, run, part, found)
     return [Text(found.sentence), *draw.residual_charts(found, scope.target, scope.colours[run.run_id], subject)]
 
 

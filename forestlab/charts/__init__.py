@@ -199,7 +199,7 @@ def _threshold(
     if rule.threshold is None:
         raise ForestlabError(rule.sentence)
     chart = scores.cost_chart(rule.table, held_out_part(chosen), rule.threshold, scope.colours[chosen.run_id])
-    return replace(chart, lead=rule.sentence)
+    return replace(chart, lead=rule.sentence, caption="Cost is counted in false alarms.")
 
 
 def _rates(
@@ -207,9 +207,9 @@ def _rates(
 ) -> Chart:
     """The run beside those that it is set against in the verdict."""
     chosen = _classifier(scope, run)
-    runs, label = [chosen, *scope.conclusions.verdict.runs], positive_class(chosen, positive)
-    charts = {chart.key: chart for chart in scores.rate_charts(scope, runs, _part(chosen, rows), label)}
-    return _drawn(charts.get(key), scores.UNSCORED)
+    runs, part = [chosen, *scope.conclusions.verdict.runs], _part(chosen, rows)
+    charts = {chart.key: chart for chart in scores.rate_charts(scope, runs, part, positive_class(chosen, positive))}
+    return replace(_drawn(charts.get(key), scores.UNSCORED), lead=f"On the {wording.PART_NAMES[part]} rows.")
 
 
 def _residuals(key: str, scope: Scope, rows: str | None = None, run: str | None = None) -> Chart:

@@ -50,6 +50,14 @@ class Store:
     def __repr__(self) -> str:
         return f"Store({self.location!r})"
 
+    @property
+    def is_default(self) -> bool:
+        """Whether a call that names no store reaches this one."""
+        try:
+            return self.address == locate(None)
+        except ForestlabError:
+            return False
+
     def prepare(self) -> None:
         """Import MLflow and create or reach the store, so that the first write need not."""
         self._catalog.entries()  # refuses a newer format before anything is written

@@ -225,11 +225,11 @@ class SweepResult:
         lines += [textwrap.fill(str(each), WIDTH) for each in self.footings]
         lines += [textwrap.fill(f"! {notice}", WIDTH, subsequent_indent="  ") for notice in self.notices]
         above, below = self.answers_around_table
-        lines += map(_plain_answer, above)
+        lines += map(self._plain_answer, above)
         if self.runs:
             header, rows, footnote = cells(self.runs, self.conclusions)
             lines += ["", *_aligned(header, rows), footnote]
-        lines += map(_plain_answer, below)
+        lines += map(self._plain_answer, below)
         for found in self.by_subgroup:
             lines += ["", textwrap.fill(f"{found.question} {found.sentence}", WIDTH), *_aligned(*table_cells(found))]
         return "\n".join([*lines, *(textwrap.fill(line, WIDTH) for line in self.study_summary)])
@@ -246,12 +246,12 @@ class SweepResult:
             for notice in self.notices
         ]
         above, below = self.answers_around_table
-        parts += map(_html_answer, above)
+        parts += map(self._html_answer, above)
         if self.runs:
             header, rows, footnote = cells(self.runs, self.conclusions)
             parts.append(_html_table(header, rows))
             parts.append(f"<p {QUIET}><small>{footnote}</small></p>")
-        parts += map(_html_answer, below)
+        parts += map(self._html_answer, below)
         for found in self.by_subgroup:
             parts += [
                 f"<p><b>{escape(found.question)}</b><br>{escape(found.sentence)}</p>",
@@ -262,20 +262,21 @@ class SweepResult:
         # The classes keep MathJax from reading dollar signs in column names as formulas.
         return f'<div class="tex2jax_ignore mathjax_ignore" style="max-width:48em">{"".join(parts)}</div>'
 
+    def _in_python(self, answer: Answer) -> str:
+        if not answer.use:
+            return answer.sentence
+        where = "" if self.store.is_default else f", store={self.store.location!r}"
+        return f'{answer.sentence} To use it: fl.predict("{answer.use[:8]}", rows{where}).'
 
-def _in_python(answer: Answer) -> str:
-    how = f' To use it: forestlab.predict("{answer.use[:8]}", rows).' if answer.use else ""
-    return answer.sentence + how
+    def _plain_answer(self, answer: Answer) -> str:
+        text = f"{answer.question} {self._in_python(answer)}"
+        return "\n" + textwrap.fill(text, WIDTH, break_long_words=False, break_on_hyphens=False)
 
-
-def _plain_answer(answer: Answer) -> str:
-    return "\n" + textwrap.fill(f"{answer.question} {_in_python(answer)}", WIDTH)
-
-
-def _html_answer(answer: Answer) -> str:
-    said = escape(_in_python(answer)).replace("\n", "<br>")
-    notes = f"<span {QUIET}>{escape(' '.join(answer.notes))}</span>"
-    return f"<p><b>{escape(answer.question)}</b><br>{said} {notes}</p>"
+    def _html_answer(self, answer: Answer) -> str:
+        said = escape(self._in_python(answer)).replace("\n", "<br>")
+        notes = "".join(f"<li>{escape(note)}</li>" for note in answer.notes)
+        more = f"<details {QUIET}><summary>Notes</summary><ul>{notes}</ul></details>" if notes else ""
+        return f'<div style="margin:1em 0"><b>{escape(answer.question)}</b><br>{said}{more}</div>'
 
 
 def sweep_fields(sweep: Sweep) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def test_the_verdict_opens_with_a_winning_rival_and_each_interface_says_how_to_u
     assert prices.to_json()["conclusions"]["advice"]["run_id"] == linear.run_id
     pairs = {frozenset((pair.a_name, pair.b_name)) for pair in verdict.pairs}
     assert {frozenset((a.name, b.name)) for a in prices.runs[:3] for b in prices.runs[:3] if a is not b} < pairs
-    assert f'forestlab.predict("{linear.run_id[:8]}",' in repr(prices)
+    assert f'fl.predict("{linear.run_id[:8]}",' in repr(prices)
     print_result(prices, store=None, as_json=False)
     assert f"forestlab predict {linear.run_id[:8]} FILE" in capsys.readouterr().out
 

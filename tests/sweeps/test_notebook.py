@@ -1,7 +1,9 @@
 """What a notebook's user meets: a bar while a cell runs, and results that can be passed on as they are."""
 
+import re
 import subprocess
 import sys
+from html import escape
 from types import SimpleNamespace
 
 import pytest
@@ -63,6 +65,17 @@ def test_a_run_remembers_its_store(tmp_path, monkeypatch):
     assert fl.rerun(best, jobs=1).identical and not (tmp_path / "mlruns").exists()
 
 
+def test_a_result_folds_its_notes_away_and_says_how_to_reach_its_store(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    rows = load_iris(as_frame=True).data.eval("y = 2 * `petal width (cm)` + `sepal width (cm)`")
+    result = fl.sweep(rows, "y", store="elsewhere", independent=True, **SMALL | {"models": "forest,linear"})
+    call = re.search(r"To use it: (.*?rows.*?\))", " ".join(repr(result).split()))[1]
+    assert eval(call, {"fl": fl, "rows": rows}).attrs["run_name"] == "linear"
+    notes = [note for answer in result.answers for note in answer.notes]
+    assert notes and all(f"<li>{escape(note)}</li>" in result._repr_html_() for note in notes)
+
+
 def test_a_profile_shows_itself_as_it_prints():
     assert repr(fl.inspect("iris")) == str(fl.inspect("iris"))
 
@@ -70,8 +83,7 @@ def test_a_profile_shows_itself_as_it_prints():
 def test_loading_mlflow_in_a_kernel_asks_for_no_widgets():
     code = """if True:
         import sys, types
-        shell = types.SimpleNamespace(config={"IPKernelApp": {}})
-        sys.modules["IPython"] = types.SimpleNamespace(get_ipython=lambda: shell)
+        sys.modules["ipykernel.zmqshell"] = sys.modules["IPython"] = types.SimpleNamespace(get_ipython=lambda: None)
         from forestlab.store.mlflow_internals import load_mlflow
         load_mlflow()
     """
