@@ -47,7 +47,7 @@ class Task(Generic[T]):
         except _Dropped:
             self.fault = "The work was stopped to make room for another model. Reload the page."
         except ForestlabError as error:
-            self.fault = str(error)
+            self.fault = error.message
         except Exception as error:
             if threading.main_thread().is_alive():  # or else Python is closing down
                 logger.error("Work for a page failed.", exc_info=error)

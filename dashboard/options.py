@@ -1,6 +1,5 @@
 """A sweep's options on the pages: their names, their text in the form's address, and the remedies that set them."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -8,6 +7,8 @@ from urllib.parse import urlencode
 from forestlab.parameters import PARAMETERS
 from forestlab.profile import Notice
 from forestlab.records import Sweep
+from forestlab.spelling import flags_in, respelled
+from forestlab.wording import capital
 
 ROLE = "role."  # followed by a column's name
 HOLD_OUT = "hold_out"  # one field for the options independent, group and time
@@ -19,31 +20,25 @@ NAMES = (
     | {option: f"the role “{role}”" for option, role in ROLES.items()}
     | {"test_file": "a test file", "top_features": "the number of leading features"}
 )
-# Users' text, which is quoted, or else a flag and the word after it.
-_FLAG = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*"|--([a-z][a-z-]*)( '.'| \w+)?)""")
 
 
 def by_label(message: str) -> str:
     """A refusal or a step of the reader, with the form's names in place of the library's flags."""
 
-    def name(found: re.Match[str]) -> str:
-        option, word = (found[1] or "").replace("-", "_"), found[2] or ""
+    def spell(option: str, word: str) -> str | None:
         if option not in NAMES:
-            return found[0]
+            return None
         choices = PARAMETERS[option].choices if option in PARAMETERS else None
         choice = (choices or {}).get(word.strip(" '"))
-        text = f"“{choice}” in {NAMES[option]}" if choice else NAMES[option] + word
-        return text if found.start() else text[0].upper() + text[1:]
+        return f"“{choice}” in {NAMES[option]}" if choice else NAMES[option] + word
 
-    return _FLAG.sub(name, message).replace("`forestlab predict`", "the Predict page after the sweep")
+    text = respelled(message, spell)
+    return capital(text) if message.startswith("--") else text
 
 
 def named_in(message: str) -> list[tuple[str, str]]:
     """The options that a refusal names, each with the word after it."""
-    flags = (found for found in _FLAG.finditer(message) if found[1])
-    return [
-        (name, (found[2] or "").strip(" '")) for found in flags if (name := found[1].replace("-", "_")) in PARAMETERS
-    ]
+    return [(option, word.strip(" '")) for _, option, word in flags_in(message) if option in PARAMETERS]
 
 
 def as_text(value: Any) -> str:

@@ -67,7 +67,7 @@ def protect(server: Flask, access: Access, *, script_hashes: Sequence[str]) -> N
 
     @server.errorhandler(ForestlabError)
     def refuse(error: ForestlabError) -> tuple[Response, int]:
-        return jsonify(error=by_label(str(error))), 400
+        return jsonify(error=by_label(error.message)), 400
 
     @server.errorhandler(HTTPException)
     def explain(error: HTTPException) -> tuple[Response, int]:

@@ -130,7 +130,7 @@ def main() -> None:
         with redirect_stdout(sys.stderr):
             result = WORK[order["work"]](**order["arguments"], progress=reporter.progress)
     except ForestlabError as error:
-        reporter.send(state="failed", message=by_label(str(error)), tone="danger")
+        reporter.send(state="failed", message=by_label(error.message), tone="danger")
     except (KeyboardInterrupt, BrokenPipeError):  # It was cancelled, or the server is gone.
         os._exit(1)  # The store is in order by now, and a plain exit would wait for the fits under way.
     else:

@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from forestlab.parameters import with_keywords
+
 
 class ForestlabError(Exception):
     """A refusal whose message names the cause and the remedy. The command line shows it and exits with status 2."""
 
     @property
     def message(self) -> str:
-        """As it was raised, with options as flags."""
+        """As it was raised, with options as flags: for the terminal, the pages, the store and other refusals."""
         return super().__str__()
+
+    def __str__(self) -> str:
+        return with_keywords(self.message)
 
 
 class MissingArtifactError(ForestlabError):

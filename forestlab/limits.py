@@ -1,4 +1,4 @@
-"""The stated limits, and the check that a job fits in memory."""
+"""The limits on a table, and the check that a job fits in memory."""
 
 import ctypes
 import os
@@ -13,9 +13,6 @@ MAX_EXPANSION = 250  # unpacked size over packed size; tables reach about 10, an
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 1_000
-MAX_TREES = 100_000
-MAX_REPEATS = 1_000
-MAX_GRID = 2_000  # configurations in one sweep
 
 # Address space, which `ulimit -v` counts. LLVM and OpenBLAS abort the process when it runs out.
 STARTING_BYTES = 600 * 2**20  # Python with NumPy, Arrow, pandas and SciPy

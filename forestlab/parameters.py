@@ -5,6 +5,7 @@ definitions. Nothing heavy is imported, so that `--help` can read them.
 """
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Annotated, Any, Literal
@@ -13,7 +14,6 @@ from annotated_types import Interval, Len
 
 from forestlab import spelling
 from forestlab.kinds import EVERY_KIND, KINDS, Ability, Kind
-from forestlab.limits import MAX_REPEATS, MAX_TREES
 from forestlab.numerals import DecimalMark
 
 Task = Literal["classification", "regression"]
@@ -26,6 +26,7 @@ Name = Annotated[str, Len(1, 200)]
 
 PASTING_SHARE = 0.632  # the share of distinct rows in a bootstrap sample
 FULL_TREES, MOST_AUTO_TREES, REPEATS = 200, 1_000, 3
+MAX_TREES, MAX_REPEATS = 100_000, 1_000
 ENGINES = {"native": "Native (fast)", "sklearn": "scikit-learn"}
 
 
@@ -350,6 +351,30 @@ class Naming:
 
 SETTINGS = {name: each for name, each in PARAMETERS.items() if name in USUAL or name == "m"}
 TUNABLE = tuple(sorted((name for name in SETTINGS if SETTINGS[name].turn), key=lambda name: SETTINGS[name].turn or 0))
+# The options of other commands, and of the studies, as Python calls them.
+_KEYWORDS = {"with": "with_columns"} | {
+    name: name
+    for names in (
+        PARAMETERS,
+        ("store", "jobs", "scheduler", "by", "top", "top_features", "threshold", "register"),
+        ("columns", "statistic", "percentile", "resamples"),
+    )
+    for name in names
+}
+
+
+def with_keywords(message: str) -> str:
+    """For a Python caller: `task='regression'` in place of --task regression."""
+
+    def spell(option: str, word: str) -> str | None:
+        if option not in _KEYWORDS:
+            return f"`{option[3:]}=False`{word}" if option.removeprefix("no_") in PARAMETERS else None
+        keyword, value = _KEYWORDS[option], word.strip()
+        if option in PARAMETERS and value in (PARAMETERS[option].choices or ()):
+            return f"`{keyword}={value!r}`"
+        return f"`{keyword}={value}`" if re.match(r"['\d]|[A-Z]{3}", value) else f"`{keyword}`{word}"
+
+    return spelling.respelled(message, spell)
 
 
 def members(*groups: type) -> list[Parameter]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, field_validator
 
 from forestlab.numerals import DecimalMark
-from forestlab.parameters import PARAMETERS, DateOrder, Reading, Task
+from forestlab.parameters import PARAMETERS, DateOrder, Reading, Task, with_keywords
 from forestlab.wording import count, find_columns, listed
 
 Role = Literal["numeric", "categorical", "date", "target", "ignored"]
@@ -242,7 +242,7 @@ class DataProfile(BaseModel):
         return rows, f"and {count(hidden, 'more column')}" if hidden else ""
 
     def _lines(self) -> list[str]:
-        lines = [f"{self.name} · {self.gist}", *(f"· {step}" for step in self.account), self.holding_out]
+        lines = [f"{self.name} · {self.gist}", *(f"· {with_keywords(step)}" for step in self.account), self.holding_out]
         return [*lines, f"Classes: {self.class_sizes}"] if self.classes else lines
 
     def __str__(self) -> str:

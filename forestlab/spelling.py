@@ -3,14 +3,14 @@
 import csv
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
 from forestlab.kinds import KINDS
-from forestlab.limits import MAX_GRID
 from forestlab.numerals import number_form
 
+MAX_GRID = 2_000  # configurations in one sweep, and so values in a range
 _RANGE = re.compile(r"(.+?)\.\.(.+?)(?::([1-9]\d*))?")
 _PART_OF_P = re.compile(r"(\d*)\*?p(?:/([1-9]\d*))?")
 _CRITERIA = {"log_loss": "entropy", "mse": "squared_error"}  # their other names
@@ -18,10 +18,24 @@ _NO_LIMIT = ("none", "full", "unlimited")
 _SIGN_IN_SPACES = re.compile(r"\s*(\.\.|[*/:(√])\s*|\s+(?=[%)])")
 # Quoted text, or else digits and the commas between them, as far as they could be one number.
 _COMMAS_IN_DIGITS = re.compile(r'"[^"]*"|([-+]?[\d.]*\d(?:,\d[\d.]*)+(?:[eE][-+]?\d+|%)?)')
+# Users' text or a command, which are quoted, or else a flag and the word after it.
+_FLAG = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`]*`|--([a-z][a-z-]*)( '[^']*'| [\w.]*\w)?)""")
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def flags_in(message: str) -> list[tuple[re.Match[str], str, str]]:
+    """Each flag that a message names: where it stands, its option, and the word after it with its space."""
+    return [(found, found[1].replace("-", "_"), found[2] or "") for found in _FLAG.finditer(message) if found[1]]
+
+
+def respelled(message: str, spell: Callable[[str, str], str | None]) -> str:
+    """Messages name options as flags. `spell` puts an option and the word after it another way, or declines."""
+    for found, option, word in reversed(flags_in(message)):
+        message = message[: found.start()] + (spell(option, word) or found[0]) + message[found.end() :]
+    return message
 
 
 def text(value: Any) -> Any:

@@ -12,7 +12,7 @@ import dash_bootstrap_components as dbc
 from dash import ALL, ClientsideFunction, Dash, Input, Output, State, dcc, html, no_update
 
 from forestlab.errors import ForestlabError
-from forestlab.limits import MAX_GRID
+from forestlab.spelling import MAX_GRID
 
 from ..options import by_label
 from ..workspace import Workspace
@@ -107,7 +107,7 @@ def _draw(section: DrawSection, before: dict[str, str | None] | None, view: View
 
 def _failure(error: Exception) -> dbc.Alert:
     if isinstance(error, ForestlabError):
-        return sweep_parts.notice(by_label(str(error)), "warning")
+        return sweep_parts.notice(by_label(error.message), "warning")
     logger.error("A part of the page could not be drawn.", exc_info=error)
     text = f"This part could not be drawn ({type(error).__name__}). The terminal that runs forestlab has the details."
     return sweep_parts.notice(text, "danger")

@@ -73,7 +73,7 @@ def setup(app: Dash, store: Store) -> None:
                 raise ForestlabError("This sweep is not deleted. Delete it first.")
             found = fl.purge(asked["id"], store=store, dry_run=not confirmed)
         except ForestlabError as error:
-            return True, "Not purged", str(error), "d-none"
+            return True, "Not purged", error.message, "d-none"
         lead = "It removed:" if confirmed else "This cannot be undone. It removes:"
         body = [html.P(lead), html.Ul(list(map(html.Li, found.removed))), *map(html.P, found.left)]
         title = f"Purged {found.name}" if confirmed else f"Purge {found.name}?"

@@ -52,7 +52,7 @@ def answer(view: View) -> list[Section]:
     try:
         found = subgroups(view.store, run, by, view.files) if view.files else _subgroups(view.store, run, by)
     except ForestlabError as error:
-        return [Section([Callout(str(error))])]
+        return [Section([Callout(error.message)])]
 
     def cells(row: dict[str, Any]) -> list[Cell]:
         error = interval_cell(scope, found.metric, [row["error"], row["low"], row["high"]], stacked=False)

@@ -310,7 +310,7 @@ def plot(conclusions: Conclusions, name: str, **options: Any) -> "go.Figure":
     try:
         chart = draw(scope, **options)
     except ForestlabError as error:
-        raise ForestlabError(" ".join([str(error), *conclusions.damage[:1]])) from None
+        raise ForestlabError(" ".join([error.message, *conclusions.damage[:1]])) from None
     alone = len(scope.sides) > 1 and chart.key not in JOINT and "run" not in options
     lines = [
         f"Predicting {scope.title}." + (f" This is the sweep “{scope.lead.pool}” alone." if alone else ""),

@@ -60,7 +60,7 @@ def run(app: typer.Typer) -> NoReturn:
 def _refusal(error: Exception) -> str | None:
     """The message for an error that the user can mend; None for a fault of ours, which keeps its traceback."""
     if isinstance(error, ForestlabError):
-        return str(error)
+        return error.message
     # Under `ulimit -v`, a library that cannot be mapped or a thread that cannot start does not raise MemoryError.
     starved = isinstance(error, ImportError | OSError | RuntimeError) and available_memory() < LARGEST_LIBRARY_BYTES
     if starved or isinstance(error, MemoryError):

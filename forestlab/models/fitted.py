@@ -19,8 +19,7 @@ from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.batch import LEAF
 from forestlab.forest.jit import Indices
 from forestlab.forest.sklearn_engine import from_estimator
-from forestlab.limits import MAX_TREES
-from forestlab.parameters import SETTINGS, Settings
+from forestlab.parameters import MAX_TREES, SETTINGS, Settings
 
 ENSEMBLES = {
     family + role: getattr(ensemble, family + role)

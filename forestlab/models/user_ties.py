@@ -75,7 +75,7 @@ def _found(dataset: Dataset, given: dict[str, Any], findings: Findings) -> Datas
     try:
         ties = find_ties(training, keys(~test, "X"), ReadOptions.model_validate(asked))
     except ForestlabError as error:
-        raise ForestlabError(str(error).replace("--group", "groups").replace("--time", "times")) from None
+        raise ForestlabError(error.message.replace("--group", "groups").replace("--time", "times")) from None
     no_group = "group" in given and ties.groups is not None and ties.groups.missing
     if no_group or (ties.times is not None and np.isnan(ties.times).any()):
         if given:

@@ -100,5 +100,5 @@ def register_model(store: Store, logged: Logged, name: str) -> str:
                 versions = json.dumps([{"name": name, "version": entry.version}])
                 client.set_logged_model_tags(logged.model_id, {"mlflow.modelVersions": versions})
     except ForestlabError as error:
-        raise ForestlabError(f"The model was logged as {logged.uri}, but not registered. {error}") from None
+        raise ForestlabError(f"The model was logged as {logged.uri}, but not registered. {error.message}") from None
     return f"models:/{name}/{entry.version}"

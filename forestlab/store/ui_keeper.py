@@ -73,4 +73,4 @@ if __name__ == "__main__":
     try:
         sys.exit(main(*sys.argv[1:]))
     except ForestlabError as error:
-        sys.exit(str(error))
+        sys.exit(error.message)

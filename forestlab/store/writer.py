@@ -131,7 +131,7 @@ class SweepWriter:
             # If the store cannot take even this, the sweep reads as interrupted once the claim is released.
             with suppress(ForestlabError):
                 if failed:
-                    text = str(error) if isinstance(error, ForestlabError) else f"{type(error).__name__}: {error}"
+                    text = error.message if isinstance(error, ForestlabError) else f"{type(error).__name__}: {error}"
                     self._log(tags={Tag.ERROR: self._connection.location.scrub(text)[: tracking.VALUE_LENGTH]})
                 self._set_status("FAILED" if failed else "KILLED")
             raise

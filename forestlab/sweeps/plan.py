@@ -16,10 +16,10 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import tested_on
 from forestlab.errors import ForestlabError
 from forestlab.kinds import Kind
-from forestlab.limits import MAX_GRID
 from forestlab.parameters import FULL_TREES, SETTINGS, Criterion, Settings, Task, usual_share
 from forestlab.profile import DataProfile
 from forestlab.records import SweepDetails
+from forestlab.spelling import MAX_GRID
 from forestlab.sweeps.inputs import SweepInputs, feature_names
 from forestlab.sweeps.spec import SweepSpec
 from forestlab.weights import at, mean

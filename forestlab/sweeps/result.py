@@ -138,7 +138,7 @@ class SweepResult:
     def subgroups(self) -> pd.DataFrame:
         """A row for each leading run and each subgroup of the column `by`."""
         if not self.by_subgroup:
-            raise ForestlabError("Name the column whose subgroups you want, with --by COL (in Python, by=).")
+            raise ForestlabError("Name the column whose subgroups you want, with --by COL.")
         return as_frame(self.by_subgroup)
 
     def table(self, name: str) -> pd.DataFrame:

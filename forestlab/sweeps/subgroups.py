@@ -40,8 +40,7 @@ def subgroups(store: Store, run: Run, by: str, files: Sequence[Source] = (), par
     else:
         reason = next(column.reason for column in profile.columns if column.name == name)
         raise ForestlabError(
-            f"The store does not hold {name!r} ({reason}). "
-            f"Give the original table, {profile.name}, with --data FILE (in Python, data=)."
+            f"The store does not hold {name!r} ({reason}). Give the original table, {profile.name}, with --data FILE."
         )
     # Only scored rows shape the bands, so nothing of a blind sweep's test rows shows in them.
     scored = values.index.isin(row_losses(run, part, test_file).index) & ~values.index.duplicated()

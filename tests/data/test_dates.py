@@ -50,7 +50,7 @@ def test_time_of_day(read_cells, cells):
 
 def test_an_ambiguous_order_is_refused_until_it_is_named(read_cells):
     cells = ["01/02/2024", "03/04/2024"]
-    with pytest.raises(ForestlabError, match=r"'v' in table.csv is ambiguous: '01/02/2024'.*--date-order"):
+    with pytest.raises(ForestlabError, match=r"'v' in table.csv is ambiguous: '01/02/2024'.*`date_order='dmy'`"):
         read_cells(cells)
     assert [values(read_cells(cells, date_order=order), "v")[0].month for order in ("dmy", "mdy")] == [2, 1]
     assert column(read_cells(cells, drop=("v",)), "v").role == "ignored"

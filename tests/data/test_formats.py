@@ -85,7 +85,7 @@ def test_an_accent_far_into_the_file_decides_the_encoding(read):
 def test_another_code_page_is_named(read):
     data = "a,churn\n1,да\n2,нет\n4,да\n".encode("cp1251")
     assert read(data, encoding="cp1251").profile.classes == ("да", "нет")
-    with pytest.raises(ForestlabError, match="--encoding 'klingon' is unknown"):
+    with pytest.raises(ForestlabError, match="`encoding='klingon'` is unknown"):
         read(data, encoding="klingon")
     with pytest.raises(ForestlabError, match="is not utf-8 text"):
         read(data, encoding="utf-8")

@@ -151,7 +151,7 @@ def test_columns_are_carried_as_written(profile, write):
     }
     np.testing.assert_array_equal(X, [[1, 22, 1200.5], [2, NAN, 3]])
     assert list(read_features(file, profile, ["all"])[1]) == ["Income", "Note", "REF", "plan", "age"]
-    with pytest.raises(ForestlabError, match=r"--with: There is no column 'notes'\. Did you mean 'Note'"):
+    with pytest.raises(ForestlabError, match=r"`with_columns`: There is no column 'notes'\. Did you mean 'Note'"):
         read_features(file, profile, ["notes"])
 
 

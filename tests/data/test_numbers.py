@@ -51,7 +51,7 @@ def test_the_column_settles_its_mark(read_cells, cells, expected):
     [('v,y\n"1,234",a\n"5,678",b\n', 1234, 1.234), ("v;y\n1.234;a\n5.678;b\n", 1.234, 1234)],
 )
 def test_an_ambiguous_mark_is_refused_until_it_is_named(read, text, point, comma):
-    with pytest.raises(ForestlabError, match=r"'v' in table.csv is ambiguous.*--decimal"):
+    with pytest.raises(ForestlabError, match=r"'v' in table.csv is ambiguous.*`decimal=','`"):
         read(text, "y")
     assert [values(read(text, "y", decimal=mark), "v")[0] for mark in ".,"] == [point, comma]
 

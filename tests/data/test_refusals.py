@@ -73,7 +73,7 @@ def test_bad_sources(tmp_path, write, text):
         ("https://example.invalid/a.csv", "does not fetch URLs"),
         ([1, 2], "got list"),
         (customers()[:0], "no data rows"),
-        (write(text), "Name the column to predict with --target.*'city'"),
+        (write(text), "Name the column to predict with `target`.*'city'"),
     ]:
         with pytest.raises(ForestlabError, match=message):
             load(source)

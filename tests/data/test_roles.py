@@ -60,9 +60,9 @@ def test_drop_and_categorical_take_names_loosely(read_cells):
         "10",
     )
     assert column(read_cells([1, 5], "Size", drop=("size",)), "Size").reason == "dropped by hand"
-    with pytest.raises(ForestlabError, match=r"--drop: There is no column 'Siez'. Did you mean 'Size'"):
+    with pytest.raises(ForestlabError, match=r"`drop`: There is no column 'Siez'. Did you mean 'Size'"):
         read_cells([1, 5], "Size", drop=("Siez",))
-    with pytest.raises(ForestlabError, match="--drop names 'y'"):
+    with pytest.raises(ForestlabError, match="`drop` names 'y'"):
         read_cells([1, 5], drop=("y",))
 
 

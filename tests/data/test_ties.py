@@ -233,5 +233,5 @@ def test_a_stored_data_set_says_what_only_the_file_has():
     assert "lost_group" in notices(reload(stored, options=ReadOptions(independent=True)))
     assert "test_groups" in notices(reload(stored, options=ReadOptions(), test=table[:20]))
     assert reload(stored, target="a", options=ReadOptions()).profile.validation.column == "patient_id"
-    with pytest.raises(ForestlabError, match="--data FILE"):
+    with pytest.raises(ForestlabError, match="`data=FILE`"):
         reload(stored, options=ReadOptions(group="note"))

@@ -185,7 +185,7 @@ def test_trees_that_differ_from_the_stored_ones_are_refused(swept, store, monkey
 
 @pytest.mark.parametrize("name", ["", " ", "a/b", "a:b", "..", "a@champion", "x" * 300])
 def test_a_name_that_the_registry_cannot_serve_is_refused_first(name):
-    with pytest.raises(fl.ForestlabError, match="--register needs a name"):
+    with pytest.raises(fl.ForestlabError, match="`register` needs a name"):
         fl.export("no such run", register=name)
 
 

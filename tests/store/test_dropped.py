@@ -15,6 +15,6 @@ def test_nothing_of_a_dropped_column_reaches_a_shared_store(store):
         assert "dropped" in result.sweep.tables
     else:
         assert "dropped" not in result.sweep.tables
-        with pytest.raises(fl.ForestlabError, match="--data FILE"):
+        with pytest.raises(fl.ForestlabError, match="`data=FILE`"):
             fl.show(result, store=store, by="faith")
     assert len(fl.show(result, store=store, by="faith", data=table).table("subgroups")) == 2

@@ -41,7 +41,7 @@ def everything(folder):
 def test_nothing_is_put_in_a_file_store(tmp_path, store):
     client_of((tmp_path / "mlruns").as_uri()).create_experiment("theirs")
     before = everything(tmp_path)
-    with pytest.raises(ForestlabError, match=r"file-based MLflow store.*--store"):
+    with pytest.raises(ForestlabError, match=r"file-based MLflow store.*`store`"):
         log_sweep(open_store(store))
     assert everything(tmp_path) == before
 
@@ -105,7 +105,7 @@ def test_another_programs_database_is_left_alone(tmp_path, script):
 def test_a_servers_experiment_whose_files_would_stay_on_this_machine_is_refused(server, tmp_path, spell):
     client = client_of(server.url)
     theirs = client.create_experiment(tmp_path.name, spell(tmp_path / "files"))
-    with pytest.raises(ForestlabError, match=r"this machine's disk.*--experiment"):
+    with pytest.raises(ForestlabError, match=r"this machine's disk.*`experiment`"):
         log_sweep(open_store(server.url), experiment=tmp_path.name)
     assert (client.search_runs([theirs]), list(tmp_path.iterdir())) == ([], [])
     assert client.get_experiment(theirs).lifecycle_stage == "active"

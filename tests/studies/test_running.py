@@ -122,11 +122,11 @@ def test_bootstrap_reads_one_column_at_full_precision(store, tmp_path):
         ({"columns": "rnet"}, "rent"),
         ({"columns": "pay", "statistic": "mode"}, "one of mean, median"),
         ({"columns": "pay", "statistic": "correlation"}, "takes 2"),
-        ({"columns": "pay", "percentile": 10}, "goes with --statistic percentile"),
+        ({"columns": "pay", "percentile": 10}, "goes with `statistic` percentile"),
         ({"columns": "pay", "statistic": "percentile", "percentile": 101}, "from 0 to 100"),
-        ({"columns": "pay", "resamples": 1}, "--resamples"),
-        ({"columns": "pay", "engine": "fast"}, "--engine"),
-        ({}, "both --data FILE and --columns"),
+        ({"columns": "pay", "resamples": 1}, "`resamples`"),
+        ({"columns": "pay", "engine": "fast"}, "`engine`"),
+        ({}, "both `data=FILE` and `columns=NAME`"),
     ],
 )
 def test_bootstrap_refusals_log_nothing(tmp_path, file, options, message):
@@ -138,7 +138,7 @@ def test_bootstrap_refusals_log_nothing(tmp_path, file, options, message):
 def test_other_refusals(store):
     with pytest.raises(fl.ForestlabError, match="Did you mean pruning"):
         fl.run_study("prunning", store=store)
-    with pytest.raises(fl.ForestlabError, match="takes no --statistic"):
+    with pytest.raises(fl.ForestlabError, match="takes no `statistic`"):
         fl.run_study("pruning", store=store, statistic="mean")
     flat = pd.DataFrame({"a": [1.0, 1.0, 1.0], "b": [1.0, 2.0, 3.0]})
     with pytest.raises(fl.ForestlabError, match="columns that vary"):

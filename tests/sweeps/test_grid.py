@@ -67,7 +67,7 @@ def test_axes_multiply_and_names_stay_apart():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"m": 31}, "--m 31 is more than the number of features, 30"),
+        ({"m": 31}, "`m=31` is more than the number of features, 30"),
         ({"m": 3, "features": "x0,x1"}, "number of features, 2"),
         ({"m": "p..sqrt"}, "runs backwards"),
         ({"criterion": "squared_error"}, "Use gini or entropy"),

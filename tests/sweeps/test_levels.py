@@ -62,7 +62,7 @@ def test_a_column_keeps_an_order_only_if_it_has_one_or_is_told_to():
     assert [step for step in again.steps if "order of" in step] == [
         "Kept the written order of the levels in 'age', 'size', 'colour'."
     ]
-    with pytest.raises(ForestlabError, match="--ordinal: There is no column 'twon'"):
+    with pytest.raises(ForestlabError, match="`ordinal`: There is no column 'twon'"):
         fl.inspect(table(), "y", ordinal="twon")
 
 

@@ -91,7 +91,7 @@ def test_test_rows_change_without_the_file(original, tmp_path):
 
 
 def test_a_way_of_reading_takes_the_file(original, tmp_path):
-    with pytest.raises(fl.ForestlabError, match="Add --data FILE"):
+    with pytest.raises(fl.ForestlabError, match="Add `data=FILE`"):
         fl.rerun(original, decimal=",")
     classes(60).to_csv(tmp_path / "table.csv", index=False)
     fresh = fl.rerun(original, data=tmp_path / "table.csv", **ONE_FOREST)
@@ -111,7 +111,7 @@ def test_dataframes_take_the_place_of_files(original):
 def test_clearing_a_list_takes_the_file(store, option, value):
     frame = classes().assign(grade=lambda f: f.x2.round())
     marked = fl.sweep(frame, "y", store=store, **ONE_FOREST, **{option: value})
-    with pytest.raises(fl.ForestlabError, match=f"Clearing --{option} .* Add --data FILE"):
+    with pytest.raises(fl.ForestlabError, match=f"Clearing `{option}` .* Add `data=FILE`"):
         fl.rerun(marked, **{option: ""})
     assert_same_numbers(fl.rerun(marked, data=frame, **{option: []}), fl.sweep(frame, "y", store=store, **ONE_FOREST))
 

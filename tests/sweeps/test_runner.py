@@ -218,11 +218,11 @@ def test_comparing_runs_tests_exactly_those_runs(result, store):
         ({"m": 6}, "more than the number of features"),
         ({"target": "yy"}, "Did you mean 'y'"),
         ({"positive": "maybe"}, "The classes are 'no', 'yes'"),
-        ({"target": "x0", "positive": "1"}, "--task classification"),
+        ({"target": "x0", "positive": "1"}, "`task='classification'`"),
         ({"target": "x0", "cost_ratio": 2}, "two classes"),
         ({"target": "x0", "class_weight": "balanced"}, "classification only"),
         ({"test_size": 0, "test_permutation": True}, "needs test rows"),
-        ({"jobs": 0}, "--jobs"),
+        ({"jobs": 0}, "`jobs`"),
         ({"data": np.zeros(3)}, "got ndarray"),
     ],
 )

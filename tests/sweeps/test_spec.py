@@ -52,22 +52,22 @@ def test_spellings(option, given, expected):
     [
         ({"tres": 5}, "no option 'tres'. Did you mean 'trees'"),
         ({"n_estimators": 5}, "Did you mean 'trees'"),
-        ({"trees": 0}, "--trees should be greater than or equal to 1"),
-        ({"trees": 10**9}, "--trees should be less than"),
-        ({"m": "0"}, "--m: '0' is not a number of features"),
-        ({"m": "1.5"}, "--m: '1.5' is not"),
-        ({"m": ""}, "--m: the list is empty"),
+        ({"trees": 0}, "`trees` should be greater than or equal to 1"),
+        ({"trees": 10**9}, "`trees` should be less than"),
+        ({"m": "0"}, "`m`: '0' is not a number of features"),
+        ({"m": "1.5"}, "`m`: '1.5' is not"),
+        ({"m": ""}, "`m`: the list is empty"),
         ({"models": "network"}, "Choose from tree, bagging, forest"),
         ({"max_depth": "8..2"}, "runs backwards"),
         ({"max_depth": "1..999999999999"}, "more than 2,000 values"),
-        ({"min_samples_leaf": "none"}, "--min-samples-leaf"),
-        ({"ccp_alpha": "nan"}, "--ccp-alpha"),
-        ({"max_samples": 2}, "--max-samples should be less than or equal to 1"),
-        ({"seed": -1}, "--seed"),
-        ({"test_size": 1}, "--test-size"),
-        ({"test_size": "1/0%"}, "--test-size should be a valid number.*got '1/0%'"),
+        ({"min_samples_leaf": "none"}, "`min_samples_leaf`"),
+        ({"ccp_alpha": "nan"}, "`ccp_alpha`"),
+        ({"max_samples": 2}, "`max_samples` should be less than or equal to 1"),
+        ({"seed": -1}, "`seed`"),
+        ({"test_size": 1}, "`test_size`"),
+        ({"test_size": "1/0%"}, "`test_size` should be a valid number.*got '1/0%'"),
         ({"test_size": 0.3, "test_file": "t.csv"}, "not both"),
-        ({"resplit": True, "test_file": "t.csv"}, "--resplit"),
+        ({"resplit": True, "test_file": "t.csv"}, "`resplit`"),
         ({"models": "bagging", "m": 3}, "forests only"),
         ({"models": "forest", "ccp_alpha": "cv"}, "add tree"),
         ({"replace": False, "max_samples": 1}, "no row out of bag"),
@@ -93,7 +93,7 @@ def test_refusals_name_the_option(options, message):
     ],
 )
 def test_what_could_be_read_as_another_number_is_refused(option, typed):
-    with pytest.raises(ForestlabError, match="--" + option.replace("_", "-")):
+    with pytest.raises(ForestlabError, match=f"`{option}`"):
         make_spec({option: typed})
 
 
@@ -116,7 +116,7 @@ def test_toml_takes_hyphens_and_finds_data_beside_itself(tmp_path):
         ("max-depth = 3\nmax_depth = 4", "twice"),
         ("tress = 3", "Did you mean 'trees'"),
         ("trees = ", "not valid TOML"),
-        ("store = 'x'", "Give it as --store"),
+        ("store = 'x'", "Give it as `store`"),
     ],
 )
 def test_bad_toml(tmp_path, text, message):

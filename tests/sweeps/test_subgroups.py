@@ -68,7 +68,7 @@ def test_the_store_holds_only_outlines_and_purge_removes_them(tmp_path):
 
 
 def test_another_column_comes_from_the_same_rows_of_the_file(swept):
-    with pytest.raises(fl.ForestlabError, match=r"does not hold 'town'.*--data FILE"):
+    with pytest.raises(fl.ForestlabError, match=r"does not hold 'town'.*`data=FILE`"):
         fl.show(swept, by="town")
     later = people().assign(shift=["day", "night"] * 200)
     assert rmse(swept, by="shift", data=later) == pytest.approx(expected_rmse(swept, later["shift"]))

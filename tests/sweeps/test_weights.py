@@ -73,7 +73,7 @@ def test_a_bad_weight_is_refused_with_its_row(tmp_path, cell, shown):
         ({}, {"weight": "kind"}, "data rows 1 .* and 295 more"),
         ({}, {"weight": "y"}, "also asked for"),
         ({}, {"keep": "w"}, "also asked for"),
-        ({}, {"weight": "ww"}, "--weight: "),
+        ({}, {"weight": "ww"}, "`weight`: "),
         ({}, {"weight": np.ones(300)}, "name of a column"),
         ({}, {"test_file": table().drop(columns="w")}, "has no column 'w'"),
         ({}, {"test_file": table().assign(w=-1)}, "data rows 1 "),

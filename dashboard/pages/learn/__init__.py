@@ -59,7 +59,7 @@ def _card(name: str, lesson: Lesson, result: StudyResult | None) -> Block:
     try:
         chart = _cover(lesson, result)
     except ForestlabError as error:
-        return Callout(str(error), "warning", title, replace(button, label="Run again"))
+        return Callout(error.message, "warning", title, replace(button, label="Run again"))
     chart.figure["layout"]["height"] = COVER_HEIGHT
     lead, link = unbroken(result.sentences[lesson.opening[0]]), ("Explore", address(name))
     return replace(chart, key=name, title=title, lead=lead, caption="", link=link, width="third")
@@ -128,7 +128,7 @@ def evidence(view: View) -> list[Section]:
         chosen = {knob.name: view.choice(knob.name, knob.options, knob.default) for knob in _knobs(result)}
         blocks.extend(LESSONS[name].blocks(result, chosen))
     except ForestlabError as error:
-        blocks.append(Callout(str(error), "warning", button=Button("Run again", "study", {"name": name})))
+        blocks.append(Callout(error.message, "warning", button=Button("Run again", "study", {"name": name})))
     return [Section(blocks)]
 
 

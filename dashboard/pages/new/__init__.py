@@ -58,10 +58,10 @@ def refusal(error: ForestlabError, *actions: Any) -> dbc.Alert:
     """With a button for each way of reading the table that it offers."""
     offers = [
         controls.action_button(choices[word], "set", {name: word})
-        for name, word in named_in(str(error))
+        for name, word in named_in(error.message)
         if PARAMETERS[name].form == "reading" and word in (choices := PARAMETERS[name].choices or {})
     ]
-    return sweep_parts.notice(by_label(str(error)), "warning", *offers, *actions)
+    return sweep_parts.notice(by_label(error.message), "warning", *offers, *actions)
 
 
 def entries(view: View, sweep: Draft, names: Iterable[str], *more: Any, **choices: Mapping[str, str]) -> html.Div:
@@ -109,7 +109,7 @@ def _asks_how_to_read(sweep: Draft) -> bool:
     try:
         sweep.profile()
     except ForestlabError as error:
-        return any(PARAMETERS[name].form == "reading" for name, _ in named_in(str(error)))
+        return any(PARAMETERS[name].form == "reading" for name, _ in named_in(error.message))
     return False
 
 
@@ -130,7 +130,7 @@ def target(view: View, sweep: Draft) -> Any:
     except ForestlabError as error:
         undo = {ROLE + name: None for name in view.group(ROLE)}
         reset = [controls.action_button("Reset the roles", "set", undo)] if undo else []
-        if view.text("test") and "--test-file" in str(error):
+        if view.text("test") and "--test-file" in error.message:
             reset = [controls.action_button("Leave it out", "set", {"test": None})]
         return panel(2, "Target", entries(view, sweep, names, *held_out, target=targets), refusal(error, *reset))
     classes = {"": "Mean over classes"} | {name: name for name in profile.classes}
