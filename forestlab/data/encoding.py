@@ -151,7 +151,7 @@ def feature_matrix(columns: list[Features]) -> Features:
     return X
 
 
-def seems_whole(values: Features) -> Mask:
+def seems_whole(values: Features) -> Mask | np.bool_:
     """For a column, or for each of a matrix: whether its first rows hold no fraction."""
     return ~(values[:200] % 1 > 0).any(axis=0)
 
