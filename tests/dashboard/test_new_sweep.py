@@ -104,6 +104,12 @@ def test_a_test_file_without_the_target_is_sent_to_the_predict_page(client):
     assert "use the Predict page" in text and "Leave it out" in text and "forestlab predict" not in text
 
 
+def test_a_stored_table_is_offered_by_its_sweep_and_not_by_its_final_model(connect, own_store, samples):
+    final = fl.refit(samples.regression, store=own_store)
+    text = draw(connect(own_store), "/new").text
+    assert f"stored:{samples.regression[:12]}" in text and final.sweep_id[:12] not in text
+
+
 def test_a_rerun_orders_only_what_was_changed(client, store, samples):
     stored = f"stored:{samples.classification}"
     assert drafted(client, store, data=stored, trees="20", m="1, 2")[2].arguments == {"id": samples.classification}

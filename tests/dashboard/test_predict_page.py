@@ -152,13 +152,13 @@ def test_rivals_tracked_forests_and_test_files(connect, own_store):
     tracked = fl.track(model, X[:100], y[:100], X[100:], y[100:], store=own_store)
     text = words(settled(client, f"/predict?runs={tracked.sweep_id}", row=103))
     assert "Row 103 of table: a test row" in text
-    assert f"outcome {model.predict(X[102:103])[0]:,.0f} actual {y[102]:g}" in text
+    assert f"outcome {model.predict(X[102:103])[0]:,.0f} actual {y[102]:,g}" in text
 
     parted = fl.sweep(frame[:100], "outcome", test_file=frame[100:], store=own_store, m="1", **QUICK)
     for source, name, truth in [("test", "the test file: a test", y[102]), ("data", "table: a training", y[2])]:
         text = words(settled(client, f"/predict?runs={parted.sweep_id}", of=source, row=3))
         assert f"Row 3 of {name} row" in text
-        assert f"actual {truth:g}" in text
+        assert f"actual {truth:,g}" in text
 
 
 @pytest.mark.parametrize("part", ["test", "oob"])

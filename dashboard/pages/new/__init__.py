@@ -205,7 +205,7 @@ def _test_file(view: View) -> Any:
 def _sources(view: View) -> Any:
     stored: dict[tuple[str, str], Sweep] = {}
     for sweep in view.all_sweeps():
-        if sweep.kind == "sweep":
+        if sweep.kind == "sweep" and not sweep.all_rows_of:  # whose form has one setting and no test rows
             stored.setdefault((sweep.fingerprint, sweep.target), sweep)
     return rendered(
         "sources.html",

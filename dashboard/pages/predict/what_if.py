@@ -70,6 +70,8 @@ def _start(view: View, model: "HeldModel") -> Start:
         rows = rows[numbers == numbers[numbers >= asked].min(initial=numbers.max())]
     about = "a test row, which the model never saw" if rows[0] in test else "a training row, whose answer the model saw"
     (truth,) = cell_texts(dataset.profile.target_column, dataset.y[rows[:1]])
+    if not dataset.profile.classes:
+        truth = f"{float(truth):,.15g}"  # as the prediction above it is written
     return Start(source, int(dataset.rows[rows[0]]) + 1, model.inputs.matrix(rows[:1]), about, truth)
 
 
