@@ -209,6 +209,11 @@ def p_text(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {number(p, 2)}"
 
 
+def p_value(p: float) -> str:
+    """Under a heading that says what it is."""
+    return p_text(p).lstrip("p =") if _known(p) else ABSENT
+
+
 def seconds_text(seconds: float | None) -> str:
     if seconds is None or not math.isfinite(seconds):
         return ABSENT

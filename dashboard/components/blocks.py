@@ -8,6 +8,8 @@ import pandas as pd
 
 from forestlab.charts.scope import Chart, Width
 from forestlab.charts.theme import Swatch
+from forestlab.parameters import Task
+from forestlab.wording import ABSENT, estimate_texts
 
 Tone = Literal["quiet", "neutral", "good", "warning", "danger"]
 
@@ -72,6 +74,12 @@ class Estimate:
     text: str
     spread: str = ""
     stacked: bool = False  # the spread goes on a line of its own
+
+    @classmethod
+    def of(cls, metric: str, values: Sequence[float | None], task: Task | None, stacked: bool = True) -> "Estimate":
+        """From a value and the ends of its interval."""
+        value, low, high = estimate_texts(metric, values, task)
+        return cls(value, f"{low} to {high}" if low != ABSENT else "", stacked)
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import Any
 from forestlab import wording
 from forestlab.charts import effects as draw
 from forestlab.charts.reasons import swarm_chart
-from forestlab.charts.scope import Scope, Width
+from forestlab.charts.scope import Scope, in_a_row
 from forestlab.conclusions.effects import WHICH_WAY, RunEffects
 from forestlab.kinds import OUTSIDE
 from forestlab.records import Run
 
-from ..components.blocks import Block, Button, Callout, Chart, Headline, Note, Section, Text
+from ..components.blocks import Block, Button, Callout, Headline, Note, Section, Text
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
@@ -60,11 +60,6 @@ def _button(label: str, runs: Sequence[Run], **arguments: str | int) -> Button:
     return Button(label, "effects", {"ids": ",".join(run.run_id for run in runs), **arguments})
 
 
-def _in_a_row(charts: Sequence[Chart]) -> list[Chart]:
-    width: Width = "full" if len(charts) == 1 else "half" if len(charts) in (2, 4) else "third"
-    return [replace(chart, width=width) for chart in charts]
-
-
 def _leads(scope: Scope) -> dict[str, RunEffects]:
     """By side, the effects that its answer speaks of."""
     return {label: found for label, side in scope.sides.items() if (found := side.conclusions.effects.lead)}
@@ -86,7 +81,7 @@ def glance(scope: Scope, link: tuple[str, str] | None, suffix: str = "") -> list
     # The cards say the rest of one sweep's answer.
     brief = wording.Said(wording.lead_and_rest(shown[0].sentence)[0], first.lead)
     first = replace(first, title=WHICH_WAY, lead=brief if len(scope.sides) == 1 else _sentence(scope), link=link)
-    return [first, *(others if others[1:] else _in_a_row(others))]
+    return [first, *(others if others[1:] else in_a_row(others))]
 
 
 @content
@@ -125,7 +120,7 @@ def curves(view: View) -> list[Section]:
     features = [choice.feature] if choice.feature else list(found.curves)[:top]
     height = draw.ALONE if len(features) == 1 else draw.HEIGHT
     charts = draw.effect_charts(choice.scope, choice.shown, features, positive, height)
-    return [Section([*_in_a_row(charts), Text(draw.how_to_read(found))])] if charts else []
+    return [Section([*in_a_row(charts), Text(draw.how_to_read(found))])] if charts else []
 
 
 @content

@@ -12,14 +12,14 @@ from forestlab import wording
 from forestlab.charts import rankings as draw
 from forestlab.charts.marks import Unit
 from forestlab.charts.rankings import USUAL_TOP, importance_unit, method_choices, method_name, ranking_table
-from forestlab.charts.scope import Scope, elaborate_first
+from forestlab.charts.scope import Scope, elaborate_first, in_a_row
 from forestlab.charts.sides import moves_chart
 from forestlab.conclusions import METHODS, Features, Ranking
 from forestlab.conclusions.features import agreement, rankings
 from forestlab.conclusions.moves import Moves
 from forestlab.records import Run
 
-from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table, Width
+from ..components.blocks import Badge, Block, Button, Callout, Cell, Chart, Estimate, Headline, Section, Table
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import Page, View
@@ -165,14 +165,13 @@ def _panels(choice: Choice) -> list[Chart]:
         company = [_ranking(run, choice.lead.method) for run in elaborate_first(runs) if rankings(run)]
         shown = [choice.lead, *ends[:1], *ends[-1:], *company]
     shown = [one for one in dict.fromkeys(shown) if len(choice.rows(one))][:MOST_PANELS]
-    width: Width = "full" if len(shown) == 1 else "half" if len(shown) in (2, 4) else "third"
     charts = []
     for one in shown:
         run, method = scope.names[one.run_id], method_name(one.method)
         title, subject = (run, method) if choice.across == "runs" else (method, run)
         chart = draw.ranking_chart(scope, one, choice.rows(one))
-        charts.append(replace(chart, title=title, caption=f"{subject}. {chart.caption}".strip(), width=width))
-    return charts
+        charts.append(replace(chart, title=title, caption=f"{subject}. {chart.caption}".strip()))
+    return in_a_row(charts)
 
 
 def _ranks(ranking: Ranking, features: Sequence[str]) -> list[float]:

@@ -69,11 +69,6 @@ def sections(view: View, rivals: Sequence[Run]) -> list[Section]:
     return [*found, Section([], "Which threshold?")] if _two_classes(scope) else found + intervals.sections(scope, run)
 
 
-def interval_cell(scope: Scope, metric: str, value_and_ends: Sequence[float], stacked: bool = True) -> Cell:
-    value, low, high = wording.estimate_texts(metric, list(value_and_ends), scope.task)
-    return Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked)
-
-
 def _confusion(scope: Scope, run: Run, part: Part, rule: Threshold | None = None) -> list[Block]:
     chart = confusion_chart(scope, run, part, rule)
     if chart is None:
@@ -81,7 +76,7 @@ def _confusion(scope: Scope, run: Run, part: Part, rule: Threshold | None = None
     profile = class_table(run, part, rule)
 
     def rate(row: dict[str, Any], name: str) -> Cell:
-        return interval_cell(scope, name, [row[name + end] for end in ("", "_low", "_high")], chart.width == "half")
+        return Estimate.of(name, [row[name + end] for end in ("", "_low", "_high")], scope.task, chart.width == "half")
 
     rows = [
         [row["class"], f"{row['rows']:,}", *(rate(row, name) for name in ("precision", "recall", "f1"))]

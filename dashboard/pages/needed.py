@@ -55,7 +55,7 @@ def _invitation(view: View, needs: Needs) -> list[Block]:
 def _table(scope: Scope, needs: Needs) -> Table:
     def cells(need: Need) -> list[Cell]:
         finding = Badge(draw.FINDINGS[need.finding].text.lower(), TONES.get(need.finding, "neutral"))
-        return [need.label, finding, Estimate(*needs.texts(need)), wording.p_text(need.p).lstrip("p =")]
+        return [need.label, finding, Estimate(*needs.texts(need)), wording.p_value(need.p)]
 
     header = ["Left out", "Finding", f"Rise in {needs.measure}", "p"]
     caption = f"{needs.basis} Intervals are 95%, and p allows for testing every feature and group."

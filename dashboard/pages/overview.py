@@ -83,6 +83,7 @@ def _quality(scope: Scope, _: View) -> Glance:
     if len(scope.sides) > 1:
         return sentence, None
     run, part = scope.lead, telling_part(scope.lead)
+    chart: Chart | None
     if found := residuals(run, part):
         chart = replace(next(residual_charts(found, scope.target, scope.colours[run.run_id], "")), legend=())
     elif not (chart := confusion_chart(scope, run, part)) or chart.width != "half":

@@ -87,7 +87,7 @@ def run_table(view: View, runs: Sequence[Run]) -> GridTable:
     runs = selection.labelled(runs)
     settings = [name for name in SETTINGS if _differs(runs, name)]
     metrics = [metric for metric in FIGURES if any(metric[0] in run.metrics for run in runs)]
-    columns, after = [_name("Run", runs)], []
+    columns, after = [_name("Run", runs)], list[Column]()
     if len({run.sweep.sweep_id for run in runs}) > 1:
         # Where the names tell the sweeps apart, the errors have the better claim to be in sight.
         (after if runs[0].side else columns).append(ORIGIN)

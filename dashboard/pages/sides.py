@@ -57,10 +57,7 @@ def _traits(contrast: Contrast) -> Table:
 def _effects(contrast: Contrast) -> Table:
     def cells(entry: Entry) -> list[Cell]:
         found, pair, task = entry.error, entry.pair, entry.run.sweep.task
-        value, low, high = wording.estimate_texts(
-            "error", (found.value, found.low, found.high) if found else [None] * 3, task
-        )
-        error = Estimate(value, f"{low} to {high}" if low != wording.ABSENT else "", stacked=True)
+        error = Estimate.of("error", (found.value, found.low, found.high) if found else [None] * 3, task)
         change: Cell = wording.ABSENT
         if pair and entry.change and pair.p is not None:
             size, *ends = entry.change

@@ -10,12 +10,11 @@ from forestlab.conclusions.subgroups import Subgroups
 from forestlab.errors import ForestlabError
 from forestlab.sweeps.subgroups import columns_at_hand, subgroups
 
-from ..components.blocks import Badge, Callout, Cell, Section, Table, Text
+from ..components.blocks import Badge, Callout, Cell, Estimate, Section, Table, Text
 from ..components.content import content
 from ..frame import controls
 from ..frame.view import View
 from . import failings
-from .mistakes import interval_cell
 from .scope import chosen_run, scope_of
 from .sides import each_side
 
@@ -55,7 +54,7 @@ def answer(view: View) -> list[Section]:
         return [Section([Callout(error.message)])]
 
     def cells(row: dict[str, Any]) -> list[Cell]:
-        error = interval_cell(scope, found.metric, [row["error"], row["low"], row["high"]], stacked=False)
+        error = Estimate.of(found.metric, [row["error"], row["low"], row["high"]], scope.task, stacked=False)
         remark = Badge(text, "warning" if row["worse"] else "neutral") if (text := Subgroups.remark(row)) else ""
         return [row["subgroup"], error, f"{row['rows']:,}", found.text(row["baseline"]), remark]
 

@@ -19,7 +19,7 @@ from forestlab.charts.curves import (
     usual_spread,
 )
 from forestlab.charts.marks import Series, Unit
-from forestlab.charts.scope import Scope, line_legend, stacked
+from forestlab.charts.scope import Scope, in_a_row, line_legend, stacked
 from forestlab.conclusions import EnoughTrees, enough_trees
 from forestlab.records import Run
 
@@ -139,8 +139,7 @@ def returns(view: View) -> list[Section]:
         figure = draw.against_trees(timed, Unit("ms per 1,000 rows"), log=False)
         caption = "Measured with all the trees, and scaled to fewer."
         charts.append(card("prediction-time", "Prediction time", figure, partial(stacked, timed), caption=caption))
-    width: Width = "full" if len(charts) < 2 else "half" if len(charts) % 3 else "third"
-    return [Section([*(replace(chart, width=width) for chart in charts), _table(scope, found)], "What more trees buy")]
+    return [Section([*in_a_row(charts), _table(scope, found)], "What more trees buy")]
 
 
 def _gain_column(scope: Scope) -> str:

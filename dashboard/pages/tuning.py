@@ -54,7 +54,7 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
         f"{part} {scope.error_word}": lambda row: error(row, f"{scope.held_out}_error"),
         f"Test {scope.error_word}": lambda row: error(row, "test_error"),
         f"{part} Brier score": lambda row: wording.number(row[brier]),
-        "p-value against the best": lambda row: wording.ABSENT if row["best"] else p_value(row["p"]),
+        "p-value against the best": lambda row: wording.ABSENT if row["best"] else wording.p_value(row["p"]),
         "Fit time": lambda row: wording.seconds_text(row["fit_seconds"]),
     }
     table = tuning.table.assign(**{brier: [at_full_size(run).get(brier, math.nan) for run in tuning.runs]})
@@ -73,10 +73,6 @@ def _table(scope: Scope, tuning: Tuning) -> Table:
     return Table(
         key, "Each value", ["Run", *cells], rows, lambda: table, text_columns=texts, caption=caption, stacks=True
     )
-
-
-def p_value(p: float) -> str:
-    return wording.p_text(p).removeprefix("p ").removeprefix("= ") if math.isfinite(p) else wording.ABSENT
 
 
 def _notes(tuning: Tuning) -> list[str]:

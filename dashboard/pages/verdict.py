@@ -23,7 +23,6 @@ from ..frame.view import Page, View
 from . import mistakes, reasons, subgroups
 from .scope import groups, history, predict_link, scope_of, switcher
 from .sides import each_side
-from .tuning import p_value
 
 QUESTION = "Is the difference real?"
 ERRS = "Where does it err?"
@@ -106,7 +105,7 @@ def _metric_table(scope: Scope, verdict: Verdict, part: Part) -> Table:
     metrics = {key: name for key, name in metric_choices(scope.runs).items() if key not in ("accuracy", "mse")}
 
     def cell(found: Any, metric: str) -> Cell:
-        return mistakes.interval_cell(scope, metric, (found.value, found.low, found.high)) if found else wording.ABSENT
+        return Estimate.of(metric, (found.value, found.low, found.high), scope.task) if found else wording.ABSENT
 
     rows = [
         [scope.swatch(run), *(cell(estimates(run, part).get(metric), metric) for metric in metrics)]
@@ -143,7 +142,7 @@ def _pair_table(scope: Scope, verdict: Verdict) -> Table:
             runs[1],
             f"{found.method}, {wording.PART_NAMES[pair.part]} rows",
             gap,
-            p_value(pair.p),
+            wording.p_value(pair.p),
         ]
 
     header = ["Run", "Verdict", "Against", "Test", f"Difference in {scope.error_word}", "p-value"]

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -147,3 +147,8 @@ def stacked(series: Iterable[Series], name: str = "run") -> pd.DataFrame:
     """The series' tables, one below the other and without empty columns, for a download."""
     tables = {each.name: each.table for each in series}
     return pd.concat(tables, names=[name]).reset_index(level=0).reset_index(drop=True).dropna(axis="columns", how="all")
+
+
+def in_a_row(charts: Sequence[Chart]) -> list[Chart]:
+    width: Width = "full" if len(charts) == 1 else "half" if len(charts) in (2, 4) else "third"
+    return [replace(chart, width=width) for chart in charts]

@@ -164,7 +164,7 @@ class Conclusions:
         """None unless a cost ratio was given, here or to the sweep."""
         if self.lead_run is None:
             return None
-        costs = self.lead_run.sweep.details.spec.get("cost_ratio") if self.costs is None else self.costs
+        costs = self.lead_run.sweep.details.cost_ratio if self.costs is None else self.costs
         return None if costs is None else choose_threshold(self.lead_run, costs)
 
     @property
