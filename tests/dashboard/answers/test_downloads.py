@@ -97,7 +97,7 @@ def test_every_charts_csv_holds_the_numbers_that_it_draws(lab, name):
 
 
 def test_mdi_oob_has_a_unit(lab):
-    for name, unit in (("numbers", "share of the variance"), ("classes", "Gini")):
+    for name, unit in (("numbers", "share of variance"), ("classes", "Gini")):
         chart = lab.blocks(Chart, "/features", name, method="mdi_oob")[0]
         assert unit in chart.figure["layout"]["xaxis"]["title"]["text"] and unit in chart.data()["unit"][0]
 
