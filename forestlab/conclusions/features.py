@@ -239,12 +239,6 @@ class Features:
         found = (rankings(run).get(method) for run in self.runs for method in self.methods)
         return tuple(filter(None, found))
 
-    @cached_property
-    def labels(self) -> tuple[str, ...]:
-        """A name for each of `rankings`."""
-        names = wording.run_labels(self.runs)
-        return tuple(f"{names[one.run_id]}, {wording.METHOD_NAMES[one.method]}" for one in self.rankings)
-
     @property
     def _own(self) -> dict[str, Ranking]:
         return rankings(self.lead_run) if self.lead_run else {}
@@ -272,21 +266,10 @@ class Features:
         """Every ranking's table, one below the other."""
         return pd.concat([one.table for one in self.rankings], ignore_index=True) if self.rankings else pd.DataFrame()
 
-    def agreement(self, k: int = LEADERS) -> Agreement:
-        return agreement(self.rankings, self.labels, k)
-
     @cached_property
     def signal(self) -> tuple[str, ...] | None:
         """The features that can be told from noise, in rank order. None without OOB permutation to test them by."""
         return self.tested.signal if self.tested and self.tested.p is not None else None
-
-    @cached_property
-    def noise(self) -> tuple[str, ...]:
-        """The features that cannot be told from noise, which does not prove them useless."""
-        if self.tested is None or self.signal is None:
-            return ()
-        tested, signal = self.tested, set(self.signal)
-        return tuple(name for name in tested.top(len(tested.features)) if name not in signal)
 
     @cached_property
     def overrated(self) -> tuple[str, ...]:

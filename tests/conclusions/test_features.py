@@ -8,9 +8,14 @@ from scipy.stats import spearmanr
 from benchmarks.calibration import noise_rankings, strobl_importances
 from benchmarks.harness import fit_forest
 from forestlab.conclusions import rank_features
+from forestlab.conclusions.features import agreement
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_importances, with_sweep
+
+
+def agreement_of(found, k):
+    return agreement(found.rankings, range(len(found.rankings)), k)
 
 
 def test_ranks_come_with_their_range_over_repeats(forest):
@@ -21,7 +26,7 @@ def test_ranks_come_with_their_range_over_repeats(forest):
     assert table["rank"].tolist() == [1, 2, 3, 3]
     assert (table.best_rank.tolist(), table.worst_rank.tolist()) == ([1, 1, 3, 3], [2, 2, 3, 3])
     assert table.loc[0, ["low", "value", "high"]].tolist() == [0.3, 0.4, 0.5]
-    assert (found.signal, found.noise) == (("b", "a"), ("c", "d"))
+    assert found.signal == ("b", "a")
     assert (
         found.sentence
         == "b and a matter most. By OOB permutation in forest m=5, 2 of 4 features can be told from noise."
@@ -37,7 +42,7 @@ def test_a_lower_minimal_depth_is_more_important(forest):
 
 def test_every_method_and_run_is_ranked(cancer, cancer_runs):
     found = rank_features(cancer_runs)
-    assert found.labels[:3] == ("tree, MDI", "tree, minimal depth", "bagging, OOB permutation")
+    assert [one.method for one in found.rankings[:3]] == ["mdi", "minimal_depth", "oob_permutation"]
     assert len(found.table) == 30 * (2 + 4 * 4)
     assert (found.lead.method, found.lead_run.name) == ("oob_permutation", "forest m=5")
     tested = rank_features([fit_forest(cancer, trees=10, repeats=1, test_permutation=True)], ["test_permutation"])
@@ -46,12 +51,12 @@ def test_every_method_and_run_is_ranked(cancer, cancer_runs):
 
 def test_agreement_is_spearmans(cancer_runs):
     found = rank_features(cancer_runs, ["mdi", "minimal_depth"])
-    agreement = found.agreement(5)
+    alike = agreement_of(found, 5)
     expected = spearmanr([one.scores for one in found.rankings], axis=1).statistic
-    assert agreement.correlation.to_numpy() == pytest.approx(expected)
+    assert alike.correlation.to_numpy() == pytest.approx(expected)
     first, last = found.rankings[2], found.rankings[-1]
-    assert agreement.overlap.iloc[2, -1] == len({*first.top(5)} & {*last.top(5)}) / 5
-    assert "of their top 5" in agreement.sentence
+    assert alike.overlap.iloc[2, -1] == len({*first.top(5)} & {*last.top(5)}) / 5
+    assert "of their top 5" in alike.sentence
 
 
 def test_agreement_counts_the_features_that_one_ranking_lacks(forest):
@@ -59,14 +64,14 @@ def test_agreement_counts_the_features_that_one_ranking_lacks(forest):
         replace(with_importances(forest, names, mdi=values), run_id=names)
         for names, values in {"abcd": [4, 3, 2, 1], "dcb": [3, 2, 1], "xy": [1, 2]}.items()
     ]
-    agreement = rank_features(runs).agreement(2)
-    np.testing.assert_allclose(agreement.correlation.iloc[0], [1, -1, np.nan])
-    np.testing.assert_allclose(agreement.overlap.iloc[1], [0, 1, np.nan])
+    alike = agreement_of(rank_features(runs), 2)
+    np.testing.assert_allclose(alike.correlation.iloc[0], [1, -1, np.nan])
+    np.testing.assert_allclose(alike.overlap.iloc[1], [0, 1, np.nan])
     refit = replace(with_importances(forest, "ab", mdi=[2, 1]), run_id="refit")
-    agreement = rank_features([runs[0], refit]).agreement(4)
-    assert agreement.overlap.iloc[0, 1] == 0.5
-    assert agreement.correlation.iloc[0, 1] == pytest.approx(spearmanr([4, 3, 2, 1], [2, 1, 0, 0]).statistic)
-    assert "no two rankings" in rank_features(runs[:1]).agreement().sentence
+    alike = agreement_of(rank_features([runs[0], refit]), 4)
+    assert alike.overlap.iloc[0, 1] == 0.5
+    assert alike.correlation.iloc[0, 1] == pytest.approx(spearmanr([4, 3, 2, 1], [2, 1, 0, 0]).statistic)
+    assert "no two rankings" in agreement_of(rank_features(runs[:1]), 10).sentence
 
 
 def test_mdi_overrates_a_noisy_feature_with_many_values():
@@ -75,7 +80,7 @@ def test_mdi_overrates_a_noisy_feature_with_many_values():
     frame = pd.DataFrame({"a": flags[:, 0], "b": flags[:, 1], "serial": random.normal(size=600)})
     frame["y"] = (flags.sum(axis=1) + random.normal(scale=0.6, size=600) > 1).astype(int)
     found = rank_features([fit_forest(load(frame, target="y"), trees=100)])
-    assert found.overrated == found.noise == ("serial",)
+    assert found.overrated == ("serial",) and "serial" not in found.signal
     assert found.notes[0].startswith("MDI overrates serial")
 
 

@@ -13,6 +13,7 @@ import pytest
 import forestlab as fl
 from benchmarks.harness import fit_runs
 from forestlab.conclusions import class_table, conclude, residuals, roc_curve
+from forestlab.conclusions.features import agreement
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 from forestlab.profile import ReadOptions
@@ -27,7 +28,8 @@ def everything(runs):
     found = conclude(runs, costs=3)
     records = [*found.trees.values(), *found.tuning.values(), found.features, found.verdict, found.threshold]
     assert all(isinstance(record.table, pd.DataFrame) for record in records if record)
-    records += [found.features.agreement(), *found.verdict.pairs]
+    ranked = found.features.rankings
+    records += [agreement(ranked, range(len(ranked)), 10), *found.verdict.pairs]
     for run in runs:
         for part in ("oob", "test"):
             records.append(residuals(run, part))
