@@ -34,10 +34,10 @@ def _mean(values: Floats) -> Floats:
     return ratio(np.where(known, values, 0).sum(axis=0), known.sum(axis=0))
 
 
-def half_width(se: Floats, df: Floats) -> Floats:
+def half_width(se: Floats, df: Floats, allowance: float = NOISE_ALLOWANCE) -> Floats:
     """That of the 95% interval of a rise in error."""
     distinct, which = np.unique(df, return_inverse=True)
-    return NOISE_ALLOWANCE * se * np.array([t_quantile(one) for one in distinct])[which]
+    return allowance * se * np.array([t_quantile(one) for one in distinct])[which]
 
 
 def correlated_groups(names: Sequence[str], correlations: pd.DataFrame) -> tuple[tuple[str, ...], ...]:
@@ -94,8 +94,11 @@ class Ranking:
         """Holm-adjusted p-values against "this feature is noise". Only the `TESTED` methods have them."""
         if self.method not in TESTED or not np.isfinite(self.se).any():
             return None
-        allowance = NOISE_ALLOWANCE if self.method == "oob_permutation" else 1  # a later row trains no earlier tree
-        return holm(t_above(self.value, allowance * self.se, self.df))
+        return holm(t_above(self.value, self._allowance * self.se, self.df))
+
+    @property
+    def _allowance(self) -> float:
+        return NOISE_ALLOWANCE if self.method == "oob_permutation" else 1  # a later row trains no earlier tree
 
     def top(self, k: int) -> tuple[str, ...]:
         return tuple(self.features[i] for i in self.order[:k])
@@ -111,7 +114,7 @@ class Ranking:
 
         The interval and `signal` are null where the method has no test.
         """
-        half = half_width(self.se, self.df)
+        half = half_width(self.se, self.df, self._allowance)
         p = np.full(self.value.size, np.nan) if self.p is None else self.p
         columns = {
             "feature": np.array(self.features, dtype=object),
