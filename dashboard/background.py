@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any, Generic, TypeVar
 
 from forestlab.errors import ForestlabError
-from forestlab.limits import available_memory
+from forestlab.memory import available_memory
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -11,7 +11,7 @@ Names are imported on first use, so that `forestlab --help` loads nothing heavy.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from forestlab.limits import spare_address_space
+from forestlab.memory import spare_address_space
 
 if TYPE_CHECKING:
     from forestlab.api import compare as compare

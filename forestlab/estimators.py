@@ -32,10 +32,11 @@ from forestlab.forest import Batch, Grower, TrainingSet
 from forestlab.forest.bags import draw_weighted_bags
 from forestlab.forest.batch import find_leaves
 from forestlab.io.frames import cell_text
-from forestlab.limits import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS, require_memory
+from forestlab.limits import MAX_CLASSES, MAX_COLUMNS, MAX_ROWS
 from forestlab.measure.fit import Fit, measure_grower
 from forestlab.measure.importances import mean_decrease
 from forestlab.measure.spread import mean_and_spread
+from forestlab.memory import require_memory
 from forestlab.parameters import MAX_TREES, Settings
 from forestlab.profile import Column
 from forestlab.spelling import m_values

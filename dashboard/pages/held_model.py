@@ -3,10 +3,10 @@
 import numpy as np
 
 from forestlab.arrays import Features
+from forestlab.memory import thread_count
 from forestlab.models.model import Answer, Model, Tick
 from forestlab.records import Run
 from forestlab.store import Store
-from forestlab.sweeps.executors import thread_count
 
 MOST_REMEMBERED = 200
 

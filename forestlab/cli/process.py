@@ -12,7 +12,7 @@ import typer
 
 from forestlab.cli.terminal import tell
 from forestlab.errors import ForestlabError
-from forestlab.limits import STARTING_BYTES, available_memory, require_address_space
+from forestlab.memory import STARTING_BYTES, available_memory, require_address_space
 
 REFUSED = 2
 LARGEST_LIBRARY_BYTES = 256 * 2**20

@@ -11,7 +11,8 @@ from forestlab.conclusions import Answer, Conclusions
 from forestlab.conclusions.subgroups import Subgroups
 from forestlab.kinds import OUTSIDE
 from forestlab.records import Run, Sweep
-from forestlab.sweeps.result import RECOMMENDED, SweepResult, cells, title
+from forestlab.sweeps.result import SweepResult, title
+from forestlab.sweeps.run_table import RECOMMENDED, cells
 from forestlab.sweeps.subgroups import table_cells
 from forestlab.wording import count, lead_and_rest
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from forestlab.conclusions.held_out import losses
 from forestlab.conclusions.paired import Comparison, difference, part_of
 from forestlab.conclusions.stats import ALPHA
-from forestlab.conclusions.trees import default_tolerance
+from forestlab.conclusions.trees import own_tolerance
 from forestlab.kinds import OUTSIDE
 from forestlab.records import Run
 
@@ -63,7 +63,7 @@ def _is_simple(run: Run) -> bool:
 def _keeps_up(lead: Run, run: Run, pair: Comparison) -> bool:
     """It is not behind, or cannot be behind by more than the tolerance. That few rows cannot tell is not enough."""
     sweep, gap = lead.sweep, pair.difference
-    tolerance = sweep.details.spec.get("tolerance") or default_tolerance(sweep.task)
+    tolerance = own_tolerance(sweep)
     own, other = (losses(side, part_of(side, pair.part), "squared") for side in (lead, run))
     if gap is None or own is None or other is None:
         return False

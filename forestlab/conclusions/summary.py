@@ -230,10 +230,6 @@ class Conclusions:
             answers.append(Answer("threshold", "Which threshold?", self.threshold.sentence))
         return answers
 
-    def answers(self) -> list[tuple[str, str]]:
-        """(question, sentence), without the notes."""
-        return [(answer.question, answer.sentence) for answer in self.details]
-
     def sentences(self) -> list[str]:
         """Each answer, followed by its notes."""
         return [sentence for answer in self.details for sentence in (answer.sentence, *answer.notes)]

@@ -16,7 +16,7 @@ from forestlab.conclusions.stats import ratio
 from forestlab.errors import ForestlabError
 from forestlab.kinds import EXTRA_TREES
 from forestlab.parameters import Task
-from forestlab.records import Run
+from forestlab.records import Run, Sweep
 from forestlab.weights import mean, per_row
 from forestlab.wording import Said
 
@@ -133,6 +133,10 @@ def default_tolerance(task: Task | None) -> float:
     return 0.01 if task == "regression" else 0.005
 
 
+def own_tolerance(sweep: Sweep) -> float:
+    return sweep.details.spec.get("tolerance") or default_tolerance(sweep.task)
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class EnoughTrees:
     """`enough` trees bring the expected held-out error within the tolerance of an endless forest's."""
@@ -213,7 +217,7 @@ def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
     """
     task = run.sweep.task
     if tolerance is None:
-        tolerance = run.sweep.details.spec.get("tolerance") or default_tolerance(task)
+        tolerance = own_tolerance(run.sweep)
     if not 0 < tolerance < math.inf:
         raise ForestlabError(f"The tolerance must be above 0, such as {default_tolerance(task)}; got {tolerance}.")
     curve = held_out_curve(run)

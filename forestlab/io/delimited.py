@@ -19,7 +19,8 @@ from forestlab.io.layout import BODY_SAMPLE, EDGE_COLUMNS, HEAD_ROWS, Request, f
 from forestlab.io.rows import SUMMARY_PHRASE, Written
 from forestlab.io.sheet import Sheet, make_sheet
 from forestlab.io.unpacking import count_lines
-from forestlab.limits import require_memory, require_shape, room_for_threads
+from forestlab.limits import require_shape
+from forestlab.memory import require_memory, room_for_threads
 from forestlab.numerals import DecimalMark, marks_shown, number_form, plain_number
 from forestlab.wording import count, fold
 

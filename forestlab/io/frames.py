@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet, make_sheet
 from forestlab.io.unpacking import require_size, require_table
-from forestlab.limits import room_for_threads
+from forestlab.memory import room_for_threads
 from forestlab.numerals import number_form, number_text
 from forestlab.wording import fold
 

@@ -11,7 +11,7 @@ from forestlab.io.frames import column_of, declared, read_columns
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.unpacking import BYTES_PER_OBJECT, count_lines, require_filled, require_table
-from forestlab.limits import require_memory
+from forestlab.memory import require_memory
 
 JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"|\s*\[\s*(?:\[\s*"|\]\s*$)')
 ARFF = re.compile(rb"(?i)(?:\s|%[^\n]*+)*+@relation\s")

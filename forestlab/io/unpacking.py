@@ -11,7 +11,8 @@ import chardet
 
 from forestlab.errors import ForestlabError
 from forestlab.io.layout import Request
-from forestlab.limits import MAX_EXPANSION, MAX_FILE_BYTES, require_memory, require_shape, size_text
+from forestlab.limits import MAX_EXPANSION, MAX_FILE_BYTES, require_shape
+from forestlab.memory import require_memory, size_text
 
 CHUNK = 2**24
 FREE_EXPANSION = 2**28  # up to this size, how well a file was packed does not matter

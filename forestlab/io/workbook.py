@@ -18,7 +18,7 @@ from forestlab.io.layout import HEAD_ROWS, Request, find_layout
 from forestlab.io.rows import Written
 from forestlab.io.sheet import RECALCULATE, UNCALCULATED, Sheet, make_sheet
 from forestlab.io.unpacking import BYTES_PER_OBJECT, chunks, require_filled, require_size, require_table
-from forestlab.limits import require_memory
+from forestlab.memory import require_memory
 from forestlab.profile import Remedy
 from forestlab.wording import fold, listed
 

@@ -11,12 +11,12 @@ from forestlab.conclusions.features import LEADERS, rank_features
 from forestlab.conclusions.paired import group_by
 from forestlab.errors import ForestlabError
 from forestlab.forest import Batch
+from forestlab.memory import thread_count
 from forestlab.models.regrowing import Regrown, refit_rival
 from forestlab.records import Run
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store
 from forestlab.sweeps.effects import Survey, Tables
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Located, refuse_outside, stored_inputs, stored_spec
 from forestlab.sweeps.needs import refitted_run
 from forestlab.sweeps.plan import versions

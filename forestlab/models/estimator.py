@@ -8,14 +8,13 @@ from forestlab.data.given import Encoding
 from forestlab.errors import ForestlabError
 from forestlab.estimators import ForestClassifier, ForestRegressor
 from forestlab.forest import Batch
-from forestlab.limits import require_memory
+from forestlab.memory import require_memory, thread_count
 from forestlab.models.decision import label_values
 from forestlab.models.final import on_all_rows
 from forestlab.models.intervals import calibration_for
 from forestlab.models.regrowing import Regrown, asking_only_for_used, choose_run
 from forestlab.records import Run
 from forestlab.store import Store
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Id, StoreLike, stored_spec
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from forestlab.memory import thread_count
 from forestlab.models import card
 from forestlab.models.decision import decision_notice, label_values
 from forestlab.models.destination import check_destination, staging
@@ -20,7 +21,6 @@ from forestlab.models.regrowing import CheckedPart, Regrown, choose_run, refit_r
 from forestlab.records import Run
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import check_name, log_model, register_model, save_model
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.final import model_sentence
 from forestlab.sweeps.lookup import Id, StoreLike
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from forestlab.data.dataset import Dataset
 from forestlab.errors import ForestlabError
+from forestlab.memory import thread_count
 from forestlab.models.decision import Decision, decision_for
 from forestlab.models.regrowing import choose_run
 from forestlab.records import ALL_ROWS, Run
 from forestlab.store import Store
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.final import own_refits, stored_final, why_not_yet
 from forestlab.sweeps.lookup import Id, StoreLike, stored_spec
 from forestlab.sweeps.notebook import shows_progress

@@ -19,8 +19,8 @@ from forestlab.explain.splits import SPLIT, Splits, splits_of
 from forestlab.forest import Batch
 from forestlab.forest.batch import NODE
 from forestlab.forest.voting import Votes
-from forestlab.limits import require_memory
 from forestlab.measure.spread import RunningSpread
+from forestlab.memory import require_memory
 from forestlab.models.decision import Decision, label_values
 from forestlab.models.intervals import calibration_for
 from forestlab.models.regrowing import Regrown, refit_rival, used_columns

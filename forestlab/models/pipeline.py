@@ -18,7 +18,7 @@ from forestlab.forest import Batch
 from forestlab.forest.batch import LEAF
 from forestlab.forest.jit import Integers
 from forestlab.forest.sklearn_engine import shared_options
-from forestlab.limits import require_memory
+from forestlab.memory import require_memory
 from forestlab.models.decision import Decision, label_values
 from forestlab.models.encoder import build_encoder, name_columns, refuse_shifted
 from forestlab.models.level_orders import LevelOrders

@@ -15,13 +15,13 @@ from forestlab.conclusions.reasons import explained_class
 from forestlab.data.loading import read_features
 from forestlab.io.sources import Given, Source, as_source
 from forestlab.io.writing import check_output, save_csv
+from forestlab.memory import thread_count
 from forestlab.models.decision import decision_notice
 from forestlab.models.final import model_to_use
 from forestlab.models.intervals import check_interval
 from forestlab.models.model import Model, Tick, require_trees
 from forestlab.models.regrowing import asking_only_for_used, choose_run
 from forestlab.records import Run
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.final import can_refit, model_sentence
 from forestlab.sweeps.lookup import Id, StoreLike
 from forestlab.sweeps.notebook import shows_progress

@@ -14,11 +14,11 @@ from forestlab.conclusions.reasons import Reasons, mistaken_parts, worst_mistake
 from forestlab.errors import ForestlabError
 from forestlab.explain.shap import LANES
 from forestlab.io.sources import Given, as_source
+from forestlab.memory import thread_count
 from forestlab.models.final import on_all_rows
 from forestlab.models.model import Model, Tick, require_trees, splits_in
 from forestlab.models.predict import NewRows, read_rows
 from forestlab.models.regrowing import choose_run
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Id, StoreLike
 from forestlab.weights import at
 

@@ -13,12 +13,12 @@ from forestlab.conclusions.held_out import Part, damage, held_out_part
 from forestlab.errors import ForestlabError
 from forestlab.forest import Batch, Grower, grow
 from forestlab.forest.voting import Votes
+from forestlab.memory import thread_count
 from forestlab.periods import Rows
 from forestlab.profile import Column, DataProfile
 from forestlab.records import Run
 from forestlab.rivals import Rival, fit_rival
 from forestlab.store import Store
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.lookup import Id, StoreLike, as_store, locate, refuse_outside, stored_inputs
 from forestlab.sweeps.outputs import own_units

@@ -14,6 +14,7 @@ from forestlab.errors import ForestlabError
 from forestlab.forest import Grower
 from forestlab.io.sources import source_name
 from forestlab.measure.fit import Fit, measure_grower
+from forestlab.memory import thread_count
 from forestlab.models.decision import label_text
 from forestlab.models.fitted import check_estimator, checked_grower, settings_of
 from forestlab.models.outside import track_predictions
@@ -33,7 +34,6 @@ from forestlab.parameters import Settings, as_options
 from forestlab.profile import DataProfile, Notice
 from forestlab.records import ALL_ROWS, Run
 from forestlab.store import Store
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.fitting import Repeat, join_repeats
 from forestlab.sweeps.lookup import Id, Located, StoreLike, as_store, refuse_outside, stored_spec
 from forestlab.sweeps.outputs import fit_metrics, fit_tables

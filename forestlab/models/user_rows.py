@@ -13,7 +13,8 @@ from sklearn.base import is_classifier
 from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import Split
 from forestlab.errors import ForestlabError
-from forestlab.limits import MAX_CLASSES, require_memory
+from forestlab.limits import MAX_CLASSES
+from forestlab.memory import require_memory
 from forestlab.models.decision import label_text
 from forestlab.models.fitted import training_rows
 from forestlab.profile import Column, DataProfile

@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from forestlab.data.dataset import Dataset
 from forestlab.data.encoding import feature_matrix
 from forestlab.errors import ForestlabError, MissingArtifactError
-from forestlab.limits import room_for_threads
+from forestlab.memory import room_for_threads
 from forestlab.profile import DataProfile
 from forestlab.records import Sweep
 from forestlab.store.artifacts import Artifacts

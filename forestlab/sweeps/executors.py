@@ -10,9 +10,8 @@ from itertools import islice
 from typing import Protocol
 from warnings import catch_warnings, filterwarnings
 
-from forestlab.errors import ForestlabError
-from forestlab.limits import available_memory, require_address_space, require_memory, reserved_bytes
 from forestlab.measure.fit import fit_bytes
+from forestlab.memory import available_memory, require_memory, reserved_bytes, thread_count
 from forestlab.parameters import MOST_AUTO_TREES, Settings, run_name
 from forestlab.records import RunResult
 from forestlab.rivals import rival_bytes
@@ -61,20 +60,6 @@ def affordable_threads(inputs: SweepInputs, grid: Collection[Settings], threads:
     what = f"This sweep of {len(inputs.dataset.y):,} rows and {len(inputs.features):,} features"
     require_memory(needed(threads), what)
     return threads
-
-
-def thread_count(jobs: int | None) -> int:
-    """None and −1 mean every core that this process may use. Under `ulimit -v`, only as many as have room."""
-    if jobs is None or jobs == -1:
-        from joblib import cpu_count  # unlike os.cpu_count, it heeds a container's quota
-
-        jobs = int(cpu_count())
-    if not isinstance(jobs, int) or jobs < 1:
-        raise ForestlabError(f"--jobs is a number of cores from 1, or -1 for all of them; got {jobs!r}.")
-    require_address_space(reserved_bytes(1))
-    while jobs > 1 and reserved_bytes(jobs) > available_memory():
-        jobs //= 2
-    return jobs
 
 
 class Threads:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from forestlab.conclusions import conclude
 from forestlab.conclusions.needs import Needs
 from forestlab.errors import ForestlabError
+from forestlab.memory import thread_count
 from forestlab.records import Run, Sweep
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store, SweepWriter
-from forestlab.sweeps.executors import thread_count
 from forestlab.sweeps.lookup import Located, locate, stored_inputs, stored_spec
 from forestlab.sweeps.needs import FEWEST_ROWS, MOST_TREES, Inquiry, refitted_run
 from forestlab.sweeps.outputs import correlations

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from forestlab.errors import ForestlabError, MissingArtifactError
+from forestlab.memory import thread_count
 from forestlab.records import Run, RunResult, Sweep, SweepDetails
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store, StoreUnavailableError, SweepWriter
@@ -91,10 +92,10 @@ class Runner:
 
 def _findings(plan: Plan, jobs: int | None, meter: Meter, grower: Grower | None = None) -> Findings:
     """Made before any work, since `thread_count` refuses where `ulimit -v` leaves too little room."""
-    from forestlab.sweeps.executors import thread_count  # these load Numba
-    from forestlab.sweeps.findings import Findings
+    threads = thread_count(jobs)
+    from forestlab.sweeps.findings import Findings  # loads Numba
 
-    return Findings(plan.inputs, thread_count(jobs), meter, grower)
+    return Findings(plan.inputs, threads, meter, grower)
 
 
 def log_single_run(

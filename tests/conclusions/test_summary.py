@@ -52,7 +52,7 @@ def choices(runs):
 def test_the_four_questions(cancer_runs, forest):
     found = conclude(cancer_runs)
     questions = ["How many trees?", "Which m?", "Which features?", "Which features are needed?"]
-    assert [question for question, _ in found.answers()] == ["How good is it?", *questions, "Is the difference real?"]
+    assert [answer.question for answer in found.details] == ["How good is it?", *questions, "Is the difference real?"]
     document = everything(cancer_runs)
     assert (document["recommended_run_id"], len(document["top_features"])) == (forest.run_id, 10)
     assert 5 in document["tied_m"]
@@ -169,7 +169,10 @@ def test_stored_runs_give_the_same_answers(tmp_path):
     options = {"models": "tree,bagging,forest,linear,boosting", "m": "1,2", "trees": 30, "repeats": 2}
     result = fl.sweep("wine", store=tmp_path / "store", **options)
     stored = open_store(tmp_path / "store").runs([result.sweep_id])
-    found, fresh = (dict(conclude(runs).answers()) for runs in (stored, fit_runs(load("wine"), **options)))
+    found, fresh = (
+        {each.question: each.sentence for each in conclude(runs).details}
+        for runs in (stored, fit_runs(load("wine"), **options))
+    )
     for question in ("How good is it?", "Which features are needed?", "Is the difference real?"):
         assert found.pop(question) != fresh.pop(question)  # only a sweep refits, and cross-validates
     assert found.pop("In which direction?").startswith("The probability of cultivar")

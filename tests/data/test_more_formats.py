@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 
-from forestlab import limits
+from forestlab import limits, memory
 from forestlab.data.loading import load, preview, read_features
 from forestlab.errors import ForestlabError
 from forestlab.io import unpacking
@@ -132,7 +132,7 @@ def test_a_file_that_is_cut_off_is_refused(read, tmp_path, kind):
 @pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_COLUMNS", "available_memory"])
 def test_the_limits_hold(read, tmp_path, monkeypatch, kind, limit):
     content = FORMATS[kind](customers(), tmp_path)
-    monkeypatch.setattr(limits, limit, (lambda: 4000) if limit.islower() else 4)
+    monkeypatch.setattr(*(memory, limit, lambda: 4000) if limit.islower() else (limits, limit, 4))
     with pytest.raises(ForestlabError, match="needs about" if limit.islower() else "more than 4 "):
         read(content)
 

@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from forestlab import limits
+from forestlab import limits, memory
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 from forestlab.io import unpacking
@@ -124,7 +124,7 @@ def test_a_long_text_shared_by_many_cells_counts_for_each(read, monkeypatch):
         archive.writestr("xl/workbook.xml", "<workbook/>")
         archive.writestr("xl/sharedStrings.xml", f"<sst><si><t>{'x' * 30_000}</t></si></sst>")
         archive.writestr("xl/worksheets/sheet1.xml", "".join(f'<c r="A{n}" t="s"><v>0</v></c>' for n in range(2000)))
-    monkeypatch.setattr(limits, "available_memory", lambda: 2**25)
+    monkeypatch.setattr(memory, "available_memory", lambda: 2**25)
     with pytest.raises(ForestlabError, match="needs about"):
         read(book.getvalue())
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 import forestlab as fl
-from forestlab import limits
+from forestlab import memory
 from forestlab.data.loading import load
 from forestlab.forest import grow, predict
 from forestlab.measure.measurement import Fit
@@ -233,7 +233,7 @@ def test_a_refusal_writes_nothing(tmp_path, options, message):
 
 
 def test_a_sweep_that_cannot_fit_in_memory_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "available_memory", lambda: 200 * 2**20)
+    monkeypatch.setattr(memory, "available_memory", lambda: 200 * 2**20)
     with pytest.raises(fl.ForestlabError, match="This sweep of 200 rows and 5 features needs about"):
         fl.sweep(classes(), "y", store=tmp_path / "store", trees=100_000, repeats=1_000)
     assert not list(tmp_path.iterdir())
