@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 from benchmarks.calibration import noise_rankings, strobl_importances
 from benchmarks.harness import fit_forest
 from forestlab.conclusions import rank_features
-from forestlab.conclusions.features import agreement
+from forestlab.conclusions.features import TESTED, Ranking, agreement
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_importances, with_sweep
@@ -31,6 +31,15 @@ def test_ranks_come_with_their_range_over_repeats(forest):
         found.sentence
         == "b and a matter most. By OOB permutation in forest m=5, 2 of 4 features can be told from noise."
     )
+
+
+@pytest.mark.parametrize("method", TESTED)
+def test_an_interval_and_its_test_allow_for_the_same_error(method):
+    def table(value):
+        one = np.ones(1)
+        return Ranking("run", method, ("a",), value * one[None], value * one, one, one, 50 * one).table
+
+    assert table(table(0).upper[0]).p[0] == pytest.approx(0.025)
 
 
 def test_a_lower_minimal_depth_is_more_important(forest):
