@@ -35,9 +35,7 @@ def test_the_bars_export_decides_as_the_page_says(connect, own_store, samples, t
     job = ended(client, client.post("/api/jobs", json=in_bar))
     assert "when a miss costs 20 false alarms" in job["message"]
     with client.get(f"/api/jobs/{job['id']}/file") as response:
-        file = zipfile.ZipFile(io.BytesIO(response.data)).extract(
-        "model/model.skops", tmp_path
-    )
+        file = zipfile.ZipFile(io.BytesIO(response.data)).extract("model/model.skops", tmp_path)
     labels = skops.io.load(file, trusted=skops.io.get_untrusted_types(file=file)).predict(rows)
     costly, usual = (
         fl.predict(fl.show(samples.classification, store=own_store, cost_ratio=ratio), rows)["prediction"].tolist()
