@@ -37,7 +37,8 @@ def test_ranks_come_with_their_range_over_repeats(forest):
 def test_an_interval_and_its_test_allow_for_the_same_error(method):
     def table(value):
         one = np.ones(1)
-        return Ranking("run", method, ("a",), value * one[None], value * one, one, one, 50 * one).table
+        figures = {"by_repeat": value * one[None], "value": value * one, "sd": one, "se": one, "df": 50 * one}
+        return Ranking(run_id="run", method=method, features=("a",), **figures).table
 
     assert table(table(0).upper[0]).p[0] == pytest.approx(0.025)
 
