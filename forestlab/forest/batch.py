@@ -1,7 +1,7 @@
 """The flat record of trees that both engines produce and all measuring reads, and sending rows down them.
 
 Rows travel in blocks, one level at a time. The steps of different rows do not depend on each other and hold no
-branch, so the processor overlaps them.
+branch, so they are taken a vector at a time.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,18 +12,21 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from forestlab.arrays import Features, Floats
-from forestlab.forest.instructions import pick, prefetch
-from forestlab.forest.jit import Counts, Indices, Integers, Nodes, inlined, kernel, plain
+from forestlab.forest.instructions import LANES, pick, step_lanes
+from forestlab.forest.jit import Counts, Indices, Integers, Nodes, inlined, kernel, plain, signed
 from forestlab.forest.threads import ordered_map
 
 LEAF = -1
-# A row goes left when its value, or its level's place, is at most the threshold: only `goes_right` should ask.
+# A row goes left when its value, or its level's place, is at most the threshold: only `goes_right` should ask,
+# and `step_lanes` for a vector of rows.
 # The right child is `left + 1`; children follow parents.
 NODE = np.dtype([("feature", "i4"), ("threshold", "f4"), ("left", "u4"), ("missing_right", "u4")], align=True)
 _PER_NODE = ("nodes", "value", "weight", "impurity", "samples")
 _CELLS_PER_BATCH = 50_000
 _MOST_TREES_PER_BATCH = 50
 BLOCK = 256
+WALKERS = 1024  # under way at once
+STRIDE = 4  # steps between looks at who has arrived
 _NAN_BITS = 0x7FC00000
 
 # Once glibc has been given back a block this large, it keeps freed memory for the next batch. Until then it returns
@@ -138,12 +141,18 @@ def placed(tree: Tree, feature: Any, value: Any) -> Any:
     """What this tree's thresholds on a feature are compared with. A code that is no level's counts as missing."""
     if len(tree.places):
         first, last = tree.level_starts[np.uint32(feature)], tree.level_starts[np.uint32(feature + 1)]
-        is_level = (value >= 0) & (value < np.float32(last - first))
+        is_level = (value >= 0) & (value < np.float32(np.uint32(last - first)))
         place = tree.places[pick(is_level, first + np.uint32(value), 0)]
         # Chosen as bits, because a choice between floats is compiled to a branch.
         bits = pick(is_level, np.float32(place).view(np.uint32), np.float32(value).view(np.uint32))
         value = np.uint32(bits | pick((last > first) & (not is_level), _NAN_BITS, 0)).view(np.float32)
     return value
+
+
+@inlined
+def without_places(tree: Tree) -> Tree:
+    """For values that are `placed` already."""
+    return Tree(*(tree[:-1] + (tree.places[:0],)))  # noqa: RUF005 (Numba takes nothing after a starred argument)
 
 
 @inlined
@@ -158,46 +167,89 @@ def child(tree: Tree, node: Any, value: Any) -> np.uint32:
     return np.uint32(node.left + goes_right(node, placed(tree, node.feature, value)))
 
 
-@inlined
-def step(tree: Tree, at: int, X: Features, row: int) -> np.uint32:
-    """The node that a row goes to next; a leaf leads to itself. That node is fetched while other rows take a step."""
-    node = tree.nodes[at]
-    feature = np.uint32(max(node.feature, 0))
-    below = pick(node.feature == LEAF, at, node.left + goes_right(node, placed(tree, feature, X[row, feature])))
-    prefetch(tree.nodes, below)
-    return below
+class Walkers(NamedTuple):
+    """Rows on their way down a tree. Each reads one feature, `swapped`, from its donor's row."""
+
+    at: Indices
+    row: Indices
+    donor: Indices
+    swapped: Indices
+    number: Indices  # where its leaf is to be written
+
+
+def empty_walkers() -> Walkers:
+    return Walkers(*np.empty((len(Walkers._fields), WALKERS + LANES), np.uint32))
 
 
 @inlined
-def descend(tree: Tree, X: Features, rows: Indices, leaf: Indices, moving: Indices) -> None:
-    """Find the leaves of a block of rows."""
-    for place in range(len(rows)):
-        leaf[place] = 0
-        moving[place] = place
-    count = len(rows)
+def enter(walkers: Walkers, i: Any, at: Any, row: Any, donor: Any, swapped: Any, number: Any) -> None:
+    walkers.at[i], walkers.row[i], walkers.donor[i] = at, row, donor
+    walkers.swapped[i], walkers.number[i] = swapped, number
+
+
+@inlined
+def enter_at_root(walkers: Walkers, rows: Indices, donors: Indices) -> None:
+    for i in range(len(rows)):
+        enter(walkers, i, 0, rows[i], donors[i], 0, i)
+
+
+@inlined
+def fill_lanes(walkers: Walkers, count: int) -> None:
+    """Whole vectors take a step, so those after the last walker must stand somewhere."""
+    for i in range(LANES):
+        spare = np.uint64(count + i)
+        walkers.at[spare] = walkers.row[spare] = walkers.donor[spare] = 0
+
+
+@inlined
+def step(tree: Tree, X: Features, walkers: Walkers, rows: Indices, donors: Indices, count: int, to: Indices) -> None:
+    """The node that each walker goes to next. A leaf leads to itself."""
+    if not len(tree.places) and X.shape[0] * X.shape[1] < 2**32:
+        for first in range(0, count, LANES):
+            step_lanes(tree.nodes, X, walkers.at, rows, donors, walkers.swapped, to, first)
+        return
+    for i in range(count):
+        node = tree.nodes[walkers.at[i]]
+        feature = np.uint32(max(node.feature, 0))
+        value = placed(tree, feature, X[pick(feature == walkers.swapped[i], donors[i], rows[i]), feature])
+        to[i] = pick(node.feature == LEAF, walkers.at[i], node.left + goes_right(node, value))
+
+
+@inlined
+def settle(tree: Tree, walkers: Walkers, count: int, leaves: Indices) -> int:
+    """Write down where each walker is, close up those that are not yet in a leaf, and count them."""
+    kept = np.uint64(0)
+    for i in range(count):
+        at, number = walkers.at[i], walkers.number[i]
+        enter(walkers, kept, at, walkers.row[i], walkers.donor[i], walkers.swapped[i], number)
+        leaves[number] = at
+        kept += np.uint64(tree.nodes[at].feature != LEAF)
+    return signed(kept)
+
+
+@inlined
+def descend(tree: Tree, X: Features, walkers: Walkers, count: int, leaves: Indices) -> None:
     while count:
-        kept = 0
-        for i in range(count):
-            place = moving[i]
-            at = leaf[place]
-            moving[np.uint32(kept)] = place
-            kept += tree.nodes[at].feature != LEAF
-            leaf[place] = step(tree, at, X, rows[place])
-        count = kept
+        fill_lanes(walkers, count)
+        for _ in range(STRIDE):
+            step(tree, X, walkers, walkers.row, walkers.donor, count, walkers.at)
+        count = settle(tree, walkers, count, leaves)
 
 
 @kernel
-def _descend(batch: Batch, X: Features, leaves: Indices, block: Indices, moving: Indices) -> None:
+def _descend(batch: Batch, X: Features, block: Indices, walkers: Walkers, leaves: Indices) -> None:
     for t in range(len(leaves)):
         tree = tree_at(batch, t)
         for first in range(0, len(X), BLOCK):
-            descend(tree, X[first:], block[: len(X) - first], leaves[t][first:], moving)
+            rows = block[: len(X) - first]
+            enter_at_root(walkers, rows, rows)
+            descend(tree, X[first : first + BLOCK], walkers, len(rows), leaves[t][first:])
 
 
 def find_leaves(batch: Batch, X: Features) -> Indices:
     """The leaf of every row in every tree, as (trees, rows)."""
     leaves = np.empty((batch.trees, len(X)), np.uint32)
-    _descend(batch, plain(X, np.float32), leaves, np.arange(BLOCK, dtype=np.uint32), np.empty(BLOCK, np.uint32))
+    _descend(batch, plain(X, np.float32), np.arange(BLOCK, dtype=np.uint32), empty_walkers(), leaves)
     return leaves
 
 

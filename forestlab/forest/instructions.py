@@ -1,6 +1,6 @@
 """What processors do in a step or two, and Numba cannot be made to say. LLVM translates each for any processor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 COMPARED = 16  # by `mark_below`
+LANES = 8  # of `step_lanes`
 _I8, _I32, _I64 = (ir.IntType(bits) for bits in (8, 32, 64))
 
 
@@ -85,12 +86,64 @@ def mark_below(_: Any, indices: Any, limit: Any) -> Any:
     """A bit for each of the `COMPARED` indices from `indices[0]` that is below the limit."""
 
     def emit(context: Any, builder: Any, value: Any, bound: Any) -> Any:
-        zeros = ir.VectorType(_I32, COMPARED)(None)
-        bounds = builder.shuffle_vector(builder.insert_element(zeros, bound, _I32(0)), zeros, zeros)
-        own = builder.load(_address(context, builder, indices, value, of=zeros.type), align=4)
+        bounds = _repeated(builder, bound, COMPARED)
+        own = builder.load(_address(context, builder, indices, value, of=bounds.type), align=4)
         return builder.zext(builder.bitcast(builder.icmp_signed("<", own, bounds), ir.IntType(COMPARED)), _I64)
 
     return types.uint64(indices, types.uint32), _emitter(emit)
+
+
+def _shuffled(builder: Any, one: Any, other: Any, places: Sequence[int]) -> Any:
+    return builder.shuffle_vector(one, other, ir.VectorType(_I32, len(places))(list(places)))
+
+
+def _repeated(builder: Any, value: Any, times: int) -> Any:
+    zeros = ir.VectorType(value.type, times)(None)
+    return _shuffled(builder, builder.insert_element(zeros, value, _I32(0)), zeros, [0] * times)
+
+
+def _fields(builder: Any, records: list[Any]) -> list[Any]:
+    """Eight records of four words, as a vector for each word. No word crosses a vector's middle, which is slow."""
+    a, b, c, d = (_shuffled(builder, records[i], records[i + 4], range(8)) for i in range(4))
+    fields = []
+    for word in (0, 2):
+        pairs = [word + i for i in (0, 8, 1, 9, 4, 12, 5, 13)]
+        ab, cd = _shuffled(builder, a, b, pairs), _shuffled(builder, c, d, pairs)
+        fields += [_shuffled(builder, ab, cd, [half + i for i in (0, 1, 8, 9, 4, 5, 12, 13)]) for half in (0, 2)]
+    return fields
+
+
+@intrinsic
+def step_lanes(_: Any, nodes: Any, X: Any, at: Any, rows: Any, donors: Any, swapped: Any, to: Any, start: Any) -> Any:
+    """`batch.step` for the `LANES` walkers from `start`, with no order of levels and under 2³² cells."""
+
+    def emit(context: Any, builder: Any, tree: Any, table: Any, *values: Any) -> Any:
+        *arrays, first = values
+        words, floats = ir.VectorType(_I32, LANES), ir.VectorType(ir.FloatType(), LANES)
+        *given, result = (_address(context, builder, at, array, first, words) for array in arrays)
+        here, row, donor, taken = (builder.load(address, align=4) for address in given)
+
+        def item(array: Any, value: Any, index: Any, of: Any = None) -> Any:
+            return builder.load(_address(context, builder, array, value, builder.zext(index, _I64), of), align=4)
+
+        places = [item(at, arrays[0], builder.add(first, _I64(lane))) for lane in range(LANES)]
+        records = [item(nodes, tree, place, ir.VectorType(_I32, 4)) for place in places]
+        feature, threshold, left, missing_right = _fields(builder, records)
+        splits = builder.sext(builder.icmp_signed(">=", feature, words(None)), words)
+        width = builder.trunc(builder.extract_value(context.make_array(X)(context, builder, table).shape, 1), _I32)
+        row = builder.select(builder.icmp_signed("==", feature, taken), donor, row)
+        cells = builder.add(builder.mul(row, _repeated(builder, width, LANES)), builder.and_(feature, splits))
+        value = floats(None)
+        for lane in map(_I32, range(LANES)):
+            value = builder.insert_element(value, item(X, table, builder.extract_element(cells, lane)), lane)
+        above = builder.zext(builder.fcmp_ordered(">", value, builder.bitcast(threshold, floats)), words)
+        right = builder.select(builder.fcmp_unordered("uno", value, value), missing_right, above)
+        below = builder.and_(builder.add(left, right), splits)
+        # Children follow their parents. A plain choice would be compiled to a masked store, which is slow.
+        builder.store(builder.select(builder.icmp_unsigned(">", below, here), below, here), result, align=4)
+        return context.get_dummy_value()
+
+    return types.none(nodes, X, at, rows, donors, swapped, to, types.intp), _emitter(emit)
 
 
 @intrinsic

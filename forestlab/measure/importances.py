@@ -233,10 +233,11 @@ def _add_changes(
             block = rows[first : first + len(detours.leaf)]
             for shuffle in range(len(donors)):
                 found = find_detours(tree, X, block, donors[shuffle][block[0] :], detours)
-                for detour in detours.found[:found]:
+                for d in range(found):
+                    place = detours.place[d]
                     for k in range(votes.shape[1]):
-                        change = tree.value[detour.node, k] - tree.value[detours.leaf[detour.place], k]
-                        changes[shuffle, detour.feature, first + detour.place, k] += change
+                        change = tree.value[detours.node[d], k] - tree.value[detours.leaf[place], k]
+                        changes[shuffle, detours.feature[d], first + place, k] += change
             for place in range(len(block)):
                 for k in range(votes.shape[1]):
                     votes[first + place, k] += tree.value[detours.leaf[place], k]

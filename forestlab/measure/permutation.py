@@ -12,19 +12,34 @@ from numpy.typing import NDArray
 
 from forestlab.arrays import Features, Floats
 from forestlab.forest.bags import Groups
-from forestlab.forest.batch import BLOCK, LEAF, Batch, Tree, child, descend, step, tree_at, weight_of
-from forestlab.forest.instructions import pick, prefetch
-from forestlab.forest.jit import Counts, Indices, Nodes, Words, inlined, kernel
+from forestlab.forest.batch import (
+    BLOCK,
+    STRIDE,
+    WALKERS,
+    Batch,
+    Tree,
+    Walkers,
+    descend,
+    empty_walkers,
+    enter,
+    enter_at_root,
+    fill_lanes,
+    placed,
+    settle,
+    step,
+    tree_at,
+    weight_of,
+    without_places,
+)
+from forestlab.forest.instructions import LANES, prefetch
+from forestlab.forest.jit import Counts, Indices, Words, inlined, kernel, signed
 from forestlab.forest.randomness import below, draw_next
 from forestlab.forest.training import TrainingSet
 from forestlab.periods import blocks
 
 _MOST_PAIRS = 2**16
 ROW_GROUPS = 128
-_UNDER_WAY = 128  # detours: enough to overlap their waits for memory, and few enough to keep their nodes in the cache
 _CELLS_PER_LINE, _MOST_FETCHED = 16, 64
-# The block's row at `place`, with `feature` taken from its donor. `node` is where it has got to; in the end, its leaf.
-DETOUR = np.dtype([(name, "u4") for name in ("place", "feature", "node")], align=True)
 
 
 def node_labels(batch: Batch) -> Floats:
@@ -38,75 +53,90 @@ def loss(label: float, truth: float, outputs: int) -> float:
 
 
 class Detours(NamedTuple):
-    """Scratch for a block of rows."""
+    """Scratch for a block of rows. Detour d is the row at `place[d]`, with `feature[d]` taken from its donor."""
 
     leaf: Indices  # by place: the leaf with nothing permuted
-    found: Nodes
-    moving: Indices
+    place: Indices
+    feature: Indices
+    node: Indices  # where the detour starts, and in the end its leaf
     taken: NDArray[np.bool_]  # (places, features); all False between blocks
+    walkers: Walkers
+    steps: Indices  # by walker: where its row goes next, and where its donor would; then those for whom they differ
+    cells: Features  # the rows and then their donors, as a tree with its own order of levels sees them
+    numbers: Indices  # of those rows
 
 
 def empty_detours(features: int) -> Detours:
-    block = int(np.clip(_MOST_PAIRS // features, 8, BLOCK))
-    found, moving = np.empty(block * features + 1, DETOUR), np.empty(max(block, _UNDER_WAY), np.uint32)
-    return Detours(np.empty(block, np.uint32), found, moving, np.zeros((block, features), bool))
+    block = min(max(_MOST_PAIRS // features, 8), BLOCK)
+    most = block * features + 1
+    return Detours(
+        leaf=np.empty(block, np.uint32),
+        place=np.empty(most, np.uint32),
+        feature=np.empty(most, np.uint32),
+        node=np.empty(most, np.uint32),
+        taken=np.zeros((block, features), bool),
+        walkers=empty_walkers(),
+        steps=np.empty((3, block + LANES), np.uint32),
+        cells=np.empty((2 * block, features), np.float32),
+        numbers=np.arange(2 * block, dtype=np.uint32),
+    )
 
 
 @inlined
 def find_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
     """Fill `detours` for at most len(detours.leaf) rows, and return how many there are."""
+    if len(tree.places):
+        _place_rows(tree, X, rows, donors, detours.cells)
+        X, rows, donors = detours.cells, detours.numbers[: len(rows)], detours.numbers[len(rows) :]
+    tree, walkers = without_places(tree), detours.walkers
     found = _walk_paths(tree, X, rows, donors, detours)
-    _walk_detours(tree, X, rows, donors, detours, found)
+    for first in range(0, found, WALKERS):
+        count = min(WALKERS, found - first)
+        for i in range(count):
+            d = np.uint32(first + i)
+            place, feature = detours.place[d], detours.feature[d]
+            enter(walkers, i, detours.node[d], rows[place], donors[place], feature, d)
+            detours.taken[place, feature] = False
+        descend(tree, X, walkers, count, detours.node)
     return found
+
+
+@inlined
+def _place_rows(tree: Tree, X: Features, rows: Indices, donors: Indices, cells: Features) -> None:
+    """Once for each cell, which is less often than its row and that row's detours would meet it."""
+    for i in range(2 * len(rows)):
+        row = rows[i] if i < len(rows) else donors[i - len(rows)]
+        for feature in range(X.shape[1]):
+            cells[i, feature] = X[row, feature]
+    for feature in range(X.shape[1]):
+        for i in range(2 * len(rows) if tree.level_starts[feature + 1] > tree.level_starts[feature] else 0):
+            cells[i, feature] = placed(tree, feature, cells[i, feature])
 
 
 @inlined
 def _walk_paths(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
-    for place in range(len(rows)):
-        detours.leaf[place] = 0
-        detours.moving[place] = place
-    nodes, found = tree.nodes, 0
-    count = len(rows) if nodes[0].feature != LEAF else 0
+    """Entries are always written, and kept only if they count: a branch on that could not be predicted."""
+    walkers, own, other, turning = detours.walkers, detours.steps[0], detours.steps[1], detours.steps[2]
+    enter_at_root(walkers, rows, donors)
+    found, count = np.uint64(0), len(rows)
     while count:
-        kept = 0
-        for i in range(count):
-            place = detours.moving[i]
-            node = nodes[detours.leaf[place]]
-            feature = np.uint32(node.feature)
-            own, other = child(tree, node, X[rows[place], feature]), child(tree, node, X[donors[place], feature])
-            # Always written, and kept only if it counts: a branch here could not be predicted.
-            detour = detours.found[np.uint32(found)]
-            detour.place, detour.feature, detour.node = place, feature, other
-            taken = detours.taken[place, feature]
-            found += (own != other) & (not taken)
-            detours.taken[place, feature] = taken | (own != other)
-            detours.leaf[place] = own
-            detours.moving[np.uint32(kept)] = place
-            kept += nodes[own].feature != LEAF
-        count = kept
-    return found
-
-
-@inlined
-def _walk_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours, found: int) -> None:
-    moving, count, started = detours.moving, 0, 0
-    while count or started < found:
-        for d in range(started, min(started + _UNDER_WAY - count, found)):
-            detour = detours.found[np.uint32(d)]
-            detours.taken[detour.place, detour.feature] = False
-            prefetch(tree.nodes, detour.node)
-            moving[np.uint32(count)] = d
-            count, started = count + 1, started + 1
-        kept = 0
-        for i in range(count):
-            own = moving[i]
-            detour = detours.found[own]
-            at, feature = detour.node, tree.nodes[detour.node].feature
-            row = pick(feature == detour.feature, donors[detour.place], rows[detour.place])
-            detour.node = step(tree, at, X, row)
-            moving[np.uint32(kept)] = own
-            kept += feature != LEAF
-        count = kept
+        fill_lanes(walkers, count)
+        for _ in range(STRIDE):
+            step(tree, X, walkers, walkers.row, walkers.row, count, own)
+            step(tree, X, walkers, walkers.donor, walkers.donor, count, other)
+            turns = np.uint64(0)
+            for i in range(count):
+                turning[turns] = i
+                turns += np.uint64(own[i] != other[i])
+            for i in turning[:turns]:
+                place, feature = walkers.number[i], np.uint32(tree.nodes[walkers.at[i]].feature)
+                detours.place[found], detours.feature[found], detours.node[found] = place, feature, other[i]
+                found += np.uint64(not detours.taken[place, feature])
+                detours.taken[place, feature] = True
+            for i in range(count):
+                walkers.at[i] = own[i]
+        count = settle(tree, walkers, count, detours.leaf)
+    return signed(found)
 
 
 class OutOfBag(NamedTuple):
@@ -245,18 +275,20 @@ def _walk_trees(
             if permuting:
                 found = find_detours(tree, X, rows, donors, detours)
             else:
-                descend(tree, X, rows, detours.leaf, detours.moving)
+                enter_at_root(detours.walkers, rows, rows)
+                descend(tree, X, detours.walkers, len(rows), detours.leaf)
             for place in range(len(rows)):
                 row = rows[place]
                 tree.leaf[row] = detours.leaf[place]
                 weight = weight_of(weights, row)
                 error += weight * loss(label[detours.leaf[place]], y[row], outputs)
                 result.group_weight[groups[row]] += share * weight
-            for detour in detours.found[:found]:
-                row = rows[detour.place]
-                before = loss(label[detours.leaf[detour.place]], y[row], outputs)
-                rise = share * weight_of(weights, row) * (loss(label[detour.node], y[row], outputs) - before)
-                result.rise[t, detour.feature] += rise
-                result.group_rise[groups[row], detour.feature] += rise
+            for d in range(found):
+                place, feature = detours.place[d], detours.feature[d]
+                row = rows[place]
+                before = loss(label[detours.leaf[place]], y[row], outputs)
+                rise = share * weight_of(weights, row) * (loss(label[detours.node[d]], y[row], outputs) - before)
+                result.rise[t, feature] += rise
+                result.group_rise[groups[row], feature] += rise
         if count:
             result.error[t] = error / total
