@@ -42,7 +42,7 @@ from forestlab.parameters import Settings
 
 
 def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: int, bags: Bags | None = None) -> Grower:
-    rows, features = training.X.shape
+    rows = len(training.y)
     bags = bags or partial(draw_bags, rows)
     balanced = settings.class_weight == "balanced" and training.n_classes > 0
     scoring = GINI if training.n_classes > 2 or balanced else SQUARED_ERROR
@@ -67,7 +67,7 @@ def grow_native(training: TrainingSet, settings: Settings, seed: int, threads: i
         batch.in_bag[:] = in_bag
         if training.levels.any():
             order_levels(training, ranked, rules, order_seeds[trees.start : trees.stop].copy(), batch)
-        work = workspace(rows, features, most_ranks, training.outputs, training.kernel_weights)
+        work = workspace(ranked.ranks, most_ranks, training.outputs, training.kernel_weights)
         columns = tree_columns(ranked, training.levels)
         _grow_trees(columns, training.y, rules, streams, work, empty_nearby(columns, rules.m), batch)
         batch = batch.keeping(slice(batch.starts[-1]))

@@ -9,9 +9,9 @@ run of such bins is merged into one row. The split that is found is exactly the 
 
 import numpy as np
 
-from forestlab.forest.instructions import pick, stretch
+from forestlab.forest.instructions import stretch, take_marks
 from forestlab.forest.jit import Indices, Integers, inlined, signed
-from forestlab.forest.native.ordering import MOST_BINS, Bins, Column, Load, bit_length, has_many_ties, unpack
+from forestlab.forest.native.ordering import BELOW, MOST_BINS, Bins, Column, Load, bit_length, pop_lowest, unpack
 
 _ROUNDING = 1e-6  # scores that differ by more than this share differ in truth
 _FEWEST_ROWS, _ROWS_PER_BIN, _BINS_PER_ROOT = 40, 6, 4
@@ -20,26 +20,28 @@ _FEWEST_ROWS, _ROWS_PER_BIN, _BINS_PER_ROOT = 40, 6, 4
 @inlined
 def worth_narrowing(column: Column, ranks: int, rows: Indices) -> bool:
     """Not where many rows tie: their bin could never be ruled out."""
-    return len(rows) >= _FEWEST_ROWS and not has_many_ties(column, ranks)
+    return len(rows) >= _FEWEST_ROWS and 4 * ranks > len(column)
 
 
 @inlined
 def narrow(
     column: Column, ranks: int, rows: Indices, sums: Integers, load: Load, best: float, bins: Bins
 ) -> tuple[Indices, Integers]:
-    """Fewer rows and their sums, with the same best cut. None are left if no cut can beat `best`."""
+    """Fewer rows of `bins.ranks`, and their sums, with the same best cut. None are left if no cut can beat `best`."""
     shift = bit_length(ranks // min(len(rows) // _ROWS_PER_BIN, signed(_BINS_PER_ROOT * np.sqrt(len(rows))), MOST_BINS))
     count = ((ranks - 1) >> shift) + 1
     for i in range(len(rows)):
-        bins.of_row[i] = own = column[rows[i]] >> shift
-        bins.sums[np.uint32(2 * own + (sums[i] < 0))] += sums[i]
+        bins.ranks[i] = column[rows[i]]
+    for i in range(len(rows)):  # a loop of its own, which runs faster than one long chain of waits
+        bins.sums[np.uint32((bins.ranks[i] >> shift) + (sums[i] >> 63 & BELOW))] += sums[i]
     known = max(best, _score_edges(count, load, bins))
     if known <= 0:
-        return rows, sums
-    left = 0
-    if _keep_contenders(count, load, known * (1 - _ROUNDING), bins):
-        _keep_ends(count, load, bins)
-        left = _merge_others(rows, sums, count, bins)
+        for b in range(count):
+            bins.kept[b] = True
+    elif not _keep_contenders(count, load, known * (1 - _ROUNDING), bins):
+        return stretch(rows, 0, 0), sums
+    _keep_ends(count, load, bins)
+    left = _merge_others(len(rows), _list_kept(sums, count, shift, bins), count, shift, bins)
     return stretch(bins.rows, 0, left), stretch(bins.row_sums, 0, left)
 
 
@@ -48,7 +50,7 @@ def _score_edges(count: int, load: Load, bins: Bins) -> float:
     """Sum up to each edge between bins, and return the best score of a cut there that is sure to be allowed."""
     bits, running, best = bit_length(load.total), 0, 0.0
     for b in range(count):
-        above, below = np.uint32(2 * b), np.uint32(2 * b + 1)
+        above, below = np.uint32(b), np.uint32(b + BELOW)
         running += bins.sums[above] + bins.sums[below]
         weight, target = unpack(running, bits)
         bins.running[b + 1], bins.weight[b + 1], bins.target[b + 1] = running, weight, target
@@ -95,20 +97,35 @@ def _keep_ends(count: int, load: Load, bins: Bins) -> None:
 
 
 @inlined
-def _merge_others(rows: Indices, sums: Integers, count: int, bins: Bins) -> int:
-    """List the rows of the kept bins. One row of each run of other bins stands for them all, with their sum."""
-    left = 0
-    for i in range(len(rows)):
-        own, row = bins.of_row[i], rows[i]
-        bins.rows[np.uint32(left)], bins.row_sums[np.uint32(left)], bins.member[own] = row, sums[i], row
-        left += bins.kept[own]
-    listed, member = 0, np.uint32(0)
+def _list_kept(sums: Integers, count: int, shift: int, bins: Bins) -> int:
+    """List the rows of the kept bins. Those mostly lie together, so vectors first rule out the ranks on either side."""
+    first, last = 0, count - 1
+    while not bins.kept[np.uint32(first)]:
+        first += 1
+    while not bins.kept[np.uint32(last)]:
+        last -= 1
+    lowest, span = np.uint32(first << shift), np.uint32((last + 1 - first) << shift)
+    for i in range(len(sums)):
+        bins.marks[i] = np.uint32(bins.ranks[i] - lowest) < span
+    left = np.uint64(0)
+    for word in range((len(sums) + 63) >> 6):
+        marked = take_marks(bins.marks, 64 * word)
+        while marked:
+            row, marked = pop_lowest(marked, word)
+            bins.rows[left], bins.row_sums[left] = row, sums[row]
+            left += np.uint64(bins.kept[np.uint32(bins.ranks[row] >> shift)])
+    return signed(left)
+
+
+@inlined
+def _merge_others(rows: int, left: int, count: int, shift: int, bins: Bins) -> int:
+    """Add a row for each run of other bins, with their sum. Any rank in the run will do, as no cut beside it wins."""
+    listed = 0
     for b in range(count + 1):
         if b < count and not bins.kept[b]:
-            member = pick(bins.running[b + 1] != bins.running[b], bins.member[b], member)
             continue
         if bins.running[b] != listed:
-            bins.rows[left], bins.row_sums[left] = member, bins.running[b] - listed
-            left += 1
+            bins.ranks[rows], bins.rows[left], bins.row_sums[left] = (b - 1) << shift, rows, bins.running[b] - listed
+            rows, left = rows + 1, left + 1
         listed = bins.running[min(b + 1, count)]
     return left

@@ -1,8 +1,9 @@
 """The scratch arrays in which one thread grows a tree, and putting a node's rows in order there in linear time.
 
-Where the rows fill much of their column's ranks, each is added to its rank's slot, and the slots are read in turn.
-Elsewhere each row sets its rank's bit in a bitmap. The bits below a rank, counted, are then its place in the order, and
-rows that tie share a place. A handful of rows just count the ranks below their own.
+Where the rows fill much of their column's ranks, each is added to its rank's slot, and the slots are read in turn
+(only the marked ones, unless the rows outnumber them). Elsewhere each row sets its rank's bit in a bitmap. The bits
+below a rank, counted, are then its place in the order, and rows that tie share a place. A handful of rows just count
+the ranks below their own.
 
 A row's weight and target share one integer, so one addition sums both. The low bits hold the weight, and the high bits
 the target in fixed point. The point is set anew for each node, from its size and spread: the target keeps
@@ -24,7 +25,9 @@ from forestlab.forest.jit import Counts, Indices, Integers, Words, inlined, sign
 SQUARED_ERROR, GINI, ENTROPY = 0, 1, 2
 Column = NDArray[np.unsignedinteger]
 MOST_BINS = 1024
+BELOW = MOST_BINS + 72  # not a whole number of pages, or the processor would take the two sums for one
 DRAW_BITS = 30  # below a packed class
+_TWO_WORDS = 128
 _ONE = np.uint64(1)
 
 
@@ -71,14 +74,14 @@ class Groups(NamedTuple):
 class Bins(NamedTuple):
     """A node's rows summed over stretches of ranks, for `narrowing`."""
 
-    sums: Integers  # two for each bin: the rows above the mean, and those below. All zero between uses.
+    sums: Integers  # by bin: the rows above the mean, and from `BELOW` the others. All zero between uses.
     running: Integers  # of the bins before this one
     weight: Floats  # the same, unpacked
     target: Floats
     climb: Floats  # the target of the rows above the mean
     kept: Counts
-    member: Indices  # any one of the bin's rows
-    of_row: NDArray[np.uint16]
+    ranks: Column  # of the node's rows, and then of those that stand for merged bins
+    marks: Counts  # by row; all zero between uses
     rows: Indices  # those that are left
     row_sums: Integers
 
@@ -105,7 +108,8 @@ class Workspace(NamedTuple):
     bins: Bins
 
 
-def workspace(rows: int, features: int, ranks: int, outputs: int, weights: Floats) -> Workspace:
+def workspace(columns: Column, ranks: int, outputs: int, weights: Floats) -> Workspace:
+    features, rows = columns.shape
     ranks = max(ranks, outputs, COMPARED)
     words = ranks // 64 + 1
     # Twice the room, because the missing groups are listed again after the others.
@@ -138,14 +142,14 @@ def workspace(rows: int, features: int, ranks: int, outputs: int, weights: Float
         ),
         groups=groups,
         bins=Bins(
-            np.zeros(2 * MOST_BINS, np.int64),
+            np.zeros(BELOW + MOST_BINS, np.int64),
             np.zeros(MOST_BINS + 1, np.int64),
             np.zeros(MOST_BINS + 1),
             np.zeros(MOST_BINS + 1),
             np.empty(MOST_BINS),
             np.empty(MOST_BINS, np.uint8),
-            np.empty(MOST_BINS, np.uint32),
-            np.empty(rows, np.uint16),
+            np.empty(rows + MOST_BINS, columns.dtype),
+            np.zeros(rows + 64, np.uint8),
             np.empty(rows, np.uint32),
             np.empty(rows, np.int64),
         ),
@@ -153,14 +157,13 @@ def workspace(rows: int, features: int, ranks: int, outputs: int, weights: Float
 
 
 @inlined
-def has_many_ties(column: Column, ranks: int) -> bool:
-    return 4 * ranks <= len(column)
-
-
-@inlined
 def group_by_rank(column: Column, ranks: int, rows: Indices, sums: Integers, slots: Slots, groups: Groups) -> int:
     """Fill the ranks and running sums of `groups`, and return how many there are."""
-    if ranks <= 128 + 12 * len(rows):
+    if ranks == 2:
+        return _group_two(column, rows, sums, groups)
+    if ranks <= len(rows):
+        return _group_densely(column, ranks, rows, sums, slots, groups)
+    if len(rows) > 4 and ranks <= 128 + 12 * len(rows):
         return _group_directly(column, ranks, rows, sums, slots, groups)
     node_ranks = stretch(slots.node_ranks, 0, len(rows))
     for i in range(len(rows)):
@@ -184,21 +187,56 @@ def group_by_rank(column: Column, ranks: int, rows: Indices, sums: Integers, slo
 
 
 @inlined
-def _group_directly(column: Column, ranks: int, rows: Indices, sums: Integers, slots: Slots, groups: Groups) -> int:
-    """Where many rows tie, every other row goes to a second slot, so that an addition need not wait for the last."""
-    second = np.uint64(ranks if has_many_ties(column, ranks) else 0)
+def _group_two(column: Column, rows: Indices, sums: Integers, groups: Groups) -> int:
+    """Ranks 0 and 1, which need no slots."""
+    total = upper = 0
     for i in range(len(rows)):
-        rank = column[rows[i]]
-        slots.sums[rank + (second if i & 1 else np.uint64(0))] += sums[i]
-        slots.marks[rank] = 1
+        total, upper = total + sums[i], upper + sums[i] * signed(column[rows[i]])
+    groups.rank[0], groups.running[0] = upper == total, total if upper == total else total - upper
+    groups.rank[1], groups.running[1] = 1, total
+    return 1 + ((upper != 0) & (upper != total))
+
+
+@inlined
+def _group_densely(column: Column, ranks: int, rows: Indices, sums: Integers, slots: Slots, groups: Groups) -> int:
+    """Every other row goes to a second slot, so that where rows tie an addition need not wait for the last."""
+    even, odd = slots.sums, stretch(slots.sums, ranks, 2 * ranks)
+    for pair in range(len(rows) >> 1):
+        i, j = np.uint64(2 * pair), np.uint64(2 * pair + 1)
+        one, other, first, second = column[rows[i]], column[rows[j]], sums[i], sums[j]
+        even[one] += first
+        odd[other] += second
+    even[column[rows[-1]]] += sums[-1] * (len(rows) & 1)
+    found, running = np.uint64(0), 0
+    for rank in range(ranks):
+        own = even[rank] + odd[rank]
+        running += own
+        groups.rank[found], groups.running[found] = rank, running
+        found += np.uint64(own != 0)
+    for slot in range(2 * ranks):
+        even[slot] = 0
+    return signed(found)
+
+
+@inlined
+def _group_directly(column: Column, ranks: int, rows: Indices, sums: Integers, slots: Slots, groups: Groups) -> int:
+    """Up to two words of marks stay in registers. In memory, reading them waits until all are written."""
+    in_registers, low, high = ranks <= _TWO_WORDS, np.uint64(0), np.uint64(0)
+    for i in range(len(rows)):
+        rank = np.uint64(column[rows[i]])
+        slots.sums[rank] += sums[i]
+        if in_registers:
+            upper, bit = rank >> np.uint64(6), rank & np.uint64(63)
+            low, high = low | (upper ^ _ONE) << bit, high | upper << bit
+        else:
+            slots.marks[rank] = 1
     found, running = np.uint64(0), 0
     for word in range((ranks + 63) >> 6):
-        marked = take_marks(slots.marks, 64 * word)
+        marked = (high if word else low) if in_registers else take_marks(slots.marks, 64 * word)
         while marked:
             place, marked = pop_lowest(marked, word)
-            running += slots.sums[place] + (slots.sums[place + second] if second else 0)
-            groups.rank[found], groups.running[found] = place, running
-            slots.sums[place] = slots.sums[place + second] = 0
+            running += slots.sums[place]
+            groups.rank[found], groups.running[found], slots.sums[place] = place, running, 0
             found += _ONE
     return signed(found)
 

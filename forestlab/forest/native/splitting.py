@@ -11,7 +11,7 @@ import numpy as np
 
 from forestlab.arrays import Features
 from forestlab.forest.batch import LEAF
-from forestlab.forest.instructions import pick, stretch
+from forestlab.forest.instructions import pick, prefetch, stretch
 from forestlab.forest.jit import Indices, Integers, inlined, signed
 from forestlab.forest.native.narrowing import narrow, worth_narrowing
 from forestlab.forest.native.ordering import (
@@ -126,7 +126,8 @@ def scan_classes(
         highest = score if score > highest else highest
     if not highest > best:
         return best, NO_CUT
-    if top >= first and _parts_values(rank, values, top):
+    # A value has at most one rank for each class, so the values themselves are seldom fetched.
+    if top >= first and (rank[top + 1] >= rank[top] + len(class_left) or _parts_values(rank, values, top)):
         return highest, signed(top)
     best_cut, scores[last] = NO_CUT, -np.inf
     for cut in range(first, last):
@@ -188,14 +189,15 @@ def _try_feature(
 ) -> tuple[bool, NodeSplit]:
     """Whether the feature varies in these rows, and the better of its best split and `best`."""
     column, values = column_of(columns, signed(feature))
+    prefetch(values, 0)  # it tells whether any are missing
     groups, sums = work.groups, stretch(work.sums, 0, len(rows))
     if may_narrow and worth_narrowing(column, len(values), rows) and values[0] != MISSING:
         rows, sums = narrow(column, len(values), rows, sums, load, best.score, work.bins)
+        column = work.bins.ranks
         if not len(rows):
             return True, best
     found = group_by_rank(column, len(values), rows, sums, work.slots, groups)
     least, most = groups.rank[0], groups.rank[np.uint32(found - 1)]
-    # A value has at most one rank for each class, so the values themselves are seldom fetched.
     if found == 1 or (most - least < rules.n_classes and values[least] == values[most]):
         return False, best
     if rules.min_leaf > 1:
