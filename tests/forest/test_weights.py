@@ -194,3 +194,12 @@ def test_a_tall_tables_subtrees_keep_their_rows_weights():
     leaves, place = np.unique(find_leaves(tree, plain.X)[0], return_inverse=True)
     means = np.bincount(place, weights * plain.y) / np.bincount(place, weights)
     np.testing.assert_allclose(tree.value[leaves, 0], means, atol=1e-7)
+
+
+@pytest.mark.parametrize("n_classes", [16, 17, 70, 300])
+def test_weighted_trees_part_many_classes(n_classes):
+    random = np.random.default_rng(0)
+    y = np.arange(600) % n_classes
+    training = TrainingSet(random.normal(size=(600, 3)), y, n_classes, weights=random.random(600) + 0.1)
+    (batch,) = grown(training, trees=1, m=3, replace=False)
+    assert np.array_equal(batch.value[batch.leaf[0]], np.eye(n_classes)[y])

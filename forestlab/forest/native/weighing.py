@@ -85,7 +85,8 @@ def load_numbers(y: Floats, rules: Rules, work: Workspace, rows: Indices, tree: 
 @inlined
 def load_classes(y: Floats, work: Workspace, rows: Indices, weight: float) -> float:
     """Pack the rows, and restate the classes' totals and the node's `weight` in the same units."""
-    scale, total = _units_per_weight(weight), 0.0
+    # Units times a class's number must fit above `DRAW_BITS`, so they are coarser for over 16 classes.
+    scale, total = _units_per_weight(weight) / (1 << bit_length((len(work.class_total) - 1) >> 4)), 0.0
     for k in range(len(work.class_total)):
         work.class_total[k] = 0.0
     for i in range(len(rows)):
