@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.arrays import Floats
+from forestlab.arrays import Floats, ratio
 from forestlab.conclusions.held_out import (
     Part,
     Predictions,
@@ -22,7 +22,7 @@ from forestlab.conclusions.held_out import (
     predictions,
     worth,
 )
-from forestlab.conclusions.stats import Z, ratio, rows_behind, wilson
+from forestlab.conclusions.stats import Z, rows_behind, wilson
 from forestlab.errors import ForestlabError
 from forestlab.measure.scores import confusion
 from forestlab.records import Run

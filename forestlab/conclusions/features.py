@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from forestlab import wording
-from forestlab.arrays import Floats
+from forestlab.arrays import Floats, ratio
 from forestlab.conclusions.held_out import codes, floats, per_run, read
 from forestlab.conclusions.paired import group_by
-from forestlab.conclusions.stats import ALPHA, holm, rank_span, ratio, t_above, t_quantile
+from forestlab.conclusions.stats import ALPHA, holm, rank_span, t_above, t_quantile
 from forestlab.conclusions.tuning import lead_run
 from forestlab.errors import ForestlabError
 from forestlab.records import Run

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from forestlab import wording
-from forestlab.arrays import Floats
+from forestlab.arrays import Floats, ratio
 from forestlab.conclusions.classes import class_rates, evidence
 from forestlab.conclusions.held_out import Loss, Part, first_repeat, losses, per_run, scores, worth
-from forestlab.conclusions.stats import mean_variance, ratio, t_quantile, wilson
+from forestlab.conclusions.stats import mean_variance, t_quantile, wilson
 from forestlab.metrics import METRICS
 from forestlab.records import Run
 from forestlab.weights import at, mean, per_row, quantile

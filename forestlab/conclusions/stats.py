@@ -9,16 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from forestlab import units as tied
-from forestlab.arrays import Floats, Mask, Units
+from forestlab.arrays import Floats, Mask, Units, ratio
 from forestlab.weights import Weights, at, mean, per_row, unevenness, variance
 
 ALPHA = 0.05
 Z = float(special.ndtri(1 - ALPHA / 2))
-
-
-def ratio(top: ArrayLike, bottom: ArrayLike) -> Floats:
-    """top / bottom, NaN where the bottom is zero."""
-    return np.divide(top, np.where(np.equal(bottom, 0), np.nan, bottom))
 
 
 def holm(p: ArrayLike) -> Floats:

@@ -10,9 +10,8 @@ import pandas as pd
 from scipy import special
 
 from forestlab import wording
-from forestlab.arrays import Floats
+from forestlab.arrays import Floats, ratio
 from forestlab.conclusions.held_out import Part, floats, held_out_part, per_run, predictions, read
-from forestlab.conclusions.stats import ratio
 from forestlab.errors import ForestlabError
 from forestlab.kinds import EXTRA_TREES
 from forestlab.parameters import Task

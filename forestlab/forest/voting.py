@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from forestlab.arrays import Features, Floats
+from forestlab.arrays import Features, Floats, ratio
 from forestlab.forest.batch import Batch, find_leaves
 from forestlab.forest.threads import ordered_map
 
@@ -30,7 +30,7 @@ class Votes:
 
     def means(self) -> Floats:
         """NaN for a row that has no vote."""
-        return self._sums / np.where(self._voters, self._voters, np.nan)
+        return ratio(self._sums, self._voters)
 
     def _add_stretch(self, batch: Batch, voting: NDArray[np.bool_] | None, rows: slice) -> None:
         sums = self._sums[rows]

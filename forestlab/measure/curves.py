@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from forestlab.arrays import Floats
+from forestlab.arrays import Floats, ratio
 from forestlab.forest.batch import Batch, tree_at, weight_of
 from forestlab.forest.instructions import pick, prefetch
 from forestlab.forest.jit import Indices, Integers, inlined, kernel, signed
@@ -124,7 +124,7 @@ class RunningVotes:
     def errors(self) -> tuple[Floats, Floats]:
         """At each B, the error and the smooth loss (Brier score or squared error) of the rows that have a vote."""
         *sums, covered = np.concatenate(self._totals).clip(min=0).T
-        wrong, loss = np.array(sums) / np.where(covered, covered, np.nan)
+        wrong, loss = ratio(sums, covered)
         outputs = len(self._class_rows)
         return loss if outputs == 1 else wrong, loss / 2 if outputs == 2 else loss
 
@@ -135,8 +135,7 @@ class RunningVotes:
         return covered.sum(axis=1) / self._class_rows.sum(), by_class.min(axis=1)
 
     def predictions(self) -> Floats:
-        voters = self._tally.voters
-        return self._tally.votes / np.where(voters, voters, np.nan)[:, None]
+        return ratio(self._tally.votes, self._tally.voters[:, None])
 
 
 @kernel

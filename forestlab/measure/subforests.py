@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import hadamard
 
-from forestlab.arrays import Floats, Rows
+from forestlab.arrays import Floats, Rows, ratio
 from forestlab.weights import Weights, at, mean, per_row
 
 PARTS = 8
@@ -39,9 +39,9 @@ class Subforests(NamedTuple):
         with_others = np.einsum("prk,rk->pr", residuals, total) - own
         pairs = self.voters * (voters - self.voters)
         products, count = with_others.sum(axis=0), pairs.sum(axis=0)
-        endless = _ratio(products, count)
-        loss = _ratio(np.square(total).sum(axis=1), np.square(voters))
-        moves = np.nan_to_num(_ratio(products - 2 * with_others, count - 2 * pairs) - endless)
+        endless = ratio(products, count)
+        loss = ratio(np.square(total).sum(axis=1), np.square(voters))
+        moves = np.nan_to_num(ratio(products - 2 * with_others, count - 2 * pairs) - endless)
         scale = self._halved * loss_scale
         each = per_row(self.weights, len(count))
         without_part = (moves * each).sum(axis=1) / (each[count > 0].sum() or 1)
@@ -82,7 +82,3 @@ def part_ends(trees: int) -> list[int]:
 
 def sampled(rows: int, outputs: int) -> slice:
     return slice(None, None, max(1, -(-rows * outputs // MOST_CELLS)))
-
-
-def _ratio(top: Floats, bottom: Floats) -> Floats:
-    return top / np.where(bottom > 0, bottom, np.nan)
