@@ -25,6 +25,7 @@ FIT_FROM = 10  # below this, many rows have no OOB vote and the curve is not yet
 FIT_NEEDS = 20
 STEADY_FROM = 10_000  # OOB predictions, over all repeats, past which a few rows' luck no longer bends the curve
 MODEL_SIZES = 12
+EVEN_BRIER = 0.25  # of guessing between two even classes
 
 
 def by_repeat(curves: pd.DataFrame, column: str) -> Floats:
@@ -57,6 +58,7 @@ class Curve:
     floor: float = math.nan
     c: float = math.nan
     c_range: tuple[float, float] | None = None  # over single repeats and their mean
+    brier_c: float = 0.0  # that of the Brier score, scaled as if there were two even classes
 
 
 def _slope(x: Floats, y: Floats) -> float:
@@ -105,6 +107,16 @@ def _c_from_margins(run: Run, trees: Floats, coverage: Floats, brier: Floats) ->
     return _slope(x, np.interp(x, 1 / sizes[::-1], wrong[::-1]))
 
 
+def _brier_c(run: Run, trees: Floats, brier: Floats) -> float:
+    """With a rare class the error rate hardly moves, however rough the probabilities still are."""
+    scored = predictions(run, held_out_part(run)) if run.sweep.task == "classification" else None
+    if scored is None:
+        return 0.0
+    counts = np.bincount(scored.outcome("truth"), scored.weights)
+    guessing = (1 - np.square(counts / counts.sum()).sum()) / (2 if len(scored.classes) == 2 else 1)
+    return float(np.nan_to_num(_fit(trees, brier)[1] * EVEN_BRIER / guessing)) if guessing > 0 else 0.0
+
+
 @per_run
 def held_out_curve(run: Run) -> Curve | None:
     part = held_out_part(run)
@@ -124,7 +136,8 @@ def held_out_curve(run: Run) -> Curve | None:
     least = _c_from_margins(run, trees, coverage, brier) if unsteady else 0.0
     floor, c = _fit(trees, error, least)
     each = [one for errors in grids[0] if math.isfinite(one := _fit(trees, errors, least)[1])]
-    return Curve(trees, error, floor, c, (min(c, *each), max(c, *each)) if len(each) > 1 else None)
+    c_range = (min(c, *each), max(c, *each)) if len(each) > 1 else None
+    return Curve(trees, error, floor, c, c_range, _brier_c(run, trees, brier))
 
 
 def default_tolerance(task: Task | None) -> float:
@@ -152,6 +165,7 @@ class EnoughTrees:
     stable: int | None = None  # the first B that no later B beats by more than the tolerance
     doubling_gain: float | None = None  # the error that twice the grown trees would save
     predict_seconds: float | None = None  # per 1,000 rows, with all the grown trees
+    for_error: int | None = None  # what the error rate alone asks for, where the probabilities ask for more
     reason: str | None = None
     curve: Curve | None = field(default=None, repr=False)
 
@@ -199,10 +213,14 @@ class EnoughTrees:
         goal = f"comes within {within} of an endless {self.whole}'s {wording.error_name(self.task, self.part)}"
         if self.spread and self.spread[0] != self.spread[1]:
             goal += f" (single repeats give {self.spread[0]:,} to {self.spread[1]:,} trees)"
+        lead = f"About {self.enough:,} trees are enough."
         if self.needs_more:
             lead = f"Use about {self.enough:,} trees, more than the {self.grown:,} grown."
+        if self.for_error:
+            settle = "Its probabilities, which rank the rows and meet a threshold, take more to settle."
+            return Said(lead, f"With {self.for_error:,}, {self.name} {goal}.", settle)
+        if self.needs_more:
             return Said(lead, f"With that many, {self.name} {goal}.")
-        lead = f"About {self.enough:,} trees are enough."
         if not self.doubling_gain:
             return Said(lead, f"{self.name} shows no gain from more, of the {self.grown:,} grown.")
         doubling = f"Doubling the {self.grown:,} grown would gain about {self.gain_text}."
@@ -242,11 +260,13 @@ def enough_trees(run: Run, tolerance: float | None = None) -> EnoughTrees:
     def needed(c: float) -> int:
         return max(FIT_FROM, math.ceil(c / slack)) if slack else FIT_FROM
 
+    for_error, enough = needed(curve.c), needed(max(curve.c, curve.brier_c))
     best_later = np.minimum.accumulate(curve.error[::-1])[::-1]
     return replace(
         known,
-        enough=needed(curve.c),
-        spread=(needed(curve.c_range[0]), needed(curve.c_range[1])) if curve.c_range else None,
+        enough=enough,
+        for_error=for_error if for_error < enough else None,
+        spread=(needed(curve.c_range[0]), needed(curve.c_range[1])) if curve.c_range and for_error == enough else None,
         stable=int(curve.trees[np.argmax(curve.error - best_later <= slack)]),
         doubling_gain=curve.c / (2 * known.grown),
     )

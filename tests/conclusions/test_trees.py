@@ -1,9 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.calibration import excess_error, tree_counts
 from benchmarks.harness import fit_forest
 from forestlab.conclusions import enough_trees
+from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
 from tests.conclusions.made import with_curve, with_tables
 
@@ -29,6 +31,19 @@ def test_more_trees_than_were_grown(forest):
 @pytest.mark.parametrize("unit", [1e-16, 1, 1e18])
 def test_the_tolerance_is_relative_in_regression(regression_forest, unit):
     assert enough_trees(with_curve(regression_forest, unit * (100 + 80 / B))).enough == 80
+
+
+def test_a_rare_class_gets_the_trees_that_its_probabilities_need():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(4000, 6))).add_prefix("x")
+    data = load(table.assign(y=table.x0 + 2 * random.normal(size=4000) > 4), target="y")
+    found = enough_trees(whole := fit_forest(data, trees=400, repeats=1))
+    assert "Its probabilities" in found.sentence
+
+    def loss(trees):
+        return fit_forest(data, trees=trees, repeats=1).metrics["oob_brier"] / whole.metrics["oob_brier"]
+
+    assert loss(found.for_error) > 1.1 > 1.03 > loss(found.enough)
 
 
 def test_a_lucky_dip_is_not_the_answer(forest):
