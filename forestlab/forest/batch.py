@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from forestlab.arrays import Features, Floats
-from forestlab.forest.instructions import LANES, pick, step_lanes
+from forestlab.forest.instructions import LANES, pick, prefetch, step_lanes
 from forestlab.forest.jit import Counts, Indices, Integers, Nodes, inlined, kernel, plain, signed
 from forestlab.forest.threads import ordered_map
 
@@ -26,6 +26,7 @@ _CELLS_PER_BATCH = 50_000
 _MOST_TREES_PER_BATCH = 50
 BLOCK = 256
 WALKERS = 1024  # under way at once
+_MOST_COPIED = 32  # features; of wider rows, one path reads too little
 STRIDE = 4  # steps between looks at who has arrived
 _NAN_BITS = 0x7FC00000
 
@@ -175,10 +176,25 @@ class Walkers(NamedTuple):
     donor: Indices
     swapped: Indices
     number: Indices  # where its leaf is to be written
+    cells: Features  # some rows, as a tree with its own order of levels sees them
+    cell_rows: Indices  # 0, 1, 2, …
 
 
-def empty_walkers() -> Walkers:
-    return Walkers(*np.empty((len(Walkers._fields), WALKERS + LANES), np.uint32))
+def empty_walkers(rows: int, features: int) -> Walkers:
+    at, row, donor, swapped, number = np.empty((5, WALKERS + LANES), np.uint32)
+    cells = np.empty((rows, features), np.float32)
+    return Walkers(at, row, donor, swapped, number, cells, np.arange(max(rows, BLOCK), dtype=np.uint32))
+
+
+@inlined
+def place_rows(tree: Tree, X: Features, rows: Indices, cells: Features) -> None:
+    """Copy these rows with their values `placed`, so that they can step as vectors."""
+    for i in range(len(rows)):
+        for feature in range(X.shape[1]):
+            cells[i, feature] = X[rows[i], feature]
+    for feature in range(X.shape[1]):
+        for i in range(len(rows) if tree.level_starts[feature + 1] > tree.level_starts[feature] else 0):
+            cells[i, feature] = placed(tree, np.uint32(feature), cells[i, feature])
 
 
 @inlined
@@ -213,6 +229,7 @@ def step(tree: Tree, X: Features, walkers: Walkers, rows: Indices, donors: Indic
         feature = np.uint32(max(node.feature, 0))
         value = placed(tree, feature, X[pick(feature == walkers.swapped[i], donors[i], rows[i]), feature])
         to[i] = pick(node.feature == LEAF, walkers.at[i], node.left + goes_right(node, value))
+        prefetch(tree.nodes, to[i])
 
 
 @inlined
@@ -236,20 +253,29 @@ def descend(tree: Tree, X: Features, walkers: Walkers, count: int, leaves: Indic
         count = settle(tree, walkers, count, leaves)
 
 
+@inlined
+def descend_rows(tree: Tree, X: Features, rows: Indices, walkers: Walkers, leaves: Indices) -> None:
+    """Find the leaves of a block of rows."""
+    if len(tree.places) and X.shape[1] <= _MOST_COPIED:
+        place_rows(tree, X, rows, walkers.cells)
+        tree, X, rows = without_places(tree), walkers.cells, walkers.cell_rows[: len(rows)]
+    enter_at_root(walkers, rows, rows)
+    descend(tree, X, walkers, len(rows), leaves)
+
+
 @kernel
-def _descend(batch: Batch, X: Features, block: Indices, walkers: Walkers, leaves: Indices) -> None:
+def _descend(batch: Batch, X: Features, walkers: Walkers, leaves: Indices) -> None:
     for t in range(len(leaves)):
         tree = tree_at(batch, t)
         for first in range(0, len(X), BLOCK):
-            rows = block[: len(X) - first]
-            enter_at_root(walkers, rows, rows)
-            descend(tree, X[first : first + BLOCK], walkers, len(rows), leaves[t][first:])
+            block = X[first : first + BLOCK]
+            descend_rows(tree, block, walkers.cell_rows[: len(block)], walkers, leaves[t][first:])
 
 
 def find_leaves(batch: Batch, X: Features) -> Indices:
     """The leaf of every row in every tree, as (trees, rows)."""
     leaves = np.empty((batch.trees, len(X)), np.uint32)
-    _descend(batch, plain(X, np.float32), np.arange(BLOCK, dtype=np.uint32), empty_walkers(), leaves)
+    _descend(batch, plain(X, np.float32), empty_walkers(BLOCK, min(X.shape[1], _MOST_COPIED)), leaves)
     return leaves
 
 

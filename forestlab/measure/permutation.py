@@ -20,11 +20,12 @@ from forestlab.forest.batch import (
     Tree,
     Walkers,
     descend,
+    descend_rows,
     empty_walkers,
     enter,
     enter_at_root,
     fill_lanes,
-    placed,
+    place_rows,
     settle,
     step,
     tree_at,
@@ -62,8 +63,6 @@ class Detours(NamedTuple):
     taken: NDArray[np.bool_]  # (places, features); all False between blocks
     walkers: Walkers
     steps: Indices  # by walker: where its row goes next, and where its donor would; then those for whom they differ
-    cells: Features  # the rows and then their donors, as a tree with its own order of levels sees them
-    numbers: Indices  # of those rows
 
 
 def empty_detours(features: int) -> Detours:
@@ -75,20 +74,20 @@ def empty_detours(features: int) -> Detours:
         feature=np.empty(most, np.uint32),
         node=np.empty(most, np.uint32),
         taken=np.zeros((block, features), bool),
-        walkers=empty_walkers(),
+        walkers=empty_walkers(2 * block, features),
         steps=np.empty((3, block + LANES), np.uint32),
-        cells=np.empty((2 * block, features), np.float32),
-        numbers=np.arange(2 * block, dtype=np.uint32),
     )
 
 
 @inlined
 def find_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
     """Fill `detours` for at most len(detours.leaf) rows, and return how many there are."""
-    if len(tree.places):
-        _place_rows(tree, X, rows, donors, detours.cells)
-        X, rows, donors = detours.cells, detours.numbers[: len(rows)], detours.numbers[len(rows) :]
-    tree, walkers = without_places(tree), detours.walkers
+    walkers = detours.walkers
+    if len(tree.places):  # a row and its detours meet more splits than it has cells
+        place_rows(tree, X, rows, walkers.cells)
+        place_rows(tree, X, donors[: len(rows)], walkers.cells[len(rows) :])
+        X, rows, donors = walkers.cells, walkers.cell_rows[: len(rows)], walkers.cell_rows[len(rows) :]
+    tree = without_places(tree)
     found = _walk_paths(tree, X, rows, donors, detours)
     for first in range(0, found, WALKERS):
         count = min(WALKERS, found - first)
@@ -99,18 +98,6 @@ def find_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detour
             detours.taken[place, feature] = False
         descend(tree, X, walkers, count, detours.node)
     return found
-
-
-@inlined
-def _place_rows(tree: Tree, X: Features, rows: Indices, donors: Indices, cells: Features) -> None:
-    """Once for each cell, which is less often than its row and that row's detours would meet it."""
-    for i in range(2 * len(rows)):
-        row = rows[i] if i < len(rows) else donors[i - len(rows)]
-        for feature in range(X.shape[1]):
-            cells[i, feature] = X[row, feature]
-    for feature in range(X.shape[1]):
-        for i in range(2 * len(rows) if tree.level_starts[feature + 1] > tree.level_starts[feature] else 0):
-            cells[i, feature] = placed(tree, feature, cells[i, feature])
 
 
 @inlined
@@ -275,8 +262,7 @@ def _walk_trees(
             if permuting:
                 found = find_detours(tree, X, rows, donors, detours)
             else:
-                enter_at_root(detours.walkers, rows, rows)
-                descend(tree, X, detours.walkers, len(rows), detours.leaf)
+                descend_rows(tree, X, rows, detours.walkers, detours.leaf)
             for place in range(len(rows)):
                 row = rows[place]
                 tree.leaf[row] = detours.leaf[place]

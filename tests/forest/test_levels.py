@@ -121,3 +121,14 @@ def test_derived_training_sets_keep_their_levels():
     for derived in (training.take(slice(9)), pickle.loads(pickle.dumps(training))):
         assert derived.levels.tolist() == [0, 40, 0]
     assert training.with_columns(np.array([1, 2])).levels.tolist() == [40, 0]
+
+
+@pytest.mark.parametrize("features", [3, 40])
+def test_rows_of_any_width_reach_the_leaves_that_they_were_grown_into(features):
+    random = np.random.default_rng(0)
+    X = random.integers(0, 9, (601, features)).astype(float)
+    y = X[:, 0] % 3 + random.normal(size=len(X))
+    X[random.random(X.shape) < 0.1] = np.nan
+    training = TrainingSet(X, y, 0, levels=[9] * (features - 1) + [0])
+    (batch,) = batches(training, trees=2, m=2, replace=False)
+    assert np.array_equal(find_leaves(batch, training.X), batch.leaf)
