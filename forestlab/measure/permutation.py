@@ -83,11 +83,11 @@ def empty_detours(features: int) -> Detours:
 def find_detours(tree: Tree, X: Features, rows: Indices, donors: Indices, detours: Detours) -> int:
     """Fill `detours` for at most len(detours.leaf) rows, and return how many there are."""
     walkers = detours.walkers
-    if len(tree.places):  # a row and its detours meet more splits than it has cells
+    if len(tree.places) and X.shape[1] <= _MOST_FETCHED:  # a row and its detours meet more splits than it has cells
         place_rows(tree, X, rows, walkers.cells)
         place_rows(tree, X, donors[: len(rows)], walkers.cells[len(rows) :])
         X, rows, donors = walkers.cells, walkers.cell_rows[: len(rows)], walkers.cell_rows[len(rows) :]
-    tree = without_places(tree)
+        tree = without_places(tree)
     found = _walk_paths(tree, X, rows, donors, detours)
     for first in range(0, found, WALKERS):
         count = min(WALKERS, found - first)
