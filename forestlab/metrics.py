@@ -33,9 +33,9 @@ METRICS = {
             listed=True,
         ),
         Metric("brier", "Brier score", "The mean squared error of the predicted probabilities. Lower is better."),
-        Metric("rmse", "RMSE", "Root mean squared error: the typical miss, in the target's own units.", "target"),
+        Metric("rmse", "RMSE", "Root mean squared error, in the target's units. Large misses count most.", "target"),
         Metric("mse", "MSE", "Mean squared error, in the target's units squared.", "squared"),
-        Metric("mae", "MAE", "Mean absolute error, in the target's own units.", "target"),
+        Metric("mae", "MAE", "Mean absolute error: the average miss, in the target's units.", "target"),
         Metric(
             "r2",
             "R²",

@@ -12,6 +12,7 @@ from forestlab.wording import Said
 
 HOW_GOOD = "How good is it?"
 AT_EVEN_COSTS = "These figures are for the likelier class. Predictions use the threshold that the cost ratio calls for."
+RMSE_IS = "The RMSE counts large misses more than the average miss (MAE) does."
 RARE = 0.2  # of the rows: below it, an error rate says little about a class
 PROMISING = 0.9  # of a guess's error: below it, a gain that is not shown is still no ground for "no better"
 TOP = 0.1  # of the rows: those that a user would look at first
@@ -25,10 +26,10 @@ def quality(run: Run) -> Said:
     guesses = list(filter(None, [baseline(run), baseline(run, "last_known")]))
     unbeaten = next((guess for guess in guesses if not guess.beaten), None)
     task, error = run.sweep.task, found["error"]
-    if task == "regression":
-        miss = wording.number(float(f"{wording.shown(error.value, task):.3g}"))
-        lead = f"Predictions of {run.sweep.target} typically miss by about {miss}."
-        more = f"R² is {_with_interval('r2', found['r2'], run)}." if "r2" in found else ""
+    if task == "regression" and (misses := losses(run, part, "absolute")):
+        miss = wording.number(float(f"{misses.mean:.3g}"))
+        lead = f"Predictions of {run.sweep.target} miss by {miss} on average."
+        more = RMSE_IS + (f" R² is {_with_interval('r2', found['r2'], run)}." if "r2" in found else "")
     else:
         lead, more = f"The model is wrong for about {wording.percent(error.value)} of rows.", _rare_class(run, part)
     if ranks_better_than_chance(run, part) and (more or (unbeaten and unbeaten.guess == "baseline")):

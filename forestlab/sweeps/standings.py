@@ -123,7 +123,7 @@ def provisional(leader: Entrant, left: int, entered: int, features: Sequence[str
         error = wording.percent(metrics.get("forward_error", metrics.get("oob_error")))
         good = f"With its first {trees} trees the model is wrong for {error} of rows; more trees should lower that."
     else:
-        miss = wording.number(float(f"{max(leader.loss, 0) ** 0.5:.3g}"))
-        good = f"With {FULL_TREES} trees, predictions of {profile.target} should typically miss by about {miss}."
+        rmse = wording.number(float(f"{max(leader.loss, 0) ** 0.5:.3g}"))
+        good = f"With {FULL_TREES} trees, predictions of {profile.target} should have an RMSE of about {rmse}."
     race = f"The best so far is {run_name(leader.settings)}; {left} of {entered} settings go on."
     return [good, race, *([f"{wording.listing(features)} seem to matter most."] if features[1:] else [])]

@@ -21,7 +21,7 @@ def test_a_race_shows_provisional_answers_until_the_final_ones(page, serve, tmp_
         ):
             looked.append(visit(page, f"{url}/tuning?runs={state.sweep_id}"))
             expect(page.get_by_role("heading", name="Provisional answers")).to_be_visible()
-            expect(page.locator(".provisional")).to_contain_text("should typically miss by about")
+            expect(page.locator(".provisional")).to_contain_text("should have an RMSE of about")
 
     fl.sweep(numbers(600), "y", models="bagging,forest", store=tmp_path / "store", progress=look)
     assert looked

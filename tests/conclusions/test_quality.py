@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import mean_squared_error
+from sklearn.metrics import mean_absolute_error, mean_squared_error
 
 import forestlab as fl
 from benchmarks.harness import compare_runs
@@ -17,8 +17,10 @@ def rmse(run):
 
 
 def test_regression_is_told_in_the_targets_units(regression_forest):
-    said = quality(regression_forest)
-    assert said.lead == f"Predictions of progression typically miss by about {rmse(regression_forest):.1f}."
+    said, rows = quality(regression_forest), scored(regression_forest, "test")
+    miss = mean_absolute_error(rows.truth, rows.prediction)
+    assert said.lead == f"Predictions of progression miss by {miss:.1f} on average."
+    assert f"the RMSE of {regression_forest.name} is {rmse(regression_forest):.1f}" in said
     assert all(words in said for words in ("more rows like these", "95% interval", "guessing the mean", "R² is"))
 
 
