@@ -11,7 +11,7 @@ import pandas as pd
 from forestlab import wording
 from forestlab.conclusions.advice import Advice, advise, cut_short
 from forestlab.conclusions.checks import NAIVE, Baseline, OobCheck, baseline, oob_check
-from forestlab.conclusions.held_out import Part, held_out_part, losses, scores
+from forestlab.conclusions.held_out import Part, held_out_part, losses, scores, worth
 from forestlab.conclusions.paired import (
     Comparison,
     against_first,
@@ -29,6 +29,7 @@ from forestlab.wording import Said
 
 ALL_PAIRS_UP_TO = 4
 ENOUGH_REPEATS = 10
+LARGE = 0.1  # of the error as it is shown: a difference that is worth more repeats to find
 
 
 def _how_pooled(run: Run) -> str:
@@ -228,15 +229,7 @@ class Verdict:
         if self.runs and all("test_error" not in run.metrics for run in self.runs):
             why = "The sweep is blind" if self.runs[0].sweep.blind else "There are no test rows"
             notes.append(f"{why}, so comparisons use the training rows, which slightly favours the run chosen on them.")
-        undecided = [pair.difference for pair in self.pairs if pair.difference and not pair.different]
-        weak = any(found.df < ENOUGH_REPEATS - 1 for found in undecided)
-        if weak and (kind := self.runs[0].sweep.profile.validation.kind) != "rows":
-            few = "So few groups" if kind == "groups" else "So short a stretch of time"
-            notes.append(f"{few} can show only a large difference.")
-        elif weak and self.runs[0].sweep.weight:
-            notes.append("A few rows carry much of the weight, so only a large difference can show.")
-        elif weak and any(run.repeats < ENOUGH_REPEATS for run in self.runs if run.kind.has_trees):
-            notes.append(f"So few repeats can show only a large difference; rerun with {ENOUGH_REPEATS} or more.")
+        notes += filter(None, [self._why_weak])
         notes += [
             f"{pair.a_name} and {pair.b_name} differ in size, so they are compared at {pair.trees:,} trees each."
             for pair in self.pairs
@@ -248,6 +241,31 @@ class Verdict:
         notes += [pairs[0].sentence for pairs in unpaired]
         notes += [finding.sentence for finding in (self.baseline, *self.naive_forecasts, self.oob_check) if finding]
         return [note for note in notes if note != self._evidence]
+
+    @property
+    def _why_weak(self) -> str | None:
+        """What an undecided test had too few of: groups, times, rows that weigh, or else repeats."""
+        least, by_id = ENOUGH_REPEATS - 1, {run.run_id: run for run in self.runs}
+        weak = [pair for pair in self.pairs if pair.difference and not pair.different and pair.difference.df < least]
+        if not weak:
+            return None
+        sweep = self.runs[0].sweep
+        if any(worth(by_id[pair.a], part_of(by_id[pair.a], pair.part))[1] < least for pair in weak):
+            if (kind := sweep.profile.validation.kind) != "rows":
+                few = "So few groups" if kind == "groups" else "So short a stretch of time"
+                return f"{few} can show only a large difference."
+            return "A few rows carry much of the weight, so only a large difference can show." if sweep.weight else None
+        for pair in weak:
+            a, b = by_id[pair.a], by_id[pair.b]
+            error = wording.shown(scores(a, part_of(a, pair.part))["error"], sweep.task)
+            # The table's size caps the rounds of cross-validation, so more repeats add little or nothing to "all".
+            curable = pair.part != "all" and any(run.kind.has_trees and run.repeats < ENOUGH_REPEATS for run in (a, b))
+            if curable and pair.gap and pair.gap.largest > LARGE * error:
+                return (
+                    f"So few repeats can show only a large difference between {pair.a_name} and {pair.b_name}. "
+                    f"A sweep with {ENOUGH_REPEATS} or more could show a smaller one."
+                )
+        return None
 
     @property
     def _alone(self) -> list[str]:

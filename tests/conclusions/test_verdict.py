@@ -56,6 +56,32 @@ def test_a_few_splits_are_called_weak(diabetes):
     assert "So few repeats" in compare_runs(runs).notes[0]
 
 
+def unsteady_pair(diabetes, noise):
+    """Two runs that differ only in one repeat, so that the repeats set the test's degrees of freedom."""
+    run = fit_forest(diabetes, trees=20)
+    frame = run.table("predictions")
+    steady = frame.groupby(["part", "row"], observed=True).prediction.transform("mean")
+    moved = steady + noise * (frame.repeat == 1) * np.sign(steady - frame.truth)
+    made = (with_tables(run, predictions=frame.assign(prediction=own)) for own in (steady, moved))
+    return [replace(one, run_id=name) for name, one in zip("ab", made, strict=True)]
+
+
+@pytest.mark.parametrize("noise, said", [(20, True), (0.5, False)])
+def test_more_repeats_are_advised_only_if_a_large_difference_could_hide(diabetes, noise, said):
+    verdict = compare_runs(unsteady_pair(diabetes, noise))
+    assert verdict.pairs[0].difference.df < 9 and not verdict.pairs[0].different
+    assert any("So few repeats" in note for note in verdict.notes) == said
+
+
+def test_more_repeats_are_not_advised_for_a_cross_validated_verdict(diabetes):
+    runs = [replace(run, position=k) for k, run in enumerate(unsteady_pair(diabetes, 20))]
+    folds = pd.concat(run.table("predictions").query("part == 'oob'").assign(position=run.position) for run in runs)
+    sweep = replace(with_tables(runs[0].sweep, folds=folds), tables=("folds",))
+    verdict = compare_runs([replace(run, sweep=sweep) for run in runs])
+    assert verdict.part == "all" and verdict.pairs[0].difference.df < 9 and not verdict.pairs[0].different
+    assert not any("repeats" in note for note in verdict.notes)
+
+
 def test_oob_rows_without_a_vote_are_left_out(diabetes):
     pair, a, b = pair_of([fit_forest(diabetes, trees=2, repeats=1, blind=True, seed=seed) for seed in (0, 1)], "oob")
     assert 0 < len(shared := (a - b).dropna()) < len(a)
