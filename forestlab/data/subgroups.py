@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from forestlab.arrays import Floats
 from forestlab.data.columns import number_reason, text_reason
 from forestlab.data.dataset import Dataset, decode_values
 from forestlab.data.encoding import find_levels, level_codes
@@ -85,12 +86,28 @@ def _bands(numbers: pd.Series, form: str = "{}") -> pd.Series:
         high = ordered[at if tied else min(at + size // 8, len(ordered) - 1)]
         edges.append(_roundest(ordered[max(start, at - 1 - size // 8)], high))
         start = int(ordered.searchsorted(edges[-1]))
-    names = [form.format(f"{edge:,.12g}") for edge in edges]
-    labels = [f"{low} to under {high}" for low, high in pairwise(names)]
-    labels = [f"under {names[0]}", *labels, f"{names[-1]} or more"] if names else ["any value"]
+    labels = _band_labels(edges, ordered, form) if edges else ["any value"]
     if len(set(labels)) < len(labels):
         labels = [f"{label} (band {k + 1})" for k, label in enumerate(labels)]
     return pd.Series(pd.Categorical.from_codes(np.searchsorted(edges, numbers, "right"), labels), index=numbers.index)
+
+
+def _band_labels(edges: list[float], ordered: Floats, form: str) -> list[str]:
+    """Whole numbers are named by the first and last that a band holds. Hours stand for the minutes after them too."""
+    largest = max(map(abs, edges))
+    whole = form == "{}" and largest < 1e12 and np.array_equal(ordered, ordered.round())
+    comma = "" if whole and largest < 10_000 else ","  # they may be years
+
+    def name(value: float) -> str:
+        return form.format(f"{value + 0.0:{comma}.12g}")
+
+    def between(low: float, high: float) -> str:
+        if not whole:
+            return f"{name(low)} to under {name(high)}"
+        return name(low) if low == high - 1 else f"{name(low)} to {name(high - 1)}"
+
+    first = name(ordered[0]) if whole and ordered[0] == edges[0] - 1 else f"under {name(edges[0])}"
+    return [first, *(between(*ends) for ends in pairwise(edges)), f"{name(edges[-1])} or more"]
 
 
 def _roundest(low: float, high: float) -> float:
@@ -109,7 +126,7 @@ def _periods(dates: pd.Series) -> pd.Series:
         periods = dates.dt.to_period(unit).astype("category")
         if len(periods.cat.categories) <= most:
             return _pooled(periods.cat.rename_categories(periods.cat.categories.strftime(form)))
-    return _bands(dates.dt.year).cat.rename_categories(lambda label: label.replace(",", ""))
+    return _bands(dates.dt.year)
 
 
 def stored_names(profile: DataProfile) -> list[str]:

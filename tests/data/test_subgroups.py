@@ -17,8 +17,27 @@ def test_numbers_form_even_bands_with_round_edges():
     )
 
 
+@pytest.mark.parametrize(
+    "values, expected",
+    [
+        (
+            [-1] * 100 + [0] * 100 + [1, 2, 3, 4] * 25 + [5] * 100 + [6, 7, 8, 9] * 25,
+            ["-1", "0", "1 to 4", "5", "6 or more"],
+        ),
+        (list(range(1900, 2000)) * 5, ["under 1920", "1920 to 1939", "1940 to 1959", "1960 to 1979", "1980 or more"]),
+        (range(0, 30_000, 300), ["under 10,000", "10,000 to 19,999", "20,000 or more"]),
+    ],
+)
+def test_bands_of_whole_numbers_name_the_numbers_that_they_hold(values, expected):
+    assert list(sizes(values)) == expected
+
+
+def test_bands_of_hours_reach_up_to_the_next():
+    assert all(" to under " in label for label in list(sizes(pd.to_timedelta(range(1440), "min")))[1:-1])
+
+
 def test_a_common_value_leaves_the_other_bands_to_the_rest():
-    assert sizes([0] * 900 + list(range(1, 201)))["under 1"] == 900
+    assert sizes([0] * 900 + list(range(1, 201)))["0"] == 900
     assert len(sizes([0] * 900 + list(range(1, 201)))) == 5
 
 
