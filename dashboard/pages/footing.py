@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from forestlab.conclusions.paired import group_by
 from forestlab.conclusions.subjects import gather, held_out_alike, oldest_first, same_subject
-from forestlab.conclusions.validation import footing, grounds
+from forestlab.conclusions.validation import caveat, footing, grounds
 from forestlab.records import Sweep
 from forestlab.sweeps.sides import sides_of
 from forestlab.wording import headed
@@ -17,7 +17,7 @@ APART = "These sweeps hold out or weigh rows differently, so their errors cannot
 
 
 def footings(sweeps: Sequence[Sweep], *, linked: bool = True) -> list[Block]:
-    """A quiet line for a plain split, and a box for any other. Unless `linked`, a sentence stands in for the link."""
+    """A quiet line for a plain split, and a box for any other. Unless `linked`, its reader cannot rerun the sweep."""
     found, sides = (
         group_by(oldest_first(sweeps), lambda sweep: footing(sweep).message),
         sides_of(tuple(oldest_first(sweeps))),
@@ -27,7 +27,7 @@ def footings(sweeps: Sequence[Sweep], *, linked: bool = True) -> list[Block]:
     for own in found:
         sweep, label = own[0], " / ".join(sides[one.sweep_id].label for one in own) if found[1:] else ""
         lead, *rest = grounds(sweep)
-        text = " ".join(rest) if linked else footing(sweep).message.removeprefix(lead).strip()
+        text = " ".join(rest if linked else [*rest, *caveat(sweep)])
         tone: Tone = (
             "quiet" if not (sweep.split or sweep.weight) else "good" if sweep.profile.validation.chosen else "neutral"
         )

@@ -12,7 +12,7 @@ from forestlab.profile import Notice, Remedy, Validation
 from forestlab.records import Run, Sweep
 from forestlab.weights import per_row
 
-_PLAIN = "If rows share a patient or a customer, or follow each other in time, name that column."
+_IF_TIED = "If rows share a patient or a customer, or follow each other in time"
 
 
 def grounds(sweep: Sweep) -> list[str]:
@@ -34,14 +34,21 @@ def weighting(sweep: Sweep) -> list[str]:
     return [found.sentence(sweep.profile.rows)] if found else []
 
 
+def caveat(sweep: Sweep) -> list[str]:
+    """A sentence on what a plain split takes for granted, for a reader who cannot choose another."""
+    validation = sweep.profile.validation
+    plain = validation.kind == "rows" and not validation.copies
+    return [f"{_IF_TIED}, errors on new ones may be larger."] if plain else []
+
+
 def footing(sweep: Sweep, *, brief: bool = False) -> Notice:
     """The `grounds`, and how to choose another split. With `brief`, a plain split that was not asked for is a line."""
     validation, sentences = sweep.profile.validation, grounds(sweep)
     weighted = weighting(sweep)
     if brief and not sweep.split and not sweep.details.spec.get("independent") and not sentences[2 + len(weighted) :]:
         sentences = [*weighted, "Rows are taken as independent. If some belong together, say so."]
-    elif validation.kind == "rows" and not validation.copies:
-        sentences.append(_PLAIN)
+    elif caveat(sweep):
+        sentences.append(f"{_IF_TIED}, name that column.")
     elif validation.chosen:
         sentences.append("If the rows are in fact independent, ask for that split.")
     columns = (validation.column,) if validation.column else ()

@@ -13,6 +13,7 @@ from forestlab.dashboard.components.blocks import Callout, Chart, cards
 from forestlab.dashboard.components.content import page_sections, sections_figures, sections_html
 from forestlab.dashboard.frame.view import View
 from forestlab.dashboard.pages import PAGES, runs
+from forestlab.dashboard.pages.footing import footings
 from forestlab.dashboard.report import render_report
 from forestlab.data.loading import load
 from forestlab.errors import ForestlabError
@@ -85,6 +86,14 @@ def test_a_page_opens_with_what_its_errors_are_errors_on(client, store, samples,
     assert "would have claimed" in chosen.text
     assert "Random rows will be held out" in draw(client, chosen.link[1]).text
     assert (plain.title, plain.tone) == ("Errors are measured on more rows like these.", "quiet")
+
+
+def test_the_report_states_its_grounds_and_asks_nothing_of_a_client(store, samples):
+    chosen, plain = (
+        footings([fl.show(one, store=store).sweep], linked=False)[0] for one in (samples.grouped, samples.regression)
+    )
+    assert "would have claimed" in chosen.text and "ask for" not in chosen.text
+    assert plain.text.endswith("errors on new ones may be larger.") and "name that column" not in plain.text
 
 
 def test_errors_on_different_rows_share_no_axis(own_store, samples):
