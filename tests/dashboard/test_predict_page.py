@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestRegressor
 
 import forestlab as fl
 from forestlab.conclusions.reasons import worst_mistakes
+from forestlab.dashboard.background import Background, Task
 from forestlab.dashboard.pages.predict import file as file_part
 from tests.dashboard.driving import draw, ended, upload, wait_for
 from tests.dashboard.samples import HOSTILE_FEATURES, QUICK, hostile_table, table
@@ -182,3 +183,11 @@ def test_the_refit_on_all_rows_scores_the_same_file(connect, own_store, samples)
     drawn = settled(client, unescape(link))
     assert "on all 120 labelled rows" in drawn.text
     np.testing.assert_allclose(download(client, drawn)["prediction"], fl.predict(final, new_rows(5))["prediction"])
+
+
+@pytest.mark.parametrize("file", ["none", "uploaded", "gone"])
+def test_progress_is_shown_once(client, samples, monkeypatch, file):
+    monkeypatch.setattr(Background, "ask", lambda self, key, size, work, wait: Task(size))
+    token = {"none": "", "uploaded": upload(client, csv_of(new_rows())), "gone": "0" * 32}[file]
+    drawn = draw(client, f"/predict?runs={samples.regression}&file={token}")
+    assert words(drawn).count("again, to keep it in memory") == 1

@@ -47,6 +47,11 @@ def _path(view: View) -> Path:
     return uploads.find(view.text("file"))
 
 
+def has_file(view: View) -> bool:
+    """Whether the address names a file that is still there."""
+    return bool(view.text("file") and once_ready(_path)(view))
+
+
 def scored_file(view: View, model: "Model") -> Scored:
     path = _path(view)
     key, size = (model.run.run_id, path), COPIES * path.stat().st_size

@@ -24,9 +24,9 @@ from ...components.blocks import Block, Callout, Section, Stat, Stats
 from ...components.content import content
 from ...frame.markup import rendered
 from ...frame.view import View
-from ..waiting import held_model, once_ready, patient
+from ..waiting import NotYet, held_model, once_ready, patient
 from .choices import choices_of
-from .file import scored_file
+from .file import has_file, scored_file
 
 if TYPE_CHECKING:
     from ..held_model import HeldModel
@@ -137,8 +137,13 @@ def answer(view: View) -> list[Section]:
     asked = choices_of(view)
     if asked.run.kind is OUTSIDE:
         return []
-    model = held_model(view, asked.run)
-    start = _start(view, model)
+    try:
+        model = held_model(view, asked.run)
+        start = _start(view, model)
+    except NotYet:
+        if has_file(view):  # Its predictions wait for the same work, and show the progress.
+            return []
+        raise
     X = with_cells(model.features, start.X, view.group(CHANGE))
     found, changed = model.answer_one(X), not np.array_equal(X, start.X, equal_nan=True)
     (now, name, sure), (was, _, was_sure) = (
