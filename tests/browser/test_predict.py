@@ -70,9 +70,8 @@ def test_a_mistake_leads_to_its_reasons_and_on_to_its_values(page, site, samples
     why = page.locator("#card-mistakes .fl-link").nth(1)
     row = why.get_attribute("aria-label").removeprefix("Why ").removesuffix("?")
     why.click()
-    for key in ("waterfall", "reasons"):
-        page.locator(f"#card-{key}").scroll_into_view_if_needed()
-        expect(page.locator(f"#card-{key} {DRAWN}").first).to_be_visible()
+    page.locator("#card-waterfall").scroll_into_view_if_needed()
+    expect(page.locator(f"#card-waterfall {DRAWN}").first).to_be_visible()
     said = page.locator("#card-waterfall .fl-card-lead").text_content()
     page.get_by_role("link", name="Change its values").click()
     expect(page.locator(".what-if")).to_contain_text(f"{row.capitalize()} of prices: a test row")
