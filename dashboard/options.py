@@ -32,7 +32,7 @@ def by_label(message: str) -> str:
         choice = (choices or {}).get(word.strip(" '"))
         return f"“{choice}” in {NAMES[option]}" if choice else NAMES[option] + word
 
-    text = respelled(message, spell)
+    text = respelled(message, spell).replace("`forestlab predict`", "the Predict page after the sweep")
     return capital(text) if message.startswith("--") else text
 
 

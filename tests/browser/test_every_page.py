@@ -37,7 +37,11 @@ pytestmark = pytest.mark.slow
 def serious_findings(page):
     violations = Axe().run(page).response["violations"]
     serious = [violation for violation in violations if violation["impact"] in ("serious", "critical")]
-    return [(violation["id"], node["html"][:200]) for violation in serious for node in violation["nodes"]]
+    return [
+        (violation["id"], node["html"][:200], node["failureSummary"])
+        for violation in serious
+        for node in violation["nodes"]
+    ]
 
 
 def each_page(page, site, samples, sweep_id):

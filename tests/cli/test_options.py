@@ -34,8 +34,9 @@ def test_only_what_was_typed_is_passed_on():
 
 @pytest.mark.parametrize("line", ["--trees 10 --trees 20", "--target a --target b", "--jobs 1 --jobs 2"])
 def test_a_second_value_is_refused(line):
-    with pytest.raises(ForestlabError, match=f"{line.split()[0]} is given more than once"):
+    with pytest.raises(ForestlabError) as refusal:
         parsed(line)
+    assert refusal.value.message.startswith(f"{line.split()[0]} is given more than once")
 
 
 def test_values_with_spaces_between_them_are_refused():
