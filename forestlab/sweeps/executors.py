@@ -16,17 +16,19 @@ from forestlab.parameters import MOST_AUTO_TREES, Settings, run_name
 from forestlab.records import RunResult
 from forestlab.rivals import rival_bytes
 from forestlab.rivals.fitted import find_thread_pools
+from forestlab.sweeps.apart import fit_apart
 from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.plan import PlannedFit
-from forestlab.sweeps.progress import Meter
+from forestlab.sweeps.progress import REPORT_SECONDS, Meter
 
 # A run's repeats are held three times over while it is logged: apart, joined, and as Parquet.
 COPIES_WHILE_LOGGING = 3
 SIDE_BY_SIDE_BYTES = 384 * 2**20
 ONE_CORE_ALLOWANCE = 4  # a single tree or a rival takes one core, so several side by side are worth more memory
 WAITING_RESULT_BYTES = 64 * 2**20
-REPORT_SECONDS = 0.1
+MANY_CLASSES = 10
+APART_BYTES = 512 * 2**20  # a second Python, with its libraries
 
 
 def growing_bytes(inputs: SweepInputs, settings: Settings, threads: int) -> int:
@@ -110,11 +112,19 @@ class Threads:
 
         if planned.settings.needs_sklearn:
             self._imported.wait()
+        if not abreast and self._is_dear(planned) and (done := fit_apart(self._inputs, planned, lambda: on_trees(0))):
+            on_trees(planned.settings.trees)
+            return done
         threads = self.width // self._side_by_side(planned, abreast) if abreast else 1
         with self._holding(threads) if abreast else nullcontext():
             if self._stopped:
                 raise CancelledError
             return fit_repeat(self._inputs, planned, threads, on_trees)
+
+    def _is_dear(self, planned: PlannedFit) -> bool:
+        """Boosting grows a tree for each class. With many, it would hold Python's lock for longer than a race takes."""
+        slow = planned.settings.kind.has_rounds and self._inputs.is_large and self._inputs.n_classes >= MANY_CLASSES
+        return slow and APART_BYTES + growing_bytes(self._inputs, planned.settings, 1) <= self._room
 
     def _side_by_side(self, planned: PlannedFit, wanted: int) -> int:
         """How many fits like this one may run at once."""

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 TREE_OVERHEAD = 4
 SKLEARN_SLOWDOWN = 8
 RIVAL_TREES = 100  # a rival counts as one tree, which takes as long as this many
+REPORT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)

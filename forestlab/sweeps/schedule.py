@@ -10,10 +10,10 @@ from queue import Empty, SimpleQueue
 
 from forestlab.records import Run, RunResult
 from forestlab.store import StoreUnavailableError, SweepWriter
-from forestlab.sweeps.executors import REPORT_SECONDS, Fits, Workers
+from forestlab.sweeps.executors import Fits, Workers
 from forestlab.sweeps.findings import Findings
 from forestlab.sweeps.plan import Plan
-from forestlab.sweeps.progress import Meter
+from forestlab.sweeps.progress import REPORT_SECONDS, Meter
 from forestlab.sweeps.race import Race
 
 FIRST_ROUND_SECONDS = 3  # how long the rivals and the store may wait for provisional answers
