@@ -73,14 +73,9 @@ def tuning_folds(training: TrainingSet, seed: int, most: int = FOLDS) -> list[Fo
     return chosen
 
 
-def find_thread_pools() -> ThreadpoolController:
-    """Call it before threads need them: the search can deadlock with another thread's import of a compiled module."""
-    return _thread_pools("sklearn" in sys.modules)
-
-
 @cache
 def _thread_pools(with_sklearn: bool) -> ThreadpoolController:
-    """scikit-learn brings pools of its own."""
+    """Searched for again once scikit-learn has brought its own."""
     return ThreadpoolController()
 
 
@@ -94,7 +89,7 @@ class _Pools:
     def one_thread(self) -> Iterator[None]:
         """Sums then come out the same on any number of cores, and fits side by side do not fight over them."""
         with self._lock:
-            pools = find_thread_pools()
+            pools = _thread_pools("sklearn" in sys.modules)
             if not self._users:
                 self._blas.enter_context(pools.select(user_api="blas").limit(limits=1))
             self._users += 1

@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from functools import partial
 
 from forestlab.errors import ForestlabError
-from forestlab.rivals.fitted import find_thread_pools
 from forestlab.sweeps.fitting import Repeat, fit_repeat
 from forestlab.sweeps.inputs import SweepInputs
 from forestlab.sweeps.plan import PlannedFit, versions
@@ -60,7 +59,7 @@ class Cluster:
         return outcome
 
     def start(self) -> None:
-        find_thread_pools()
+        """The workers need nothing more."""
 
     def check(self) -> None:
         """Dask itself would wait for ever for a worker."""

@@ -15,7 +15,6 @@ from forestlab.memory import available_memory, require_memory, reserved_bytes, t
 from forestlab.parameters import MOST_AUTO_TREES, Settings, run_name
 from forestlab.records import RunResult
 from forestlab.rivals import rival_bytes
-from forestlab.rivals.fitted import find_thread_pools
 from forestlab.sweeps.apart import fit_apart
 from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
@@ -92,7 +91,6 @@ class Threads:
             # MLflow is about to import it, and a fit that finds it half imported fails.
             with suppress(ImportError):
                 import_module("polars")
-        find_thread_pools()
         self._imported.set()
 
     def check(self) -> None:

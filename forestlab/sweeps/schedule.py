@@ -89,7 +89,7 @@ class Schedule:
             self._waiting.put((result, position))
             runs.append(race.unstored(result, position))
             if findings and sum(run.kind.has_trees for run in runs) == with_trees:
-                self._await(self._started)
+                self._await(self._started)  # or they might find scikit-learn half imported
                 findings.of_trees(runs)
         if findings:
             findings.of_all(runs)
