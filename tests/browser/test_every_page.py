@@ -35,6 +35,8 @@ pytestmark = pytest.mark.slow
 
 
 def serious_findings(page):
+    """Once no colour is on its way to another."""
+    page.evaluate("document.getAnimations().filter(one => one instanceof CSSTransition).forEach(one => one.finish())")
     violations = Axe().run(page).response["violations"]
     serious = [violation for violation in violations if violation["impact"] in ("serious", "critical")]
     return [
