@@ -61,6 +61,7 @@ class Column(BaseModel):
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     century_pivot: int = CENTURY_PIVOT  # two-digit years from this one on are of the 1900s
+    zoned: bool = False  # its times are of several named zones, and so are converted to UTC
     limits: tuple[tuple[str, float], ...] = ()  # its cells such as <0.5, and the numbers that stand for them
     # A derived feature is this calendar part of that column of dates.
     part: str | None = None
@@ -68,7 +69,7 @@ class Column(BaseModel):
 
     @property
     def date_spelling(self) -> dict[str, Any]:
-        return {"date_order": self.date_order, "century_pivot": self.century_pivot}
+        return {"date_order": self.date_order, "century_pivot": self.century_pivot, "zoned": self.zoned}
 
     @property
     def origin(self) -> "Column":

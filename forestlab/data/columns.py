@@ -158,6 +158,7 @@ def _numeric(
         decimal=numbers.decimal,
         date_order=numbers.date_order,
         century_pivot=numbers.century_pivot,
+        zoned=numbers.zoned,
         limits=numbers.limits,
     )
     return column, as_float32(encoded(values, column))

@@ -359,7 +359,7 @@ def _carried_over(fresh: DataProfile, old: DataProfile, options: ReadOptions) ->
         each.name: each.model_copy(update=former) if each.reason == THE_WEIGHTS else each for each in old.columns
     }
     for column in fresh.columns:
-        spelling = columns[column.name].model_dump(include={"unit", "decimal", "date_order", "century_pivot", "limits"})
+        spelling = columns[column.name].model_dump(include={"unit", "decimal", "limits", *column.date_spelling})
         # The decoded table declares an order for every column of levels, only to keep their codes.
         ordered = bool(column.levels) and (columns[column.name].ordered or band_order(column.levels) == column.levels)
         columns[column.name] = column.model_copy(update=spelling | {"ordered": ordered})

@@ -14,7 +14,7 @@ import pyarrow as pa
 from forestlab.arrays import Floats, Mask
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import NA, NO_ANSWERS, Text, is_text, split_limit
-from forestlab.io.dates import DOUBTFUL_YEARS, Moment, century_pivot, read_moment, seconds_from_number
+from forestlab.io.dates import DOUBTFUL_YEARS, Moment, century_pivot, read_moment, seconds_from_number, zone_offsets
 from forestlab.io.sheet import Sheet
 from forestlab.numerals import (
     BRACKETS,
@@ -109,6 +109,7 @@ class Numbers:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     century_pivot: int = CENTURY_PIVOT
+    zoned: bool = False
     limits: tuple[tuple[str, float], ...] = ()
 
 
@@ -327,8 +328,24 @@ def as_dates(reading: Reading, name: str, text: Text, like: Column | None = None
     if not known and (pivot := _own_pivot(seconds, reread)) != CENTURY_PIVOT:
         seconds = reread(pivot)
         reading.findings.step(f"Read the two-digit years in {{columns}} as {1900 + pivot} to {1999 + pivot}.", name)
+    zones = {moment.zone for moment in moments if moment and moment.zone}
+    if zoned := known.zoned if known else len(zones) > 1:
+        east = _east_of_utc(reading, name, zones)
+        seconds -= [east.get(moment.zone, 0) if moment else 0 for moment in moments]
     reading.report_strays(name, text, np.isnan(seconds), "date")
-    return Numbers(text.spread(seconds), is_date=True, clock=clock, date_order=order, century_pivot=pivot)
+    return Numbers(text.spread(seconds), is_date=True, clock=clock, date_order=order, century_pivot=pivot, zoned=zoned)
+
+
+def _east_of_utc(reading: Reading, name: str, zones: set[str]) -> dict[str, int]:
+    east = zone_offsets(zones)
+    if unclear := sorted(zones - east.keys()):
+        raise ForestlabError(
+            f"{name!r} in {reading.sheet.name} has times of several zones, and {unclear[0].upper()} does not say which "
+            "one it is. Write its offset instead, as in 18:00 +05:30."
+        )
+    if any(east.values()):
+        reading.findings.step("Converted the times in {columns} from their zones to UTC.", name)
+    return east
 
 
 def _own_pivot(seconds: Floats, reread: Callable[[int], Floats]) -> int:

@@ -39,11 +39,17 @@ _MONTHS = {
     for name in names.split()
     for length in (3, 4, len(name))
 }
+# Hours east of UTC. Names with several meanings, such as IST, are left out; CST is settled by its neighbours.
+_AMERICAN = {"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "akst": -9, "akdt": -8}
+_ELSEWHERE = {
+    **{"utc": 0, "z": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3},
+    **{"sgt": 8, "hkt": 8, "awst": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11, "nzst": 12, "nzdt": 13, "hst": -10},
+}
 _CLOCK = re.compile(
     r"""(?:^|(?<=\d)t|,?\s+(?:at\s)?)(?P<hour>\d{1,3})
         (?::(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:[.,]\d+)?))?|(?=\s?[ap]\.?\s?m))
         (?:\s?(?P<half>[ap])\.?\s?m\.?)?
-        \s?(?:z|utc|gmt|[a-z]{2,3}t)?\s?(?:(?P<east>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$""",
+        \s?(?P<zone>z|utc|[a-z]{2,3}t)?\s?(?:(?P<east>[-+])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?$""",
     re.VERBOSE,
 )
 _DOTTED_CLOCK = re.compile(r"(^|(?<=\d)[ t])([0-2]?\d)\.([0-5]\d)\.([0-5]\d)$")
@@ -60,6 +66,7 @@ class Moment(NamedTuple):
     dmy: float | None
     mdy: float | None
     clock: bool = False  # a time of day or a duration, with no date
+    zone: str = ""  # a name, which the seconds do not allow for; "utc" where they allow for an offset
 
 
 def _midnight(year: str, month: int, day: int, pivot: int = CENTURY_PIVOT) -> int | None:
@@ -123,12 +130,19 @@ def read_moment(text: str, *, dotted_clock: bool = False, pivot: int = CENTURY_P
         text = _YEAR_LAST.sub(r"\2\1", text)
     clock = _CLOCK.search(text)
     seconds = _seconds(clock) if clock else 0.0
+    zone = ("utc" if clock["east"] else clock["zone"] or "") if clock else ""
     if clock and clock.start() == 0:
-        return Moment(seconds, seconds, clock=True)
+        return Moment(seconds, seconds, clock=True, zone=zone)
     dmy, mdy = _day(text[: clock.start()] if clock else text, pivot)
     if dmy is None and mdy is None:
         return None
-    return Moment(None if dmy is None else dmy + seconds, None if mdy is None else mdy + seconds)
+    return Moment(None if dmy is None else dmy + seconds, None if mdy is None else mdy + seconds, zone=zone)
+
+
+def zone_offsets(names: Set[str]) -> dict[str, int]:
+    """Seconds east of UTC, for those of a column's zone names that have one meaning there."""
+    hours = _AMERICAN | _ELSEWHERE | ({} if names.isdisjoint(_AMERICAN) and len(names) > 1 else {"cst": -6})
+    return {name: 3600 * hours[name] for name in names & hours.keys()}
 
 
 def century_pivot(years: Set[int]) -> int:

@@ -40,6 +40,34 @@ def test_mixed_spellings_zones_and_periods(read_cells, cell, expected):
 
 
 @pytest.mark.parametrize(
+    ("zones", "hours"),
+    [
+        (["EST", "PST", "CST"], [15, 18, 16]),
+        (["CEST", "+05:00", "UTC"], [8, 5, 10]),
+        (["IST", "IST", "IST"], [10, 10, 10]),
+    ],
+)
+def test_several_named_zones_become_one(read_cells, zones, hours):
+    cells = [f"2024-01-0{day} 10:00 {zone}" for day, zone in enumerate(zones, 1)]
+    assert [moment.round("min").hour for moment in values(read_cells(cells), "v")] == hours
+
+
+@pytest.mark.parametrize("zones", [("IST", "EST"), ("CST", "JST")])
+def test_an_unclear_zone_among_others_is_refused(read_cells, zones):
+    with pytest.raises(ForestlabError, match=f"'v' in .* several zones, and {zones[0]} does not say"):
+        read_cells([f"2024-01-31 10:00 {zone}" for zone in zones])
+
+
+@pytest.mark.parametrize("trained", [("EST", "PST"), ("PST", "PST")])
+def test_new_rows_of_one_zone_are_read_as_in_training(read, write, trained):
+    hours = pd.date_range("2024-01-01", periods=60, freq="h").strftime("%Y-%m-%d %H:%M ")
+    table = pd.DataFrame({"at": hours + np.tile(trained, 30), "y": np.random.default_rng(0).normal(size=60)})
+    dataset = read(table.to_csv(index=False), "y")
+    new = read_features(write(table[1::2].to_csv(index=False)), dataset.profile)[0]
+    np.testing.assert_array_equal(new, dataset.X[1::2])
+
+
+@pytest.mark.parametrize(
     "cells", [["18:00:00", "09:30:00"], ["18:00", "9:30"], ["6 pm", "9:30 AM"], ["18.00.00", "09.30.00"]]
 )
 def test_time_of_day(read_cells, cells):
