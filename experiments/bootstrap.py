@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 import forestlab as fl
 
@@ -21,6 +22,7 @@ def run(
     percentile: float | None = None,
     resamples: int = 2000,
     seed: int = 0,
+    plain_interval: bool = False,
     **reading: Any,
 ) -> None:
     if not 10 <= resamples <= MOST_RESAMPLES or seed < 0:
@@ -32,7 +34,7 @@ def run(
         table = pd.DataFrame({"income": rng.exponential(15_000, size=80)})
     else:
         table = fl.read_numbers(data, columns, **reading)
-    name, measure = choose(statistic, percentile, list(table))
+    name, measure, share = choose(statistic, percentile, list(table))
     study.log(data=table)  # A rerun reads this table, so it needs no file.
     sample = table.dropna().to_numpy()
     n = len(sample)
@@ -41,23 +43,31 @@ def run(
 
     values = np.array([measure(sample[rng.integers(0, n, n)]) for _ in study.steps(range(resamples), "resampling")])
     values = values[np.isfinite(values)]  # A resample whose column is constant has no correlation.
-    se, (low, high) = values.std(), np.percentile(values, [2.5, 97.5])
+    se = values.std()
+    low, high = (
+        np.percentile(values, [2.5, 97.5]) if plain_interval or data is None else interval(sample, values, share)
+    )
     sizes = np.unique(np.geomspace(2, len(values), 60).round().astype(int))
     study.log(
         rows=n,
         estimate=estimate,
         se=se,
-        low=low,
-        high=high,
+        **{end: value for end, value in {"low": low, "high": high}.items() if np.isfinite(value)},
         resamples=pd.DataFrame({"value": values}),
         convergence=pd.DataFrame({"resamples": sizes, "se": [values[:size].std() for size in sizes]}),
     )
     digits = max(0, 2 - int(np.floor(np.log10(se)))) if se else 3
     spec = f",.{digits}f"
     left_out = f" ({len(table) - n:,} with a missing cell left out)" if n < len(table) else ""
+    span = {
+        (True, True): f"Its 95% interval runs from {low:{spec}} to {high:{spec}}",
+        (True, False): f"Its 95% interval starts at {low:{spec}}, but the rows are too few to give it an upper end",
+        (False, True): f"Its 95% interval ends at {high:{spec}}, but the rows are too few to give it a lower end",
+        (False, False): "The rows are too few for a 95% interval",
+    }[np.isfinite(low), np.isfinite(high)]
     study.say(
         f"The {name} is {estimate:{spec}} over {n:,} rows{left_out}, and {len(values):,} resamples give it a standard "
-        f"error of {se:{spec}} and a 95% interval from {low:{spec}} to {high:{spec}}."
+        f"error of {se:{spec}}. {span}."
     )
     if statistic == "mean":
         formula = sample.std() / np.sqrt(n)
@@ -70,7 +80,19 @@ def run(
         distinct_rows(study)
 
 
-def choose(statistic: str, percentile: float | None, columns: list[str]) -> tuple[str, Statistic]:
+def interval(sample: np.ndarray, values: np.ndarray, share: float | None) -> np.ndarray:
+    """A 95% interval that allows for few rows, where the middle 95% of the resamples' `values` is too narrow."""
+    n = len(sample)
+    if share is None:  # Hesterberg's expanded percentiles
+        tail = stats.norm.cdf(np.sqrt(n / (n - 1)) * stats.t.ppf(0.025, n - 1))
+        return np.quantile(values, [tail, 1 - tail])
+    # The count of rows below a quantile is binomial. No resample reaches beyond the rows, but the quantile may.
+    first, last = stats.binom.ppf([0.025, 0.975], n, share).astype(int)
+    return np.concatenate([[-np.inf], np.sort(sample[:, 0]), [np.inf]])[[first, last + 1]]
+
+
+def choose(statistic: str, percentile: float | None, columns: list[str]) -> tuple[str, Statistic, float | None]:
+    """Its name, the statistic, and for a quantile the share of rows below it."""
     q = 90 if percentile is None else percentile
     known: dict[str, Statistic] = {
         "mean": lambda rows: float(rows.mean()),
@@ -85,7 +107,7 @@ def choose(statistic: str, percentile: float | None, columns: list[str]) -> tupl
     if len(columns) != (needed := 2 if statistic == "correlation" else 1):
         raise fl.ForestlabError(f"A {statistic} takes {needed} of the table's --columns; got {', '.join(columns)}.")
     name = f"percentile {q:g}" if statistic == "percentile" else statistic
-    return f"{name} of {' and '.join(columns)}", known[statistic]
+    return f"{name} of {' and '.join(columns)}", known[statistic], {"median": 0.5, "percentile": q / 100}.get(statistic)
 
 
 def distinct_rows(study: fl.Study, n: int = 200, resamples: int = 500) -> None:

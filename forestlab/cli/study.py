@@ -26,6 +26,7 @@ BOOTSTRAP = Group(
         "percentile": Option("Which percentile, from 0 to 100. Default: 90.", "Q", float),
         "resamples": Option("B. Default: 2,000.", "N", int),
         "seed": Option("The seed of the resamples. Default: 0.", "N", int),
+        "plain_interval": Option("Give the middle 95% of the resamples, though few rows need more.", kind=bool),
         **{name: READING.options[name] for name in _READ},
     },
 )

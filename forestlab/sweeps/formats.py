@@ -22,8 +22,8 @@ def sweep_options(stored: dict[str, Any], version: int) -> dict[str, Any]:
 
 
 def study_options(study: str, stored: dict[str, Any], version: int) -> dict[str, Any]:
-    at_once = version < 2 and study == "breast-cancer"
-    return stored | ({"choose_trees": False, "reveal": True} if at_once else {})
+    former = {"breast-cancer": {"choose_trees": False, "reveal": True}, "bootstrap": {"plain_interval": True}}
+    return stored | (former.get(study, {}) if version < 2 else {})
 
 
 def study_engines(params: dict[str, Any], version: int) -> dict[str, Any]:

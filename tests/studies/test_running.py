@@ -94,7 +94,7 @@ def test_a_rerun_keeps_the_engine_and_says_what_differs(store, monkeypatch):
 def test_bootstrap_of_a_users_columns_outlives_the_file(store, file, statistic, columns, oracle):
     path, table = file
     arguments = ["--data", str(path), "--columns", columns, "--statistic", statistic, "--decimal", ",", "--json"]
-    found = json.loads(command(store, "study", "bootstrap", *arguments))
+    found = json.loads(command(store, "study", "bootstrap", *arguments, "--plain-interval"))
     used = table[["pay", "rent"] if statistic == "correlation" else ["pay"]].dropna().to_numpy().T
     scipy = stats.bootstrap(tuple(used), oracle, n_resamples=2000, paired=True, method="percentile", rng=0)
     metrics = found["metrics"]
@@ -106,6 +106,23 @@ def test_bootstrap_of_a_users_columns_outlives_the_file(store, file, statistic, 
     again = fl.rerun(found["sweep_id"], store=store)
     assert again.identical and fl.rerun(again).identical
     assert str(path.parent) not in json.dumps(store.document(again.sweep, "params"))
+
+
+@pytest.mark.parametrize(("rows", "percentile"), [(4, 50), (10, 90), (10, 5), (40, 90), (25, 50)])
+def test_a_percentile_gets_the_exact_interval_and_no_end_that_the_rows_cannot_give(store, rows, percentile):
+    table = pd.DataFrame({"pay": np.random.default_rng(rows).exponential(size=rows)})
+    options = {"columns": "pay", "statistic": "percentile", "percentile": percentile, "resamples": 50}
+    result = fl.run_study("bootstrap", store=store, data=table, **options)
+    exact = stats.quantile_test(table["pay"], p=percentile / 100).confidence_interval(0.95)
+    assert [result.metrics.get(end, np.nan) for end in ("low", "high")] == pytest.approx(list(exact), nan_ok=True)
+    assert ("too few" in result.sentences[0]) == np.isnan(exact).any()
+
+
+def test_a_mean_of_few_rows_gets_about_student_s_interval(store):
+    table = pd.DataFrame({"pay": stats.norm.ppf(np.linspace(0.05, 0.95, 10))})
+    metrics = fl.run_study("bootstrap", store=store, data=table, columns="pay", resamples=20_000).metrics
+    student = stats.ttest_1samp(table["pay"], 0).confidence_interval()
+    assert (metrics["low"], metrics["high"]) == pytest.approx(student, rel=0.05)
 
 
 def test_bootstrap_reads_one_column_at_full_precision(store, tmp_path):

@@ -62,14 +62,15 @@ def _resample_counts(result: StudyResult) -> list[Knob]:
 def _bootstrap(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     metrics, table, size = result.metrics, result.table("resamples"), int(chosen["B"])
     values, formula = table["value"].to_numpy()[:size], metrics.get("formula_se")
-    low, high = np.percentile(values, [2.5, 97.5])
+    low, high = metrics.get("low", -np.inf), metrics.get("high", np.inf)
+    ends = (number(end, 4) if np.isfinite(end) else "unknown" for end in (low, high))
     statistic = result.params["options"].get("statistic", "mean")
     unit = Unit(f"{statistic.capitalize()} of {' and '.join(result.table('data'))}")
     yield Stats(
         [
             Stat("Estimate", number(metrics["estimate"], 4), f"from {count(metrics['rows'], 'row')}"),
             Stat("Standard error", number(values.std()), f"the formula gives {number(formula)}" if formula else ""),
-            Stat("95% interval", f"{number(low, 4)} to {number(high, 4)}", f"from {count(size, 'resample')}"),
+            Stat("95% interval", " to ".join(ends), "" if np.isfinite(high - low) else "too few rows"),
         ]
     )
     figure = draw.histogram(
@@ -78,7 +79,7 @@ def _bootstrap(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
         unit,
         {"estimate": metrics["estimate"]},
         normal=(metrics["estimate"], formula) if formula else None,
-        interval=(low, high),
+        interval=tuple(np.clip([low, high], table["value"].min(), table["value"].max())),
     )
     legend = [Swatch("95% interval", ACCENT, "band"), *[Swatch("Normal approximation", MUTED, "dash")] * bool(formula)]
     title, caption = f"The {statistic} of each resample", "Their spread stands in for that of new samples."
