@@ -24,6 +24,7 @@ SMALL = 1_000  # rows
 BUDGET = 2.5e6  # microseconds by `_options`' reckoning, and more in proportion beyond `BUDGET_ROWS`
 BUDGET_ROWS = 50_000
 FEWEST_ROUNDS, MOST_ROUNDS = 50, 500
+MANY_CLASSES = 20  # a leaf's first step is as many times the rate as there are classes, so long steps overshoot
 
 
 def _options(training: TrainingSet, rounds: int | None) -> dict[str, Any]:
@@ -36,14 +37,14 @@ def _options(training: TrainingSet, rounds: int | None) -> dict[str, Any]:
         a_tree = leaves * (60 + p * (0.3 + 0.01 * bins)) + 0.003 * rows * (p + 15)
         a_round = a_tree * (classes if classes > 2 else 1) * (1 if rows >= LARGE else MOST_FOLDS + 1)
         rounds = int(np.clip(BUDGET * max(1, rows / BUDGET_ROWS) / a_round, FEWEST_ROUNDS, MOST_ROUNDS))
-    rate = float(np.clip(round(15 / rounds, 2), rate, 0.5))
+    rate = min(max(round(15 / rounds, 2), rate), 0.15 if classes >= MANY_CLASSES else 0.5)
     return {
         "learning_rate": rate,
         "max_iter": rounds,
         "max_leaf_nodes": leaves,
         "max_bins": bins,
         "min_samples_leaf": int(np.clip(rows / 100, 3, 20)),
-        "l2_regularization": 1.0,
+        "l2_regularization": 0.3 if classes >= MANY_CLASSES else 1.0,
         "max_features": 0.3 if p > 20 else 0.5 if p > 4 else 1.0,
         "n_iter_no_change": max(7, round(2 / rate)),
         "tol": 1 / rows if classes else 0.0,  # separable classes gain a little for ever
