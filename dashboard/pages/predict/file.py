@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 ROWS_A_PAGE = 50
 REASONS_A_ROW = 3
-MOST_WORK = 3 * 10**9  # rows × splits. Beyond this, the page explains the rows that it shows and a job the rest.
+MOST_WORK = 3 * 10**9  # rows × splits. The page explains the rows that it shows, a download this much, a job more.
 COPIES = 10  # of a file's bytes that its rows take in memory, roughly
 ASKING = ("group", "run", "file", "level", "cost_ratio", "class")  # what in the address a download depends on
 routes = Blueprint("predict", __name__, url_prefix="/api")
@@ -123,11 +123,11 @@ def predictions(view: View) -> list[Section]:
     blocks: list[Block] = [Callout(by_label(notice), "warning") for notice in scored.rows.notices]
     shown, every, reasons = _shown(view, scored), None, None
     try:
-        if asked.run.kind.has_trees and _is_quick(model, scored):
+        if asked.run.kind.has_trees and not view.waits:
+            reasons = _reasons(view, model, scored, shown)
+        elif asked.run.kind.has_trees and _is_quick(model, scored):
             every = _reasons(view, model, scored, slice(None))
             reasons = every.take(shown)
-        elif asked.run.kind.has_trees and not view.waits:
-            reasons = _reasons(view, model, scored, shown)
     except NotYet as waiting:
         blocks.append(waiting.block)
 
