@@ -61,10 +61,10 @@ def readable_curves(scope: Scope, runs: Sequence[Run]) -> dict[Run, Series]:
 
 
 def _drawn(series: Series, errors: Sequence[str]) -> list[str]:
-    """For a model with no OOB error, its test error or else its cross-validated one stands beside the OOB curves."""
+    """For a model with no OOB error, its cross-validated error or else its test error stands beside the OOB curves."""
     known = [error for error in LINE_NAMES if f"{error}_error" in series.filled]
     bagged = len(series.table) > 1 and series.settled is None
-    stand_in = "oob" if bagged else "test" if "test" in known else "cv"
+    stand_in = "oob" if bagged else "cv" if "cv" in known else "test"
     return [error for error in dict.fromkeys(stand_in if one == "oob" else one for one in errors) if error in known]
 
 
