@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from forestlab.arrays import Floats
 from forestlab.data.encoding import as_float32
 from forestlab.io.dates import DAY
+from forestlab.names import fold
 from forestlab.profile import Column
-from forestlab.wording import fold
 
 
 class Part(NamedTuple):

@@ -7,8 +7,9 @@ from forestlab.arrays import Features, Floats
 from forestlab.data.copies import row_hashes
 from forestlab.data.dataset import Dataset
 from forestlab.data.ties import Ties, check_given_split
+from forestlab.io.findings import Findings
 from forestlab.numerals import number_text
-from forestlab.profile import DataProfile, Findings, Remedy
+from forestlab.profile import DataProfile, Remedy
 from forestlab.wording import listed
 
 SAMPLE_ROWS = 2_000

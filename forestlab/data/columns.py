@@ -20,11 +20,12 @@ from forestlab.data.values import Numbers, Reading, infer_values, is_readable, s
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import Text
 from forestlab.io.dates import TIMESTAMPS_FROM
+from forestlab.io.findings import Findings
 from forestlab.io.sheet import RECALCULATE, UNCALCULATED
 from forestlab.limits import MAX_CLASSES
 from forestlab.numerals import BRACKETS, number_form, number_text
 from forestlab.parameters import Task
-from forestlab.profile import Column, Findings, Remedy, means_all
+from forestlab.profile import Column, Remedy, means_all
 from forestlab.wording import listed
 
 FEWEST_ROWS = 8  # below this, that values are all distinct says nothing

@@ -10,8 +10,9 @@ import numpy as np
 from forestlab.arrays import Features, Floats, Mask
 from forestlab.io.cells import NA, Text, label_key, tidy
 from forestlab.io.dates import DAY
+from forestlab.io.findings import Findings
 from forestlab.numerals import number_form, plain_number
-from forestlab.profile import Column, Findings, Remedy
+from forestlab.profile import Column, Remedy
 from forestlab.wording import listed
 
 FULL_SHARE = 0.25  # of the rows of the commonest spelling; a slip of the keyboard is rarer

@@ -18,10 +18,11 @@ from forestlab.data.matching import NewFile
 from forestlab.data.values import Reading, is_readable
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import Text
+from forestlab.io.findings import Findings
 from forestlab.io.frames import cell_text, read_frame
 from forestlab.io.layout import Request
 from forestlab.io.sheet import column_names
-from forestlab.profile import Column, DataProfile, Findings, ReadOptions
+from forestlab.profile import Column, DataProfile, ReadOptions
 
 Table: TypeAlias = pd.DataFrame | NDArray[Any]  # an array holds numbers only
 ORDINARY = ("unseen_levels", "many_levels")  # notices that most folds of a cross-validation would raise

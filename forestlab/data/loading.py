@@ -22,14 +22,16 @@ from forestlab.data.values import Numbers, Reading, infer_values, is_readable, s
 from forestlab.data.weighting import NO_LONGER, THE_WEIGHTS, WeightColumn, with_weighting
 from forestlab.errors import ForestlabError, about
 from forestlab.io.cells import visible
+from forestlab.io.findings import Findings
 from forestlab.io.frames import read_frame, texts_of
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.sources import Source, builtin_of, open_source, source_name
+from forestlab.names import find_column, find_columns, fold
 from forestlab.numerals import number_text
-from forestlab.profile import BY_HAND, COLUMN_OPTIONS, TIE_OPTIONS, DataProfile, Findings, Notice, ReadOptions
+from forestlab.profile import BY_HAND, COLUMN_OPTIONS, TIE_OPTIONS, DataProfile, Notice, ReadOptions
 from forestlab.spelling import flag
-from forestlab.wording import count, find_column, find_columns, fold, listed
+from forestlab.wording import count, listed
 
 DEFAULTS = ReadOptions()
 _ROLE_OPTIONS = ("task", "na", "ordinal", "weight", *COLUMN_OPTIONS, *TIE_OPTIONS)

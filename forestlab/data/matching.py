@@ -14,12 +14,14 @@ from forestlab.data.calendar_parts import part_values
 from forestlab.data.encoding import as_float32, encoded, feature_matrix, level_codes
 from forestlab.data.values import Reading, is_readable, values_like
 from forestlab.errors import ForestlabError, about
+from forestlab.io.findings import Findings
 from forestlab.io.frames import texts_of
 from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.sources import Source, open_source, source_name
-from forestlab.profile import Column, DataProfile, Findings
-from forestlab.wording import count, find_columns, fold, listed, nearest
+from forestlab.names import find_columns, fold, nearest
+from forestlab.profile import Column, DataProfile
+from forestlab.wording import count, listed
 
 
 class NewFile:

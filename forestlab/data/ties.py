@@ -19,8 +19,10 @@ from forestlab.data.splitting import FEWEST_GROUPS, FEWEST_TIMES
 from forestlab.data.values import suggests
 from forestlab.errors import ForestlabError, about
 from forestlab.io.cells import Text
-from forestlab.profile import Column, Findings, ReadOptions, Remedy, Validation
-from forestlab.wording import count, find_column, fold, listed
+from forestlab.io.findings import Findings
+from forestlab.names import find_column, fold
+from forestlab.profile import Column, ReadOptions, Remedy, Validation
+from forestlab.wording import count, listed
 
 NOTHING_FOUND = "No column was found to tie rows together."
 AS_ASKED = "The rows are taken to be independent, as asked."

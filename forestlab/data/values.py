@@ -15,7 +15,9 @@ from forestlab.arrays import Floats, Mask
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import NA, NO_ANSWERS, Text, is_text, split_limit
 from forestlab.io.dates import DOUBTFUL_YEARS, Moment, century_pivot, read_moment, seconds_from_number, zone_offsets
+from forestlab.io.findings import Findings
 from forestlab.io.sheet import Sheet
+from forestlab.names import fold
 from forestlab.numerals import (
     BRACKETS,
     DecimalMark,
@@ -27,8 +29,8 @@ from forestlab.numerals import (
     plain_number,
 )
 from forestlab.parameters import DateOrder
-from forestlab.profile import CENTURY_PIVOT, Column, DataProfile, Findings, ReadOptions, Remedy
-from forestlab.wording import count, fold, listed
+from forestlab.profile import CENTURY_PIVOT, Column, DataProfile, ReadOptions, Remedy
+from forestlab.wording import count, listed
 
 _THINGS = (
     "row|line|case|record|serial|sample|subject|patient|participant|respondent|customer|client|user|member|employee"

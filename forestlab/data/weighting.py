@@ -10,9 +10,10 @@ from forestlab.arrays import Floats, Mask
 from forestlab.data.dataset import Dataset
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable
 from forestlab.errors import ForestlabError
+from forestlab.io.findings import Findings
 from forestlab.io.frames import texts_of
 from forestlab.numerals import plain_number
-from forestlab.profile import Column, DataProfile, Findings, Weighting
+from forestlab.profile import Column, DataProfile, Weighting
 from forestlab.weights import relative, unevenness
 from forestlab.wording import count, listing
 

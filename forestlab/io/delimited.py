@@ -21,8 +21,9 @@ from forestlab.io.sheet import Sheet, make_sheet
 from forestlab.io.unpacking import count_lines
 from forestlab.limits import require_shape
 from forestlab.memory import require_memory, room_for_threads
+from forestlab.names import fold
 from forestlab.numerals import DecimalMark, marks_shown, number_form, plain_number
-from forestlab.wording import count, fold
+from forestlab.wording import count
 
 # In order of preference: commas are also found inside the cells of the others.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "vertical bars", ",": "commas"}

@@ -15,8 +15,8 @@ from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet, make_sheet
 from forestlab.io.unpacking import require_size, require_table
 from forestlab.memory import room_for_threads
+from forestlab.names import fold
 from forestlab.numerals import number_form, number_text
-from forestlab.wording import fold
 
 BYTES_PER_CELL = 16
 PACKED_FRAMES = (0xFD2FB528, 0x184D2204)  # how Zstandard's and LZ4's begin

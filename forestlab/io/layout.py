@@ -10,9 +10,10 @@ from typing import Literal
 from forestlab.errors import ForestlabError
 from forestlab.io.cells import MISSING_MARKS, NO_ANSWERS, PLACEHOLDERS, label_key, split_limit
 from forestlab.io.dates import read_moment
+from forestlab.io.findings import Findings
+from forestlab.names import fold
 from forestlab.numerals import number_form, plain_number
-from forestlab.profile import Column, Findings, ReadOptions
-from forestlab.wording import fold
+from forestlab.profile import Column, ReadOptions
 
 HEAD_ROWS = 400
 BODY_SAMPLE = 40

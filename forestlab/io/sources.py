@@ -27,7 +27,8 @@ from forestlab.io.statistical import read_statistical
 from forestlab.io.unpacking import TEXT_COPIES, UNPACKERS, as_utf8, require_size, unpacked
 from forestlab.io.workbook import Scan, read_workbook, scan_ods, scan_xlsx
 from forestlab.memory import require_memory
-from forestlab.wording import fold, listed, nearest
+from forestlab.names import fold, nearest
+from forestlab.wording import listed
 
 
 class ArrowTable(Protocol):

@@ -13,7 +13,7 @@ from forestlab.io.layout import Request
 from forestlab.io.sheet import Sheet
 from forestlab.io.unpacking import chunks, require_size, require_table
 from forestlab.limits import MAX_ROWS
-from forestlab.wording import fold
+from forestlab.names import fold
 
 FIRST_ROWS = 2**10
 # Stata stores a long text once, after its length, however many rows hold it.

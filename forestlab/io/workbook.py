@@ -19,8 +19,9 @@ from forestlab.io.rows import Written
 from forestlab.io.sheet import RECALCULATE, UNCALCULATED, Sheet, make_sheet
 from forestlab.io.unpacking import BYTES_PER_OBJECT, chunks, require_filled, require_size, require_table
 from forestlab.memory import require_memory
+from forestlab.names import fold
 from forestlab.profile import Remedy
-from forestlab.wording import fold, listed
+from forestlab.wording import listed
 
 HEAD_CELLS = 50_000
 SHARED_TEXTS = "xl/sharedStrings.xml"

@@ -13,6 +13,7 @@ from forestlab.errors import ForestlabError
 from forestlab.forest import Batch
 from forestlab.memory import thread_count
 from forestlab.models.regrowing import Regrown, refit_rival
+from forestlab.names import find_columns
 from forestlab.records import Run
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store
@@ -22,7 +23,6 @@ from forestlab.sweeps.needs import refitted_run
 from forestlab.sweeps.plan import versions
 from forestlab.sweeps.progress import OnProgress, Progress
 from forestlab.sweeps.runner import Runner
-from forestlab.wording import find_columns
 
 
 def measure(

@@ -12,9 +12,10 @@ from forestlab.data.ties import AS_ASKED, check_given_split, find_ties, ties_of_
 from forestlab.data.values import Reading
 from forestlab.data.weighting import THE_WEIGHTS, given_weights, with_weighting
 from forestlab.errors import ForestlabError
+from forestlab.io.findings import Findings
 from forestlab.io.frames import read_frame
 from forestlab.io.layout import Request
-from forestlab.profile import Column, Findings, ReadOptions, Validation
+from forestlab.profile import Column, ReadOptions, Validation
 
 
 def with_ties(

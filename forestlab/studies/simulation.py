@@ -11,15 +11,16 @@ from numpy.typing import ArrayLike, NDArray
 from forestlab.data.values import Numbers, Reading, infer_values, is_readable
 from forestlab.errors import ForestlabError
 from forestlab.estimators import ForestClassifier, ForestRegressor
+from forestlab.io.findings import Findings
 from forestlab.io.layout import Request
 from forestlab.io.sources import Source, open_source, source_name
 from forestlab.kinds import KINDS
+from forestlab.names import find_column
 from forestlab.parameters import FULL_TREES, SETTINGS, Settings, usual_share
-from forestlab.profile import Findings
 from forestlab.spelling import m_values
 from forestlab.sweeps.outputs import GRID_STEPS, MARGIN
 from forestlab.sweeps.spec import make_spec
-from forestlab.wording import find_column, listed
+from forestlab.wording import listed
 
 
 @dataclass(frozen=True, eq=False)

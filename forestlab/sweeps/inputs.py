@@ -14,11 +14,11 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.forecasts import naive_guesses
 from forestlab.data.splitting import Split, split
 from forestlab.errors import ForestlabError
+from forestlab.names import find_columns
 from forestlab.periods import forward_folds
 from forestlab.profile import DataProfile
 from forestlab.sweeps.spec import SweepSpec
 from forestlab.weights import Weights, at, relative
-from forestlab.wording import find_columns
 
 if TYPE_CHECKING:
     from forestlab.forest import TrainingSet

@@ -16,6 +16,7 @@ from forestlab.data.dataset import Dataset
 from forestlab.data.splitting import tested_on
 from forestlab.errors import ForestlabError
 from forestlab.kinds import Kind
+from forestlab.names import fold
 from forestlab.parameters import FULL_TREES, SETTINGS, Criterion, Settings, Task, usual_share
 from forestlab.profile import DataProfile
 from forestlab.records import SweepDetails
@@ -23,7 +24,7 @@ from forestlab.spelling import MAX_GRID
 from forestlab.sweeps.inputs import SweepInputs, feature_names
 from forestlab.sweeps.spec import SweepSpec
 from forestlab.weights import at, mean
-from forestlab.wording import fold, listed
+from forestlab.wording import listed
 
 MOST_DEFAULT_M, MOST_SEARCHED_M = 8, 5
 SEARCHED_LEAVES = (1, 5, 20)

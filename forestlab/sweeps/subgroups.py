@@ -7,13 +7,15 @@ import pandas as pd
 from forestlab.conclusions import Conclusions, Part, conclude
 from forestlab.conclusions.held_out import scored_parts
 from forestlab.conclusions.subgroups import Subgroups, by_subgroup, row_losses
-from forestlab.data.subgroups import cut, joined, stored_names, stored_values, values_in
+from forestlab.data.cutting import cut
+from forestlab.data.subgroups import joined, stored_names, stored_values, values_in
 from forestlab.errors import ForestlabError
 from forestlab.io.sources import Source
+from forestlab.names import find_column, fold
 from forestlab.records import Run, Sweep
 from forestlab.store import Store
 from forestlab.store.snapshots import dropped_columns
-from forestlab.wording import ABSENT, find_column, fold
+from forestlab.wording import ABSENT
 
 Files = Source | list[Source] | list[str] | None
 

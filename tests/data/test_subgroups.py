@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from forestlab.data.subgroups import cut
+from forestlab.data.cutting import cut
 
 
 def sizes(values):
