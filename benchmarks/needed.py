@@ -17,7 +17,7 @@ from benchmarks.harness import Row, Seeds, fit_forest, inputs_of, planted, run_c
 from forestlab.conclusions.needs import Needs
 from forestlab.data.dataset import Dataset
 from forestlab.data.loading import load
-from forestlab.sweeps.needs import MOST_TREES, Inquiry
+from forestlab.sweeps.needs import Inquiry
 from forestlab.sweeps.outputs import correlations
 
 
@@ -38,7 +38,7 @@ def needs_of(dataset: Dataset, *, curve: bool = False, **options: Any) -> Needs:
     if curve:
         tables = inquiry.selection(1, lambda _: None)
     else:
-        tables = {"needs": inquiry.needs(inquiry.affordable_trees([run]) or MOST_TREES, 1, lambda _: None)}
+        tables = {"needs": inquiry.needs(inquiry.affordable_trees([run]) or inquiry.refit_trees, 1, lambda _: None)}
     return Needs(replace(run.sweep, tables=tuple(tables), table=tables.__getitem__))
 
 

@@ -11,7 +11,6 @@ from forestlab.arrays import Features, Floats, Rows
 from forestlab.forest import Batch, TrainingSet, grow
 from forestlab.forest.batch import find_leaves
 from forestlab.forest.threads import ordered_map
-from forestlab.forest.training import FOLDS
 from forestlab.measure.association import shuffle_beside
 from forestlab.measure.fit import measure_grower
 from forestlab.measure.forward import measure_forward
@@ -121,12 +120,12 @@ class Refits:
             parts += [error(labels[leaves(table)]) - error(labels[own]) for table in tables]
         return batch.trees, np.array([np.bincount(row, part, len(X)) for part in parts])
 
-    def elimination(self) -> Elimination:
+    def elimination(self, folds: Sequence[tuple[Rows, Rows]]) -> Elimination:
         """Drop the least important features step by step, afresh in each fold, and score the rows that it held out."""
         training, y = self.training, self.training.y
         sizes = [*kept_sizes(training.X.shape[1]), 0]
         output = np.full((len(sizes), len(y), training.outputs), np.nan)
-        for earlier, later in training.folds(FOLDS, self.seed):
+        for earlier, later in folds:
             output[:-1, later] = self._eliminate(training.take(earlier), later)[0]
             output[-1, later] = np.average(_targets(y[earlier], training.outputs), 0, at(training.weights, earlier))
         loss = _squared(output, y)

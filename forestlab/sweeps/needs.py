@@ -1,5 +1,6 @@
 """Which features are needed: what to refit, whether a sweep can afford it, and the tables that come of it."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from forestlab.arrays import Floats, Units
+from forestlab.arrays import Floats, Rows, Units
 from forestlab.conclusions.features import LEADERS, correlated_groups, rank_features
 from forestlab.conclusions.stats import mean_variance
 from forestlab.conclusions.tuning import lead_run
@@ -23,6 +24,7 @@ from forestlab.sweeps.progress import tree_cost
 from forestlab.weights import Weights, at, known_mean
 
 MOST_TREES, FEWEST_TREES, CURVE_TREES = 200, 50, 100
+AMPLE_ROWS = 10_000  # held out, to tell two losses apart; they also average out the luck of few trees
 SHARE_OF_A_SWEEP = 0.1
 SMALL_WORK = 10_000_000  # about half a second of one core
 FEWEST_COSTED_ROWS = 200  # a tree on fewer rows costs about as much
@@ -87,12 +89,31 @@ class Inquiry:
         trees = int(max(SHARE_OF_A_SWEEP * swept, SMALL_WORK) // one_each)
         return min(trees, MOST_TREES) if trees >= FEWEST_TREES and rows >= FEWEST_ROWS else 0
 
+    @cached_property
+    def _telling_rows(self) -> int:
+        """Groups count as one row, and the rows of the commonest class for no more than the others."""
+        training, rows = self.training, len(self.training.y)
+        others = rows - np.bincount(training.y.astype(np.intp)).max() if training.n_classes else rows
+        return int(min(len(np.unique(training.groups.of_row)) if training.groups else rows, 2 * others))
+
+    @property
+    def refit_trees(self) -> int:
+        """For each of a job's refits without a feature."""
+        return FEWEST_TREES if self._telling_rows >= AMPLE_ROWS else MOST_TREES
+
+    @cached_property
+    def _folds(self) -> list[tuple[Rows, Rows]]:
+        """As many as it takes to hold out ample rows. Along time all, since each period may differ."""
+        folds = self.training.folds(FOLDS, self.inputs.spec.seed)
+        enough = math.ceil(FOLDS * AMPLE_ROWS / max(self._telling_rows, 1))
+        return folds[:enough] if self.training.times is None else folds
+
     @property
     def job_trees(self) -> int:
         """How many `needs` and `selection` count in all."""
         fits = 1 if self.training.times is None else len(forward_folds(self.training.times))
-        steps = (1 + len(self.training.folds(FOLDS, 0))) * len(kept_sizes(len(self.inputs.features)))
-        return fits * (1 + len(self.candidates)) * MOST_TREES + steps * CURVE_TREES
+        steps = (1 + len(self._folds)) * len(kept_sizes(len(self.inputs.features)))
+        return fits * (1 + len(self.candidates)) * self.refit_trees + steps * CURVE_TREES
 
     def _refits(self, trees: int, threads: int, on_trees: Callable[[int], None]) -> Refits:
         return Refits(self.training, self.settings(trees), self.inputs.spec.seed, threads, on_trees)
@@ -117,7 +138,7 @@ class Inquiry:
     def selection(self, threads: int, on_trees: Callable[[int], None]) -> dict[str, pd.DataFrame]:
         """The error at each number of features, and the order in which features are kept."""
         refits = self._refits(CURVE_TREES, threads, on_trees)
-        found, units, weights = refits.elimination(), refits.units, self.training.weights
+        found, units, weights = refits.elimination(self._folds), refits.units, self.training.weights
         best, guess = min(found.loss, key=lambda loss: known_mean(loss, weights)), found.loss[-1]
         rows = [
             (

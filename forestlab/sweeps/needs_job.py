@@ -10,7 +10,7 @@ from forestlab.records import Run, Sweep
 from forestlab.stopping import unwinding_on_signals
 from forestlab.store import Store, SweepWriter
 from forestlab.sweeps.lookup import Located, locate, stored_inputs, stored_spec
-from forestlab.sweeps.needs import FEWEST_ROWS, MOST_TREES, Inquiry, refitted_run
+from forestlab.sweeps.needs import FEWEST_ROWS, Inquiry, refitted_run
 from forestlab.sweeps.outputs import correlations
 from forestlab.sweeps.plan import PlannedFit, versions
 from forestlab.sweeps.progress import Meter
@@ -79,7 +79,7 @@ def _measure(inquiry: Inquiry, writer: SweepWriter, meter: Meter, threads: int, 
 
     try:
         if "needs" not in writer.sweep.tables:
-            writer.log_table("needs", inquiry.needs(MOST_TREES, threads, counter("Leaving features out")))
+            writer.log_table("needs", inquiry.needs(inquiry.refit_trees, threads, counter("Leaving features out")))
         for name, table in inquiry.selection(threads, counter("Keeping fewer features")).items():
             writer.log_table(name, table)
     except BaseException as error:

@@ -50,7 +50,7 @@ def test_what_a_group_shares_moves_whole():
 def test_along_time_only_later_rows_are_scored():
     training = table(120, times=np.arange(120))
     refits = Refits(training, forest(10), 0)
-    for loss in (refits.losses(training.X)[0], *refits.elimination().loss):
+    for loss in (refits.losses(training.X)[0], *refits.elimination(training.folds(5, 0)).loss):
         assert np.flatnonzero(np.isfinite(loss)).tolist() == list(range(60, 120))
 
 

@@ -28,6 +28,18 @@ def test_a_sweep_tells_causes_from_a_bystander(store):
         result.plot("selection")
 
 
+@pytest.mark.parametrize(("rare", "trees"), [(False, needs.FEWEST_TREES), (True, needs.MOST_TREES)])
+def test_ample_rows_take_fewer_trees_unless_a_class_is_rare(store, monkeypatch, rare, trees):
+    monkeypatch.setattr(needs, "AMPLE_ROWS", 300)
+    table = bystander_table(0)
+    table["y"] = table["y"] > table["y"].quantile(0.9) if rare else table["y"]
+    found = fl.needed(fl.sweep(table, "y", store=store, jobs=1, **ONE_FOREST), jobs=1)
+    shown = fl.show(found)
+    assert set(shown.table("needs")["trees"]) == {trees}
+    assert "cause" in shown.conclusions.needed_features and "bystander" not in shown.conclusions.needed_features
+    assert shown.conclusions.needs.selection.features[0] == "cause"
+
+
 def test_costly_refits_wait_for_the_job_whose_results_show_on_the_sweep(store, monkeypatch):
     monkeypatch.setattr(needs, "SMALL_WORK", 0)
     sweep = fl.sweep(numbers(), "y", store=store, jobs=1, blind=True, **ONE_FOREST)
