@@ -107,7 +107,7 @@ def _reader(
         method("__truediv__", np.array([column.scale for column in columns])),
         method("clip", -LARGEST_VALUE, LARGEST_VALUE),
     )
-    pipeline.set_output(transform="default").fit(_blank_row(columns))
+    pipeline.set_output(transform="default")  # not fitted, or every step would store the columns' names
     return FunctionTransformer(pipeline.transform, feature_names_out="one-to-one")
 
 

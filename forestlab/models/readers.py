@@ -196,7 +196,8 @@ def _codes(columns: Sequence[Column], key: Callable[[str], str]) -> OrdinalEncod
         keys = list(map(key, column.levels))
         counts = Counter(keys)
         categories.append([own if own and counts[own] == 1 else f"\0{code}" for code, own in enumerate(keys)])
-    return OrdinalEncoder(categories=categories, handle_unknown="use_encoded_value", unknown_value=np.nan)
+    encoder = OrdinalEncoder(categories=categories, handle_unknown="use_encoded_value", unknown_value=np.nan)
+    return encoder.fit(pd.DataFrame({column.name: [""] for column in columns}))
 
 
 def _tidy(level: str) -> str:
