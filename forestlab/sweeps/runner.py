@@ -21,8 +21,8 @@ from forestlab.sweeps.result import SweepResult
 
 if TYPE_CHECKING:
     from forestlab.forest import Grower
-    from forestlab.sweeps.findings import Findings
     from forestlab.sweeps.schedule import Schedule
+    from forestlab.sweeps.sweep_tables import SweepTables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,8 +44,8 @@ class Runner:
     ) -> SweepResult:
         """Run a new sweep. `links` are its `study`, `rerun_of` and `rerun_kind`."""
         inputs, spec, store, meter = plan.inputs, plan.inputs.spec, as_store(self.store), Meter(self.progress)
-        findings = _findings(plan, self.jobs, meter)
-        with _stoppable(meter), self._fitting(plan, (), meter, findings) as fitting:
+        tables = _sweep_tables(plan, self.jobs, meter)
+        with _stoppable(meter), self._fitting(plan, (), meter, tables) as fitting:
             # Importing MLflow and creating a store take seconds, which the fits that are under way put to use.
             meter.announce("Opening the store")
             with store.start_sweep(
@@ -63,39 +63,39 @@ class Runner:
                     writer.log_table(DROPPED, dropped_table(inputs.dataset))
                 for key, document in (documents or {}).items():
                     writer.log_document(key, document)
-                result = finish(plan, store, writer, fitting.log(writer), findings)
+                result = finish(plan, store, writer, fitting.log(writer), tables)
         return result.with_sweep(writer.sweep)
 
     def resume(self, plan: Plan, sweep: Sweep) -> SweepResult:
         """Fit only the runs that a sweep lacks. One that was deleted stays so."""
         store, meter = as_store(self.store), Meter(self.progress)
-        findings = _findings(plan, self.jobs, meter)
+        tables = _sweep_tables(plan, self.jobs, meter)
         with _stoppable(meter), store.resume_sweep(sweep) as writer:
             meter.sweep_id = writer.sweep_id
             earlier = store.runs([sweep.sweep_id], deleted=True)
             with self._fitting(plan, {run.position for run in earlier}, meter) as fitting:
                 runs = [run for run in earlier if not run.deleted] + fitting.log(writer)
-            result = finish(plan, store, writer, runs, findings)
+            result = finish(plan, store, writer, runs, tables)
         return result.with_sweep(writer.sweep)
 
     @contextmanager
     def _fitting(
-        self, plan: Plan, finished: Collection[int], meter: Meter, findings: Findings | None = None
+        self, plan: Plan, finished: Collection[int], meter: Meter, tables: SweepTables | None = None
     ) -> Iterator[Schedule]:
         """Start fitting at once. Leaving the block stops the fits."""
         from forestlab.sweeps.executors import working  # loads Numba, which reading results never needs
         from forestlab.sweeps.schedule import Schedule
 
         with working(plan.inputs, plan.planned_fits(), meter, jobs=self.jobs, scheduler=self.scheduler) as workers:
-            yield Schedule(plan, finished, workers, meter, findings)
+            yield Schedule(plan, finished, workers, meter, tables)
 
 
-def _findings(plan: Plan, jobs: int | None, meter: Meter, grower: Grower | None = None) -> Findings:
+def _sweep_tables(plan: Plan, jobs: int | None, meter: Meter, grower: Grower | None = None) -> SweepTables:
     """Made before any work, since `thread_count` refuses where `ulimit -v` leaves too little room."""
     threads = thread_count(jobs)
-    from forestlab.sweeps.findings import Findings  # loads Numba
+    from forestlab.sweeps.sweep_tables import SweepTables  # loads Numba
 
-    return Findings(plan.inputs, threads, meter, grower)
+    return SweepTables(plan.inputs, threads, meter, grower)
 
 
 def log_single_run(
@@ -120,20 +120,20 @@ def log_single_run(
     ) as writer:
         for key, document in (documents or {}).items():
             writer.log_document(key, document)
-        done = finish(plan, store, writer, [writer.log_run(result, 0)], _findings(plan, None, Meter(None), grower))
+        done = finish(plan, store, writer, [writer.log_run(result, 0)], _sweep_tables(plan, None, Meter(None), grower))
     return done.with_sweep(writer.sweep)
 
 
-def finish(plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], findings: Findings) -> SweepResult:
+def finish(plan: Plan, store: Store, writer: SweepWriter, runs: list[Run], tables: SweepTables) -> SweepResult:
     """Log what belongs to the sweep as a whole: its own tables, how it compares with its original, its summary."""
     from forestlab.sweeps.alternatives import other_validations  # these load Numba too
     from forestlab.sweeps.outputs import points
 
-    for name, table in findings.tables(runs).items() if runs else ():
+    for name, table in tables.complete(runs).items() if runs else ():
         writer.log_table(name, table)
     plan.inputs.release()
     judged = runs and not writer.sweep.all_rows_of
-    if judged and len(others := other_validations(plan.inputs, runs, findings.threads)):
+    if judged and len(others := other_validations(plan.inputs, runs, tables.threads)):
         writer.log_table("validations", others)
     if len(plan.inputs.features) == 2:
         writer.log_table("points", points(plan.inputs))

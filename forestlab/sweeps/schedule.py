@@ -11,10 +11,10 @@ from queue import Empty, SimpleQueue
 from forestlab.records import Run, RunResult
 from forestlab.store import StoreUnavailableError, SweepWriter
 from forestlab.sweeps.executors import Fits, Workers
-from forestlab.sweeps.findings import Findings
 from forestlab.sweeps.plan import Plan
 from forestlab.sweeps.progress import REPORT_SECONDS, Meter
 from forestlab.sweeps.race import Race
+from forestlab.sweeps.sweep_tables import SweepTables
 
 FIRST_ROUND_SECONDS = 3  # how long the rivals and the store may wait for provisional answers
 Placed = tuple[RunResult, int]  # with its position
@@ -23,11 +23,11 @@ Placed = tuple[RunResult, int]  # with its position
 class Schedule:
     """Fits the positions that are not `finished`. A race that lacks any is run again, as its runs decide each other.
 
-    A race has a thread of its own, so that no round waits for the store, and goes on to any `findings`.
+    A race has a thread of its own, so that no round waits for the store, and goes on to any `tables`.
     """
 
     def __init__(
-        self, plan: Plan, finished: Collection[int], workers: Workers, meter: Meter, findings: Findings | None = None
+        self, plan: Plan, finished: Collection[int], workers: Workers, meter: Meter, tables: SweepTables | None = None
     ) -> None:
         self._plan, self._finished, self._meter = plan, finished, meter
         fixed = plan.planned_fits(without={*finished, *plan.raced})
@@ -40,7 +40,7 @@ class Schedule:
         self._racing, self._started = None, threading.Event()
         if race:
             thread = ThreadPoolExecutor(1, thread_name_prefix="forestlab-fit")
-            self._racing = thread.submit(self._run, race, findings)
+            self._racing = thread.submit(self._run, race, tables)
             self._racing.add_done_callback(lambda _: self._waiting.put(None))
             thread.shutdown(wait=False)
             if plan.inputs.spec.engine == "native":  # the other cannot begin before `start`
@@ -82,17 +82,17 @@ class Schedule:
             self._meter.announce()
         self._meter.announce()
 
-    def _run(self, race: Race, findings: Findings | None) -> None:
+    def _run(self, race: Race, tables: SweepTables | None) -> None:
         runs = list[Run]()
         with_trees = sum(settings.kind.has_trees for settings in self._plan.grid)
         for result, position in self._raced(race):
             self._waiting.put((result, position))
             runs.append(race.unstored(result, position))
-            if findings and sum(run.kind.has_trees for run in runs) == with_trees:
+            if tables and sum(run.kind.has_trees for run in runs) == with_trees:
                 self._await(self._started)  # or they might find scikit-learn half imported
-                findings.of_trees(runs)
-        if findings:
-            findings.of_all(runs)
+                tables.of_trees(runs)
+        if tables:
+            tables.of_all(runs)
 
     def _raced(self, race: Race) -> Iterator[Placed]:
         yield from race.short_rounds()

@@ -9,9 +9,9 @@ from forestlab.conclusions import conclude
 from forestlab.conclusions.paired import compare_pair
 from forestlab.data.loading import load
 from forestlab.sweeps import inputs, plan, race, schedule
-from forestlab.sweeps.findings import Findings
 from forestlab.sweeps.plan import prepare
 from forestlab.sweeps.spec import make_spec
+from forestlab.sweeps.sweep_tables import SweepTables
 from tests.sweeps.samples import assert_same_numbers, classes, numbers
 
 TREES_ONLY = {"target": "y", "models": "tree,bagging,forest"}
@@ -140,8 +140,8 @@ def test_a_race_that_is_resumed_ends_as_one_that_ran_through(raced, store):
 
 @pytest.mark.slow
 def test_a_race_goes_on_to_its_conclusions_while_the_store_is_busy(store, monkeypatch):
-    concluded, of_all = threading.Event(), Findings.of_all
-    monkeypatch.setattr(Findings, "of_all", lambda *given: (of_all(*given), concluded.set()))
+    concluded, of_all = threading.Event(), SweepTables.of_all
+    monkeypatch.setattr(SweepTables, "of_all", lambda *given: (of_all(*given), concluded.set()))
 
     def hold_up(state):
         assert threading.current_thread() is threading.main_thread()

@@ -13,7 +13,7 @@ from forestlab.sweeps.outputs import correlations
 from forestlab.sweeps.progress import Meter
 
 
-class Findings:
+class SweepTables:
     """Each step is taken once, so a race may take it before its runs are stored. `grower` has an analyst's trees."""
 
     def __init__(self, inputs: SweepInputs, threads: int, meter: Meter, grower: Grower | None = None) -> None:
@@ -38,7 +38,7 @@ class Findings:
             self._tables["needs"] = affordable_needs(self._inputs, runs, self._tables["correlations"], self.threads)
             self._tables["folds"] = cross_validate(self._inputs, runs, self.threads, self._meter)
 
-    def tables(self, stored: Sequence[Run]) -> Tables:
+    def complete(self, stored: Sequence[Run]) -> Tables:
         """Those that have anything to hold."""
         self._meter.announce("Drawing conclusions")
         self.of_all(stored)
