@@ -3,6 +3,7 @@
 from forestlab.errors import MissingArtifactError, StoreUnavailableError
 from forestlab.store.interface import Store, open_store
 from forestlab.store.logged_models import check_name, log_model, register_model
+from forestlab.store.mlflow_internals import quiet_mlflow
 from forestlab.store.model_files import save_model
 from forestlab.store.purging import Purge, purge
 from forestlab.store.tracking import VALUE_LENGTH
@@ -22,6 +23,7 @@ __all__ = [
     "log_model",
     "open_store",
     "purge",
+    "quiet_mlflow",
     "register_model",
     "run_url",
     "save_model",

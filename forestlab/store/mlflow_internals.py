@@ -63,6 +63,11 @@ LONGEST_REST_SECONDS = 2.0
 _importing = threading.Lock()
 
 
+def quiet_mlflow() -> None:
+    """Ignore the warnings of MLflow's start: about notebook widgets, proxies and pools that nothing here needs."""
+    warnings.filterwarnings("ignore", "IProgress not found|SOCKS support|Selection of the SingletonThreadPool")
+
+
 def load_mlflow() -> None:
     """Call before any import from mlflow, which is put off because it takes a second."""
     with _importing:
@@ -70,8 +75,8 @@ def load_mlflow() -> None:
             os.environ.setdefault(name, value)
         # Else its client prints a link to each run that ends, with the password that is in the address.
         os.environ["MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT"] = "true"
-        if "mlflow" not in sys.modules:  # In a notebook it loads tqdm, which asks for widgets that nothing here uses.
-            warnings.filterwarnings("ignore", "IProgress not found")
+        if "mlflow" not in sys.modules:
+            quiet_mlflow()
         import mlflow  # noqa: F401
 
     # It logs each database error with a traceback before raising it; we report the error in a sentence.
@@ -290,7 +295,7 @@ def _blank_database() -> bytes:
 
     # In memory, since every step of every migration would wait for the disk.
     name = f"file:{uuid.uuid4().hex}?mode=memory&cache=shared"
-    warnings.filterwarnings("ignore", "Selection of the SingletonThreadPool")  # either pool serves
+    quiet_mlflow()
     with closing(sqlite3.connect(name, uri=True)) as db:
         store = create_tables(f"sqlite:///{name}&uri=true", BLANK_ROOT)
         store.set_experiment_tag("0", ExperimentTag(Tag.PORTABLE, "true"))

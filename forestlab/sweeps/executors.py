@@ -15,6 +15,7 @@ from forestlab.memory import available_memory, require_memory, reserved_bytes, t
 from forestlab.parameters import MOST_AUTO_TREES, Settings, run_name
 from forestlab.records import RunResult
 from forestlab.rivals import rival_bytes
+from forestlab.store import quiet_mlflow
 from forestlab.sweeps.apart import fit_apart
 from forestlab.sweeps.fitting import Repeat, fit_repeat, join_repeats
 from forestlab.sweeps.inputs import SweepInputs
@@ -232,9 +233,11 @@ def working(
         workers = Cluster(inputs, scheduler, meter)
     else:
         workers = Threads(inputs, planned_fits, threads, meter)
-    # scikit-learn's ensembles swap the warning filters, and on several threads they would leave them mixed up.
+    # scikit-learn's ensembles and Numba's compiler swap the warning filters, which drops any that another thread adds
+    # meanwhile. So they are set before the threads begin, and put back after.
     with catch_warnings(), closing(workers):
         filterwarnings("ignore", "`sklearn.utils.parallel.delayed`")
+        quiet_mlflow()
         try:
             yield workers
         finally:

@@ -1,6 +1,7 @@
 """Whole sweeps through the public API."""
 
 import json
+import warnings
 from concurrent.futures import wait
 
 import numpy as np
@@ -18,7 +19,7 @@ from forestlab.data.loading import load
 from forestlab.forest import grow, predict
 from forestlab.measure.measurement import Fit
 from forestlab.store import StoreUnavailableError, SweepWriter
-from forestlab.sweeps import executors, fitting
+from forestlab.sweeps import executors, fitting, schedule
 from forestlab.sweeps.inputs import SweepInputs, repeat_seed
 from forestlab.sweeps.lookup import stored_spec
 from forestlab.sweeps.plan import prepare
@@ -190,6 +191,18 @@ def test_progress_counts_every_tree(store):
     swept = fl.sweep(classes(), "y", store=store, progress=seen.append, m=2, **QUICK)
     assert [state.done for state in seen] == sorted(state.done for state in seen)
     assert (seen[-1].done, seen[-1].total, seen[-1].fraction, seen[-1].sweep_id) == (82, 82, 1, swept.sweep_id)
+
+
+def test_the_warnings_of_mlflows_start_are_ignored_before_a_fit_can_swap_the_filters(store, monkeypatch, recwarn):
+    def begin(*given):
+        for message in ("SOCKS support in urllib3", "IProgress not found", "Something else"):
+            warnings.warn(message, stacklevel=1)
+        return real(*given)
+
+    real = schedule.Schedule
+    monkeypatch.setattr(schedule, "Schedule", begin)
+    fl.sweep(classes(), "y", store=store, **ONE_FOREST)
+    assert [str(each.message) for each in recwarn if each.filename == __file__] == ["Something else"]
 
 
 def test_a_notebook_shows_users_text_as_text(store):
