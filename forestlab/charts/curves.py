@@ -208,9 +208,10 @@ def curves_chart(
     if any(run.repeats > 1 for run in by_run):
         extra = {"band": ", with a band of ± 1 SD", "repeats": ", with each repeat as a thin line", "none": ""}
         caption += f", averaged over repeats{extra[spread]}"
-    stand_ins = [part for run in by_run if not run.kind.has_oob for part in _drawn(by_run[run], ["oob"])]
+    stand_ins = {part for run in by_run if not run.kind.has_oob for part in _drawn(by_run[run], ["oob"])}
     if "oob" in errors and stand_ins:
-        caption += f". A model that has no OOB error shows its {wording.PART_NAMES[stand_ins[0]]} error"
+        shown = ", or else ".join(f"its {name} error" for part, name in wording.PART_NAMES.items() if part in stand_ins)
+        caption += f". A model that has no OOB error shows {shown}"
     if any(run.kind.has_rounds for run in by_run):
         caption += ". Boosting is drawn by round, up to where it stopped"
     if faint:

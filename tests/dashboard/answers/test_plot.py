@@ -97,6 +97,14 @@ def test_a_tree_that_only_folds_have_scored_has_a_verdict_chart(lab):
     assert plot(concluded(lab, "unscored"), "verdict").layout.title.text == "Error on the held-out rows"
 
 
+@pytest.mark.parametrize(
+    ("names", "said"), [("classes", "its test error"), ("rivals", "its cross-validated error, or else its test error")]
+)
+def test_the_caption_names_each_error_that_stands_in_for_oob(lab, names, said):
+    caption = lab.cards("/trajectories", names)["curves"].caption
+    assert f"A model that has no OOB error shows {said}." in caption
+
+
 def test_regression_is_drawn_as_rmse(lab):
     found = concluded(lab, "numbers")
     figure = plot(found, "tuning")
