@@ -106,7 +106,8 @@ def choose(statistic: str, percentile: float | None, columns: list[str]) -> tupl
         raise fl.ForestlabError("--percentile runs from 0 to 100, and goes with --statistic percentile.")
     if len(columns) != (needed := 2 if statistic == "correlation" else 1):
         raise fl.ForestlabError(f"A {statistic} takes {needed} of the table's --columns; got {', '.join(columns)}.")
-    name = f"percentile {q:g}" if statistic == "percentile" else statistic
+    ending = "th" if 10 < q < 14 else {1.0: "st", 2.0: "nd", 3.0: "rd"}.get(q % 10, "th")
+    name = f"{q:g}{ending} percentile" if statistic == "percentile" else statistic
     return f"{name} of {' and '.join(columns)}", known[statistic], {"median": 0.5, "percentile": q / 100}.get(statistic)
 
 

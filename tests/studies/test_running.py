@@ -116,6 +116,7 @@ def test_a_percentile_gets_the_exact_interval_and_no_end_that_the_rows_cannot_gi
     exact = stats.quantile_test(table["pay"], p=percentile / 100).confidence_interval(0.95)
     assert [result.metrics.get(end, np.nan) for end in ("low", "high")] == pytest.approx(list(exact), nan_ok=True)
     assert ("too few" in result.sentences[0]) == np.isnan(exact).any()
+    assert f"{percentile}th percentile of pay" in result.sentences[0]
 
 
 def test_a_mean_of_few_rows_gets_about_student_s_interval(store):
