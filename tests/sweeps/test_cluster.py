@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import sys
+import threading
 import time
 
 import psutil
@@ -80,6 +81,25 @@ fl.sweep("iris", store=sys.argv[1], scheduler=sys.argv[2], progress=die)
     wait_until_nothing_is_left(client)
     client.cluster.scale(3)
     client.wait_for_workers(3, timeout=120)
+
+
+def test_stopped_races_leave_no_thread_waiting_on_the_cluster(client, local, store, monkeypatch):
+    monkeypatch.setattr("forestlab.sweeps.race.CHEAP", 0)
+    monkeypatch.setattr(cluster, "CHECK_SECONDS", 0)
+    before, address = set(threading.enumerate()), client.scheduler.address
+    for trees in range(1, 100, 20):
+
+        def stop(state, trees=trees):
+            if state.done >= trees:
+                raise KeyboardInterrupt
+
+        with pytest.raises(KeyboardInterrupt):
+            fl.sweep(TABLE, "y", store=store, scheduler=address, progress=stop)
+    for thread in set(threading.enumerate()) - before:
+        if thread.name.startswith("forestlab"):
+            thread.join(60)
+            assert not thread.is_alive()
+    assert_same_numbers(local, fl.sweep(TABLE, store=store, scheduler=address, **OPTIONS))
 
 
 def test_losing_every_worker_leaves_a_sweep_to_resume(local, store, monkeypatch):
