@@ -66,11 +66,13 @@ def _bootstrap(result: StudyResult, chosen: Chosen) -> Iterator[Block]:
     ends = (number(end, 4) if np.isfinite(end) else "unknown" for end in (low, high))
     statistic = result.params["options"].get("statistic", "mean")
     unit = Unit(f"{statistic.capitalize()} of {' and '.join(result.table('data'))}")
+    by_formula = f"; the formula gives {number(formula)}" if formula else ""
+    of_all = f"from all {count(len(table), 'resample')}"
     yield Stats(
         [
             Stat("Estimate", number(metrics["estimate"], 4), f"from {count(metrics['rows'], 'row')}"),
-            Stat("Standard error", number(values.std()), f"the formula gives {number(formula)}" if formula else ""),
-            Stat("95% interval", " to ".join(ends), "" if np.isfinite(high - low) else "too few rows"),
+            Stat("Standard error", number(values.std()), f"from {count(size, 'resample')}{by_formula}"),
+            Stat("95% interval", " to ".join(ends), of_all if np.isfinite(high - low) else "too few rows"),
         ]
     )
     figure = draw.histogram(
