@@ -13,9 +13,10 @@ def _own_home(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def _plain_sigterm():
-    """Importing Dash takes SIGTERM over, for every test in the process."""
+def _plain_signals():
+    """Importing Dash takes SIGTERM over, and a shell starts its background commands with SIGINT ignored."""
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

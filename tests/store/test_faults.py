@@ -52,10 +52,6 @@ def new_machine(tmp_path):
     return os.environ | {"FORESTLAB_HOME": str(tmp_path / "home")}
 
 
-def heed_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background inherits "ignore"
-
-
 def test_eight_sweeps_at_once_on_a_new_store(tmp_path, new_machine, short_store):
     folder = tmp_path / "store"
     with ExitStack() as stack:
@@ -73,7 +69,7 @@ def test_interrupts_during_creation_leave_a_store_that_opens(tmp_path, new_machi
     folder = tmp_path / "store"
     for number in (signal.SIGINT, signal.SIGKILL):
         shutil.rmtree(folder / "artifacts/.locks", ignore_errors=True)
-        with started(folder, *SHORT, env=new_machine, preexec_fn=heed_ctrl_c) as process:
+        with started(folder, *SHORT, env=new_machine) as process:
             wait_for((folder / "artifacts/.locks" / "store.lock").exists, "the creation to begin")
             process.send_signal(number)
             process.communicate()
@@ -85,7 +81,7 @@ def test_interrupts_during_creation_leave_a_store_that_opens(tmp_path, new_machi
 def test_ctrl_c_sigterm_and_kill_lose_nothing(tmp_path, unbroken):
     store, command, kept = open_store(tmp_path), LONG, set()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):
-        with started(tmp_path, *command, preexec_fn=heed_ctrl_c) as process:
+        with started(tmp_path, *command) as process:
             sweep_id = wait_for_runs(process, store, len(kept) + 2).sweep_id
             process.send_signal(number)
             assert "Traceback" not in process.communicate()[1]

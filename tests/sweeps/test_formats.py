@@ -39,4 +39,9 @@ def test_a_study_of_format_1_keeps_its_single_trees_too():
 
 def test_the_released_assignment_kept_its_trees_and_revealed_itself():
     assert study_options("breast-cancer", {"m": "5"}, 1) == {"m": "5", "choose_trees": False, "reveal": True}
-    assert study_options("breast-cancer", {}, 2) == study_options("bootstrap", {}, 1) == {}
+    assert study_options("breast-cancer", {}, 2) == study_options("convergence", {}, 1) == {}
+
+
+def test_the_released_bootstrap_gave_the_plain_interval():
+    assert study_options("bootstrap", {}, 1) == {"plain_interval": True}
+    assert study_options("bootstrap", {}, 2) == {}
